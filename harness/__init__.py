@@ -1,0 +1,1 @@
+"""Load-test candidate NoSQL layouts side by side."""

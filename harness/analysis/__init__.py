@@ -1,0 +1,1 @@
+"""Sizes, cost, statistics and the verdict."""

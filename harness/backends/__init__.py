@@ -1,0 +1,1 @@
+"""Steps become requests: one folder for each database."""

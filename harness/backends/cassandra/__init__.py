@@ -1,0 +1,1 @@
+"""Apache Cassandra and other CQL services."""

@@ -1,0 +1,21 @@
+"""What one operation used, counted where its requests leave the process."""
+
+from collections.abc import Hashable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Meter:
+    requests: int = 0  # round trips: pages, retries and failures too
+    rows: int = 0  # rows or items that came back
+    bytes: int = 0  # bodies, sent and received
+    charge: float = 0.0
+    throttled: int = 0
+    throttle_wait_s: float = 0.0
+    conflicts: int = 0  # writes that lost a race and were made again
+    partitions: list[tuple[str, Hashable]] = field(default_factory=list)  # (table, key) of each request
+
+
+# A client adds to the meter of the greenlet that calls it. Work outside any operation goes to the default.
+current_meter: ContextVar[Meter] = ContextVar("meter", default=Meter())  # noqa: B039

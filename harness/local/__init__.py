@@ -1,0 +1,1 @@
+"""Targets that the harness starts itself, on loopback."""

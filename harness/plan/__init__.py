@@ -1,0 +1,1 @@
+"""A study becomes steps, and one executor runs them."""
