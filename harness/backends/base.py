@@ -1,0 +1,47 @@
+"""What a database must offer. A backend is one folder that implements these."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from harness.backends.target import Owned, TargetInfo
+from harness.plan.requests import Storage
+from harness.plan.rules import Rules
+from harness.plan.steps import LayoutPlan
+from harness.study.layouts import Collection
+from harness.study.shapes import Row
+
+
+class LoadedLayout(Storage, Protocol):
+    """One layout's collections on a target. Failures are `RequestFailed`."""
+
+    @property
+    def sdk(self) -> Any:
+        """The driver's own objects, for hand-written operations."""
+
+    def load(self, collection: Collection, rows: list[Row]) -> None:
+        """Store rows, many at once, and repeat what fails for a while where that is safe."""
+
+    def scan(self, collection: Collection) -> Iterator[Row]:
+        """Every stored row, with its computed key parts, in no order."""
+
+
+class Database(Protocol):
+    """A connected target. It needs a process that gevent has patched."""
+
+    @property
+    def info(self) -> TargetInfo:
+        """Final only once a layout has been created: that is when the charge is probed."""
+
+    @property
+    def rules(self) -> Rules: ...
+
+    def create(self, plan: LayoutPlan, run: str) -> None:
+        """Make the layout's databases or keyspaces, named and marked for this run."""
+
+    def open(self, plan: LayoutPlan, run: str) -> LoadedLayout: ...
+
+    def owned(self) -> list[Owned]: ...
+
+    def drop(self, owned: Owned) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,119 @@
+"""Fields: their types, and where their values come from.
+
+Everywhere in the harness a value is plain JSON. A uuid is its lower-case text, a date is `2026-03-01`,
+a timestamp is `2026-03-01T12:00:00.000Z`, a decimal is a float of a few places, a set is a sorted list,
+and a struct or a map is a dict. So values of one type compare in their natural order. Absent is None.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.study.entities import Link, Path
+
+Value = Any
+INTEGERS = ("tinyint", "smallint", "int", "bigint")
+NUMBERS = (*INTEGERS, "double", "decimal")
+SCALARS = (*NUMBERS, "text", "uuid", "boolean", "date", "timestamp")
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str  # one of SCALARS, or list, set, map (its keys are text) or struct
+    item: Type | None = None  # of a list, a set or a map
+    members: tuple[tuple[str, Type], ...] = ()  # of a struct
+    label: str = ""  # a struct's name; equal labels mean equal structs
+
+
+@dataclass(frozen=True)
+class RandomUuid:
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Fake:
+    provider: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    locale: str
+
+
+@dataclass(frozen=True)
+class Between:
+    """Numbers, dates or timestamps, both ends included."""
+
+    low: Value
+    high: Value
+    places: int = 0  # of a decimal
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """Counts up among the records of one parent, or among all if the entity has a `count`."""
+
+    start: Value
+    step: float  # in days for dates, in seconds for timestamps
+
+
+@dataclass(frozen=True)
+class After:
+    """Another field of the record, plus an amount in the units of `Sequence.step`."""
+
+    field: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Text:
+    low: int  # bytes
+    high: int
+
+
+@dataclass(frozen=True)
+class OneOf:
+    values: tuple[Value, ...]  # a repeated value is that much more likely
+
+
+@dataclass(frozen=True, eq=False)
+class Struct:
+    members: dict[str, Field]
+
+
+@dataclass(frozen=True)
+class Several:
+    """The items of a list, a set or a map."""
+
+    item: Field
+    low: int
+    high: int
+    keys: tuple[str, ...] = ()  # a map takes its keys from these
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What a parent's field held when the record was created."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A count of children, or the sum of one of their fields. It is stored only where a layout lists it."""
+
+    link: Link
+    attribute: str | None  # None counts
+
+
+Source = RandomUuid | Fake | Between | Sequence | After | Text | OneOf | Struct | Several | Snapshot | Tally
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    name: str
+    type: Type
+    source: Source
+    optional: float = 0.0  # the share of records without it
+    distinct: int | None = None  # how many different values there are

@@ -1,0 +1,96 @@
+"""Layouts: where each record is stored."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from harness.study.entities import Entity, Path
+from harness.study.fields import Type, Value
+from harness.study.shapes import Shape
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """Numbers the stretch of time, or of numbers, that a value falls in. Neighbours differ by one."""
+
+    width: float
+    unit: Literal["months", "seconds", "numbers"]
+
+    def __call__(self, value: Value) -> int:
+        if self.unit == "months":
+            value = int(value[:4]) * 12 + int(value[5:7]) - 1
+        elif self.unit == "seconds":
+            value = (datetime.fromisoformat(value.removesuffix("Z")) - _EPOCH).total_seconds()
+        return int(value // self.width)
+
+
+@dataclass(frozen=True)
+class Shard:
+    count: int
+
+    def __call__(self, value: Value) -> int:
+        return zlib.crc32(str(value).encode()) % self.count
+
+
+@dataclass(frozen=True)
+class Label:
+    """The same text in every row."""
+
+    text: str
+
+    def __call__(self, value: Value) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class KeyPart:
+    """A column of a key. Its path is always among the shape's columns: under this very name, unless the
+    client computes the part from it. A computed part is in every row, though not in the shape.
+    """
+
+    name: str
+    path: Path | None  # None for a label
+    compute: Bucket | Shard | Label | None = None  # only in a partition key
+    descending: bool = False
+
+    @property
+    def type(self) -> Type:
+        if self.path is None:
+            return Type("text")
+        return Type("bigint") if self.compute else self.path.field.type
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    name: str
+    shape: Shape
+    partition: tuple[KeyPart, ...]
+    clustering: tuple[KeyPart, ...] = ()  # the declared order, then `added`
+    added: tuple[KeyPart, ...] = ()  # what had to be appended, so that no row overwrites another
+    identifier: tuple[KeyPart, ...] = ()  # the least of `clustering` that identifies a row in its partition
+    host: str | None = None  # `in`: shares that collection's partitions, whose key is the host's identity
+    base: str | None = None  # `from`: the server keeps it up as a view of that collection
+    group: str | None = None
+    index: tuple[str, ...] | None = None  # names of columns and nests; None is the database's default
+    deferred: bool = False
+    scan: bool = False
+    replace: bool = False  # never patch
+    ttl_s: int | None = None
+    serves: tuple[str, ...] = ()  # reads that must take their records from here
+
+    @property
+    def entity(self) -> Entity:
+        return self.shape.entity
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    name: str
+    collections: dict[str, Collection]
+    place: str  # "shop.yaml:42", for messages
