@@ -1,0 +1,44 @@
+"""A Cosmos DB simulator that speaks the REST protocol and charges by `harness.analysis.request_units`."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.errors import TargetFailed
+
+# Microsoft publishes this key, and every emulator accepts it.
+EMULATOR_KEY = "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
+ACCOUNT_ID = "nosql-harness-simulator"
+
+
+@contextmanager
+def running(port: int = 0, *, partitions: int = 1, ru_limit: float | None = None) -> Iterator[str]:
+    """Runs the simulator as a child process and yields its URL. Its key is COSMOS_KEY, else EMULATOR_KEY.
+
+    A cross-partition query pays for `partitions` physical partitions. A container is throttled above
+    `ru_limit` RU/s.
+    """
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        __name__,
+        f"--port={port}",
+        f"--partitions={partitions}",
+        "--child",
+    ]
+    if ru_limit is not None:
+        command.append(f"--ru-limit={ru_limit}")
+    # A session of its own keeps Ctrl-C from it, so that the harness can still clean up.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as child:
+        try:
+            assert child.stdout
+            line = child.stdout.readline().strip()
+            if not line.startswith("http://"):
+                raise TargetFailed(f"The Cosmos DB simulator did not start. {line}".strip())
+            yield line
+        finally:
+            child.kill()  # It holds nothing that outlives it.

@@ -1,0 +1,61 @@
+"""Runs the simulator. It prints one line: its URL once it is ready, or why it cannot start."""
+
+import argparse
+import asyncio
+import base64
+import gc
+import os
+import sys
+import threading
+from contextlib import suppress
+
+from aiohttp import web
+
+from harness.local.cosmos import EMULATOR_KEY
+from harness.local.cosmos.account import Account
+from harness.local.cosmos.server import Server
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m harness.local.cosmos", description="A Cosmos DB simulator.")
+    parser.add_argument("--port", type=int, default=8081, help="on 127.0.0.1; 0 picks a free one")
+    parser.add_argument("--partitions", type=int, default=1, help="physical partitions that a query pays for")
+    parser.add_argument("--ru-limit", type=float, help="throttle each container above this many RU/s")
+    parser.add_argument("--child", action="store_true", help="exit when standard input closes")
+    options = parser.parse_args()
+    if options.partitions < 1 or (options.ru_limit is not None and not options.ru_limit > 0):
+        print("--partitions and --ru-limit must be above zero.")
+        return 2
+    try:
+        key = base64.b64decode(os.environ.get("COSMOS_KEY", "").strip() or EMULATOR_KEY, validate=True)
+    except ValueError:
+        print("COSMOS_KEY is not base64. Set it to an account key, or unset it.")
+        return 2
+    if options.child:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # A full collection walks every stored item, and its pause would show up as some layout's latency.
+    gc.set_threshold(10_000, 10, 1_000_000)
+    try:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve(Server(Account(options.partitions, options.ru_limit), key), options.port))
+    except (OSError, OverflowError) as error:
+        print(f"Cannot listen on port {options.port} ({error}). Choose another port.")
+        return 3
+    return 0
+
+
+async def _serve(server: Server, port: int) -> None:
+    handler = web.Server(server.handle, access_log=None, handler_cancellation=True, max_field_size=32_768)
+    listener = await asyncio.get_running_loop().create_server(handler, "127.0.0.1", port, backlog=2048)
+    print(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}", flush=True)
+    await asyncio.Event().wait()
+
+
+def _exit_with_parent() -> None:
+    while os.read(sys.stdin.fileno(), 1024):
+        pass
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

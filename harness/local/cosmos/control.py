@@ -1,0 +1,130 @@
+"""What tests and benchmarks can see and break. These calls need no key and are not counted.
+
+`GET /_simulator/counts` gives the requests received and the RU charged since the start:
+
+    {"requests": 9, "charge": 12.5,
+     "statuses": {"200": {"requests": 8, "charge": 12.5}, "dropped": {"requests": 1, "charge": 0}},
+     "containers": {"DATABASE/CONTAINER": {"requests": 7, "charge": 12.5}}}
+
+The totals hold every request, the SDK's own reads of the account and of containers too. `containers` holds
+item, batch, query and query-plan requests. A request that hung or was dropped has the status "dropped".
+
+`POST /_simulator/faults` makes item, batch and query requests fail. Each call replaces the last; `{}` clears.
+
+    fault      "throttle"     answer 429, asking for a wait of `ms`
+               "unavailable"  answer 503
+               "hang"         never answer; the connection is dropped at the next call to this endpoint
+               "drop_before"  drop the connection and do nothing
+               "drop_after"   carry the request out, then drop the connection
+               "delay"        wait `ms`, then answer as usual
+    ms         default 10
+    database   only in databases whose name contains this text
+    after      let this many such requests through first
+    share      then strike this share of them, drawn with a fixed seed (default 1, all)
+    next       and stop after striking this many (default: never)
+
+For example: {"fault": "throttle", "next": 3, "after": 100, "database": "embedded"}.
+"""
+
+import asyncio
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+
+from harness.local.cosmos.protocol import Refused, Reply, Request, throttled
+
+
+class Faults(BaseModel, extra="forbid"):
+    fault: Literal["throttle", "unavailable", "hang", "drop_before", "drop_after", "delay"] | None = None
+    ms: float = Field(10, ge=0, allow_inf_nan=False)
+    database: str = ""
+    after: int = Field(0, ge=0)
+    share: float = Field(1, ge=0, le=1)
+    next: int | None = Field(None, ge=0)
+
+
+@dataclass
+class Count:
+    requests: int = 0
+    charge: float = 0.0
+
+
+class Control:
+    def __init__(self) -> None:
+        self._statuses: dict[str, Count] = defaultdict(Count)
+        self._containers: dict[str, Count] = defaultdict(Count)
+        self._faults = Faults()
+        self._random = random.Random(0)
+        self._replaced = asyncio.Event()
+
+    def answer(self, request: Request) -> Reply:
+        match request.method, request.path[1:]:
+            case "GET", ["counts"]:
+                counts = {
+                    "requests": sum(count.requests for count in self._statuses.values()),
+                    "charge": round(sum(count.charge for count in self._statuses.values()), 2),
+                    "statuses": self._statuses,
+                    "containers": self._containers,
+                }
+                return Reply(200, orjson.dumps(counts))
+            case "POST", ["faults"]:
+                try:
+                    self._faults = Faults.model_validate_json(request.body)
+                except ValidationError as error:
+                    return Refused(400, str(error)).reply
+                self._random.seed(0)
+                self._replaced.set()
+                self._replaced = asyncio.Event()
+                return Reply(200, self._faults.model_dump_json().encode())
+        return Refused(404, "The control calls are GET /_simulator/counts and POST /_simulator/faults.").reply
+
+    async def serve(self, request: Request, answer: Callable[[Request], Reply]) -> Reply | None:
+        """Answers and counts a request, unless a fault strikes it. None means: drop the connection."""
+        reply, fault = None, self._strike(request)
+        try:
+            if fault == "throttle":
+                reply = throttled(self._faults.ms).reply
+            elif fault == "unavailable":
+                reply = Refused(503, "The service is unavailable.").reply
+            elif fault == "hang":
+                await self._replaced.wait()
+            elif fault != "drop_before":
+                if fault == "delay":
+                    await asyncio.sleep(self._faults.ms / 1000)
+                reply = answer(request)
+        finally:  # A client that gives up cancels the wait.
+            sent = None if fault == "drop_after" else reply
+            self._count(request, str(sent.status) if sent else "dropped", reply.charge if reply else 0)
+        return sent
+
+    def _strike(self, request: Request) -> str | None:
+        faults = self._faults
+        if not faults.fault or faults.next == 0 or not _on_items(request) or request.is_plan:
+            return None
+        if faults.database not in request.path[1]:
+            return None
+        if faults.after:
+            faults.after -= 1
+            return None
+        if self._random.random() >= faults.share:
+            return None
+        if faults.next:
+            faults.next -= 1
+        return faults.fault
+
+    def _count(self, request: Request, status: str, charge: float) -> None:
+        counts = [self._statuses[status]]
+        if _on_items(request):
+            counts.append(self._containers[f"{request.path[1]}/{request.path[3]}"])
+        for count in counts:
+            count.requests += 1
+            count.charge = round(count.charge + round(charge, 2), 2)
+
+
+def _on_items(request: Request) -> bool:
+    return request.path[4:5] == ["docs"]

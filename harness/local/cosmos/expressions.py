@@ -1,0 +1,196 @@
+"""Turns an expression of the query language into a function. Its logic has three values, as the service's."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import orjson
+from lark import Tree
+
+from harness.analysis.request_units import Path
+from harness.local.cosmos.grammar import Node
+from harness.local.cosmos.protocol import Json, Refused, not_implemented, parse
+from harness.local.cosmos.values import UNDEFINED, at, equal, same_type
+
+# The values of aliases and @parameters. For an aggregate, ROWS holds a function that yields each row's scope.
+Scope = dict[str, Any]
+Expression = Callable[[Scope], Any]
+ROWS = "#rows"
+AGGREGATES = {"COUNT": "Count", "SUM": "Sum"}  # with their names in a query plan
+
+
+def compile_expression(node: Node, aliases: frozenset[str]) -> Expression:
+    def each(nodes: Iterable[Node]) -> list[Expression]:
+        return [compile_expression(child, aliases) for child in nodes]
+
+    match node:
+        case Tree("group" | "value" | "where", [inner]):
+            return compile_expression(inner, aliases)
+        case Tree("number" | "string" | "constant", [token]):
+            value = _literal(token)
+            return lambda scope: value
+        case Tree("parameter", [name]):
+            return operator.itemgetter(str(name))
+        case Tree("path", _):
+            alias, path = split_path(node)
+            if alias not in aliases:
+                raise Refused(400, f"The identifier {alias!r} could not be resolved.")
+            return lambda scope: at(scope[alias], path)
+        case Tree("compare", [left, symbol, right]):
+            return _call(_COMPARISONS[symbol], each([left, right]))
+        case Tree("in", operands):
+            return _call(_is_in, each(operands))
+        case Tree("not_in", operands):
+            return _call(lambda *values: _not(_is_in(*values)), each(operands))
+        case Tree("not", operands):
+            return _call(_not, each(operands))
+        case Tree("and" | "or" as word, operands):
+            parts = each(operands)
+            return lambda scope: _junction(word == "or", (part(scope) for part in parts))
+        case Tree("array", elements):
+            return _call(lambda *values: [v for v in values if v is not UNDEFINED], each(elements))
+        case Tree("object", members):
+            return _object([_name(m.children[0]) for m in members], each(m.children[1] for m in members))
+        case Tree("columns", columns):
+            return _object(column_names(node), each(column.children[0] for column in columns))
+        case Tree("exists", [selection, name, array, where]):
+            return _exists(selection, str(name), compile_expression(array, aliases), where, aliases)
+        case Tree("call", [name, argument]) if name.upper() in AGGREGATES:
+            total, term = _count if name.upper() == "COUNT" else _sum, compile_expression(argument, aliases)
+            return lambda scope: total(v for row in scope[ROWS]() if (v := term(row)) is not UNDEFINED)
+        case Tree("call", [name, *arguments]):
+            if function := _FUNCTIONS.get((name.upper(), len(arguments))):
+                return _call(function, each(arguments))
+            raise not_implemented(f"the function {name} with {len(arguments)} argument(s)")
+    raise not_implemented(f"{node.data} in this place of a query")
+
+
+def split_path(node: Node) -> tuple[str, Path]:
+    alias, *steps = node.children
+    return str(alias), tuple(int(step) if step.type == "INTEGER" else _name(step) for step in steps)
+
+
+def column_names(columns: Node) -> list[str]:
+    names, unnamed = [], 0
+    for column in columns.children:
+        expression, name = column.children
+        if name is None and expression.data == "path" and expression.children[-1].type != "INTEGER":
+            name = expression.children[-1]
+        unnamed += name is None
+        names.append(f"${unnamed}" if name is None else _name(name))
+    if len(set(names)) < len(names):
+        raise Refused(400, "Two selected properties have the same name. Rename one with AS.")
+    return names
+
+
+def _name(token: Any) -> str:
+    return str(_literal(token) if token.type == "STRING" else token)
+
+
+def _literal(token: Any) -> Any:
+    if token.type == "STRING":
+        # Respelled as JSON, which has neither single quotes nor an escape for them.
+        respell = {"\\'": "'", '"': '\\"'}
+        inner = re.sub(r'\\.|"', lambda found: respell.get(found[0], found[0]), token[1:-1])
+        return parse(f'"{inner}"', str, f"The string {token}")
+    try:
+        return orjson.loads(token.lower())
+    except orjson.JSONDecodeError:
+        raise Refused(400, f"{token} is not a valid number.") from None
+
+
+def _call(function: Callable[..., Any], arguments: list[Expression]) -> Expression:
+    if len(arguments) == 2:  # Nearly every filter; twice as quick without the list.
+        left, right = arguments
+        return lambda scope: function(left(scope), right(scope))
+    return lambda scope: function(*[argument(scope) for argument in arguments])
+
+
+def _object(names: list[str], values: list[Expression]) -> Callable[[Scope], Json]:
+    members = list(zip(names, values, strict=True))
+    return lambda scope: {name: v for name, value in members if (v := value(scope)) is not UNDEFINED}
+
+
+def _exists(
+    selection: Node, alias: str, array: Expression, where: Node | None, aliases: frozenset[str]
+) -> Expression:
+    aliases |= {alias}
+    select = None if selection.data == "star" else compile_expression(selection, aliases)
+    condition = compile_expression(where, aliases) if where else None
+
+    def exists(scope: Scope) -> bool:
+        elements, inner = array(scope), dict(scope)
+        for element in elements if isinstance(elements, list) else ():
+            inner[alias] = element
+            if (not condition or condition(inner) is True) and (not select or select(inner) is not UNDEFINED):
+                return True
+        return False
+
+    return exists
+
+
+def _junction(decisive: bool, values: Iterable[Any]) -> Any:
+    result = not decisive
+    for value in values:
+        if value is decisive:
+            return decisive
+        if not isinstance(value, bool):
+            result = UNDEFINED
+    return result
+
+
+def _not(value: Any) -> Any:
+    return not value if isinstance(value, bool) else UNDEFINED
+
+
+def _equals(a: Any, b: Any) -> Any:
+    if type(a) is str and type(b) is str:
+        return a == b
+    return equal(a, b) if same_type(a, b) else UNDEFINED
+
+
+def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], Any]:
+    def ordered(a: Any, b: Any) -> Any:
+        if not same_type(a, b) or isinstance(a, dict | list):
+            return UNDEFINED
+        return compare(0, 0) if a is None else compare(a, b)
+
+    return ordered
+
+
+def _is_in(value: Any, *choices: Any) -> Any:
+    return _junction(True, (_equals(value, choice) for choice in choices))
+
+
+def _array_contains(array: Any, value: Any) -> Any:
+    return any(equal(element, value) for element in array) if isinstance(array, list) else UNDEFINED
+
+
+def _count(values: Iterable[Any]) -> int:
+    return sum(1 for _ in values)
+
+
+def _sum(values: Iterable[Any]) -> Any:
+    total = 0
+    for value in values:
+        if type(value) not in (int, float):
+            return UNDEFINED
+        total += value
+    return total if abs(total) < 2**63 else float(total)
+
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": _equals,
+    "!=": lambda a, b: _not(_equals(a, b)),
+    "<>": lambda a, b: _not(_equals(a, b)),
+    "<": _ordering(operator.lt),
+    "<=": _ordering(operator.le),
+    ">": _ordering(operator.gt),
+    ">=": _ordering(operator.ge),
+}
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("ARRAY_CONTAINS", 2): _array_contains,
+    ("IS_DEFINED", 1): lambda value: value is not UNDEFINED,
+    ("IS_NULL", 1): lambda value: value is None,
+}
