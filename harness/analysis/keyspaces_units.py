@@ -1,0 +1,22 @@
+"""Amazon Keyspaces' request units, as functions of a row's size."""
+
+WRITE_UNIT_BYTES = 1024
+READ_UNIT_BYTES = 4096
+
+
+def row_bytes(
+    value_bytes: int, columns: int, partition_key_bytes: int = 0, partition_columns: int = 0
+) -> int:
+    """A row's billed size. `value_bytes` and `columns` include the partition key, which counts twice."""
+    return value_bytes + columns + partition_key_bytes + 3 * partition_columns
+
+
+def write_units(size_bytes: float) -> float:
+    """For one row. Each row of a batch is rounded up by itself."""
+    return max(1, -(-size_bytes // WRITE_UNIT_BYTES))
+
+
+def read_units(size_bytes: float, quorum: bool = True) -> float:
+    """For all the rows of one page. A read that finds nothing still costs the minimum."""
+    units = max(1, -(-size_bytes // READ_UNIT_BYTES))
+    return units if quorum else units / 2

@@ -1,0 +1,137 @@
+"""A fast, metered CQL client for a process that gevent has patched."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cassandra import ConsistencyLevel
+from cassandra.protocol import BatchMessage, ExecuteMessage
+from cassandra.query import BatchType
+
+from harness.backends.cassandra.cluster import connect
+from harness.backends.cassandra.failures import translated
+from harness.backends.cassandra.internals import Row
+from harness.backends.cassandra.keyspaces import Keyspaces
+from harness.backends.cassandra.metering import SessionMetering
+from harness.backends.cassandra.pending import Pending, Route
+from harness.backends.cassandra.services import identify
+from harness.backends.cassandra.settings import parse
+from harness.backends.cassandra.statement import Statement
+from harness.backends.target import Owned
+from harness.errors import RequestFailed
+
+__all__ = ["CassandraClient", "Pending", "Statement"]
+
+PAGE_ROWS = 5000  # the drivers' default
+_LEVELS: dict[str, int] = ConsistencyLevel.name_to_value
+
+
+class CassandraClient:
+    """Every request is added to the meter that is current when it is submitted."""
+
+    def __init__(self, url: str) -> None:
+        settings = parse(url)
+        self.session = connect(settings)  # the driver's own, for hand-written operations
+        cluster = self.session.cluster
+        try:
+            with translated(settings.service):
+                self._service, self.info, self.features = identify(self.session, settings.service)
+        except BaseException:
+            self.close()
+            raise
+        self.session.add_request_init_listener(SessionMetering, self._service)
+        self.batch_limit = 30 if self._service == "keyspaces" else 65535  # statements
+        self.timestamp = cluster.timestamp_generator  # gives the next write timestamp, for USING TIMESTAMP
+        policy = cluster.profile_manager.default.load_balancing_policy
+        self._route = Route(self.session, policy, self._service, settings.timeout)
+        self._keyspaces = Keyspaces(self.session, settings, self._service)
+        self._statements: dict[tuple[str, bool], Statement] = {}
+
+    def close(self) -> None:
+        self.session.cluster.shutdown()
+
+    def prepare(self, cql: str, *, idempotent: bool = True) -> Statement:
+        """Only idempotent statements are retried. One that binds a counter never is."""
+        statement = self._statements.get((cql, idempotent))
+        if statement is None:
+            cluster = self.session.cluster
+            with translated(self._service):
+                statement = Statement(self.session.prepare(cql), idempotent)
+                # Routing needs the replicas, and news of a keyspace made elsewhere takes seconds to arrive.
+                if statement.keyspace and statement.keyspace not in cluster.metadata.keyspaces:
+                    cluster.refresh_keyspace_metadata(statement.keyspace, max_schema_agreement_wait=0)
+            self._statements[cql, idempotent] = statement
+        return statement
+
+    def submit(
+        self, statement: Statement, values: Sequence[Any], consistency: str = "LOCAL_QUORUM"
+    ) -> Pending:
+        encoded = statement.encode(values)
+        level = self._level(statement, consistency)
+        if statement.reads:
+            message = ExecuteMessage(statement.id, encoded, level, None, PAGE_ROWS)
+        else:
+            message = ExecuteMessage(statement.id, encoded, level, None, None, None, self.timestamp())
+        return Pending(self._route, message, ((statement, encoded),))
+
+    def submit_batch(
+        self,
+        writes: Sequence[tuple[Statement, Sequence[Any]]],
+        consistency: str = "LOCAL_QUORUM",
+        *,
+        counter: bool = False,
+    ) -> Pending:
+        """One unlogged batch of writes to one partition. They share a timestamp."""
+        if len(writes) > self.batch_limit:
+            raise RequestFailed(
+                "too_large", f"A batch of {len(writes)} is over the limit of {self.batch_limit}."
+            )
+        parts = [(statement, statement.encode(values)) for statement, values in writes]
+        message = BatchMessage(
+            BatchType.COUNTER if counter else BatchType.UNLOGGED,
+            [(True, statement.id, encoded) for statement, encoded in parts],
+            self._level(parts[0][0], consistency),
+            timestamp=self.timestamp(),
+        )
+        return Pending(self._route, message, parts, repeatable=not counter)
+
+    def execute(self, statement: str | Statement, values: Sequence[Any] = ()) -> list[Row]:
+        """Submit and wait. Of statements given as text, only a SELECT is taken to be idempotent."""
+        if isinstance(statement, str):
+            statement = self.prepare(statement, idempotent=statement.lstrip()[:6].upper() == "SELECT")
+        return self.submit(statement, values).get()
+
+    def pages(
+        self, statement: Statement, values: Sequence[Any] = (), page_rows: int = 1000
+    ) -> Iterator[list[Row]]:
+        """A large result, with one page in memory at a time."""
+        encoded = statement.encode(values)
+        message = ExecuteMessage(statement.id, encoded, ConsistencyLevel.LOCAL_QUORUM, None, page_rows)
+        while True:
+            page = Pending(self._route, message, ((statement, encoded),), all_pages=False)
+            if rows := page.get():
+                yield rows
+            if not page.paging_state:
+                return
+            message.paging_state = page.paging_state
+
+    def create_keyspace(self, name: str, run: str) -> None:
+        """Create and mark a keyspace. The name is exact, as if quoted; one that exists is refused."""
+        self._keyspaces.create(name, run)
+
+    def define(self, cql: str) -> None:
+        """Run one schema change, and wait until it can be used."""
+        self._statements.clear()  # their types may change
+        self._keyspaces.define(cql)
+
+    def owned(self) -> list[Owned]:
+        return self._keyspaces.owned()
+
+    def drop(self, owned: Owned) -> None:
+        """Drop a keyspace if it carries this run's mark. One that is gone already is no error."""
+        self._statements.clear()
+        self._keyspaces.drop(owned)
+
+    def _level(self, statement: Statement, consistency: str) -> int:
+        if self._service == "keyspaces" and not statement.reads:
+            consistency = "LOCAL_QUORUM"  # the only one that it takes for a write
+        return _LEVELS[consistency]

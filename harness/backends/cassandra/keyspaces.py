@@ -1,0 +1,124 @@
+"""Schema changes, and the mark that tells the harness's keyspaces from everyone else's."""
+
+import contextlib
+import re
+import time
+from typing import Any
+
+from cassandra.encoder import cql_quote
+from cassandra.metadata import protect_name
+from cassandra.policies import HostDistance
+from cassandra.query import SimpleStatement
+
+from harness.backends.cassandra.failures import translated
+from harness.backends.cassandra.settings import Service, Settings
+from harness.backends.target import Owned
+from harness.errors import BadInput, RequestFailed, TargetFailed
+
+MARK = "nosql_harness_mark"  # a table whose one row names its keyspace and the run that made it
+
+_DDL_S = 300
+_POLL_S = 0.5
+_NAME = r'(\w+|"[^"]+")'
+_CHANGE = re.compile(
+    rf"\s*(CREATE|ALTER|DROP)\s+(KEYSPACE|TABLE|TYPE)\s+(?:IF\s+(?:NOT\s+)?EXISTS\s+)?{_NAME}(?:\.{_NAME})?",
+    re.IGNORECASE,
+)
+
+
+class Keyspaces:
+    def __init__(self, session: Any, settings: Settings, service: Service) -> None:
+        self._session = session
+        self._settings = settings
+        self._service = service
+
+    def define(self, cql: str) -> None:
+        with translated(self._service):
+            result = self._session.execute(cql, timeout=_DDL_S)
+        if self._service == "keyspaces":
+            self._wait_until_applied(cql)
+        elif not result.response_future.is_schema_agreed:
+            raise TargetFailed("The nodes do not agree on the schema. Check `nodetool describecluster`.")
+
+    def create(self, name: str, run: str) -> None:
+        if self._service == "astra":
+            raise BadInput(
+                "Astra DB does not let CQL create keyspaces, and the harness loads only into its own. "
+                "Create the tables from `explain --ddl` and drive them from a locustfile."
+            )
+        keyspace = protect_name(name)
+        try:
+            self.define(f"CREATE KEYSPACE {keyspace} WITH replication = {self._replication()}")
+        except RequestFailed as error:
+            if error.kind == "conflict":
+                raise BadInput(
+                    f"The keyspace {name} exists already. Remove it, or use another name."
+                ) from None
+            raise
+        try:
+            self.define(f"CREATE TABLE {keyspace}.{MARK} (name text PRIMARY KEY, run text)")
+            self._run(f"INSERT INTO {keyspace}.{MARK} (name, run) VALUES (%s, %s)", name, run)
+        except BaseException:  # without its mark, nothing would ever remove it
+            with contextlib.suppress(TargetFailed):
+                self.define(f"DROP KEYSPACE {keyspace}")
+            raise
+
+    def owned(self) -> list[Owned]:
+        tables = self._run("SELECT keyspace_name, table_name FROM system_schema.tables")
+        names = sorted(keyspace for keyspace, table in tables if table == MARK)
+        return [Owned(name, run) for name in names if (run := self._marked_run(name)) is not None]
+
+    def drop(self, owned: Owned) -> None:
+        if self._marked_run(owned.name) == owned.run:
+            self.define(f"DROP KEYSPACE IF EXISTS {protect_name(owned.name)}")
+        elif self._run(
+            "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = %s", owned.name
+        ):
+            raise TargetFailed(
+                f"The keyspace {owned.name} lacks the mark of run {owned.run}, so it was kept."
+            )
+
+    def _marked_run(self, name: str) -> str | None:
+        try:
+            rows = self._run(f"SELECT run FROM {protect_name(name)}.{MARK} WHERE name = %s", name)
+        except RequestFailed as error:
+            if error.kind == "rejected":  # no such table, or not ours to read
+                return None
+            raise
+        return rows[0][0] if rows else None
+
+    def _replication(self) -> str:
+        if self._service == "keyspaces":
+            return "{'class': 'SingleRegionStrategy'}"
+        copies = self._settings.replication
+        if not isinstance(copies, dict):
+            policy = self._session.cluster.profile_manager.default.load_balancing_policy
+            local = [
+                host
+                for host in self._session.cluster.metadata.all_hosts()
+                if policy.distance(host) == HostDistance.LOCAL
+            ]
+            copies = {local[0].datacenter: copies or min(3, len(local))}
+        factors = ", ".join(f"{cql_quote(datacenter)}: {count}" for datacenter, count in copies.items())
+        return f"{{'class': 'NetworkTopologyStrategy', {factors}}}"
+
+    def _wait_until_applied(self, cql: str) -> None:
+        """Amazon Keyspaces answers at once and changes the schema afterwards."""
+        change = _CHANGE.match(cql)
+        if not change:
+            return
+        verb, kind = change[1].upper(), change[2].lower()
+        names = [name.strip('"') if name[0] == '"' else name.lower() for name in change.groups()[2:] if name]
+        where = " AND ".join(["keyspace_name = %s", f"{kind}_name = %s"][: len(names)])
+        deadline = time.monotonic() + _DDL_S
+        while time.monotonic() < deadline:
+            rows = self._run(f"SELECT * FROM system_schema_mcs.{kind}s WHERE {where}", *names)
+            ready = any(getattr(row, "status", "ACTIVE") == "ACTIVE" for row in rows)
+            if (not rows) if verb == "DROP" else ready:
+                return
+            time.sleep(_POLL_S)
+        raise TargetFailed(f"Amazon Keyspaces had not finished with {'.'.join(names)} after {_DDL_S} s.")
+
+    def _run(self, cql: str, *values: str) -> list[Any]:
+        with translated(self._service):
+            return list(self._session.execute(SimpleStatement(cql, is_idempotent=True), values))

@@ -1,0 +1,75 @@
+"""What a request is charged, and the metering of requests made through the driver's own session."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cassandra import ConsistencyLevel, protocol
+
+from harness.analysis import keyspaces_units
+from harness.backends.cassandra.failures import failure
+from harness.backends.cassandra.internals import Watcher
+from harness.backends.cassandra.settings import Service
+from harness.backends.cassandra.statement import Encoded
+from harness.backends.meter import current_meter
+
+_HALF_PRICE = (ConsistencyLevel.ONE, ConsistencyLevel.LOCAL_ONE)
+
+
+def measured_charge(payload: Mapping[str, bytes] | None) -> float:
+    charge = payload and payload.get("RequestCharge")
+    return float(struct.unpack(">d", charge)[0]) if charge else 0.0
+
+
+def read_charge(rows: Sequence[Sequence[Any]], wire_bytes: int, consistency: int) -> float:
+    cells = len(rows) * len(rows[0]) if rows else 0
+    size = keyspaces_units.row_bytes(wire_bytes - 4 * cells, cells)  # on the wire a cell has a 4-byte length
+    return keyspaces_units.read_units(size, consistency not in _HALF_PRICE)
+
+
+def write_charge(values: Encoded, key_positions: Sequence[int]) -> float:
+    sizes = [len(value) if type(value) is bytes else 0 for value in values]
+    key_bytes = sum([sizes[position] for position in key_positions])
+    size = keyspaces_units.row_bytes(sum(sizes), len(sizes), key_bytes, len(key_positions))
+    return keyspaces_units.write_units(size)
+
+
+class SessionMetering:
+    """Adds one request of the driver's session, with its pages and retries, to the caller's meter."""
+
+    def __init__(self, future: Any, service: Service) -> None:
+        self._meter = current_meter.get()
+        self._service = service
+        self._message = future.message
+        self._key_positions = getattr(future.prepared_statement, "routing_key_indexes", None) or ()
+        Watcher(future, self._sent, self._received)
+
+    def _sent(self, size: int) -> None:
+        self._meter.requests += 1
+        self._meter.bytes += size
+
+    def _received(self, response: Any, size: int, row_bytes: int) -> None:
+        meter = self._meter
+        meter.bytes += size
+        if self._service == "cosmos":
+            meter.charge += measured_charge(response.custom_payload)
+        if isinstance(response, protocol.ErrorMessage):
+            meter.throttled += failure(response, self._service).kind == "throttled"
+        elif response.kind in (protocol.RESULT_KIND_ROWS, protocol.RESULT_KIND_VOID):
+            meter.rows += len(response.parsed_rows or ())
+            if self._service != "cosmos":
+                meter.charge += self._modelled(response, row_bytes)
+
+    def _modelled(self, response: Any, row_bytes: int) -> float:
+        message = self._message
+        if response.kind == protocol.RESULT_KIND_ROWS and response.column_names[0] != "[applied]":
+            return read_charge(response.parsed_rows, row_bytes, message.consistency_level)
+        if isinstance(message, protocol.ExecuteMessage):
+            return write_charge(message.query_params, self._key_positions)
+        if isinstance(message, protocol.QueryMessage):  # its values are somewhere in the text
+            return write_charge([message.query.encode()], ())
+        units = sum(
+            write_charge(values if prepared else [text.encode()], ())
+            for prepared, text, values in message.queries
+        )
+        return units * 2 if message.batch_type.name == "LOGGED" else units

@@ -1,0 +1,39 @@
+"""A prepared statement, with all that can be worked out ahead of its requests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cassandra.cqltypes import CounterColumnType
+from cassandra.query import UNSET_VALUE
+
+from harness.backends.cassandra.internals import VERSION, RowReader
+
+Encoded = list[Any]  # bytes, None or UNSET_VALUE for each marker
+
+
+class Statement:
+    def __init__(self, prepared: Any, idempotent: bool) -> None:
+        columns = prepared.column_metadata or []
+        self.cql: str = prepared.query_string
+        self.id: bytes = prepared.query_id
+        self.idempotent = idempotent and not any(column.type is CounterColumnType for column in columns)
+        self.reads = bool(prepared.result_metadata)
+        self.keyspace: str | None = columns[0].keyspace_name if columns else None
+        self.key_positions: Sequence[int] = prepared.routing_key_indexes or ()
+        self.reader = RowReader()
+        self._serializers = [column.type.serialize for column in columns]
+
+    def encode(self, values: Sequence[Any]) -> Encoded:
+        return [
+            value if value is None or value is UNSET_VALUE else serialize(value, VERSION)
+            for serialize, value in zip(self._serializers, values, strict=True)
+        ]
+
+    def routing_key(self, values: Encoded) -> bytes | None:
+        """The partition key as the partitioner hashes it, if the values give all of it."""
+        parts = [values[position] for position in self.key_positions]
+        if len(parts) == 1:
+            return parts[0] if type(parts[0]) is bytes else None
+        if not parts or not all(type(part) is bytes and len(part) < 2**16 for part in parts):
+            return None  # the server will say what is wrong with the key
+        return b"".join([len(part).to_bytes(2) + part + b"\0" for part in parts])
