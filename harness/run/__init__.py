@@ -1,0 +1,1 @@
+"""A job becomes a measurement: create, load, check, measure, audit, clean up."""

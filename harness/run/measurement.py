@@ -1,0 +1,140 @@
+"""What a run observed: plain data, and all that a verdict and a report need from it."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from harness.backends.target import Owned, TargetInfo
+from harness.check import CheckResult
+from harness.errors import ErrorKind
+from harness.run.histogram import Histogram
+
+Stage = Literal["connect", "create", "load", "check", "warm up", "measure", "audit", "clean up"]
+
+
+class Timings(BaseModel):
+    latency: Histogram = Field(default_factory=Histogram)  # from the scheduled start
+    service: Histogram = Field(default_factory=Histogram)  # from the real start
+
+    def add(self, other: "Timings") -> None:
+        self.latency.add(other.latency)
+        self.service.add(other.service)
+
+
+class Usage(BaseModel):
+    """Sums over operations of one pattern under one layout. Failed ones and deferred work are included."""
+
+    operations: int = 0  # those that started, whether they succeeded or not
+    never_started: int = 0
+    empty: int = 0  # succeeded, but found no record
+    requests: int = 0
+    rows: int = 0
+    bytes: int = 0
+    charge: float = 0.0  # means nothing where `TargetInfo.charge` is unknown
+    charge_squares: float = 0.0
+    throttled: int = 0  # requests
+    throttle_wait_s: float = 0.0
+    conflicts: int = 0
+    errors: dict[ErrorKind, int] = Field(default_factory=dict)
+    examples: dict[ErrorKind, str] = Field(default_factory=dict)  # one message for each kind of error
+    succeeded: Timings = Field(default_factory=Timings)
+    failed: Timings = Field(default_factory=Timings)
+
+    @property
+    def failures(self) -> int:
+        return sum(self.errors.values())
+
+    def add(self, other: "Usage") -> None:
+        for name in _SUMS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for kind, count in other.errors.items():
+            self.errors[kind] = self.errors.get(kind, 0) + count
+        self.examples = other.examples | self.examples
+        self.succeeded.add(other.succeeded)
+        self.failed.add(other.failed)
+
+
+_SUMS = [name for name, field in Usage.model_fields.items() if field.annotation in (int, float)]
+
+
+class Spread(NamedTuple):
+    """Microseconds."""
+
+    mean: float
+    p50: float
+    p90: float
+
+
+class Round(NamedTuple):
+    """One pattern's part in one round. The times are those of its successes: None if it had none."""
+
+    operations: int
+    charge: float
+    service: Spread | None
+    latency: Spread | None
+
+
+class PatternMeasurement(Usage):
+    rate: float  # in production. Rare patterns are oversampled, so weight by this and never by `operations`.
+    handwritten: bool = False
+    rounds: list[Round] = Field(default_factory=list)  # entry n is the same operations in every layout
+
+
+class Load(BaseModel):
+    rows: int = 0
+    seconds: float = 0.0
+    cpu_s: float = 0.0  # of the loaders, generating the rows included
+    requests: int = 0
+    charge: float = 0.0
+
+
+class HotKey(BaseModel):
+    """A table's busiest partition. Its share of the table's requests is weighted by `rate`."""
+
+    key: str
+    share: float  # a lower bound, which is close unless the load is spread thin
+    requests: int  # to the whole table, in the run
+
+
+class LayoutMeasurement(BaseModel):
+    load: Load = Field(default_factory=Load)
+    failure: str | None = None  # why it could not be created or loaded; then it has nothing below
+    check: CheckResult | None = None
+    drift: CheckResult | None = None  # the audit after the last round; None if there was none
+    patterns: dict[str, PatternMeasurement] = Field(default_factory=dict)
+    hottest: dict[str, HotKey] = Field(default_factory=dict)  # by table
+    # Writes that failed or never started, in the warm-up too. After one, the layout's records differ from
+    # the others', and later operations may find nothing.
+    lost_writes: int = 0
+    seconds: float = 0.0  # that its rounds took
+    cpu_s: float = 0.0  # of the generators, in those rounds
+    busiest: float = 0.0  # the highest share of a core that one generator used in one round
+    lag: Histogram = Field(default_factory=Histogram)  # real start less scheduled start; zero in a closed loop
+
+
+class Settings(BaseModel):
+    """What the run really used."""
+
+    run: str
+    seed: int
+    processes: int  # workers, on all hosts
+    rate: float | None = None  # None in a closed loop, or if the run ended before one was picked
+    users: int | None = None
+    probed: bool = False  # the rate was picked by the probe
+    duration_s: float  # planned for each layout; shorter than asked if records would have run out
+    rounds: int = 0  # whole rounds measured
+    planned_rounds: int = 0
+    warm_up_operations: int = 0  # for each layout
+
+
+class Measurement(BaseModel):
+    target: TargetInfo
+    settings: Settings
+    layouts: dict[str, LayoutMeasurement] = Field(default_factory=dict)
+    skipped: dict[str, str] = Field(default_factory=dict)  # layouts that the database cannot express, and why
+    requests: int = 0  # of all stages, the warm-up and unfinished rounds included
+    charge: float = 0.0
+    aborted: str | None = None  # why the run ended early
+    dead_workers: list[str] = Field(default_factory=list)
+    kept: list[Owned] = Field(default_factory=list)  # left on the target, as asked
+    not_removed: list[str] = Field(default_factory=list)  # left against the run's will, each with the cause
