@@ -109,7 +109,7 @@ def jvm_options(jars: Path) -> list[str]:
 def server_options(jars: Path, folder: Path, jmx_port: int) -> list[str]:
     return [
         f"-javaagent:{next(jars.glob('jamm-*.jar'))}",
-        "-Xms2G",
+        "-Xms512M",  # where it may, Cassandra locks this much into memory, which delays its start
         "-Xmx2G",
         "-XX:+UseG1GC",
         "-XX:+ExitOnOutOfMemoryError",
