@@ -1,0 +1,41 @@
+"""What a run has spent, and whether it may go on."""
+
+import math
+
+from harness.backends.meter import Meter
+from harness.errors import HarnessError, TargetFailed
+
+
+class Aborted(BaseException):
+    """Unwinds the run. Not an Exception, so that nothing takes it for the failure of one operation."""
+
+
+class Control:
+    def __init__(self, cap: float | None) -> None:
+        self.meter = Meter()  # the master's own requests, and the workers' once they have answered
+        self.cause: HarnessError | None = None
+        self._cap = cap
+
+    @property
+    def charge_left(self) -> float:
+        return math.inf if self._cap is None else self._cap - self.meter.charge
+
+    def stop(self, cause: HarnessError) -> None:
+        """The first cause stands: later ones are mostly its effects."""
+        self.cause = self.cause or cause
+
+    def stop_at_cap(self) -> None:
+        self.stop(
+            TargetFailed(
+                f"The run reached its charge cap of {self._cap:,.10g}. "
+                "Raise the cap, or lower the scale, the rate or the duration."
+            )
+        )
+
+    def proceed(self) -> None:
+        """Called before anything that costs."""
+        self.meter.partitions.clear()
+        if self.charge_left <= 0:
+            self.stop_at_cap()
+        if self.cause:
+            raise Aborted

@@ -1,0 +1,46 @@
+"""The master and the workers of a comparison. `harness.run.children` starts Locust on this file."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+import locust.runners
+from locust import events
+from locust.env import Environment
+from locust.runners import MasterRunner, WorkerRunner
+
+from harness.run import children
+from harness.run.conductor import Conductor
+from harness.run.messages import Failure
+from harness.run.parent import Parent
+from harness.run.turn import Caller
+from harness.run.worker import Worker
+
+__all__ = ["Caller"]
+
+# Generating a large round holds the CPU for longer than the three seconds that Locust allows.
+locust.runners.HEARTBEAT_LIVENESS = children.SILENCE_S
+
+
+def _quit(_: object = None) -> None:
+    os.kill(os.getpid(), signal.SIGTERM)  # Locust then tells the master.
+
+
+# A worker may wait minutes for its master before `init`, and must hear its parent meanwhile.
+_parent = Parent(on_stop=_quit) if "--worker" in sys.argv else None
+
+
+@events.init.add_listener
+def _start(environment: Environment, **_: Any) -> None:
+    started_by = children.settle()
+    runner = environment.runner
+    if isinstance(runner, MasterRunner):
+        Conductor(runner).serve()
+    elif isinstance(runner, WorkerRunner) and (parent := _parent):
+
+        def leave(refusal: Failure | None) -> None:
+            parent.send(**({"failure": refusal.model_dump()} if refusal else {"result": None}))
+            _quit()
+
+        runner.greenlet.spawn(Worker(runner, leave).serve, started_by)

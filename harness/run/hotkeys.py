@@ -1,0 +1,50 @@
+"""Finds each table's busiest partition in bounded memory."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+
+from pydantic import BaseModel, Field
+
+from harness.run.measurement import HotKey
+
+_KEPT = 512
+_LONGEST_KEY = 200
+
+
+class Traffic(BaseModel):
+    """A table's requests by partition key. Light keys are forgotten, so a key's weight is a lower bound."""
+
+    requests: int = 0
+    weight: float = 0.0
+    keys: dict[str, float] = Field(default_factory=dict)
+
+    def add(self, other: "Traffic") -> None:
+        self.requests += other.requests
+        self.weight += other.weight
+        keys = Counter(self.keys)
+        keys.update(other.keys)
+        self.keys = dict(keys.most_common(_KEPT))
+
+    def hottest(self) -> HotKey:
+        key = max(self.keys, key=self.keys.__getitem__)
+        return HotKey(key=key[:_LONGEST_KEY], share=self.keys[key] / self.weight, requests=self.requests)
+
+
+def traffic_by_table(
+    touched: Mapping[str, list[tuple[str, Hashable]]], weights: Mapping[str, float]
+) -> dict[str, Traffic]:
+    """From each pattern's `Meter.partitions`, and what one of its operations weighs."""
+    tables: dict[str, Traffic] = {}
+    for pattern, partitions in touched.items():
+        if not (weight := weights.get(pattern)):
+            continue
+        for (table, key), requests in Counter(partitions).items():
+            if table not in tables:
+                tables[table] = Traffic()
+            traffic, text = tables[table], str(key)
+            traffic.requests += requests
+            traffic.weight += requests * weight
+            traffic.keys[text] = traffic.keys.get(text, 0) + requests * weight
+    for traffic in tables.values():
+        traffic.keys = dict(Counter(traffic.keys).most_common(_KEPT))
+    return tables

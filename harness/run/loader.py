@@ -1,0 +1,50 @@
+"""Stores one worker's share of a layout's rows, a chunk at a time."""
+
+import math
+import time
+from collections.abc import Callable
+
+import gevent
+
+from harness.backends.meter import Meter, current_meter
+from harness.run.bench import Bench
+from harness.run.messages import Order, Reply
+
+FEWEST_ROWS = 16
+_MOST_ROWS = 4096
+_CHUNK_S = 0.5
+_CHUNK_BYTES = 8_000_000
+
+
+def load_share(bench: Bench, layout: str, order: Order, reply: Reply, on_chunk: Callable[[], bool]) -> None:
+    """Keeps `reply` current, also when it fails. `on_chunk` says whether to go on."""
+    storage = bench.opened(layout)
+    allowance = math.inf if order.allowance is None else order.allowance
+    for collection, count in bench.to_load(layout).items():
+        start, end = (count * seat // order.seats for seat in (order.seat, order.seat + 1))
+        size = FEWEST_ROWS
+        while start < end:
+            if reply.charge >= allowance:
+                reply.capped = True
+                return
+            stop = min(start + size, end)
+            meter, began = Meter(), time.perf_counter()
+            current_meter.set(meter)
+            try:
+                storage.load(collection, bench.dataset.rows(collection, start, stop))
+            finally:
+                reply.requests += meter.requests
+                reply.charge += meter.charge
+            reply.rows += stop - start
+            size = _next_size(stop - start, meter, time.perf_counter() - began, allowance - reply.charge)
+            start = stop
+            if not on_chunk():
+                return
+            gevent.idle()  # lets the heartbeat out
+
+
+def _next_size(rows: int, meter: Meter, seconds: float, charge_left: float) -> int:
+    """Large chunks keep the target busy. Small ones bound memory, time between heartbeats and overspending."""
+    limits = [(_CHUNK_S, seconds), (_CHUNK_BYTES, meter.bytes), (charge_left / 2, meter.charge)]
+    growth = min([4.0, *(limit / used for limit, used in limits if used)])
+    return max(FEWEST_ROWS, min(_MOST_ROWS, int(rows * growth)))

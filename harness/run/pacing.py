@@ -1,0 +1,158 @@
+"""Warms the target up, and settles how fast and how long the layouts are measured."""
+
+import itertools
+import math
+import statistics
+
+from harness.errors import BadInput
+from harness.run.bench import Bench
+from harness.run.control import Control
+from harness.run.mix import AMPLE_SAMPLES, Counts, Mix, scaled, turn_orders
+from harness.run.rounds import Pace, Played, Rounds
+
+_FIRST_CALLS = 3  # of each pattern, one at a time: they open connections and prepare statements
+_FIRST_GRACE_S = 60
+_ROUND_S = 0.5
+_PROBE_USERS = 8  # for each worker
+_EASE = 0.3  # the picked rate, as a share of what the slowest layout did flat out
+_MOST_PICKED = 1000  # operations a second for each worker: samples enough, and little change to the data
+_MOST_ASKED = 50_000
+_MOST_BUSY = 0.6
+_SLOWDOWNS = 4
+_CALLS_PER_USER = 4  # in a round, so that it is not all ramp
+
+
+def refuse_impossible(bench: Bench, drawn: Counts) -> None:
+    """Raises BadInput for a job that cannot be run whatever the target's speed."""
+    job = bench.job
+    if job.rate and job.rate > _MOST_ASKED * job.workers:
+        raise BadInput(
+            f"A rate of {job.rate:,.0f} is more than {job.workers} worker(s) can send. "
+            "Lower it, or add processes."
+        )
+    mix = _mix_of(bench)
+    needed = drawn + _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
+    if job.rate:
+        needed += scaled(mix.counts(job.rate * job.duration_s), job.rate * _warm_up_s(bench))
+    if shortage := bench.workload.shortage(needed):
+        raise BadInput(shortage)
+
+
+def _mix_of(bench: Bench, costly: frozenset[str] = frozenset()) -> Mix:
+    return Mix({name: pattern.rate for name, pattern in bench.study.patterns.items()}, costly)
+
+
+def _first_round(mix: Mix) -> Counts:
+    return Counts(dict.fromkeys(mix.rates, _FIRST_CALLS))
+
+
+def _warm_up_s(bench: Bench) -> float:
+    """For each layout. A JVM needs seconds of load to compile its hot paths; a service is warm, and bills."""
+    share, most_s = (0.1, 2.0) if bench.database.info.bills_by_request else (0.5, 10.0)
+    return min(bench.job.duration_s * share, most_s)
+
+
+class WarmUp:
+    """Rounds like the measured ones, whose figures serve only to choose the pace."""
+
+    def __init__(self, bench: Bench, rounds: Rounds, control: Control) -> None:
+        self.mix = _mix_of(bench)
+        self.made = Counts()
+        self._bench = bench
+        self._job = bench.job
+        self._rounds = rounds
+        self._control = control
+        self._turn_orders = turn_orders(list(rounds.layouts), bench.job.duration_s)
+        self._orders = itertools.cycle(self._turn_orders)
+        self._charge = 0.0
+
+    def run(self) -> tuple[Pace, Counts, float]:
+        """The pace, the operations to measure, and how many seconds they should take."""
+        job, seconds = self._job, _warm_up_s(self._bench)
+        speed = self._first_calls()
+        if job.users:
+            speed = self._flat_out(job.users, speed, seconds)
+            fewest = job.users * _CALLS_PER_USER * len(self._turn_orders)
+            counts = self.mix.most(max(speed * job.duration_s, fewest), self._fits)
+            planned_s = counts.total() / speed
+            return _closed(job.users, planned_s / len(self._turn_orders)), counts, planned_s
+        if rate := job.rate:
+            for _ in range(rounds := math.ceil(seconds / _ROUND_S)):
+                self._play(rate, rate * seconds / rounds, Pace(rate))
+            counts = self.mix.most(rate * job.duration_s, self._fits)
+        else:
+            speed = self._flat_out(_PROBE_USERS * job.workers, speed, seconds)
+            rate = self._with_ease(min(speed * _EASE, _MOST_PICKED * job.workers), seconds)
+            counts = self.mix.most(min(rate * job.duration_s, self._affordable()), self._fits)
+        return Pace(rate), counts, counts.total() / rate
+
+    def _first_calls(self) -> float:
+        """Finds the costly patterns. Returns about how many operations a second one user gets."""
+        pace = Pace(users=self._job.workers, grace_s=_FIRST_GRACE_S)
+        turns = self._round(_first_round(self.mix), pace)
+        each_s = {
+            name: max(turn.usage[name].succeeded.service.estimate(0.5) for turn in turns) / 1e6
+            for name in self.mix.rates
+        }
+        costly = [name for name in each_s if each_s[name] * AMPLE_SAMPLES > self._job.duration_s / 5]
+        self.mix = _mix_of(self._bench, frozenset(costly))
+        return self.made.total() / max(turn.seconds for turn in turns)
+
+    def _flat_out(self, users: int, speed: float, seconds: float) -> float:
+        """Closed-loop rounds. Returns the operations a second of the slowest layout."""
+        speeds, spent_s, round_s = [speed], 0.0, min(_ROUND_S, seconds / 3)
+        while spent_s < seconds:
+            size = max(speeds[-1] * round_s, users * _CALLS_PER_USER)
+            if not (turns := self._play(speeds[-1], size, _closed(users, size / speeds[-1]))):
+                break
+            speeds.append(min(turn.total.operations / turn.seconds for turn in turns))
+            spent_s += max(turn.seconds for turn in turns)
+        return statistics.median(speeds[1:][-3:] or speeds)
+
+    def _with_ease(self, rate: float, seconds: float) -> float:
+        """Lowers the rate until every layout and the generator hold it without strain."""
+        for _ in range(_SLOWDOWNS):
+            rate = _rounded(rate)
+            turns = self._play(rate, rate * min(_ROUND_S, seconds), Pace(rate))
+            if not any(_strained(turn, rate) for turn in turns):
+                break
+            rate *= 0.6
+        return _rounded(rate)
+
+    def _play(self, speed: float, size: float, pace: Pace) -> list[Played]:
+        """A round, unless it would use up records or charge that the measurement needs."""
+        counts = scaled(self.mix.counts(speed * self._job.duration_s), size)
+        reserve = self.mix.counts(0) + self.made + counts
+        if not self._fits(counts + reserve) or counts.total() + reserve.total() > self._affordable():
+            return []
+        return self._round(counts, pace)
+
+    def _round(self, counts: Counts, pace: Pace) -> list[Played]:
+        turns = list(self._rounds.play(counts, pace, next(self._orders)).values())
+        self.made += counts
+        self._charge += sum(turn.total.charge for turn in turns)
+        return turns
+
+    def _fits(self, counts: Counts) -> bool:
+        return self._bench.workload.shortage(self._rounds.drawn + counts) is None
+
+    def _affordable(self) -> float:
+        """How many more operations the charge cap leaves for each layout, with some to spare for the audit."""
+        return (
+            self._control.charge_left * 0.7 * self.made.total() / self._charge if self._charge else math.inf
+        )
+
+
+def _closed(users: int, expected_s: float) -> Pace:
+    return Pace(users=users, grace_s=10 + 5 * expected_s)
+
+
+def _rounded(rate: float) -> float:
+    return max(1.0, float(f"{rate:.2g}"))
+
+
+def _strained(turn: Played, rate: float) -> bool:
+    total = turn.total
+    slowest_alone_s = max(usage.succeeded.service.estimate(0.1) for usage in turn.usage.values()) / 1e6
+    backlog = turn.seconds > 1.2 * total.operations / rate + slowest_alone_s + 0.05
+    return bool(backlog or turn.busiest > _MOST_BUSY or total.throttled or total.never_started)

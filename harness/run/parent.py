@@ -1,0 +1,48 @@
+"""A child's line to the process that started it: one JSON object a line, over standard input and output."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import gevent
+from gevent.fileobject import FileObject
+from gevent.queue import Queue
+
+from harness.run.messages import Failure
+
+
+class Parent:
+    def __init__(self, on_stop: Callable[[str], None]) -> None:
+        """`on_stop` hears the reason when the parent asks for a stop, or is gone."""
+        self._output = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)  # A stray `print` must not pass for a message.
+        self._inbox: Queue[Any] = Queue()
+        gevent.spawn(self._listen, on_stop)
+
+    def _listen(self, on_stop: Callable[[str], None]) -> None:
+        for line in FileObject(os.dup(0), "rb"):
+            message = json.loads(line)
+            if "stop" in message:
+                on_stop(message["stop"])
+            else:
+                self._inbox.put(message)
+        on_stop("The command that started the run has ended.")
+        self._inbox.put(None)
+
+    def receive(self) -> Any:
+        """The next message, or None if there will be no more."""
+        return self._inbox.get()
+
+    def send(self, **message: Any) -> None:
+        with suppress(BrokenPipeError):  # With nobody listening, there is still cleaning up to do.
+            print(json.dumps(message), file=self._output, flush=True)
+
+    def finish(self, work: Callable[[], Any]) -> NoReturn:
+        """Sends what `work` returns or raises, and exits without waiting for any driver's threads."""
+        try:
+            self.send(result=work())
+        except Exception as error:
+            self.send(failure=Failure.of(error).model_dump())
+        os._exit(0)

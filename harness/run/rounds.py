@@ -1,0 +1,149 @@
+"""Plays a round on every layout in turn, and keeps what a measured one showed."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from locust.runners import MasterRunner
+
+from harness.errors import RequestFailed, TargetFailed
+from harness.run.bench import Bench
+from harness.run.crew import Crew
+from harness.run.histogram import Histogram
+from harness.run.hotkeys import Traffic
+from harness.run.measurement import LayoutMeasurement, Round, Spread, Usage
+from harness.run.messages import Draw, Play, Reply
+from harness.run.mix import Counts
+from harness.run.recorder import Totals, receive
+
+_BAD_TURNS = 3  # in a row, after which the target counts as failed
+
+
+@dataclass(frozen=True)
+class Pace:
+    rate: float | None = None
+    users: int | None = None
+    grace_s: float = 5.0
+
+
+@dataclass(frozen=True)
+class Played:
+    """One layout's turn, over all workers."""
+
+    usage: dict[str, Usage]  # by pattern
+    lag: Histogram
+    replies: list[Reply]
+
+    @property
+    def seconds(self) -> float:
+        return max(reply.seconds for reply in self.replies)
+
+    @property
+    def busiest(self) -> float:
+        return max(reply.busy for reply in self.replies)
+
+    @property
+    def total(self) -> Usage:
+        total = Usage()
+        for usage in self.usage.values():
+            total.add(usage)
+        return total
+
+
+class Rounds:
+    def __init__(
+        self,
+        runner: MasterRunner,
+        crew: Crew,
+        bench: Bench,
+        layouts: dict[str, LayoutMeasurement],
+        live: Totals,
+    ) -> None:
+        """`live` is kept at the sum of all measured operations, at most a second behind."""
+        self.layouts = layouts
+        self.drawn = Counts()
+        self._crew = crew
+        self._bench = bench
+        self._live = live
+        self._skip: list[dict[str, int]] = []
+        self._measuring = False
+        self._turn = Totals()
+        self._recent: deque[Usage] = deque(maxlen=_BAD_TURNS)
+        self._traffic: dict[str, dict[str, Traffic]] = defaultdict(lambda: defaultdict(Traffic))
+        receive(runner, self._on_report)
+
+    def skip(self, rounds: Sequence[dict[str, int]]) -> None:
+        """Note rounds that the master drew by itself."""
+        self._skip += rounds
+        for counts in rounds:
+            self.drawn.update(counts)
+
+    def play(
+        self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float] | None = None
+    ) -> dict[str, Played]:
+        self._crew.ask(Draw(skip=self._skip, counts=counts))
+        self._skip = []
+        self.drawn += counts
+        return {layout: self._take_turn(layout, pace, weights or {}) for layout in order}
+
+    def measure(self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float]) -> None:
+        """Nothing is kept unless every layout finishes the round."""
+        self._measuring = True
+        for name, played in self.play(counts, pace, order, weights).items():
+            layout, tables = self.layouts[name], self._traffic[name]
+            layout.seconds += played.seconds
+            layout.busiest = max(layout.busiest, played.busiest)
+            layout.lag.add(played.lag)
+            for pattern, usage in played.usage.items():
+                layout.patterns[pattern].add(usage)
+                service, latency = _spread(usage.succeeded.service), _spread(usage.succeeded.latency)
+                layout.patterns[pattern].rounds.append(
+                    Round(usage.operations, round(usage.charge, 4), service, latency)
+                )
+            for reply in played.replies:
+                layout.cpu_s += reply.cpu_s
+                for table, traffic in reply.traffic.items():
+                    tables[table].add(traffic)
+            layout.hottest = {table: traffic.hottest() for table, traffic in tables.items()}
+
+    def _on_report(self, delta: Totals) -> None:
+        self._turn.add(delta)
+        if self._measuring:
+            self._live.add(delta)
+
+    def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> Played:
+        self._turn = turn = Totals()
+        replies = self._crew.ask(
+            Play(layout=layout, rate=pace.rate, users=pace.users, grace_s=pace.grace_s, weights=weights)
+        )
+        for reply in replies:
+            if reply.failure:
+                raise TargetFailed(f"{layout}: {reply.failure.message}")
+        patterns = self._bench.study.patterns
+        played = Played({name: turn.of(layout, name) for name in patterns}, turn.lag[layout], replies)
+        writes = [usage for name, usage in played.usage.items() if patterns[name].kind != "read"]
+        self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
+        self._watch_target(played.total)
+        return played
+
+    def _watch_target(self, turn: Usage) -> None:
+        """Failures that are a layout's own fault are results. A target that keeps failing ends the run."""
+        transient = sum(count for kind, count in turn.errors.items() if RequestFailed(kind, "").transient)
+        if transient * 2 <= turn.operations:
+            self._recent.clear()
+            return
+        self._recent.append(turn)
+        if len(self._recent) == _BAD_TURNS:
+            failures = sum(usage.failures for usage in self._recent)
+            operations = sum(usage.operations for usage in self._recent)
+            kind = max(turn.errors, key=turn.errors.__getitem__)
+            raise TargetFailed(
+                f"The target keeps failing: {failures:,} of the last {operations:,} operations failed "
+                f"({kind}). {turn.examples[kind]}"
+            )
+
+
+def _spread(times: Histogram) -> Spread | None:
+    if (mean := times.mean_us) is None:
+        return None
+    return Spread(round(mean, 1), round(times.estimate(0.5), 1), round(times.estimate(0.9), 1))

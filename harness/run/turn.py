@@ -1,0 +1,146 @@
+"""One worker's share of one round on one layout. This is the timed part."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from time import perf_counter
+
+import gevent
+from gevent.event import Event
+from gevent.queue import Queue
+from greenlet import getcurrent, greenlet
+from locust import User, task
+
+from harness.backends.meter import Meter, current_meter
+from harness.data.operation import Operation
+from harness.errors import RequestFailed
+from harness.run.messages import DRAIN_S
+from harness.run.recorder import Series
+
+MOST_IN_FLIGHT = 256  # for each worker, in an open loop
+_LEAD_S = 0.005  # for the callers to wake and take their first slots
+_PATIENCE_S = 120  # for operations in flight, once the last should have started
+
+Run = Callable[[Operation], tuple[bool, Callable[[], object] | None]]
+
+
+class _CutOff(BaseException):
+    """Not an Exception, so that no retry loop takes it for a failed request."""
+
+
+class Turn:
+    """Callers claim slots from one schedule, so a slow answer delays no later operation.
+
+    Operation `n` is due `offset_s + n * interval_s` into the turn. Without an interval the loop is closed.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        operations: Sequence[Operation],
+        series: Mapping[str, Series],
+        *,
+        interval_s: float | None,
+        offset_s: float = 0.0,
+        grace_s: float,
+        allowance: float | None = None,
+    ) -> None:
+        self.requests = 0
+        self.charge = 0.0
+        self.capped = False
+        self.seconds = 0.0
+        self.touched: dict[str, list[tuple[str, Hashable]]] = defaultdict(list)  # partitions, by pattern
+        self._run = run
+        self._operations = operations
+        self._series = series
+        self._interval_s = interval_s
+        self._offset_s = offset_s
+        self._grace_s = grace_s
+        self._allowance = math.inf if allowance is None else allowance
+        self._slots = enumerate(operations)
+        self._started = bytearray(len(operations))
+        self._origin = 0.0
+        self._stopped = False
+        self._callers: set[greenlet] = set()
+        self._unfinished = 0
+        self._finished = Event()
+
+    def play(self, callers: int, halted: Event) -> None:
+        """Returns when every operation has been recorded, as finished, failed or never started."""
+        self._unfinished = callers = min(callers, len(self._operations))
+        if not callers:
+            return
+        began = perf_counter() + (_LEAD_S if self._interval_s else 0)
+        self._origin = began + self._offset_s
+        for _ in range(callers):
+            Caller.turns.put(self)
+        limit_s = len(self._operations) * (self._interval_s or 0) + self._grace_s + _PATIENCE_S
+        gevent.wait([self._finished, halted], timeout=limit_s, count=1)
+        self._stopped = True
+        if not self._finished.wait(DRAIN_S):
+            for caller in self._callers:
+                gevent.kill(caller, _CutOff)
+            self._finished.wait()
+        self.seconds = perf_counter() - began
+        for operation, started in zip(self._operations, self._started, strict=True):
+            if not started:
+                self._series[operation.pattern].never_started += 1
+
+    def take_part(self) -> None:
+        self._callers.add(getcurrent())
+        try:
+            self._claim_slots()
+        except _CutOff:
+            pass
+        finally:
+            self._callers.remove(getcurrent())
+            self._unfinished -= 1
+            if not self._unfinished:
+                self._finished.set()
+
+    def _claim_slots(self) -> None:
+        interval_s = self._interval_s
+        for index, operation in self._slots:
+            start = perf_counter()
+            due = self._origin + index * (interval_s or 0)
+            while start < due:
+                gevent.sleep(due - start)
+                start = perf_counter()
+            if self.charge >= self._allowance:
+                self.capped = self._stopped = True
+            if self._stopped:
+                return
+            if start - due <= self._grace_s:
+                self._started[index] = True
+                self._call(operation, start, start - due if interval_s else 0.0)
+
+    def _call(self, operation: Operation, start: float, lag_s: float) -> None:
+        meter = Meter(partitions=self.touched[operation.pattern])
+        current_meter.set(meter)
+        found, end, error = True, 0.0, None
+        try:
+            found, deferred = self._run(operation)
+            end = perf_counter()
+            if deferred:
+                deferred()
+        except Exception as failure:
+            error = failure
+        except _CutOff:
+            error = RequestFailed("timeout", "The operation had not finished when its round was cut off.")
+            raise
+        finally:
+            self._series[operation.pattern].record(
+                meter, lag_s, (end or perf_counter()) - start, found, error
+            )
+            self.requests += meter.requests
+            self.charge += meter.charge
+
+
+class Caller(User):
+    """Lives as long as the worker, and takes part in one turn after another."""
+
+    turns: "Queue[Turn]" = Queue()
+
+    @task
+    def take_part(self) -> None:
+        self.turns.get().take_part()
