@@ -17,6 +17,7 @@ from cassandra.policies import (
 )
 from gevent import monkey
 
+from harness.backends.cassandra.failures import causes_of
 from harness.backends.cassandra.internals import VERSION, Connection
 from harness.backends.cassandra.pending import RETRIES
 from harness.backends.cassandra.settings import Settings, file_from, login
@@ -133,7 +134,7 @@ def _tls_context() -> ssl.SSLContext:
 
 
 def _explain(error: Exception, settings: Settings, cluster: Any) -> HarnessError:
-    causes = list(error.errors.values()) if isinstance(error, NoHostAvailable) and error.errors else [error]
+    causes = causes_of(error)
     if any(isinstance(cause, AuthenticationFailed) for cause in causes):
         fault = "refused the user name or the password" if cluster.auth_provider else "asks for a password"
         return BadInput(

@@ -27,9 +27,15 @@ def translated(service: Service) -> Iterator[None]:
         raise failure(error, service) from None
 
 
+def causes_of(error: Exception) -> list[Exception]:
+    """What went wrong at each node that was tried."""
+    if isinstance(error, NoHostAvailable) and isinstance(error.errors, dict) and error.errors:
+        return list(error.errors.values())
+    return [error]
+
+
 def failure(error: Exception, service: Service) -> RequestFailed:
-    if isinstance(error, NoHostAvailable) and error.errors:
-        error = next(iter(error.errors.values()))
+    error = causes_of(error)[0]
     if isinstance(error, protocol.ErrorMessage):
         error = error.to_exception()
     return RequestFailed(_kind(error, service), str(error)[:500])

@@ -82,7 +82,8 @@ class Connection(connection.Connection):  # type: ignore[misc]
         if self.is_closed:  # type: ignore[has-type]
             return
         self.is_closed = True
-        gevent.killall(self._loops, block=False)
+        # A loop that closes the connection has errors to deliver yet, and then ends on the closed socket.
+        gevent.killall([loop for loop in self._loops if loop is not gevent.getcurrent()], block=False)
         self._socket.close()
         if not self.is_defunct:
             self.error_all_requests(

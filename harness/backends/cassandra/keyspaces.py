@@ -1,10 +1,10 @@
 """Schema changes, and the mark that tells the harness's keyspaces from everyone else's."""
 
-import contextlib
 import re
 import time
 from typing import Any
 
+from cassandra import ConsistencyLevel
 from cassandra.encoder import cql_quote
 from cassandra.metadata import protect_name
 from cassandra.policies import HostDistance
@@ -58,9 +58,18 @@ class Keyspaces:
         try:
             self.define(f"CREATE TABLE {keyspace}.{MARK} (name text PRIMARY KEY, run text)")
             self._run(f"INSERT INTO {keyspace}.{MARK} (name, run) VALUES (%s, %s)", name, run)
-        except BaseException:  # without its mark, nothing would ever remove it
-            with contextlib.suppress(TargetFailed):
+        except BaseException as error:  # without its mark, nothing would ever remove it
+            try:
                 self.define(f"DROP KEYSPACE {keyspace}")
+            except TargetFailed:
+                raise TargetFailed(
+                    f"The new keyspace {name} could be neither marked nor removed: {error}. Drop it by hand."
+                ) from None
+            if isinstance(error, RequestFailed) and error.kind == "unavailable":
+                raise BadInput(
+                    f"Too few nodes are up for the replication {self._replication()}. "
+                    "Start them, or lower `replication` in the target's URL."
+                ) from None
             raise
 
     def owned(self) -> list[Owned]:
@@ -78,12 +87,18 @@ class Keyspaces:
                 f"The keyspace {owned.name} lacks the mark of run {owned.run}, so it was kept."
             )
 
-    def _marked_run(self, name: str) -> str | None:
+    def _marked_run(self, name: str, level: int = ConsistencyLevel.LOCAL_QUORUM) -> str | None:
         try:
-            rows = self._run(f"SELECT run FROM {protect_name(name)}.{MARK} WHERE name = %s", name)
+            rows = self._run(
+                f"SELECT run FROM {protect_name(name)}.{MARK} WHERE name = %s", name, level=level
+            )
         except RequestFailed as error:
             if error.kind == "rejected":  # no such table, or not ours to read
                 return None
+            if error.kind == "unavailable" and level != ConsistencyLevel.ONE:
+                return self._marked_run(
+                    name, ConsistencyLevel.ONE
+                )  # nodes are down, or in another datacenter
             raise
         return rows[0][0] if rows else None
 
@@ -119,6 +134,10 @@ class Keyspaces:
             time.sleep(_POLL_S)
         raise TargetFailed(f"Amazon Keyspaces had not finished with {'.'.join(names)} after {_DDL_S} s.")
 
-    def _run(self, cql: str, *values: str) -> list[Any]:
+    def _run(self, cql: str, *values: str, level: int = ConsistencyLevel.LOCAL_QUORUM) -> list[Any]:
         with translated(self._service):
-            return list(self._session.execute(SimpleStatement(cql, is_idempotent=True), values))
+            return list(
+                self._session.execute(
+                    SimpleStatement(cql, consistency_level=level, is_idempotent=True), values
+                )
+            )

@@ -48,9 +48,10 @@ def find_jars(on_fetch: Callable[[str], object]) -> Path:
             if not jars.is_dir():
                 _fetch(jars, on_fetch)
     except (OSError, RuntimeError, ValueError) as error:
+        reason = re.sub(r"//[^/\s]*@", "//", str(error))  # a mirror's URL may hold a password
         raise TargetFailed(
-            f"Could not fetch Apache Cassandra {VERSION} from Maven Central into {jars.parent}: {error}. "
-            "Check the network and the disk, or name a running cluster with --target cassandra://HOST:PORT."
+            f"Could not fetch Apache Cassandra {VERSION} into {jars.parent}: {reason}. Check the network "
+            "and the disk, set MAVEN_MIRROR_URL, or name a running cluster: --target cassandra://HOST:PORT."
         ) from None
     return jars
 
@@ -62,7 +63,9 @@ def _fetch(jars: Path, on_fetch: Callable[[str], object]) -> None:
     scratch = Path(f"{jars}.partial")
     shutil.rmtree(scratch, ignore_errors=True)
     (scratch / "lib").mkdir(parents=True)
-    maven = MavenContext(repo_cache=scratch / "repository", timeout=60)
+    mirror = os.environ.get("MAVEN_MIRROR_URL")
+    remotes = {"mirror": mirror.rstrip("/")} if mirror else None
+    maven = MavenContext(repo_cache=scratch / "repository", remote_repos=remotes, timeout=60)
     root = maven.create_dependency(Coordinate.parse(f"org.apache.cassandra:cassandra-all:{VERSION}"))
     roots, others = maven.resolver.resolve([root])
     needed = roots + [dependency for dependency in others if dependency.scope in ("compile", "runtime")]
