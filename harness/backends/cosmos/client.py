@@ -1,0 +1,208 @@
+"""A metered Cosmos DB client for a gevent-patched process."""
+
+import ssl
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import azure.cosmos
+import gevent
+from azure.core.credentials import TokenCredential
+from azure.core.exceptions import AzureError, ClientAuthenticationError
+from azure.cosmos.exceptions import CosmosHttpResponseError
+
+from harness.backends.cosmos.container import CROSS_PARTITION, Consistency, Container, Key
+from harness.backends.cosmos.failures import failure_of
+from harness.backends.cosmos.fanout import concurrently
+from harness.backends.cosmos.ownership import Databases, Definition
+from harness.backends.cosmos.sdk_internals import relax_to_session
+from harness.backends.cosmos.settings import Settings, parse
+from harness.backends.cosmos.transport import Transport
+from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
+from harness.backends.target import Owned, TargetInfo
+from harness.errors import BadInput, HarnessError, TargetFailed
+
+__all__ = [
+    "CROSS_PARTITION",
+    "Consistency",
+    "Container",
+    "CosmosClient",
+    "Create",
+    "Delete",
+    "Item",
+    "Key",
+    "Patch",
+    "Replace",
+    "Upsert",
+    "Write",
+    "concurrently",
+]
+
+_SIMULATOR_ID = "nosql-harness-simulator"
+_MAX_THROTTLED_TRIES = 200  # the timeout bounds the waiting; this bounds a target that asks for no wait
+_CONNECT_S = 5
+_SIGN_IN_S = 30
+
+
+class CosmosClient:
+    """`sdk` is the official client, and what is sent through it is metered too.
+
+    `credential` stands in for DefaultAzureCredential where the URL says auth=entra.
+    """
+
+    def __init__(self, url: str, credential: TokenCredential | None = None) -> None:
+        self.settings = parse(url)
+        self.sdk, account = _connect(self.settings, self.settings.key or credential or _default_credential())
+        self.info = _identify(account, self.settings)
+        policy = account.get("userConsistencyPolicy") or {}
+        self.account_consistency: str = policy.get("defaultConsistencyLevel", "Session")
+        if self.account_consistency in ("Strong", "BoundedStaleness"):
+            relax_to_session(self.sdk)
+        self._databases = Databases(self.sdk, self.settings)
+
+    def container(self, database: str, name: str) -> Container:
+        """Reads the container's metadata now, so that no operation pays for it."""
+        return Container(self.sdk, database, name)
+
+    def probe_charge(self, container: Container) -> None:
+        """Finds out whether the target's charges mean anything, and updates `info`. Leaves no item behind."""
+        if self.info.charge == "modelled":
+            return
+        with _translated():
+            small, large = (_charge_of_writing(container, size) for size in (0, 20_000))
+        metered = 0 < small < large
+        self.info = replace(self.info, charge="measured" if metered else "unknown", bills_by_request=metered)
+
+    def create_database(self, name: str, run: str, containers: Sequence[Definition]) -> None:
+        with _translated():
+            self._databases.create(name, run, containers)
+
+    def owned(self) -> list[Owned]:
+        with _translated():
+            return self._databases.owned()
+
+    def drop(self, owned: Owned) -> None:
+        with _translated():
+            self._databases.drop(owned)
+
+    def close(self) -> None:
+        self.sdk.close()
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except AzureError as error:
+        raise failure_of(error) from error
+
+
+def _default_credential() -> TokenCredential:
+    try:
+        from azure.identity import DefaultAzureCredential
+    except ImportError:
+        raise BadInput("--target: auth=entra needs an extra. Install 'nosql-harness[entra]'.") from None
+    credential: TokenCredential = DefaultAzureCredential()
+    return credential
+
+
+def _connect(
+    settings: Settings, credential: str | TokenCredential
+) -> tuple[azure.cosmos.CosmosClient, dict[str, Any]]:
+    """The SDK's client and the account's description of itself."""
+    account: dict[str, Any] = {}
+    limit_s = _CONNECT_S if settings.key else _SIGN_IN_S
+    silence = TargetFailed(f"{settings.endpoint} gave no answer in {limit_s} s. Check the address and port.")
+    options: dict[str, Any] = {
+        "transport": Transport(settings.timeout_s, settings.ca_file),
+        "read_timeout": settings.timeout_s,
+        # An emulator advertises the address that it has inside its container.
+        "enable_endpoint_discovery": settings.azure or settings.region is not None,
+        "preferred_locations": [settings.region] if settings.region else [],
+        "retry_throttle_total": _MAX_THROTTLED_TRIES,
+        "retry_throttle_backoff_max": settings.timeout_s,
+        # The transport repeats a dropped read, and the SDK's other policies move on to the next region.
+        "retry_connect": 0,
+        "retry_read": 0,
+        "response_hook": lambda _, body: account.update(body),
+    }
+    try:
+        with gevent.Timeout(limit_s, silence):
+            sdk = azure.cosmos.CosmosClient(settings.endpoint, credential, **options)
+    except AzureError as error:
+        raise _refusal(error, settings) from None
+    except (AttributeError, TypeError, ValueError):  # the SDK took some other server's page for an account
+        raise _not_cosmos(settings) from None
+    regions = [location["name"] for location in account.get("readableLocations", ())]
+    if settings.region and _region_id(settings.region) not in map(_region_id, regions):
+        sdk.close()
+        raise BadInput(
+            f"--target: the account has no region '{settings.region}'. It has {', '.join(regions)}."
+        )
+    return sdk, account
+
+
+def _region_id(name: str) -> str:
+    return name.replace(" ", "").lower()
+
+
+def _not_cosmos(settings: Settings) -> TargetFailed:
+    return TargetFailed(f"{settings.endpoint} is not a Cosmos DB account. Check the address and port.")
+
+
+def _refusal(error: AzureError, settings: Settings) -> HarnessError:
+    place = settings.endpoint
+    if isinstance(error, ClientAuthenticationError):
+        return BadInput("Entra ID gave no token. Sign in with `az login`, or set up a managed identity.")
+    if isinstance(error.inner_exception, ssl.SSLCertVerificationError):
+        return BadInput(
+            f"The certificate of {place} is not trusted ({error.inner_exception.verify_message}). "
+            "For an emulator, export its certificate and add ?ca=FILE to the URL."
+        )
+    status = error.status_code if isinstance(error, CosmosHttpResponseError) else None
+    if status == 401:
+        what = "key. Set COSMOS_KEY to a read-write key of this account" if settings.key else "Entra ID token"
+        return BadInput(f"{place} refused the {what}.")
+    if status == 403:
+        return BadInput(f"{place} refused access; check its firewall and your role. {failure_of(error)}")
+    failure = failure_of(error)
+    if not failure.transient:
+        return _not_cosmos(settings)
+    return TargetFailed(f"{place}: {failure}. Check that the target is running, and its scheme and port.")
+
+
+def _identify(account: dict[str, Any], settings: Settings) -> TargetInfo:
+    emulator = TargetInfo(
+        database="cosmos",
+        product="Cosmos DB emulator",
+        version=None,
+        charge="unknown",  # until it is probed
+        unit="RU",
+        bills_by_request=False,
+        real_latency=False,
+        nodes=None,
+    )
+    if account.get("id") == _SIMULATOR_ID:
+        return replace(emulator, product="Cosmos DB simulator", charge="modelled", bills_by_request=True)
+    if settings.azure:
+        return replace(
+            emulator, product="Azure Cosmos DB", charge="measured", bills_by_request=True, real_latency=True
+        )
+    return emulator
+
+
+def _charge_of_writing(container: Container, padding_bytes: int) -> float:
+    name = f"probe-{uuid.uuid4()}"  # its id and its partition key
+    *parents, leaf = [
+        part.strip('"') for part in container.sdk.read()["partitionKey"]["paths"][0].split("/")[1:]
+    ]
+    item: Item = {leaf: name}
+    for parent in reversed(parents):
+        item = {parent: item}
+    created = container.sdk.create_item(
+        {"_padding": "x" * padding_bytes, "id": name, **item}, no_response=True
+    )
+    container.write(name, [Delete(name)])
+    return float(created.get_response_headers().get("x-ms-request-charge", 0))

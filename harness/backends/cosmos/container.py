@@ -1,0 +1,158 @@
+"""Reads, queries and writes on one container."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from typing import Any, Final, Literal
+
+import azure.cosmos
+import orjson
+from azure.core.exceptions import AzureError
+from azure.cosmos.exceptions import CosmosHttpResponseError
+
+from harness.backends.cosmos.failures import failure_of, kind_of
+from harness.backends.cosmos.sdk_internals import Documents
+from harness.backends.cosmos.writes import Encoded, Item, Write, batches, encode
+from harness.errors import RequestFailed
+
+
+class Scope(Enum):
+    CROSS_PARTITION = "cross-partition"
+
+
+CROSS_PARTITION: Final = Scope.CROSS_PARTITION
+
+Key = str | int | float | bool
+Consistency = Literal["Eventual", "Strong"] | None  # None: Session, or the account's level if that is weaker
+
+_LARGEST_PAGE = -1
+_FAILED_DEPENDENCY = 424  # in a batch: rolled back because of another operation
+_QUERY = {
+    "Content-Type": "application/query+json",
+    "x-ms-documentdb-isquery": "true",
+    "x-ms-max-item-count": str(_LARGEST_PAGE),
+}
+_NO_BODY = {"Prefer": "return=minimal"}
+_BATCH = _NO_BODY | {
+    "x-ms-cosmos-is-batch-request": "True",
+    "x-ms-cosmos-batch-atomic": "True",
+    "x-ms-cosmos-batch-continue-on-error": "False",
+}
+_POINT_WRITES = {
+    "Create": ("POST", _NO_BODY),
+    "Upsert": ("POST", _NO_BODY | {"x-ms-documentdb-is-upsert": "True"}),
+    "Replace": ("PUT", _NO_BODY),
+    "Patch": ("PATCH", _NO_BODY),
+    "Delete": ("DELETE", _NO_BODY),
+}
+
+
+class Container:
+    """Every method raises RequestFailed, and adds what it used to the caller's meter."""
+
+    def __init__(self, sdk: azure.cosmos.CosmosClient, database: str, name: str) -> None:
+        self.name = name
+        self.sdk = sdk.get_database_client(database).get_container_client(name)
+        try:
+            self._documents = Documents(sdk, self.sdk)
+        except AzureError as error:
+            raise failure_of(error) from error
+
+    def read(self, id: str, key: Key, consistency: Consistency = None) -> Item | None:
+        try:
+            reply = self._documents.send("GET", "Read", key, id, _level(consistency))
+        except AzureError as error:
+            # With a substatus, what is missing is the container or a fresh enough replica.
+            if (
+                isinstance(error, CosmosHttpResponseError)
+                and error.status_code == 404
+                and not error.sub_status
+            ):
+                return None
+            raise failure_of(error) from error
+        item: Item = orjson.loads(reply.body)
+        return item
+
+    def query(
+        self,
+        sql: str,
+        parameters: Mapping[str, Any],
+        key: Key | Scope = CROSS_PARTITION,
+        consistency: Consistency = None,
+    ) -> list[Any]:
+        """All pages. `parameters` are named as in the text: {"@name": value}."""
+        bound = [{"name": name, "value": value} for name, value in parameters.items()]
+        if key is CROSS_PARTITION:
+            return [row for page in self._cross_partition_pages(sql, bound, consistency) for row in page]
+        body = orjson.dumps({"query": sql, "parameters": bound})
+        headers = _QUERY | _level(consistency)
+        rows: list[Any] = []
+        while True:
+            try:
+                reply = self._documents.send("POST", "SqlQuery", key, None, headers, body)
+            except AzureError as error:
+                raise failure_of(error) from error
+            rows += orjson.loads(reply.body)["Documents"]
+            if not (continuation := reply.headers.get("x-ms-continuation")):
+                return rows
+            headers["x-ms-continuation"] = continuation
+
+    def pages(self, sql: str) -> Iterator[list[Any]]:
+        """Streams a query over the whole container."""
+        return self._cross_partition_pages(sql, [], None)
+
+    def write(self, key: Key, operations: Sequence[Write]) -> None:
+        """One operation is a point request and several are a transactional batch.
+
+        Past the limits of a batch they go as several, in order, and only each of those is atomic. After a
+        "timeout", "connection" or "unavailable" failure the write may have been applied.
+        """
+        writes = list(encode(operations))
+        try:
+            if len(writes) == 1:
+                self._write_one(key, writes[0])
+                return
+            for batch in batches(writes):
+                if len(batch) == 1:
+                    self._write_one(key, batch[0][0])
+                else:
+                    self._write_batch(key, batch)
+        except AzureError as error:
+            raise failure_of(error) from error
+
+    def _write_one(self, key: Key, write: Encoded) -> None:
+        method, headers = _POINT_WRITES[write.operation]
+        if write.etag is not None:
+            headers = headers | {"If-Match": write.etag}
+        repeatable = write.operation != "Patch"
+        self._documents.send(method, write.operation, key, write.id, headers, write.body, repeatable)
+
+    def _write_batch(self, key: Key, batch: list[tuple[Encoded, bytes]]) -> None:
+        body = b"[%b]" % b",".join([entry for _, entry in batch])
+        repeatable = all(write.operation != "Patch" for write, _ in batch)
+        reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
+        statuses = [result["statusCode"] for result in orjson.loads(reply.body)]
+        if failed := [(index, status) for index, status in enumerate(statuses) if status >= 400]:
+            index, status = min(failed, key=lambda failure: failure[1] == _FAILED_DEPENDENCY)
+            operation = f"operation {index + 1} ({batch[index][0].operation}) of a batch of {len(batch)}"
+            raise RequestFailed(kind_of(status), f"Cosmos DB answered {status} to {operation}")
+
+    def _cross_partition_pages(
+        self, sql: str, parameters: list[dict[str, Any]], consistency: Consistency
+    ) -> Iterator[list[Any]]:
+        """The SDK's query engine fetches the plan, fans out and merges."""
+        try:
+            results = self.sdk.query_items(
+                sql,
+                parameters=parameters,
+                enable_cross_partition_query=True,
+                max_item_count=_LARGEST_PAGE,
+                request_options={"consistencyLevel": consistency},
+            )
+            for page in results.by_page():
+                yield list(page)
+        except AzureError as error:
+            raise failure_of(error) from error
+
+
+def _level(consistency: Consistency) -> dict[str, str]:
+    return {"x-ms-consistency-level": consistency} if consistency else {}

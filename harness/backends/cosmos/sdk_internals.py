@@ -1,0 +1,134 @@
+"""The only module that uses parts of azure-cosmos that are not public.
+
+An item request gets the SDK's headers, signature, session token, choice of region and retry policies, and
+skips its general-purpose HTTP pipeline, where most of the CPU goes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import azure.cosmos
+from azure.core.pipeline import PipelineContext, PipelineRequest
+from azure.cosmos import _base, _retry_utility
+from azure.cosmos._auth_policy import CosmosBearerTokenCredentialPolicy
+from azure.cosmos._constants import _Constants
+from azure.cosmos._request_object import RequestObject
+from azure.cosmos.exceptions import CosmosHttpResponseError
+
+from harness.backends.cosmos.failures import failure_of
+from harness.backends.cosmos.transport import Reply, SdkResponse, Transport
+
+# Up to this many physical partitions, sending every partition's session token is cheaper than hashing the key
+# in Python to pick one. The gateway accepts both.
+_FEW_RANGES = 8
+
+_with_retries: Callable[..., Reply] = _retry_utility.Execute
+_HttpError: Callable[..., CosmosHttpResponseError] = CosmosHttpResponseError
+
+
+def relax_to_session(sdk: azure.cosmos.CosmosClient) -> None:
+    connection: Any = sdk.client_connection
+    connection._set_client_consistency_level(None, "Session")
+
+
+@dataclass(slots=True)
+class _Request:
+    """What the SDK's retry and token policies look at."""
+
+    method: str
+    url: str
+    path: str
+    headers: dict[str, Any]
+    body: bytes
+    repeatable: bool
+
+
+class Documents:
+    """Sends requests for the items of one container."""
+
+    def __init__(self, sdk: azure.cosmos.CosmosClient, proxy: azure.cosmos.ContainerProxy) -> None:
+        client: Any = sdk.client_connection
+        pipeline = client.pipeline_client._pipeline
+        self._client = client
+        self._regions = client._global_endpoint_manager
+        self._transport: Transport = pipeline._transport
+        self._token_policy: Any = next(
+            (p for p in pipeline._impl_policies if isinstance(p, CosmosBearerTokenCredentialPolicy)), None
+        )
+        self._headers = {**client.default_headers, "User-Agent": client._user_agent}
+        self._link = proxy.container_link
+        self._path = f"/{quote(self._link)}/docs/"
+        self._rid = proxy.read()["_rid"]
+        self._few_ranges = len(list(proxy.read_feed_ranges())) <= _FEW_RANGES
+        self._last_token: str | None = None
+        if client.session:
+            # The SDK learns a container's id from response bodies, which writes here do not ask for.
+            client.session.session_container.collection_name_to_rid[self._link] = self._rid
+
+    def send(
+        self,
+        method: str,
+        operation: str,
+        key: Any,
+        item_id: str | None,
+        extra_headers: dict[str, str],
+        body: bytes = b"",
+        repeatable: bool = True,
+    ) -> Reply:
+        """`operation` is the SDK's name for it. Raises the SDK's errors."""
+        client = self._client
+        if item_id is None:
+            link, path = self._link, self._path
+        else:
+            link, path = f"{self._link}/docs/{item_id}", f"{self._path}{quote(item_id)}/"
+        options = {"partitionKey": key, _Constants.ContainerRID: self._rid}
+        headers = _base.GetHeaders(
+            client, self._headers | extra_headers, method.lower(), path, link, "docs", operation, options
+        )
+        route = RequestObject("docs", operation, headers, key)
+        if _base._is_session_token_request(client, headers, route) and (token := self._session_token(key)):
+            headers["x-ms-session-token"] = token
+        request = _Request(method, client.url_connection, path, headers, body, repeatable)
+        reply = _with_retries(client, self._regions, self._attempt, route, None, None, request)
+        self._keep_session_token(reply)
+        return reply
+
+    def _attempt(self, regions: Any, route: RequestObject, _: None, __: None, request: _Request) -> Reply:
+        """One try. The SDK's retry loop fixes this signature."""
+        regions.refresh_endpoint_list(None)
+        # The loop has chosen a region for this try, unless it has just cleared its choice.
+        endpoint = route.location_endpoint_to_route or regions.resolve_service_endpoint_for_partition(
+            route, None
+        )
+        if self._token_policy:
+            self._token_policy.on_request(PipelineRequest(request, PipelineContext(None)))
+        reply = self._transport.exchange(
+            endpoint, request.method, request.path, request.headers, request.body
+        )
+        if reply.status < 400:
+            return reply
+        error = _HttpError(message=reply.body.decode(errors="replace"), response=SdkResponse(request, reply))
+        if reply.status == 503 and not request.repeatable:
+            raise failure_of(error)  # the SDK would repeat it, though it may have been applied
+        raise error
+
+    def _session_token(self, key: Any) -> str:
+        client = self._client
+        token: str = client.session.get_session_token(
+            self._link,
+            None if self._few_ranges else key,
+            client._container_properties_cache,
+            client._routing_map_provider,
+            None,
+            {_Constants.ContainerRID: self._rid},
+        )
+        return token
+
+    def _keep_session_token(self, reply: Reply) -> None:
+        token = reply.headers.get("x-ms-session-token")
+        if token and token != self._last_token and self._client.session:
+            self._last_token = token
+            headers = {"x-ms-alt-content-path": self._link, "x-ms-session-token": token}
+            self._client.session.update_session(None, {}, headers)

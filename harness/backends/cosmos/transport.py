@@ -1,0 +1,169 @@
+"""HTTP for the SDK on gevent's own sockets. Every request passes here, so this is where it is metered."""
+
+import socket
+from contextlib import suppress
+from http import HTTPStatus
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from azure.core.exceptions import (
+    ServiceRequestError,
+    ServiceResponseError,
+    ServiceResponseTimeoutError,
+)
+from azure.core.pipeline.transport import HttpRequest, HttpResponse, HttpTransport
+from azure.core.utils import CaseInsensitiveDict
+from geventhttpclient.connectionpool import ConnectionPool, SSLConnectionPool
+from geventhttpclient.response import HTTPSocketPoolResponse
+
+from harness.backends.meter import current_meter
+
+_POOL_SIZE = 4096  # a cap; sockets are opened as they are needed
+_CONNECT_TIMEOUT_S = 5.0
+_BLOCK_BYTES = 64 * 1024
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: dict[str, str]  # names in lower case
+    body: bytes
+
+
+class SdkResponse(HttpResponse):
+    """A reply as azure-core wants it."""
+
+    def __init__(self, request: Any, reply: Reply) -> None:
+        super().__init__(request, None)
+        self.status_code = reply.status
+        self.headers = CaseInsensitiveDict(reply.headers)
+        self.content_type = reply.headers.get("content-type")
+        self._body = reply.body
+
+    def body(self) -> bytes:
+        return self._body
+
+
+def retry_after_s(headers: Any) -> float:
+    return float(headers.get("x-ms-retry-after-ms", 0)) / 1000
+
+
+class Transport(HttpTransport[HttpRequest, HttpResponse]):
+    """Keeps connections alive and always verifies TLS, which the SDK alone does not on localhost."""
+
+    def __init__(self, timeout_s: float, ca_file: Path | None) -> None:
+        self._timeout_s = timeout_s
+        self._ca_file = ca_file
+        self._pools: dict[str, tuple[str, ConnectionPool]] = {}
+
+    def send(self, request: HttpRequest, **options: Any) -> HttpResponse:
+        scheme, _, host, *path = request.url.split("/", 3)
+        body: Any = request.data or b""
+        reply = self.exchange(
+            f"{scheme}//{host}/",
+            request.method,
+            "/" + "".join(path),
+            dict(request.headers),
+            body.encode() if isinstance(body, str) else body,
+            options.get("read_timeout"),
+        )
+        return SdkResponse(request, reply)
+
+    def exchange(
+        self,
+        endpoint: str,
+        method: str,
+        path: str,
+        headers: dict[str, Any],
+        body: bytes,
+        timeout_s: float | None = None,
+    ) -> Reply:
+        """Raises ServiceRequestError if nothing was sent, ServiceResponseError if the outcome is unknown."""
+        host, pool = self._pools.get(endpoint) or self._open_pool(endpoint)
+        headers["Content-Length"] = len(body)
+        fields = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+        if fields.count("\n") != len(headers):
+            raise ValueError("A request header holds a line break.")
+        message = f"{method} {path} HTTP/1.1\r\nHost: {host}\r\n{fields}\r\n".encode("latin-1") + body
+        is_read = method == "GET" or "x-ms-documentdb-isquery" in headers
+        try:
+            reply = self._round_trip(pool, message, len(body), timeout_s)
+        except ServiceResponseError as error:
+            # A server may close an idle connection just as it is used. Only a read is safe to repeat.
+            if not is_read or isinstance(error, ServiceResponseTimeoutError):
+                raise
+            reply = self._round_trip(pool, message, len(body), timeout_s)
+        _meter(reply, returns_items=is_read and headers.get("x-ms-thinclient-proxy-resource-type") == "docs")
+        return reply
+
+    def _round_trip(self, pool: ConnectionPool, message: bytes, sent: int, timeout_s: float | None) -> Reply:
+        try:
+            connection = pool.get_socket()
+        except OSError as error:
+            raise ServiceRequestError(str(error), error=error) from error
+        meter = current_meter.get()
+        meter.requests += 1
+        meter.bytes += sent
+        timeout_s = timeout_s or self._timeout_s
+        try:
+            try:
+                connection.settimeout(timeout_s)
+                # A server that refuses a large body may answer and hang up before it has all of it.
+                with suppress(ConnectionError):
+                    connection.sendall(message)
+            except BaseException:
+                pool.release_socket(connection)
+                raise
+            response = HTTPSocketPoolResponse(connection, pool, block_size=_BLOCK_BYTES)
+            body = response.read()
+        except TimeoutError as error:
+            raise ServiceResponseTimeoutError(f"no answer in {timeout_s:g} s", error=error) from error
+        except (OSError, HTTPException) as error:
+            raise ServiceResponseError(f"the connection broke ({error})", error=error) from error
+        return Reply(response.status_code, {name.lower(): value for name, value in response.items()}, body)
+
+    def _open_pool(self, endpoint: str) -> tuple[str, ConnectionPool]:
+        url = urlsplit(endpoint)
+        address = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+        options: dict[str, Any] = {
+            "size": _POOL_SIZE,
+            "connection_timeout": min(self._timeout_s, _CONNECT_TIMEOUT_S),
+        }
+        if url.scheme == "https":
+            trusted = {"ca_certs": str(self._ca_file)} if self._ca_file else {}
+            pool: ConnectionPool = _TlsPool(*address, *address, ssl_options=trusted, **options)
+        else:
+            pool = _Pool(*address, *address, **options)
+        return self._pools.setdefault(endpoint, (url.netloc, pool))
+
+    def open(self) -> None:
+        """Pools open on first use."""
+
+    def close(self) -> None:
+        while self._pools:
+            _, (_, pool) = self._pools.popitem()
+            pool.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Pool(ConnectionPool):
+    def after_connect(self, sock: Any) -> None:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+class _TlsPool(_Pool, SSLConnectionPool):
+    pass
+
+
+def _meter(reply: Reply, returns_items: bool) -> None:
+    meter = current_meter.get()
+    meter.bytes += len(reply.body)
+    meter.charge += float(reply.headers.get("x-ms-request-charge", 0))
+    if reply.status == HTTPStatus.TOO_MANY_REQUESTS:
+        meter.throttled += 1
+        meter.throttle_wait_s += retry_after_s(reply.headers)
+    elif returns_items and reply.status == HTTPStatus.OK:
+        meter.rows += int(reply.headers.get("x-ms-item-count", 1))
