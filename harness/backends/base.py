@@ -6,9 +6,22 @@ from typing import Any, Protocol
 from harness.backends.target import Owned, TargetInfo
 from harness.plan.requests import Storage
 from harness.plan.rules import Rules
-from harness.plan.steps import LayoutPlan
+from harness.plan.steps import LayoutPlan, Query, Write
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
+
+
+class Schema(Protocol):
+    """A layout in the database's own terms. It needs no driver."""
+
+    def ddl(self) -> str:
+        """What creates the layout."""
+
+    def sample(self, collection: Collection, row: Row) -> Row:
+        """A row as it is stored."""
+
+    def describe(self, step: Query | Write) -> list[str]:
+        """The requests that a step makes, with markers in place of values."""
 
 
 class LoadedLayout(Storage, Protocol):

@@ -20,11 +20,20 @@ class Bucket:
     unit: Literal["months", "seconds", "numbers"]
 
     def __call__(self, value: Value) -> int:
-        if self.unit == "months":
-            value = int(value[:4]) * 12 + int(value[5:7]) - 1
-        elif self.unit == "seconds":
-            value = (datetime.fromisoformat(value.removesuffix("Z")) - _EPOCH).total_seconds()
-        return int(value // self.width)
+        return int(self._position(value) // self.width)
+
+    def before(self, end: Value) -> int:
+        """The last bucket that holds anything less than `end`."""
+        return -int(-self._position(end) // self.width) - 1
+
+    def _position(self, value: Value) -> float:
+        if self.unit == "numbers":
+            return float(value)
+        moment = datetime.fromisoformat(value.removesuffix("Z"))
+        if self.unit == "seconds":
+            return (moment - _EPOCH).total_seconds()
+        on_the_first = moment == datetime(moment.year, moment.month, 1)
+        return moment.year * 12 + moment.month - (1 if on_the_first else 0.5)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""Mutations as statements with their values."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from cassandra.query import UNSET_VALUE
+
+from harness.backends.cassandra import statements
+from harness.backends.cassandra.tables import Column, Member
+from harness.backends.cassandra.values import Codec, Types
+from harness.plan.requests import Alteration, Mutation, Patch, Put, Remove, Rewrite
+from harness.plan.steps import Edit
+from harness.study.shapes import Row
+
+Bound = tuple[str, list[Any]]
+
+
+class Binder:
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._insert = statements.insert(member)
+        self._encoders = [(name, column.codec.encode) for name, column in member.columns.items()]
+        self._constants = [column.codec.encode(value) for column, value in member.constants.items()]
+        self._key = tuple(member.key)
+        self.counters = statements.counting(member)
+        self._key_columns = cache(lambda names: list(statements.key_columns(member, names)[1].values()))
+        self._delete = cache(lambda names: statements.delete(member, names))
+        self._update = cache(lambda assignments: statements.update(member, assignments))
+        self._assignment = cache(lambda edit: statements.edit_assignment(edit, member))
+
+    def bind(self, mutation: Mutation) -> Bound | None:
+        """None if nothing would change."""
+        if isinstance(mutation, Put):
+            return self.put(mutation.row)
+        if isinstance(mutation, Remove):
+            names = tuple(mutation.row)
+            return self._delete(names), self._where(mutation.row, names)
+        assignments = self._patched(mutation) if isinstance(mutation, Patch) else self._changed(mutation)
+        return self._assign(mutation.row, assignments) if assignments else None
+
+    def put(self, row: Row) -> Bound:
+        if self.counters:  # adding to nothing makes the row
+            columns = self._member.columns
+            return self._assign(
+                row, {statements.assignment(columns[name], "+"): row[name] for name in self.counters}
+            )
+        # A null or an empty collection would be written as a tombstone.
+        values = [
+            UNSET_VALUE if (v := row[name]) is None or v == [] else encode(v)
+            for name, encode in self._encoders
+        ]
+        return self._insert, values + self._constants
+
+    def _where(self, row: Row, names: tuple[str, ...]) -> list[Any]:
+        columns = self._member.columns
+        return [*[columns[name].codec.encode(row[name]) for name in names], *self._key_columns(names)]
+
+    def _assign(self, row: Row, assignments: dict[str, Any]) -> Bound:
+        return self._update(tuple(assignments)), [*assignments.values(), *self._where(row, self._key)]
+
+    def _patched(self, patch: Patch) -> dict[str, Any]:
+        gathered: dict[str, list[Alteration]] = {}
+        for alteration in patch.alterations:
+            gathered.setdefault(self._assignment(alteration.edit), []).append(alteration)
+        return {text: self._operand(alterations) for text, alterations in gathered.items()}
+
+    def _operand(self, alterations: list[Alteration]) -> Any:
+        edit, _, value = alterations[0]
+        column = self._member.columns[edit.nests[0].name if edit.nests else edit.column]
+        if not column.keyed:
+            return (_field_codec(edit) if edit.nests and edit.column else column.codec).to_driver(value)
+        if edit.kind == "remove":
+            return [column.keyed.key.encode(alteration.members[0]) for alteration in alterations]
+        rows = [row for a in alterations for row in (a.value if a.edit.kind == "fill" else [a.value])]
+        return column.codec.encode(rows)
+
+    def _changed(self, rewrite: Rewrite) -> dict[str, Any]:
+        """Only what differs is written: the last write wins, and should not undo others' work."""
+        assignments: dict[str, Any] = {}
+        for name, column in self._member.columns.items():
+            old, new = rewrite.old[name], rewrite.row[name]
+            if old != new and column.keyed:
+                assignments |= _member_changes(column, old, new)
+            elif old != new:
+                assignments[statements.assignment(column)] = column.codec.to_driver(new)
+        return assignments
+
+
+def _member_changes(column: Column, old: list[Row], new: list[Row]) -> Iterable[tuple[str, Any]]:
+    assert column.keyed
+    before = {column.keyed.key.encode(row): row for row in old}
+    changed = [row for row in new if before.pop(column.keyed.key.encode(row), None) != row]
+    if changed:
+        yield statements.assignment(column, "+"), column.codec.encode(changed)
+    if before:
+        yield statements.assignment(column, "-"), list(before)
+
+
+@cache
+def _field_codec(edit: Edit) -> Codec:
+    return Types().of(edit.nests[0].shape.columns[edit.column].field.type)

@@ -1,0 +1,142 @@
+"""What Cassandra can do, as far as the planner must know."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.backends.cassandra.counters import Counters, split_counters
+from harness.plan.places import member_key
+from harness.plan.rules import Inexpressible
+from harness.plan.steps import Edit, Fetch, Term
+from harness.study.layouts import Collection, KeyPart, Layout
+from harness.study.model import Study
+from harness.study.shapes import Nest
+
+
+class Rules:
+    name = "Cassandra"
+    deletes_ranges = True
+    prefers_overwrite = False
+
+    def __init__(self, *, views: bool = True, indexes: bool = True, aggregates: bool = True) -> None:
+        self._views = views
+        self._indexes = indexes
+        self._aggregates = aggregates
+        # An index is asked on every node; a scan reads the whole table.
+        self.request_costs = {"point": 1.0, "partition": 1.1, "index": 8.0, "scan": 100_000.0}
+
+    def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
+        for collection in layout.collections.values():
+            if collection.base:
+                self._check_view(collection, layout)
+            if indexed(collection) and not self._indexes:
+                raise Inexpressible(
+                    f"`{collection.name}` needs a storage-attached index, which this target lacks"
+                )
+        return split_counters(study, layout)
+
+    def _check_view(self, view: Collection, layout: Layout) -> None:
+        base = layout.collections[view.base or ""]
+        base_key = {part.name for part in (*base.partition, *base.clustering)}
+        extra = [part.name for part in (*view.partition, *view.clustering) if part.name not in base_key]
+        if not self._views:
+            raise Inexpressible(f"`{view.name}` is a materialized view, and this target has them turned off")
+        if len(extra) > 1:
+            raise Inexpressible(
+                f"the view `{view.name}` adds {' and '.join(extra)} to the key of `{base.name}`; "
+                "Cassandra lets a view add one column"
+            )
+        if base.host or any(other.host == base.name for other in layout.collections.values()):
+            raise Inexpressible(
+                f"the view `{view.name}` cannot be made of `{base.name}`, which shares its table"
+            )
+
+    def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
+        return collection.clustering
+
+    def narrow(self, fetch: Fetch) -> Fetch | None:
+        collection = fetch.collection
+        if fetch.total and not self._aggregates:
+            return None
+        terms = tuple(term for term in fetch.terms if _on_the_server(term, fetch))
+        by_index = any(_uses_index(term, collection) for term in terms)
+        access = "index" if fetch.access == "scan" and by_index else fetch.access
+        if access == "scan" and not collection.scan:
+            return None
+        if fetch.total and terms != fetch.terms:
+            return None
+        narrowed = replace(fetch, access=access, terms=terms)
+        ordered = (
+            access == "partition" and terms == fetch.terms and not by_index and _stored_in_order(narrowed)
+        )
+        return narrowed if ordered else replace(narrowed, order=(), limit=None)
+
+    def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
+        """Static columns come with any query that leaves the clustering columns free."""
+        wanted = [fetch for fetch in fetches if fetch.collection.clustering]
+        stored = [collection for collection in table if collection.clustering]
+        lead = fetches[0]
+        if lead.terms or (lead.order and len(stored) > 1):
+            return False
+        return len(wanted) in (0, len(stored))
+
+    def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
+        return isinstance(collection, Counters) or all(map(_needs_no_read, edits))
+
+
+def is_keyed(nest: Nest) -> bool:
+    """Whether a list at the top of a row is a map or a set, whose members can be written one by one."""
+    return nest.link.many and not nest.window.limit
+
+
+def indexed(collection: Collection) -> list[str]:
+    """The listed columns and nests that an index can cover, and that need one."""
+    shape = collection.shape
+    sole_key = [part.name for part in collection.partition] if len(collection.partition) == 1 else []
+    return [
+        name
+        for name in collection.index or ()
+        if (
+            is_keyed(shape.nests[name]) and len(member_key(shape.nests[name])) == 1
+            if name in shape.nests
+            else name not in sole_key
+        )
+    ]
+
+
+def _needs_no_read(edit: Edit) -> bool:
+    if edit.kind == "add" or len(edit.nests) > 1:
+        return False
+    if not edit.nests or not edit.nests[0].link.many or edit.kind == "fill":
+        return True
+    return is_keyed(edit.nests[0]) and edit.kind != "set"
+
+
+def _on_the_server(term: Term, fetch: Fetch) -> bool:
+    if term.nests:
+        key = member_key(term.nests[0]) if len(term.nests) == 1 and is_keyed(term.nests[0]) else ()
+        return key == (term.column,) and term.operator == "="
+    is_counter = isinstance(fetch.collection, Counters) and term.column in fetch.collection.counters
+    return not is_counter
+
+
+def _uses_index(term: Term, collection: Collection) -> bool:
+    if term.nests:
+        return term.nests[0].name in indexed(collection)
+    ranges = collection.shape.columns[term.column].field.type.name not in ("text", "boolean", "uuid")
+    return term.column in indexed(collection) and (term.operator == "=" or ranges)
+
+
+def _stored_in_order(fetch: Fetch) -> bool:
+    return runs_backwards(fetch) is not None
+
+
+def runs_backwards(fetch: Fetch) -> bool | None:
+    """Whether the fetch's order is the reverse of the clustering; None if it is neither that nor the same."""
+    fixed = {term.column for term in fetch.terms if term.operator == "=" and not term.nests}
+    fixed |= {address.part.name for address in fetch.partition if address.equal}
+    wanted = [(column, descending) for column, descending in fetch.order if column not in fixed]
+    stored = [part for part in fetch.collection.clustering if part.name not in fixed][: len(wanted)]
+    if [part.name for part in stored] != [column for column, _ in wanted]:
+        return None
+    reversals = {part.descending != descending for part, (_, descending) in zip(stored, wanted, strict=True)}
+    return None if len(reversals) > 1 else True in reversals

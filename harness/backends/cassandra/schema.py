@@ -1,0 +1,116 @@
+"""A layout as keyspaces, user types, tables, views and indexes."""
+
+from collections.abc import Iterator
+
+from harness.backends.cassandra import statements
+from harness.backends.cassandra.rules import indexed
+from harness.backends.cassandra.tables import Column, Table
+from harness.backends.cassandra.values import Types, quoted
+from harness.backends.names import namespace, plain
+from harness.plan.steps import Delete, Insert, LayoutPlan, Query, Update, Write
+from harness.study.layouts import Collection
+from harness.study.shapes import Row
+
+_REPLICATION = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
+
+
+class Schema:
+    def __init__(self, plan: LayoutPlan, run: str | None) -> None:
+        updates = [
+            w for p in plan.plans.values() for w in p.writes if isinstance(w, Update) and w.method == "patch"
+        ]
+        thawed = {edit.nests[0] for update in updates for edit in update.edits if edit.nests and edit.column}
+        self.keyspaces: dict[str, Types] = {}
+        self.tables: dict[str, Table] = {}
+        for name, collections in plan.tables.items():
+            keyspace = namespace(plan, collections[0], run)
+            self.tables[name] = Table(
+                keyspace, collections, self.keyspaces.setdefault(keyspace, Types()), thawed
+            )
+        self.members = {c: member for table in self.tables.values() for c, member in table.members.items()}
+
+    def definitions(self) -> Iterator[str]:
+        """All but the keyspaces themselves, each after what it depends on."""
+        for keyspace, types in self.keyspaces.items():
+            for name, fields in types.user_types.items():
+                yield f"CREATE TYPE {quoted(keyspace)}.{name} ({fields})"
+        hosts = sorted(
+            (next(iter(table.members)) for table in self.tables.values()), key=lambda c: bool(c.base)
+        )
+        for host in hosts:
+            table = self.tables[host.name]
+            yield _view(table, self.tables[host.base]) if host.base else _table(table, host)
+            yield from _indexes(table)
+
+    def ddl(self) -> str:
+        keyspaces = [
+            f"CREATE KEYSPACE {quoted(name)} WITH replication = {_REPLICATION}" for name in self.keyspaces
+        ]
+        return "\n\n".join(f"{statement};" for statement in (*keyspaces, *self.definitions()))
+
+    def sample(self, collection: Collection, row: Row) -> Row:
+        member = self.members[collection]
+        stored = {column.name: row[name] for name, column in member.columns.items()}
+        return stored | {column.name: value for column, value in member.constants.items()}
+
+    def describe(self, step: Query | Write) -> list[str]:
+        if isinstance(step, Query):
+            return [statements.select(step, self.members).cql]
+        member = self.members[step.collection]
+        if isinstance(step, Delete):
+            return [statements.delete(member, [part.name for part, _ in step.key])]
+        if isinstance(step, Insert):
+            adding = [
+                statements.assignment(member.columns[name], "+") for name in statements.counting(member)
+            ]
+            return [statements.update(member, adding) if adding else statements.insert(member)]
+        if step.method == "move":
+            return [statements.delete(member, member.key), statements.insert(member)]
+        if step.method == "patch":
+            assignments = [statements.edit_assignment(edit, member) for edit in step.edits]
+        else:
+            columns = [
+                member.columns[edit.nests[0].name if edit.nests else edit.column] for edit in step.edits
+            ]
+            assignments = [statements.assignment(column, "+" if column.keyed else "") for column in columns]
+        return [statements.update(member, dict.fromkeys(assignments))]
+
+
+def _names(columns: list[Column]) -> str:
+    return ", ".join(column.cql for column in columns)
+
+
+def _primary_key(table: Table) -> str:
+    partition = _names(table.partition) if len(table.partition) == 1 else f"({_names(table.partition)})"
+    return f"PRIMARY KEY ({', '.join(filter(None, [partition, _names(table.clustering)]))})"
+
+
+def _options(table: Table, ttl_s: int | None) -> str:
+    options = [f"default_time_to_live = {ttl_s}"] if ttl_s else []
+    if table.clustering:
+        order = ", ".join(f"{c.cql} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
+        options.insert(0, f"CLUSTERING ORDER BY ({order})")
+    return f" WITH {' AND '.join(options)}" if options else ""
+
+
+def _table(table: Table, host: Collection) -> str:
+    lines = [f"{c.cql} {c.type}{' STATIC' if c.static else ''}" for c in table.columns.values()]
+    body = ",\n    ".join([*lines, _primary_key(table)])
+    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, host.ttl_s)}"
+
+
+def _view(view: Table, base: Table) -> str:
+    present = " AND ".join(f"{column.cql} IS NOT NULL" for column in (*view.partition, *view.clustering))
+    return (
+        f"CREATE MATERIALIZED VIEW {view.cql} AS\n"
+        f"    SELECT {_names(list(view.columns.values()))} FROM {base.cql}\n"
+        f"    WHERE {present}\n"
+        f"    {_primary_key(view)}{_options(view, None)}"
+    )
+
+
+def _indexes(table: Table) -> Iterator[str]:
+    host = next(iter(table.members))
+    for column in dict.fromkeys(m.columns[name] for c, m in table.members.items() for name in indexed(c)):
+        target = f"KEYS({column.cql})" if column.keyed and not column.keyed.is_set else column.cql
+        yield f"CREATE INDEX {plain(f'{host.name}_{column.name}_idx')} ON {table.cql} ({target}) USING 'sai'"

@@ -1,0 +1,159 @@
+"""Steps as CQL. Every value is bound, and every name is quoted where it must be."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from harness.backends.cassandra.counters import Counters
+from harness.backends.cassandra.rules import runs_backwards
+from harness.backends.cassandra.tables import Column, Member
+from harness.backends.cassandra.values import Convert, quoted
+from harness.plan.steps import Edit, Fetch, Query, Term
+from harness.study.layouts import Collection
+
+
+class Select(NamedTuple):
+    cql: str
+    encoders: list[Convert]  # for the partition key's values, then the terms'
+    constants: list[Any]  # bound after those
+    columns: list[Column]
+
+
+def select(query: Query, members: Mapping[Collection, Member]) -> Select:
+    lead, member = query.lead, members[query.lead.collection]
+    table = member.table
+    partition = table.partition if lead.partition else []
+    tests = [(f"{column.cql} = ?", column.codec.encode) for column in partition]
+    tests += [_test(term, member) for term in lead.terms]
+    # Asking for a type would hide the static columns of a partition that has no rows of it.
+    takes_all = len(query.fetches) > 1 or (len(table.lists) == 1 and not lead.terms and not lead.total)
+    constants = {} if takes_all or member.static or not partition else member.constants
+    where = [text for text, _ in tests] + [f"{column.cql} = ?" for column in constants]
+    columns = list(
+        dict.fromkeys(c for fetch in query.fetches for c in wanted(members[fetch.collection], fetch.columns))
+    )
+    if lead.total and not partition and table.kind:
+        where, constants = [*where, f"{table.kind.cql} = ?"], {table.kind: lead.collection.name}
+
+    clauses = [
+        f"SELECT {_total(lead, member) or ', '.join(column.cql for column in columns)} FROM {table.cql}"
+    ]
+    if where:
+        clauses.append(f"WHERE {' AND '.join(where)}")
+    if lead.order and runs_backwards(lead):
+        first = table.clustering[0]
+        clauses.append(f"ORDER BY {first.cql} {'ASC' if first.descending else 'DESC'}")
+    if all(members[fetch.collection].static for fetch in query.fetches) and table.lists:
+        clauses.append("LIMIT 1" if partition else "PER PARTITION LIMIT 1")
+    elif lead.limit:
+        clauses.append(f"LIMIT {lead.limit}")
+    if _filters(lead, member, constants):
+        clauses.append("ALLOW FILTERING")
+    bound = [column.codec.encode(value) for column, value in constants.items()]
+    return Select(" ".join(clauses), [encode for _, encode in tests], bound, columns)
+
+
+def wanted(member: Member, names: frozenset[str] | None) -> list[Column]:
+    """The columns to ask for, with the one that says whose row it is."""
+    columns = [column for name, column in member.columns.items() if names is None or name in names]
+    telling = member.witness if member.static else member.table.kind
+    return list(dict.fromkeys([*columns, *filter(None, [telling])])) or member.table.partition
+
+
+def _test(term: Term, member: Member) -> tuple[str, Convert]:
+    column = member.columns[term.nests[0].name if term.nests else term.column]
+    if not (keyed := column.keyed):
+        return f"{column.cql} {term.operator} ?", column.codec.encode
+    text = f"{column.cql} CONTAINS ?" if keyed.is_set else f"{column.cql} CONTAINS KEY ?"
+    return text, lambda value: keyed.key.encode({term.column: value})
+
+
+def _total(fetch: Fetch, member: Member) -> str | None:
+    if not fetch.total:
+        return None
+    if not fetch.total.column:
+        return "COUNT(*)"
+    column = member.columns[fetch.total.column]
+    # A sum has the type of its column, and would overflow it.
+    return (
+        f"SUM(CAST({column.cql} AS bigint))"
+        if column.type.endswith(("int", "counter"))
+        else f"SUM({column.cql})"
+    )
+
+
+def _filters(fetch: Fetch, member: Member, constants: Iterable[Column]) -> bool:
+    """Whether the server has to look at rows that it does not return."""
+    tested = {member.columns[term.nests[0].name if term.nests else term.column]: term for term in fetch.terms}
+    if fetch.access in ("index", "scan"):
+        return not (fetch.access == "index" and len(fetch.terms) == 1 and not constants) and bool(
+            tested or constants
+        )
+    left = {*tested, *constants}
+    for column in member.table.clustering:
+        if column not in left:
+            break
+        left.remove(column)
+        if column in tested and tested[column].operator != "=":
+            break
+    return bool(left)
+
+
+def key_columns(member: Member, names: Iterable[str]) -> tuple[list[str], dict[Column, Any]]:
+    """For a key or its start: the names of the row's values, and the constants that the clustering needs."""
+    names = list(names)
+    if member.static:
+        return names, {}
+    given = [member.columns[name] for name in names]
+    whole = len(names) == len(member.key)
+    clustering = member.table.clustering
+    reach = (
+        len(clustering) if whole else max((clustering.index(c) for c in given if c in clustering), default=1)
+    )
+    return names, {
+        c: c.codec.encode(value) for c, value in member.constants.items() if c in clustering[:reach]
+    }
+
+
+def _where(member: Member, names: Iterable[str]) -> str:
+    names, constants = key_columns(member, names)
+    columns = [*(member.columns[name] for name in names), *constants]
+    return "WHERE " + " AND ".join(f"{column.cql} = ?" for column in columns)
+
+
+def insert(member: Member) -> str:
+    """Takes the member's columns, then its constants."""
+    columns = [column.cql for column in (*member.columns.values(), *member.constants)]
+    return f"INSERT INTO {member.table.cql} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+
+
+def delete(member: Member, key: Iterable[str]) -> str:
+    """The host takes its partition with it. Another static row is only some of the partition's columns."""
+    columns = [c for name, c in member.columns.items() if name not in member.key] + list(member.constants)
+    some = (
+        f"{', '.join(column.cql for column in columns)} " if member.static and member.collection.host else ""
+    )
+    return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}"
+
+
+def update(member: Member, assignments: Iterable[str]) -> str:
+    return f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
+
+
+def assignment(column: Column, operator: str = "") -> str:
+    return f"{column.cql} = {column.cql} {operator} ?" if operator else f"{column.cql} = ?"
+
+
+def counting(member: Member) -> Sequence[str]:
+    """The names of the member's counters."""
+    return member.collection.counters if isinstance(member.collection, Counters) else ()
+
+
+def edit_assignment(edit: Edit, member: Member) -> str:
+    column = member.columns[edit.nests[0].name if edit.nests else edit.column]
+    if edit.kind == "add":
+        return assignment(column, "+")
+    if column.keyed:  # even a fill only adds: its members are the same, and an overwrite leaves a tombstone
+        return assignment(column, "-" if edit.kind == "remove" else "+")
+    if edit.nests and edit.column:
+        return f"{column.cql}.{quoted(edit.column)} = ?"
+    return assignment(column)

@@ -1,0 +1,154 @@
+"""One layout's tables on a CQL target."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from harness.backends.cassandra import statements
+from harness.backends.cassandra.binding import Binder, Bound
+from harness.backends.cassandra.client import CassandraClient, Pending, Statement
+from harness.backends.cassandra.schema import Schema
+from harness.backends.cassandra.tables import Column, Member
+from harness.backends.patience import patiently
+from harness.errors import RequestFailed
+from harness.plan.requests import Mutation, Read
+from harness.plan.steps import Fetch, Query
+from harness.study.layouts import Collection
+from harness.study.patterns import Consistency
+from harness.study.shapes import Row
+
+_LEVELS = {"eventual": "LOCAL_ONE", "session": "LOCAL_QUORUM", "strong": "QUORUM"}
+_BATCH_ROWS = 100
+_IN_FLIGHT = 128  # of one operation, or of a loader
+
+
+class Handles(NamedTuple):
+    """What a hand-written operation is given."""
+
+    session: Any  # the driver's
+    tables: dict[str, str]  # each table's full name, ready for CQL
+
+
+class Storage:
+    def __init__(self, client: CassandraClient, schema: Schema) -> None:
+        self._client = client
+        self._members = schema.members
+        self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
+        self._batch_rows = min(_BATCH_ROWS, client.batch_limit)
+        self._select = cache(self._prepare_select)
+        self.sdk = Handles(client.session, {name: table.cql for name, table in schema.tables.items()})
+
+    def _prepare_select(self, query: Query) -> tuple[Statement, statements.Select]:
+        select = statements.select(query, self._members)
+        return self._client.prepare(select.cql), select
+
+    def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
+        level = _LEVELS[consistency]
+        if len(reads) == 1:
+            return [self._submit_read(reads[0], level).get()]
+        return _gather([partial(self._submit_read, read, level) for read in reads])
+
+    def _submit_read(self, read: Read, level: str) -> Pending:
+        query, partition, values = read
+        statement, select = self._select(query)
+        given = partition + values if partition else values
+        encoded = [encode(value) for encode, value in zip(select.encoders, given, strict=True)]
+        return self._client.submit(statement, encoded + select.constants, level)
+
+    def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
+        if total := query.lead.total:
+            for (amount,) in result:
+                yield query.lead, {total.attribute: amount if isinstance(amount, int) else float(amount)}
+            return
+        columns = self._select(query)[1].columns
+        for fetch in query.fetches:
+            member = self._members[fetch.collection]
+            one_static_row = member.static and fetch.partition
+            for row in _rows(member, fetch.columns, columns, result[:1] if one_static_row else result):
+                yield fetch, row
+
+    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        level, sends = _LEVELS[consistency], []
+        for batch in batches:
+            bound = [b for mutation in batch if (b := self._binders[mutation.collection].bind(mutation))]
+            sends += self._sends(bound, bool(self._binders[batch[0].collection].counters), level)
+        _gather(sends)
+        return []  # the last write wins
+
+    def _sends(self, bound: list[Bound], counter: bool, level: str) -> list[Callable[[], Pending]]:
+        client, size = self._client, self._batch_rows
+        prepared = [(client.prepare(cql), values) for cql, values in bound]
+        if len(prepared) == 1 or counter:  # counters take no batch with a delete, and gain little from one
+            return [partial(client.submit, statement, values, level) for statement, values in prepared]
+        return [
+            partial(client.submit_batch, prepared[at : at + size], level)
+            for at in range(0, len(prepared), size)
+        ]
+
+    def load(self, collection: Collection, rows: list[Row]) -> None:
+        binder, names = self._binders[collection], [part.name for part in collection.partition]
+        partitions: dict[Any, list[Bound]] = {}
+        for row in rows:
+            partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
+        sends = [
+            s
+            for bound in partitions.values()
+            for s in self._sends(bound, bool(binder.counters), "LOCAL_QUORUM")
+        ]
+        # An increment that timed out may have been applied, so it is never repeated.
+        _gather(sends, again=not binder.counters)
+
+    def scan(self, collection: Collection) -> Iterator[Row]:
+        member = self._members[collection]
+        columns = statements.wanted(member, None)
+        once = " PER PARTITION LIMIT 1" if member.static else ""
+        cql = f"SELECT {', '.join(column.cql for column in columns)} FROM {member.table.cql}{once}"
+        for page in self._client.pages(self._client.prepare(cql)):
+            yield from _rows(member, None, columns, page)
+
+
+def _gather(sends: Sequence[Callable[[], Pending]], *, again: bool = False) -> list[list[Any]]:
+    """Send requests, many at a time. None is left on its way when the first failure is raised."""
+    results: list[list[Any]] = []
+    flying: deque[tuple[Callable[[], Pending], Pending]] = deque()
+    failure = None
+    for at in range(len(sends) + 1):
+        while flying and (at == len(sends) or len(flying) == _IN_FLIGHT):
+            send, pending = flying.popleft()
+            try:
+                results.append(_finish(send, pending, again and not failure))
+            except RequestFailed as error:
+                failure = failure or error
+        if at < len(sends) and not failure:
+            flying.append((sends[at], sends[at]()))
+    if failure:
+        raise failure
+    return results
+
+
+def _finish(send: Callable[[], Pending], pending: Pending, again: bool) -> list[Any]:
+    try:
+        return pending.get()
+    except RequestFailed as failure:
+        if not (again and failure.transient):
+            raise
+    patiently(lambda: send().get())
+    return []
+
+
+def _rows(
+    member: Member, names: frozenset[str] | None, columns: list[Column], result: list[Any]
+) -> Iterator[Row]:
+    """The member's rows among those of its table."""
+    wanted = [
+        (n, columns.index(c), c.codec) for n, c in member.columns.items() if names is None or n in names
+    ]
+    if member.static:
+        witness = columns.index(member.witness)
+        result = [row for row in result if row[witness] is not None]
+    elif member.table.kind:
+        kind = columns.index(member.table.kind)
+        result = [row for row in result if row[kind] == member.collection.name]
+    for row in result:
+        yield {name: codec.from_driver(row[at]) for name, at, codec in wanted}

@@ -1,0 +1,141 @@
+"""A table, and how the rows of each collection in it map to its columns."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.backends.cassandra.counters import Counters
+from harness.backends.cassandra.rules import is_keyed
+from harness.backends.cassandra.values import Codec, Keyed, Types, quoted
+from harness.backends.names import plain, unused
+from harness.study.fields import NUMBERS, Value
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest
+
+# No clustering column may be null, so a row has these in the ones that belong to other collections.
+_FILLERS: dict[str, Value] = {
+    "text": "-",
+    "uuid": "00000000-0000-0000-0000-000000000000",
+    "boolean": False,
+    "date": "1970-01-01",
+    "timestamp": "1970-01-01T00:00:00.000Z",
+} | dict.fromkeys(NUMBERS, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    codec: Codec
+    type: str
+    static: bool = False
+    descending: bool = False
+    keyed: Keyed | None = None
+
+    @property
+    def cql(self) -> str:
+        return quoted(self.name)
+
+
+@dataclass(eq=False)
+class Member:
+    """One collection's share of a table."""
+
+    collection: Collection
+    table: "Table"
+    columns: dict[str, Column]  # by their names in a row
+    static: bool  # it has one row in a partition that others share
+    constants: dict[Column, Value]  # its type and fillers; for a static one, a mark that it is there
+
+    @property
+    def key(self) -> list[str]:
+        return [part.name for part in (*self.collection.partition, *self.collection.clustering)]
+
+    @property
+    def witness(self) -> Column:
+        """A static column that is null only where the row is absent."""
+        shape = self.collection.shape
+        certain = (
+            n
+            for n, p in shape.columns.items()
+            if n not in self.key and not (p.field.optional or p.field.type.item)
+        )
+        return next(iter(self.constants), None) or self.columns[next(certain)]
+
+
+class Table:
+    def __init__(
+        self, keyspace: str, collections: Sequence[Collection], types: Types, thawed: Container[Nest]
+    ) -> None:
+        """`thawed` has the nested objects whose fields are written one by one, and so cannot be frozen."""
+        host = collections[0]
+        self.keyspace = keyspace
+        self.cql = f"{quoted(keyspace)}.{quoted(plain(host.name))}"
+        self.columns: dict[str, Column] = {}
+        self._types = types
+        self._thawed = thawed
+        self.partition = [self._add(part.name, types.of(part.type)) for part in host.partition]
+        shared = len(collections) > 1
+        self.lists = [collection for collection in collections if collection.clustering]
+        self.kind = self._add("type", Codec("text")) if shared and self.lists else None
+        self.clustering = [self.kind] if self.kind else []
+        own = self._clustering(shared)
+        self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}
+
+    def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> Column:
+        column = Column(unused(name, self.columns), codec, type or codec.cql, **options)
+        self.columns[column.name] = column
+        return column
+
+    def _clustering(self, shared: bool) -> dict[Collection, list[Column]]:
+        """Collections that cluster alike share their columns."""
+        alike: dict[object, list[Column]] = {}
+        own = {}
+        for collection in self.lists:
+            signature = tuple((part.name, part.type, part.descending) for part in collection.clustering)
+            if signature not in alike:
+                alike[signature] = [
+                    self._add(
+                        self._name(collection, name, shared), self._types.of(type), descending=descending
+                    )
+                    for name, type, descending in signature
+                ]
+                self.clustering += alike[signature]
+            own[collection] = alike[signature]
+        return own
+
+    def _name(self, collection: Collection, name: str, shared: bool) -> str:
+        return f"{collection.entity.name}_{name}" if shared and name in self.columns else name
+
+    def _member(self, collection: Collection, clustering: list[Column], shared: bool) -> Member:
+        parts = (*collection.partition, *collection.clustering)
+        columns = {part.name: column for part, column in zip(parts, self.partition + clustering, strict=True)}
+        lone = shared and not clustering
+        static = lone and bool(self.lists)  # without clustering columns, a partition is one plain row
+        counters = collection.counters if isinstance(collection, Counters) else ()
+        certain = False
+        for name, path in collection.shape.columns.items():
+            if name not in columns:
+                codec = self._types.of(path.field.type)
+                type = (
+                    "counter"
+                    if name in counters
+                    else codec.frozen
+                    if codec.cells and not path.field.type.item
+                    else None
+                )
+                columns[name] = self._add(self._name(collection, name, shared), codec, type, static=static)
+                certain = certain or not (path.field.optional or path.field.type.item)
+        for name, nest in collection.shape.nests.items():
+            keyed = self._types.keyed(nest) if is_keyed(nest) else None
+            codec = keyed.whole if keyed else self._types.nested(nest)
+            type = None if keyed or nest in self._thawed else codec.frozen
+            columns[name] = self._add(
+                self._name(collection, name, shared), codec, type, static=static, keyed=keyed
+            )
+        constants: dict[Column, Value] = {}
+        if lone and not certain:
+            constants[self._add(f"has_{collection.entity.name}", Codec("boolean"), static=static)] = True
+        if self.kind and clustering:
+            others = [column for column in self.clustering if column not in clustering]
+            constants = {c: collection.name if c is self.kind else _FILLERS[c.type] for c in others}
+        return Member(collection, self, columns, lone, constants)

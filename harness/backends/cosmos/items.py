@@ -1,0 +1,143 @@
+"""How rows become items, and items rows again."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from harness.backends.names import unused
+from harness.plan.mutations import keyed
+from harness.study.fields import Value
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest, Row, Shape
+
+Item = dict[str, Any]
+
+KIND = "type"  # tells the collections of a shared container apart
+_RESERVED = ("id", "ttl")
+_LONGEST_ID = 250  # the emulator's limit is 254
+_PLAIN_KEYS = ("text", "uuid", "date", "timestamp", "tinyint", "smallint", "int", "bigint")
+
+
+def partition_property(table: Sequence[Collection]) -> str:
+    """The property that a container is partitioned by."""
+    host = table[0]
+    part = host.partition[0]
+    name = part.name
+    if name in _RESERVED and (len(table) > 1 or not _keeps_its_id(host)):
+        name = f"{host.entity.name}_{name}"
+    simple = re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and part.type.name in _PLAIN_KEYS and name != KIND
+    return name if simple and len(host.partition) == 1 else "partitionKey"
+
+
+def _keeps_its_id(collection: Collection) -> bool:
+    """Whether the row's own `id` can be the item's: other text may hold characters that an id may not."""
+    parts = collection.identifier or collection.partition
+    return len(parts) == 1 and parts[0].name == "id" and parts[0].type.name == "uuid"
+
+
+class Items:
+    """The items of one collection, among the collections of its container."""
+
+    def __init__(self, collection: Collection, table: Sequence[Collection]) -> None:
+        self.collection = collection
+        self.kind = collection.name if len(table) > 1 else None
+        self.partition_property = partition_property(table)
+        twin = any(other.entity is collection.entity for other in table[: table.index(collection)])
+        self._own_id = _keeps_its_id(collection) and not twin
+        self._partition = [part.name for part in collection.partition]
+        self._id = [part.name for part in collection.identifier or collection.partition]
+        self.properties = self._properties()
+        self._columns = [(column, self.properties[column]) for column in collection.shape.columns]
+        self._nests = [(nest, self.properties[name]) for name, nest in collection.shape.nests.items()]
+
+    def _properties(self) -> dict[str, str]:
+        """The property of each column and nest: its own name, unless the service has a use for that."""
+        shape = self.collection.shape
+        fixed = {self._partition[0]: self.partition_property} if len(self._partition) == 1 else {}
+        fixed |= {"id": "id"} if self._own_id else {}
+        reserved = {*_RESERVED, self.partition_property, *([KIND] if self.kind else [])}
+        properties: dict[str, str] = {}
+        for name in (*shape.columns, *shape.nests):
+            taken = {*reserved, *shape.columns, *shape.nests, *properties.values()}
+            other = unused(f"{self.collection.entity.name}_{name}", taken)
+            properties[name] = fixed.get(name, other if name in reserved else name)
+        return properties
+
+    def partition_key(self, values: Sequence[Value]) -> Value:
+        return values[0] if len(values) == 1 else _joined(values)
+
+    def partition_of(self, row: Row) -> Value:
+        return self.partition_key([row[name] for name in self._partition])
+
+    def id(self, values: Sequence[Value]) -> str:
+        """From the values of the identifier or, if it has none, of the partition key."""
+        if self._own_id:
+            return str(values[0])
+        return _joined([self.kind, *values] if self.kind else values)
+
+    def id_of(self, row: Row) -> str:
+        return self.id([row[name] for name in self._id])
+
+    def item(self, row: Row) -> Item:
+        item = {"id": self.id_of(row), self.partition_property: self.partition_of(row)}
+        if self.kind:
+            item[KIND] = self.kind
+        item.update({name: value for column, name in self._columns if (value := row[column]) is not None})
+        for nest, name in self._nests:
+            if row[nest.name] is not None:
+                item[name] = nested(nest, row[nest.name])
+        return item
+
+    def row(self, item: Item, wanted: frozenset[str] | None) -> Row:
+        row = {column: item.get(name) for column, name in self._columns if wanted is None or column in wanted}
+        for nest, name in self._nests:
+            if wanted is None or nest.name in wanted:
+                row[nest.name] = _unnested(nest, item.get(name))
+        if wanted is None:
+            keyed(self.collection, row)["_etag"] = item.get("_etag")
+        return row
+
+
+def _joined(values: Iterable[Value]) -> str:
+    # A number may come back as 5 where 5.0 was sent, and an id of dots alone would be read as a path.
+    texts = [
+        str(int(value) if isinstance(value, float) and value.is_integer() else value) for value in values
+    ]
+    joined = "|".join([quote(text, safe=":@") if text.strip(".") else f"!{text}" for text in texts])
+    return joined if len(joined) <= _LONGEST_ID else hashlib.sha256(joined.encode()).hexdigest()
+
+
+def bare(nest: Nest) -> str | None:
+    """The only column of a list's members, if they have just one: then it is a list of values."""
+    shape = nest.shape
+    return (
+        next(iter(shape.columns)) if nest.link.many and len(shape.columns) == 1 and not shape.nests else None
+    )
+
+
+def nested(nest: Nest, value: Value) -> Value:
+    if nest.link.many:
+        return [member(nest, row) for row in value]
+    return None if value is None else member(nest, value)
+
+
+def member(nest: Nest, row: Row) -> Value:
+    if column := bare(nest):
+        return row[column]
+    stored = {column: row[column] for column in nest.shape.columns if row[column] is not None}
+    return stored | {name: nested(inner, row[name]) for name, inner in nest.shape.nests.items()}
+
+
+def _unnested(nest: Nest, value: Value) -> Value:
+    if column := bare(nest):
+        return [{column: stored} for stored in value or ()]
+    if nest.link.many:
+        return [_member_row(nest.shape, stored) for stored in value or ()]
+    return None if value is None else _member_row(nest.shape, value)
+
+
+def _member_row(shape: Shape, stored: Item) -> Row:
+    row = {column: stored.get(column) for column in shape.columns}
+    return row | {name: _unnested(nest, stored.get(name)) for name, nest in shape.nests.items()}

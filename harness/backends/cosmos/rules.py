@@ -1,0 +1,53 @@
+"""What Cosmos DB can do, as far as the planner must know."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.backends.cosmos.writes import MAX_PATCH_OPERATIONS
+from harness.plan.rules import Inexpressible
+from harness.plan.steps import Edit, Fetch
+from harness.study.layouts import Collection, KeyPart, Layout
+from harness.study.model import Study
+
+
+class Rules:
+    name = "Cosmos DB"
+    deletes_ranges = False
+    prefers_overwrite = True  # a patch is charged as a replace, and then some
+
+    def __init__(self) -> None:
+        # A query that crosses partitions is reckoned at ten physical ones.
+        self.request_costs = {"point": 1.0, "partition": 2.8, "scan": 28.0}
+
+    def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
+        for collection in layout.collections.values():
+            if collection.base:
+                raise Inexpressible(
+                    f"`{collection.name}` is a view that the server keeps, which Cosmos DB lacks"
+                )
+        return layout.collections
+
+    def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
+        return collection.identifier
+
+    def narrow(self, fetch: Fetch) -> Fetch | None:
+        if fetch.access == "scan" and not fetch.limit:
+            return replace(fetch, order=())  # merging partitions in order would cost a query plan
+        return fetch
+
+    def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
+        cheaper = sum(self.request_costs[fetch.access] for fetch in fetches) > self.request_costs["partition"]
+        return cheaper and not (fetches[0].terms or fetches[0].order)
+
+    def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
+        return not collection.replace and len(edits) <= MAX_PATCH_OPERATIONS and all(map(_has_address, edits))
+
+
+def _has_address(edit: Edit) -> bool:
+    """A patch names array members by position, which only a read would tell. It can append, though."""
+    if any(nest.link.many for nest in edit.nests[:-1]):
+        return False
+    last = edit.nests[-1] if edit.nests else None
+    if not last or not last.link.many or edit.kind == "fill":
+        return True
+    return edit.kind == "insert" and not last.window.limit

@@ -1,0 +1,120 @@
+"""Queries as SQL, and edits as patch operations."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from harness.backends.cosmos.items import KIND, Items, bare, member, nested
+from harness.plan.requests import Alteration
+from harness.plan.steps import Edit, Query, Term
+from harness.study.layouts import Collection
+
+_KEYWORDS = frozenset(
+    """
+    all and array as asc between by case cast convert cross desc distinct else end escape exists false for
+    from group having in inner insert into is join left like limit not null offset on or order outer over
+    rank right select set then top true udf undefined update value when where with
+    """.split()
+)
+
+
+def _property(owner: str, name: str) -> str:
+    if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and name.lower() not in _KEYWORDS:
+        return f"{owner}.{name}"
+    return f"{owner}[{json.dumps(name)}]"
+
+
+def is_point(query: Query) -> bool:
+    return len(query.fetches) == 1 and query.lead.access == "point"
+
+
+def select(query: Query, items: Mapping[Collection, Items], table_size: int) -> tuple[str, dict[str, Any]]:
+    """The text, and its fixed parameters. Each term's value is `@p0`, `@p1` and so on, and the key `@key`."""
+    lead = query.lead
+    own = items[lead.collection]
+    # The request's header already names the partition, but some emulators heed only the text.
+    where = [f"{_property('c', own.partition_property)} = @key"] if lead.partition else []
+    kinds = {f"@type{n}": fetch.collection.name for n, fetch in enumerate(query.fetches)}
+    if len(kinds) == table_size:
+        kinds = {}
+    else:
+        where.append(f"c.{KIND} = @type0" if len(kinds) == 1 else f"c.{KIND} IN ({', '.join(kinds)})")
+    where += _filters("c", own.properties, list(enumerate(lead.terms)), 0)
+    order = [f"{_property('c', own.properties[c])} {'DESC' if down else 'ASC'}" for c, down in lead.order]
+    clauses = [
+        "SELECT",
+        f"TOP {lead.limit}" if lead.limit else "",
+        _selection(query, own),
+        "FROM c",
+        f"WHERE {' AND '.join(where)}" if where else "",
+        f"ORDER BY {', '.join(order)}" if order else "",
+    ]
+    return " ".join(filter(None, clauses)), kinds
+
+
+def _selection(query: Query, items: Items) -> str:
+    total, columns = query.lead.total, query.lead.columns
+    if total:
+        return (
+            f"VALUE SUM({_property('c', items.properties[total.column])})"
+            if total.column
+            else "VALUE COUNT(1)"
+        )
+    if columns is None or len(query.fetches) > 1:
+        return "*"
+    return (
+        ", ".join(_property("c", name) for column, name in items.properties.items() if column in columns)
+        or "c.id"
+    )
+
+
+def _filters(
+    owner: str, names: Mapping[str, str], terms: Sequence[tuple[int, Term]], depth: int
+) -> list[str]:
+    """Terms within one list must hold for the same member, so they share a subquery."""
+    filters = []
+    for nests, group in groupby(
+        sorted(terms, key=lambda t: _way(t[1], depth)), lambda t: t[1].nests[depth : depth + 1]
+    ):
+        inner = list(group)
+        if not nests:
+            filters += [
+                f"{_property(owner, names.get(t.column, t.column))} {t.operator} @p{n}" for n, t in inner
+            ]
+            continue
+        nest, alias = nests[0], f"m{depth}"
+        holder = _property(owner, names.get(nest.name, nest.name))
+        if not nest.link.many:
+            filters += _filters(holder, {}, inner, depth + 1)
+        elif bare(nest) and all(term.operator == "=" for _, term in inner):
+            filters += [f"ARRAY_CONTAINS({holder}, @p{n})" for n, _ in inner]
+        else:
+            tests = [f"{alias} {term.operator} @p{n}" for n, term in inner]
+            tests = tests if bare(nest) else _filters(alias, {}, inner, depth + 1)
+            filters.append(f"EXISTS(SELECT VALUE 1 FROM {alias} IN {holder} WHERE {' AND '.join(tests)})")
+    return filters
+
+
+def _way(term: Term, depth: int) -> list[str]:
+    return [nest.name for nest in term.nests[depth:]]
+
+
+def patch_target(edit: Edit, items: Items) -> tuple[str, str]:
+    """The patch operation for an edit, and its JSON pointer."""
+    top, *rest = [nest.name for nest in edit.nests] + [edit.column] * bool(edit.column)
+    pointer = "".join(
+        "/" + name.replace("~", "~0").replace("/", "~1") for name in (items.properties[top], *rest)
+    )
+    if edit.kind == "insert" and edit.nests[-1].link.many:
+        return "add", f"{pointer}/-"
+    return "incr" if edit.kind == "add" else "set", pointer
+
+
+def patch_operation(alteration: Alteration, items: Items) -> dict[str, Any]:
+    edit, _, value = alteration
+    if edit.kind in ("insert", "fill"):
+        value = (member if edit.kind == "insert" else nested)(edit.nests[-1], value)
+    operation, pointer = patch_target(edit, items)
+    return {"op": operation, "path": pointer, "value": value}

@@ -1,0 +1,161 @@
+"""How many records, rows and requests a step involves on average, worked out from the study alone."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from math import prod
+
+from harness.data import fanout
+from harness.plan.nodes import Node
+from harness.plan.steps import Address, Fetch
+from harness.study import fields
+from harness.study.entities import Entity, Link, Path
+from harness.study.layouts import Bucket, Shard
+from harness.study.patterns import Span
+from harness.study.shapes import Condition, Shape, Window
+
+_DISTINCT_FAKES = 500  # Faker's values repeat: about this many surnames or cities matter
+_RANGE_SHARE = 0.1  # of a range whose width is unknown
+_DAY_S = 86_400
+_MONTH_S = 30.44 * _DAY_S
+
+
+class Estimates:
+    def __init__(self, *, production: bool, span: Span | None = None) -> None:
+        self._production = production
+        self._span = span
+
+    def records(self, entity: Entity) -> float:
+        if owner := entity.owner:
+            each = (self._production and owner.each_in_production) or owner.each
+            assert each
+            return self.records(owner.target) * fanout.mean(each)
+        return (self._production and entity.production) or entity.count or 1
+
+    def fanout(self, link: Link) -> float:
+        """The records at the end of a link, from one record."""
+        return self.records(link.target) / max(self.records(link.source), 1) if link.back else 1
+
+    def members(self, node: Node) -> float:
+        """The distinct records of a node."""
+        if not (node.parent and node.link):
+            found = 1 if node.new or node.pinned else self.matching(node.entity, node.window.conditions)
+            return min(found, node.window.limit or found)
+        if node.shortest is not node:
+            return self.members(node.shortest)
+        each = self.fanout(node.link) * self.share(node.entity, node.window.conditions)
+        return min(
+            self.members(node.parent) * min(each, node.window.limit or each), self.records(node.entity)
+        )
+
+    def matching(self, entity: Entity, conditions: tuple[Condition, ...]) -> float:
+        return max(self.records(entity) * self.share(entity, conditions), 1)
+
+    def share(self, entity: Entity, conditions: tuple[Condition, ...]) -> float:
+        """The share of an entity's records that meet the conditions."""
+        equal = [c.path for c in conditions if c.operator == "="]
+        ranged = {c.path for c in conditions if c.operator != "="}
+        return prod(map(self._range_share, ranged)) / self.combinations(entity, equal)
+
+    def combinations(self, entity: Entity, paths: Iterable[Path]) -> float:
+        """How many distinct values the paths take together."""
+        paths = set(paths)
+        own = {path.attribute for path in paths if not path.refs}
+        if any(own.issuperset(unique) for unique in entity.unique):
+            return max(self.records(entity), 1)
+        found = prod(
+            self._distinct(path) for path in paths if not path.refs and path.attribute in entity.fields
+        )
+        for ref in entity.refs.values():
+            if beyond := [theirs for path in paths if (theirs := path.beyond(ref))]:
+                found *= self.combinations(ref.target, beyond)
+        return max(min(found, self.records(entity)), 1)
+
+    def _distinct(self, path: Path) -> float:
+        source = path.field.source
+        if path.field.distinct:
+            return path.field.distinct
+        if isinstance(source, fields.OneOf):
+            return len({str(value) for value in source.values})
+        if isinstance(source, fields.Sequence):
+            return self._sequence_length(path)
+        return self._extent(path) or _DISTINCT_FAKES
+
+    def _sequence_length(self, path: Path) -> float:
+        entity, attribute = path.holder, path.attribute
+        while "." in attribute:
+            ref, _, attribute = attribute.partition(".")
+            entity = entity.refs[ref].target
+        return max(self.fanout(entity.owner.inverse) if entity.owner else self.records(entity), 1)
+
+    def _extent(self, path: Path) -> float | None:
+        """How far a field's values spread: in days for dates, in seconds for timestamps."""
+        source, kind = path.field.source, path.field.type.name
+        if isinstance(source, fields.Sequence):
+            return self._sequence_length(path) * abs(source.step)
+        if not isinstance(source, fields.Between):
+            return None
+        if kind in fields.NUMBERS:
+            return float(source.high - source.low + 1)
+        seconds = (datetime.fromisoformat(source.high) - datetime.fromisoformat(source.low)).total_seconds()
+        return seconds / (_DAY_S if kind == "date" else 1) + 1
+
+    def _range_share(self, path: Path) -> float:
+        extent = self._extent(path)
+        if extent and self._span and self._span.path.field is path.field:
+            return min((self._span.low + self._span.high) / 2 / extent, 1)
+        return _RANGE_SHARE
+
+    def buckets(self, path: Path, bucket: Bucket) -> float:
+        """How many buckets a field's values fill."""
+        extent = (self._extent(path) or 365) * (_DAY_S if path.field.type.name == "date" else 1)
+        return max(extent / bucket.width / (_MONTH_S if bucket.unit == "months" else 1), 1)
+
+    def _partitions(self, fetch: Fetch, address: Address) -> float:
+        compute, path = address.part.compute, address.part.path
+        if address.spreads and isinstance(compute, Shard):
+            return compute.count
+        if not (address.spreads and isinstance(compute, Bucket) and path):
+            return 1
+        buckets = self.buckets(path, compute)
+        if address.low and address.high:
+            buckets = min(1 + buckets * self._range_share(path), buckets + 1)
+        if address is fetch.walked and fetch.limit:
+            available = self.members(fetch.node.within(_unlimited(fetch.node))) / self.keys(fetch)
+            return min(buckets, 1 + buckets * fetch.limit / max(available, 1))
+        return buckets
+
+    def keys(self, fetch: Fetch) -> float:
+        """How many times a fetch is made: once for each of its driver's records."""
+        return max(self.members(fetch.driver), 1e-6) if fetch.driver else 1
+
+    def requests(self, fetch: Fetch) -> float:
+        return self.keys(fetch) * prod(self._partitions(fetch, address) for address in fetch.partition)
+
+    def rows(self, fetch: Fetch) -> float:
+        """The rows that a fetch returns, or that its total is made from, over all its requests."""
+        if fetch.access == "point":
+            return self.requests(fetch)
+        collection = fetch.collection
+        paths = [a.part.path for a in fetch.partition if a.part.path and not a.part.compute]
+        nested = [term for term in fetch.terms if term.nests]
+        flat = [(collection.shape.columns[t.column], t.operator) for t in fetch.terms if not t.nests]
+        paths += [path for path, operator in flat if operator == "="]
+        each = self.records(collection.entity) / self.combinations(collection.entity, paths)
+        each *= prod(map(self._range_share, {path for path, operator in flat if operator != "="}))
+        rows = self.keys(fetch) * each
+        if nested:
+            rows = min(rows, self.members(fetch.node.within(_unlimited(fetch.node))))
+        return min(rows, self.requests(fetch) * fetch.limit) if fetch.limit else rows
+
+    def kilobytes(self, shape: Shape) -> float:
+        """A row's size, roughly: enough to prefer a small copy to a large one."""
+        sources = [path.field.source for path in shape.columns.values()]
+        size = sum(source.high if isinstance(source, fields.Text) else 30 for source in sources) / 1024
+        for nest in shape.nests.values():
+            members = self.fanout(nest.link)
+            size += min(members, nest.window.limit or members) * self.kilobytes(nest.shape)
+        return size
+
+
+def _unlimited(node: Node) -> Window:
+    return Window(node.window.conditions)

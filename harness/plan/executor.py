@@ -1,0 +1,147 @@
+"""Runs operations by their plans."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from harness.data.operation import Operation
+from harness.errors import RequestFailed
+from harness.plan.handwritten import Handwritten
+from harness.plan.known import Known, KnownRecord, Unknown
+from harness.plan.mutations import mutations
+from harness.plan.nodes import Node
+from harness.plan.outcome import Outcome
+from harness.plan.reading import Bounds, Reader
+from harness.plan.requests import Read
+from harness.plan.steps import LayoutPlan, Phase, Plan, Query
+from harness.plan.writing import Writer
+from harness.study.layouts import Collection
+from harness.study.shapes import Given, Row, Shape
+
+if TYPE_CHECKING:
+    from harness.backends.base import LoadedLayout
+
+Deferred = Callable[[], None]
+_VIEW_DELAY_S = 2.0
+
+
+class Executor:
+    def __init__(
+        self,
+        plan: LayoutPlan,
+        storage: "LoadedLayout",
+        bounds: Bounds,
+        handwritten: Mapping[str, Handwritten] | None = None,
+    ) -> None:
+        self._plan = plan
+        self._storage = storage
+        self._handwritten = handwritten or {}
+        self._reader = Reader(storage, bounds)
+        self._writer = Writer(storage, self._reader)
+        self._direct = {name: reads for name, p in plan.plans.items() if (reads := _direct_reads(p))}
+        self.collections = list(plan.collections.values())
+        lagging = any(c.base for c in self.collections) or any(
+            pattern.consistency == "eventual" for pattern in plan.study.patterns.values()
+        )
+        self.settle_s = _VIEW_DELAY_S if lagging else 0.0
+
+    def run(self, operation: Operation) -> tuple[bool, Deferred | None]:
+        """Make an operation's requests. Returns whether it found anything, and the work that can wait.
+
+        The last rows of a read are left as the driver decoded them, under every layout alike.
+        """
+        name = operation.pattern
+        if name in self._handwritten:
+            answer = self._handwritten[name](self._storage.sdk, operation)
+            return answer is None or bool(answer), None
+        plan = self._plan.plans[name]
+        if name in self._direct:
+            given = operation.given
+            reads = [
+                Read(query, tuple([given[k] for k in partition]) or None, tuple([given[k] for k in terms]))
+                for query, partition, terms in self._direct[name]
+            ]
+            return any(self._reader.send(reads, plan.pattern.consistency)), None
+        known, created = self._start(plan, operation)
+        if plan.pattern.kind == "read":
+            *first, last = plan.inline.stages
+            found = [self._reader.run(stage, known, plan.pattern.consistency, absorb=True) for stage in first]
+            found.append(self._reader.run(last, known, plan.pattern.consistency, absorb=False))
+            return found[0], None
+        finish = partial(self._write, plan, operation, known, created)
+        finish(plan.inline)
+        return True, partial(finish, plan.deferred) if plan.deferred.writes else None
+
+    def answer(self, operation: Operation) -> list[Row]:
+        if operation.pattern in self._handwritten:
+            return self._handwritten[operation.pattern](self._storage.sdk, operation) or []
+        plan = self._plan.plans[operation.pattern]
+        known, _ = self._start(plan, operation)
+        for stage in plan.inline.stages:
+            self._reader.run(stage, known, plan.pattern.consistency, absorb=True)
+        records = known.select([r for r in known.members(plan.root) if r.stored], plan.root.window)
+        try:
+            return [_assemble(known, record, plan.root, plan.pattern.shape) for record in records]
+        except Unknown as missing:
+            raise _vanished(missing) from None
+
+    def write(self, operation: Operation) -> None:
+        _, deferred = self.run(operation)
+        if deferred:
+            deferred()
+
+    def scan(self, collection: Collection) -> Iterator[Row]:
+        return self._storage.scan(collection)
+
+    def _start(self, plan: Plan, operation: Operation) -> tuple[Known, list[KnownRecord]]:
+        known = Known(plan.root, operation.given)
+        for node, attributes in plan.seeds:
+            known.learn(
+                node.entity, {name: operation.given[given.name] for name, given in attributes.items()}
+            )
+        entities = self._plan.study.entities
+        records = [known.learn(entities[name], values) for name, values in operation.records]
+        created = records if plan.root.new else []
+        for record in created:
+            record.created = True
+        return known, created
+
+    def _write(
+        self, plan: Plan, operation: Operation, known: Known, created: list[KnownRecord], phase: Phase
+    ) -> None:
+        consistency = plan.pattern.consistency
+        for stage in phase.stages:
+            self._reader.run(stage, known, consistency, absorb=True)
+        try:
+            changes = list(mutations(phase.writes, known, Outcome(known, plan, operation, created)))
+        except Unknown as missing:
+            raise _vanished(missing) from None
+        self._writer.send(changes, consistency)
+
+
+def _vanished(missing: Unknown) -> RequestFailed:
+    return RequestFailed("not_found", f"{missing} is not stored where the layout should have it")
+
+
+def _direct_reads(plan: Plan) -> list[tuple[Query, list[str], list[str]]] | None:
+    """For a read of one stage that takes only the caller's values, their names. It needs no bookkeeping."""
+    if plan.pattern.kind != "read" or len(plan.inline.stages) != 1:
+        return None
+    reads = []
+    for query in plan.inline.stages[0]:
+        partition = [None if address.part.compute else address.equal for address in query.lead.partition]
+        terms = [term.source for term in query.lead.terms]
+        names = [source.name for source in (*partition, *terms) if isinstance(source, Given)]
+        if len(names) < len(partition) + len(terms):
+            return None
+        reads.append((query, names[: len(partition)], names[len(partition) :]))
+    return reads
+
+
+def _assemble(known: Known, record: KnownRecord, node: Node, shape: Shape) -> Row:
+    row = {column: known.value(record, path) for column, path in shape.columns.items()}
+    for name, nest in shape.nests.items():
+        inner = node.to(nest.link, nest.window)
+        rows = [_assemble(known, member, inner, nest.shape) for member in known.under(record, inner)]
+        row[name] = rows if nest.link.many else next(iter(rows), None)
+    return row

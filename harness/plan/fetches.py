@@ -1,0 +1,197 @@
+"""The fetches that could be made for a node, and what each would tell."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from harness.plan.caller import given_value
+from harness.plan.nodes import Aspect, Fact, Node, RowIn, local, value_of, window_covers
+from harness.plan.places import Place, locate, seen_from, shape_at
+from harness.plan.rules import Rules
+from harness.plan.steps import Address, Each, Fetch, Source, Term, Total
+from harness.study.entities import Link, Path
+from harness.study.layouts import Bucket, Collection, KeyPart, Label
+
+
+class _Test(NamedTuple):
+    path: Path  # from the node
+    operator: str
+    source: Source
+
+
+class _Approach(NamedTuple):
+    """A way to single out a node's records, whatever they are stored in."""
+
+    driver: Node | None
+    finds: bool
+    tests: list[_Test]
+    # For a path from the node, the path from the driver that has its value. A key may ask for these.
+    in_driver: Callable[[Path], Path | None]
+
+
+def fetches_for(node: Node, collection: Collection, place: Place, rules: Rules) -> Iterator[Fetch]:
+    for approach in _approaches(node):
+        for fetch in _Draft(node, collection, place, rules, approach).fetches():
+            if narrowed := rules.narrow(fetch):
+                yield narrowed
+
+
+def totals_for(node: Node, attribute: str, collection: Collection, rules: Rules) -> Iterator[Fetch]:
+    """Fetches that have the server count or add up the children behind a tally."""
+    tally = node.entity.tallies[attribute]
+    column = collection.shape.column(local(collection.entity, tally.attribute)) if tally.attribute else None
+    if not tally.link.many or (tally.attribute and not column):
+        return
+    approach = _by_parent(node, tally.link, [])
+    total = Total(attribute, column, tuple(test.source for test in approach.tests))
+    for fetch in _Draft(node.to(tally.link), collection, (), rules, approach).fetches():
+        if fetch.access != "point" and (narrowed := rules.narrow(replace(fetch, total=total))):
+            yield narrowed
+
+
+def _approaches(node: Node) -> Iterator[_Approach]:
+    window = [_Test(c.path, c.operator, c.value) for c in node.window.conditions]
+    if node.parent and node.link and node.link.back:
+        yield _by_parent(node.parent, node.link, window)
+    if not node.parent and not node.pinned:
+        yield _Approach(None, True, window, lambda path: None)
+    for unique in node.entity.unique:
+        paths = [local(node.entity, attribute) for attribute in unique]
+        yield _Approach(node, False, [_Test(p, "=", _source(node, p)) for p in paths], lambda path: path)
+
+
+def _by_parent(parent: Node, link: Link, window: list[_Test]) -> _Approach:
+    tests = [
+        _Test(local(link.target, leaf), "=", _source(parent, local(parent.entity, attribute)))
+        for leaf, attribute in zip(link.leaves, parent.entity.identity, strict=True)
+    ]
+    return _Approach(parent, True, tests + window, lambda path: path.beyond(link.inverse))
+
+
+def _source(driver: Node, path: Path) -> Source:
+    # A value that the caller holds lets the fetch start at once, before the driver's records are known.
+    return given_value(value_of(driver, path)) or Each(path)
+
+
+class _Draft(NamedTuple):
+    node: Node
+    collection: Collection
+    place: Place
+    rules: Rules
+    approach: _Approach
+
+    def fetches(self) -> Iterator[Fetch]:
+        """One fetch for each amount of the key that the driver could supply: more is cheaper, if known."""
+        tests = self.approach.tests
+        ordered_by = [sort.path for sort in self.node.window.order] if self.approach.finds else []
+        if not all(self._locate(path) for path in [*(test.path for test in tests), *ordered_by]):
+            return
+        partition = self.collection.partition
+        plain = [part for part in partition if not part.compute]
+        whole = [*partition, *self.rules.row_key(self.collection)]
+        for extra in dict.fromkeys(self._supplied(parts) for parts in ([], plain, partition, whole)):
+            addresses = [self._address(part, [*tests, *extra]) for part in partition]
+            if all(addresses):
+                yield self._fetch([*tests, *extra], tuple(filter(None, addresses)))
+        if not all((address := self._address(part, tests)) and not address.spreads for part in partition):
+            yield self._fetch(tests, ())
+
+    def _locate(self, path: Path) -> tuple[Place, str] | None:
+        return locate(self.collection, self.place, path)
+
+    def _supplied(self, parts: Sequence[KeyPart]) -> tuple[_Test, ...]:
+        driver = self.approach.driver
+        tested = {test.path for test in self.approach.tests if test.operator == "="}
+        paths = dict.fromkeys(seen_from(self.place, part.path) for part in parts if part.path)
+        return tuple(
+            _Test(path, "=", _source(driver, known))
+            for path in paths
+            if driver and path not in tested and (known := self.approach.in_driver(path))
+        )
+
+    def _address(self, part: KeyPart, tests: list[_Test]) -> Address | None:
+        if isinstance(part.compute, Label) or part.path is None:
+            return Address(part)
+        path = seen_from(self.place, part.path)
+        sources = {test.operator: test.source for test in tests if test.path == path}
+        if "=" in sources:
+            return Address(part, sources["="])
+        if isinstance(part.compute, Bucket):
+            return Address(part, low=sources.get(">="), high=sources.get("<"))
+        return Address(part) if part.compute else None
+
+    def _fetch(self, tests: list[_Test], partition: tuple[Address, ...]) -> Fetch:
+        addressed = {address.part.name: address.equal for address in partition}
+        terms = [
+            Term(*found, test.operator, test.source) for test in tests if (found := self._locate(test.path))
+        ]
+        terms = [t for t in terms if t.nests or t.operator != "=" or addressed.get(t.column) != t.source]
+        equal = {term.column: term for term in terms if not term.nests and term.operator == "="}
+        row_key = [part.name for part in self.rules.row_key(self.collection)]
+        point = bool(partition) and all(name in equal for name in row_key)
+        if point:
+            terms = [equal[name] for name in row_key]
+        sources = [*(t.source for t in terms), *(s for a in partition for s in (a.equal, a.low, a.high))]
+        order = () if point else self._order()
+        return Fetch(
+            self.collection,
+            self.node,
+            self.place,
+            self.approach.driver if any(isinstance(source, Each) for source in sources) else None,
+            self.approach.finds,
+            "point" if point else "partition" if partition else "scan",
+            partition,
+            tuple(terms),
+            order,
+            self.node.window.limit if order else None,
+        )
+
+    def _order(self) -> tuple[tuple[str, bool], ...]:
+        if self.place or not self.approach.finds:
+            return ()
+        columns = [(self.collection.shape.column(s.path), s.descending) for s in self.node.window.order]
+        order = tuple((column, descending) for column, descending in columns if column)
+        return order if len(order) == len(columns) else ()
+
+
+def tells(fetch: Fetch, fact: Fact) -> str | None:
+    """The column or nest through which a fetch makes a fact known: "" if any will do, None if none does."""
+    node, about = fact
+    if fetch.total:
+        parent = fetch.node.parent
+        return "" if parent and about == fetch.total.attribute and parent.covers(node) else None
+    depth = len(fetch.node.chain)
+    if len(node.chain) < depth or not fetch.node.covers(node.chain[depth - 1]):
+        return None
+    place, copied = _walk(fetch.collection, fetch.place, node.chain[depth:])
+    if about is Aspect.MEMBERS:
+        if len(node.chain) == depth:
+            return "" if fetch.finds and node.window == fetch.node.window else None
+        listed = not copied and place and place[-1].link is node.link and place[-1].window == node.window
+        return place[0].name if listed else None
+    if isinstance(about, RowIn):
+        return (
+            "" if about.collection is fetch.collection and not (copied or (about.whole and place)) else None
+        )
+    if not isinstance(about, str):
+        return None if copied else ""
+    if any(link.back for link in copied):
+        return None
+    found = locate(fetch.collection, place, Path(shape_at(fetch.collection, place).entity, copied, about))
+    if not found:
+        return None
+    return found[0][0].name if found[0] else found[1]
+
+
+def _walk(collection: Collection, place: Place, steps: Sequence[Node]) -> tuple[Place, tuple[Link, ...]]:
+    """Follow steps through a row as far as its nests go. Returns where that is, and the links left over."""
+    for at, step in enumerate(steps):
+        if place and place[-1].link.back and step.link is place[-1].link.inverse:
+            place = place[:-1]
+            continue
+        nests = shape_at(collection, place).nests.values()
+        nest = next((n for n in nests if n.link is step.link and window_covers(n.window, step.window)), None)
+        if not nest:
+            return place, tuple(rest.link for rest in steps[at:] if rest.link)
+        place = (*place, nest)
+    return place, ()

@@ -1,0 +1,56 @@
+"""Where things lie within a collection's rows."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from harness.study.entities import Entity, Link, Path
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest, Shape
+
+Place = tuple[Nest, ...]
+
+
+def homes(collections: Iterable[Collection], entity: Entity) -> Iterator[tuple[Collection, Place]]:
+    """The places that hold every record of an entity, and each just once."""
+    for collection in collections:
+        for place, shape in collection.shape.places():
+            if shape.entity is entity and all(nest.link.back and not nest.window.limit for nest in place):
+                yield collection, place
+
+
+def shape_at(collection: Collection, place: Place) -> Shape:
+    return place[-1].shape if place else collection.shape
+
+
+def way_up(place: Place) -> tuple[Link, ...]:
+    """The links from a nested record to the record of its row."""
+    return tuple(nest.link.inverse for nest in reversed(place))
+
+
+def seen_from(place: Place, path: Path) -> Path:
+    """A path of the row's record, as a path of a record nested in it."""
+    return Path.of(place[-1].shape.entity, way_up(place) + path.refs, path.attribute) if place else path
+
+
+def locate(collection: Collection, place: Place, path: Path) -> tuple[Place, str] | None:
+    """The column that holds a path of the records at a place: in a container, at the place, or in a copy."""
+    above = path.beyond(place[-1].link.inverse) if place and place[-1].link.back else None
+    if above and (found := locate(collection, place[:-1], above)):
+        return found
+    shape = shape_at(collection, place)
+    if column := shape.column(path):
+        return place, column
+    for nest in shape.nests.values():
+        if not nest.link.back and (copied := path.beyond(nest.link)):
+            return locate(collection, (*place, nest), copied)
+    return None
+
+
+@cache
+def member_key(nest: Nest) -> tuple[str, ...]:
+    """The columns that tell the members of a nested list apart."""
+    if not nest.link.many:
+        return ()
+    own = [attribute for attribute in nest.shape.entity.identity if attribute not in nest.link.leaves]
+    names = {path.attribute: name for name, path in nest.shape.columns.items() if not path.refs}
+    return tuple(names[attribute] for attribute in own)

@@ -1,0 +1,69 @@
+"""What the executor hands to a backend: steps with their values filled in."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+from harness.plan.steps import Edit, Fetch, Query
+from harness.study.entities import Key
+from harness.study.fields import Value
+from harness.study.layouts import Collection
+from harness.study.patterns import Consistency
+from harness.study.shapes import Row
+
+
+class Read(NamedTuple):
+    query: Query
+    partition: Key | None  # None crosses partitions
+    values: tuple[Value, ...]  # one for each term
+
+
+class Alteration(NamedTuple):
+    """An edit of one row."""
+
+    edit: Edit
+    members: tuple[Row, ...]  # the key columns of the member of each nest on the way
+    value: Value  # the column's value or amount, the member's row, or all of the nest
+
+
+class Put(NamedTuple):
+    """Stores a whole row, whether or not it is there."""
+
+    collection: Collection
+    row: Row
+
+
+class Remove(NamedTuple):
+    collection: Collection
+    row: Row  # only the key, or its start
+
+
+class Patch(NamedTuple):
+    collection: Collection
+    row: Row  # only the key
+    alterations: list[Alteration]
+
+
+class Rewrite(NamedTuple):
+    """Replaces a row that was read, under the same key."""
+
+    collection: Collection
+    row: Row
+    old: Row  # as the backend gave it
+    alterations: list[Alteration]
+
+
+Mutation = Put | Remove | Patch | Rewrite
+
+
+class Storage(Protocol):
+    def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
+        """Make the reads at once. Each result is the driver's own, to be decoded only if it is needed."""
+
+    def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
+        """The rows of a result. A total comes as a row of its attribute alone."""
+
+    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        """Make the batches at once, each within one partition.
+
+        Returns the mutations that were not made because another writer changed or removed a row first.
+        """

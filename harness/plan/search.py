@@ -1,0 +1,139 @@
+"""Finds the cheapest set of fetches that makes some facts known, and puts them in stages."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from harness.plan.nodes import Fact, RowIn
+from harness.plan.places import locate
+from harness.plan.steps import Fetch
+from harness.plan.ways import Way, Ways
+
+_STAGE_COST = 0.5  # a further round trip, in point reads
+_KEPT = 8  # rival routes kept after each fact: a dearer fetch may also bring the facts that come next
+_KEPT_ON_THE_WAY = 2
+_SLACK = 4.0  # a way that alone costs this many times the best route is not followed
+
+
+class NoPlan(Exception):
+    def __init__(self, fact: Fact) -> None:
+        self.fact = fact
+
+
+@dataclass(frozen=True)
+class Route:
+    """The ways chosen so far."""
+
+    fetched: dict[Way, int] = field(default_factory=dict)  # with the stage of each, from 1
+    worked_out: dict[Fact, tuple[Way, int]] = field(default_factory=dict)
+
+    @cached_property
+    def cost(self) -> float:
+        return sum(way.cost for way in self.fetched) + _STAGE_COST * max(self.fetched.values(), default=0)
+
+
+class Search:
+    def __init__(self, ways: Ways) -> None:
+        self._ways = ways
+
+    def extend(self, route: Route, facts: Iterable[Fact]) -> Route:
+        routes = [route]
+        for fact in dict.fromkeys(facts):
+            if self._ways.reachable(fact):
+                routes = self._meet_all(routes, [fact], (), _KEPT)
+            else:
+                routes = [route for route in routes if self._stage(route, fact) is not None]
+            if not routes:
+                raise NoPlan(fact)
+        return routes[0]
+
+    def _meet_all(
+        self, routes: list[Route], facts: Iterable[Fact], trail: tuple[Fact, ...], kept: int
+    ) -> list[Route]:
+        for fact in facts:
+            found = {frozenset(new.fetched): new for old in routes for new in self._meet(old, fact, trail)}
+            routes = sorted(found.values(), key=lambda route: route.cost)[:kept]
+        return routes
+
+    def _meet(self, route: Route, fact: Fact, trail: tuple[Fact, ...]) -> Iterator[Route]:
+        if self._stage(route, fact) is not None:
+            yield route
+            return
+        trail = (*trail, fact)
+        best = float("inf")
+        for way in self._ways.to(fact):
+            if way.cost > best * (_SLACK if len(trail) == 1 else 1):
+                break
+            open_needs = [need for need in way.needs if self._stage(route, need) is None]
+            if any(need in trail or not self._ways.reachable(need) for need in open_needs):
+                continue
+            for ready in self._meet_all([route], open_needs, trail, _KEPT_ON_THE_WAY):
+                if taken := self._take(ready, way, fact):
+                    best = min(best, taken.cost - route.cost)
+                    yield taken
+
+    def _take(self, route: Route, way: Way, fact: Fact) -> Route | None:
+        if self._stage(route, fact) is not None:
+            return route
+        stage = max((self._stage(route, need) or 0 for need in way.needs), default=0)
+        if not way.fetch:
+            return Route(route.fetched, route.worked_out | {fact: (way, stage)})
+        if any(other.fetch and _ties_differ(way.fetch, other.fetch) for other in route.fetched):
+            return None
+        return Route(route.fetched | {way: stage + 1}, route.worked_out)
+
+    def _stage(self, route: Route, fact: Fact) -> int | None:
+        """The stage after which the fact is known."""
+        if self._ways.held(fact):
+            return 0
+        if fact in route.worked_out:
+            return route.worked_out[fact][1]
+        return route.fetched[way] if (way := self._teller(route, fact)) else None
+
+    def _teller(self, route: Route, fact: Fact) -> Way | None:
+        tellers = [w for w in route.fetched if w.fetch and self._ways.column(w.fetch, fact) is not None]
+        return min(tellers, key=route.fetched.__getitem__, default=None)
+
+    def fetches(self, route: Route, facts: Iterable[Fact]) -> dict[Way, Fetch]:
+        """The fetches that the facts lean on in the end, each asking only for the columns that are used."""
+        used: dict[Way, set[str]] = {}
+        whole = set()
+        open_facts, seen = list(facts), set()
+        while open_facts:
+            fact = open_facts.pop()
+            if fact in seen or self._ways.held(fact):
+                continue
+            seen.add(fact)
+            way = route.worked_out[fact][0] if fact in route.worked_out else self._teller(route, fact)
+            assert way
+            open_facts += way.needs
+            if way.fetch:
+                used.setdefault(way, set()).add(self._ways.column(way.fetch, fact) or "")
+                if isinstance(fact.about, RowIn) and fact.about.whole:
+                    whole.add(way)
+        return {
+            way: way.fetch if way in whole else _asking_for(way.fetch, used[way])
+            for way in route.fetched
+            if way.fetch and way in used
+        }
+
+
+def _ties_differ(one: Fetch, other: Fetch) -> bool:
+    """Two limited fetches of the same records may each take another of the records that tie at the limit."""
+    if not (one.limit and other.limit and one.node.entity is other.node.entity):
+        return False
+    same_records = not set(one.node.aliases).isdisjoint(other.node.aliases)
+    keys = [(fetch.collection.partition, fetch.collection.clustering) for fetch in (one, other)]
+    return same_records and keys[0] != keys[1]
+
+
+def _asking_for(fetch: Fetch, used: set[str]) -> Fetch:
+    """Keys always come along, since they say whose values the others are."""
+    shape = fetch.collection.shape
+    keys = {n for n, p in shape.columns.items() if "." in p.attribute or p.attribute in p.holder.identity}
+    windowed = filter(None, (locate(fetch.collection, fetch.place, p) for p in fetch.node.window.paths))
+    ways_in = [fetch.place, *(term.nests for term in fetch.terms)]
+    columns = used | keys | {place[0].name if place else column for place, column in windowed}
+    columns |= {place[0].name for place in ways_in if place}
+    everything = {*shape.columns, *shape.nests}
+    return fetch if columns >= everything else replace(fetch, columns=frozenset(columns & everything))

@@ -1,0 +1,193 @@
+"""A plan is plain data: stages of queries, then writes. The steps of a stage run at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from harness.plan.nodes import Node
+from harness.study.entities import Path
+from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
+from harness.study.model import Study
+from harness.study.patterns import Pattern
+from harness.study.shapes import Constant, Given, Nest, Own
+
+
+@dataclass(frozen=True)
+class Each:
+    """A value of each record of the fetch's driver."""
+
+    path: Path
+
+
+Source = Given | Constant | Own | Each
+
+
+@dataclass(frozen=True)
+class Term:
+    """A filter on a column, which may lie within nests."""
+
+    nests: tuple[Nest, ...]
+    column: str
+    operator: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where one part of a partition key comes from. With no `equal`, each bucket or shard is asked."""
+
+    part: KeyPart
+    equal: Source | None = None
+    low: Source | None = None
+    high: Source | None = None
+
+    @property
+    def spreads(self) -> bool:
+        return self.equal is None and not isinstance(self.part.compute, Label)
+
+
+@dataclass(frozen=True)
+class Total:
+    """A tally that the server works out: a count, or the sum of `column`."""
+
+    attribute: str
+    column: str | None
+    parent: tuple[Source, ...]  # the key of the record that it belongs to
+
+
+@dataclass(frozen=True, eq=False)
+class Fetch:
+    """Reads the rows that hold a node's records: once, or once for each distinct key among its driver's."""
+
+    collection: Collection
+    node: Node
+    place: tuple[Nest, ...]  # where in a row the node's records are
+    driver: Node | None
+    finds: bool  # says which records there are, rather than more about known ones
+    access: Literal["point", "partition", "index", "scan"]  # the last two cross partitions
+    partition: tuple[Address, ...]
+    terms: tuple[Term, ...]
+    order: tuple[tuple[str, bool], ...] = ()  # columns, and whether each descends
+    limit: int | None = None
+    total: Total | None = None
+    columns: frozenset[str] | None = None  # the columns and nests that are wanted; None is all
+
+    @cached_property
+    def walked(self) -> Address | None:
+        """The time bucket that is asked in turn, until the limit is full."""
+        if not (self.limit and self.order):
+            return None
+        ranked_by = self.collection.shape.columns[self.order[0][0]]
+        buckets = (a for a in self.partition if a.spreads and isinstance(a.part.compute, Bucket))
+        return next((address for address in buckets if address.part.path == ranked_by), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One request for each key: a fetch, or several whose collections share a partition.
+
+    Only the first has terms, an order or a limit.
+    """
+
+    fetches: tuple[Fetch, ...]
+
+    @cached_property
+    def lead(self) -> Fetch:
+        return self.fetches[0]
+
+    @cached_property
+    def table(self) -> str:
+        return table_of(self.lead.collection)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change within rows. `node` holds the records at the end of `nests`; for a fill, their containers.
+
+    A column is `set`, or has an amount `add`ed. A member of the last nest is `insert`ed, `replace`d or
+    `remove`d. A `fill` writes all of the last nest.
+    """
+
+    kind: Literal["set", "add", "insert", "replace", "remove", "fill"]
+    node: Node
+    nests: tuple[Nest, ...]
+    column: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Insert:
+    collection: Collection
+    rows: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Delete:
+    """Removes, for each record of `node`, the rows under this key: a whole key, or the start of one."""
+
+    collection: Collection
+    node: Node
+    key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `node`
+    rows: Node  # the records whose rows go
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """Changes rows.
+
+    A `patch` sends the edits. An `overwrite` sends the whole row, which the caller knows. A `rewrite` edits
+    a row that was read and sends it back; a `move` is a rewrite that changes the key.
+    """
+
+    collection: Collection
+    method: Literal["patch", "overwrite", "rewrite", "move"]
+    rows: tuple[Node, ...]
+    edits: tuple[Edit, ...]
+    key: tuple[KeyPart, ...]
+
+
+Write = Insert | Delete | Update
+
+
+@dataclass(frozen=True)
+class Phase:
+    stages: tuple[tuple[Query, ...], ...] = ()
+    writes: tuple[Write, ...] = ()  # those to one partition go in one batch
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    pattern: Pattern
+    root: Node
+    seeds: tuple[tuple[Node, dict[str, Given]], ...]  # records that the caller's values describe
+    changed: tuple[Node, ...]  # the records of each of the pattern's changes
+    deleted: tuple[Node, ...]  # cascades included
+    inline: Phase
+    deferred: Phase  # after the caller has its answer
+
+    @property
+    def queries(self) -> list[Query]:
+        return [query for stage in (*self.inline.stages, *self.deferred.stages) for query in stage]
+
+    @property
+    def writes(self) -> list[Write]:
+        return [*self.inline.writes, *self.deferred.writes]
+
+
+@dataclass(frozen=True, eq=False)
+class LayoutPlan:
+    study: Study
+    layout: Layout
+    collections: dict[str, Collection]  # as this database stores them, which may be more than the layout's
+    plans: dict[str, Plan]  # for each pattern that is not hand-written
+
+    @cached_property
+    def tables(self) -> dict[str, list[Collection]]:
+        """Each table or container with the collections in it, the host first."""
+        hosts = [c for c in self.collections.values() if not c.host]
+        return {h.name: [h, *(c for c in self.collections.values() if c.host == h.name)] for h in hosts}
+
+
+def table_of(collection: Collection) -> str:
+    return collection.host or collection.name
