@@ -1,76 +1,25 @@
-"""A container's items, by logical partition, with the indexes that keep the simulator itself quick."""
+"""A container's items, by logical partition, and its allowance of RU."""
 
 import heapq
 import time
 from base64 import b64encode
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
 
 from harness.analysis.request_units import Path
+from harness.local.cosmos.indexes import Item, Key, Lookup, Ordering
 from harness.local.cosmos.policy import Policy, parse_path
 from harness.local.cosmos.protocol import Json, Refused, Request, expect, not_implemented, parse, throttled
-from harness.local.cosmos.values import UNDEFINED, all_at, at, rank
+from harness.local.cosmos.values import UNDEFINED, Order, at, rank
 
 MAX_KEY_BYTES = 2048
 SYSTEM_FIELDS = ("_rid", "_self", "_etag", "_attachments", "_ts")
 
-Key = Hashable
-
 
 def resource_id(raw: bytes) -> str:
     return b64encode(raw, b"+-").decode()
-
-
-@dataclass(slots=True, eq=False)
-class Item:
-    """One version of an item. It stays serialised, which takes a fraction of the memory."""
-
-    key: Key
-    id: str
-    body: bytes  # minified, without system fields
-    number: int  # rises with the order of creation
-    version: int
-    written: int
-    expires: int | None
-
-    @property
-    def etag(self) -> str:
-        return f'"00000000-0000-0000-0000-{self.version:012x}"'
-
-
-class Lookup:
-    """Finds the items that may hold a value at one path. The caller still applies its filter."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        # Most values belong to one item, and a set for each would triple the memory.
-        self._items: dict[Hashable, Item | set[Item]] = {}
-
-    def find(self, value: Any) -> Collection[Item]:
-        found = self._items.get(rank(value)[1], ())
-        return (found,) if isinstance(found, Item) else found
-
-    def add(self, item: Item, fields: Json) -> None:
-        for value in self._values(fields):
-            found = self._items.setdefault(value, item)
-            if isinstance(found, set):
-                found.add(item)
-            elif found is not item:
-                self._items[value] = {found, item}
-
-    def remove(self, item: Item, fields: Json) -> None:
-        for value in self._values(fields):
-            found = self._items[value]
-            if isinstance(found, set) and len(found) > 1:
-                found.remove(item)
-            else:
-                del self._items[value]
-
-    def _values(self, fields: Json) -> set[Hashable]:
-        return {rank(value)[1] for value in all_at(fields, self._path) if value is not UNDEFINED}
 
 
 class Container:
@@ -85,9 +34,11 @@ class Container:
             raise not_implemented("unique keys")
         self._ttl = _checked_ttl(properties.get("defaultTtl"))
         self.version = 0  # of the newest write
-        self.partitions: dict[Key, dict[str, Item]] = {}
+        self._partitions: dict[Key, dict[str, Item]] = {}
+        self._count = 0
         self._rid = rid
         self._lookups: dict[Path, Lookup] = {}
+        self._orderings: dict[Key | None, dict[Order, Ordering]] = {}
         self._expiries: list[tuple[int, int, Key, str]] = []
         self._ru_limit = ru_limit
         self._paid_until = 0.0
@@ -110,11 +61,17 @@ class Container:
         return None if header is None else self.key(parse(header, list, "The partition key header"))
 
     def get(self, key: Key, id: str) -> Item | None:
-        partition = self.partitions.get(key)
+        partition = self._partitions.get(key)
         return partition.get(id) if partition else None
 
-    def items(self) -> Iterable[Item]:
-        return (item for partition in self.partitions.values() for item in partition.values())
+    def count(self, key: Key | None) -> int:
+        return self._count if key is None else len(self._partitions.get(key, ()))
+
+    def items(self, key: Key | None = None) -> Iterable[Item]:
+        """Those of one partition, or all."""
+        if key is not None:
+            return self._partitions.get(key, {}).values()
+        return (item for partition in self._partitions.values() for item in partition.values())
 
     def draft(self, key: Key, fields: Json, body: bytes, old: Item | None) -> Item:
         """The next version of an item, not yet stored."""
@@ -129,28 +86,42 @@ class Container:
     def store(self, key: Key, id: str, new: Item | None) -> None:
         """Puts a version in place, or with None removes the item."""
         old = self.get(key, id)
+        self._count += bool(new) - bool(old)
         if new:
-            self.partitions.setdefault(new.key, {})[new.id] = new
+            self._partitions.setdefault(new.key, {})[new.id] = new
             # A later expiry needs no entry yet: the earlier one makes it when it comes due.
             if new.expires and not (old and old.expires and old.expires <= new.expires):
                 heapq.heappush(self._expiries, (new.expires, new.version, key, id))
         elif old:
-            del self.partitions[key][id]
-            if not self.partitions[key]:
-                del self.partitions[key]
-        for item, change in ((old, Lookup.remove), (new, Lookup.add)):
-            if item and self._lookups:
-                fields = orjson.loads(item.body)
-                for lookup in self._lookups.values():
-                    change(lookup, item, fields)
+            del self._partitions[key][id]
+            if not self._partitions[key]:
+                del self._partitions[key]
+        indexes: list[Lookup | Ordering] = [
+            *self._lookups.values(),
+            *self._orderings.get(None, {}).values(),
+            *self._orderings.get(key, {}).values(),
+        ]
+        if old and indexes:
+            fields = orjson.loads(old.body)
+            for index in indexes:
+                index.remove(old, fields)
+        if new and indexes:
+            fields = orjson.loads(new.body)
+            for index in indexes:
+                index.add(new, fields)
 
     def lookup(self, path: Path) -> Lookup:
         """Built when a query first needs it, and kept up to date from then on."""
         if path not in self._lookups:
-            lookup = self._lookups[path] = Lookup(path)
-            for item in self.items():
-                lookup.add(item, orjson.loads(item.body))
+            self._lookups[path] = Lookup(path, self.items())
         return self._lookups[path]
+
+    def ordering(self, order: Order, key: Key | None) -> Ordering:
+        """Likewise, for one partition or for all."""
+        orderings = self._orderings.setdefault(key, {})
+        if order not in orderings:
+            orderings[order] = Ordering(order, ((item, orjson.loads(item.body)) for item in self.items(key)))
+        return orderings[order]
 
     def expire(self) -> None:
         now = time.time()

@@ -31,21 +31,27 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from harness.local.cosmos.protocol import Refused, Reply, Request, throttled
 
 
 class Faults(BaseModel, extra="forbid"):
     fault: Literal["throttle", "unavailable", "hang", "drop_before", "drop_after", "delay"] | None = None
-    ms: float = Field(10, ge=0, allow_inf_nan=False)
+    ms: float = Field(default=10, ge=0, allow_inf_nan=False)
     database: str = ""
-    after: int = Field(0, ge=0)
-    share: float = Field(1, ge=0, le=1)
-    next: int | None = Field(None, ge=0)
+    after: int = Field(default=0, ge=0)
+    share: float = Field(default=1, ge=0, le=1)
+    next: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if self.model_fields_set and not self.fault:
+            raise ValueError("name a fault, or send {} to clear")
+        return self
 
 
 @dataclass

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
-from lark import Tree
 
 from harness.analysis.request_units import Path
 from harness.local.cosmos.grammar import Node
@@ -25,41 +24,41 @@ def compile_expression(node: Node, aliases: frozenset[str]) -> Expression:
         return [compile_expression(child, aliases) for child in nodes]
 
     match node:
-        case Tree("group" | "value" | "where", [inner]):
+        case Node("group" | "value" | "where", [inner]):
             return compile_expression(inner, aliases)
-        case Tree("number" | "string" | "constant", [token]):
+        case Node("number" | "string" | "constant", [token]):
             value = _literal(token)
             return lambda scope: value
-        case Tree("parameter", [name]):
+        case Node("parameter", [name]):
             return operator.itemgetter(str(name))
-        case Tree("path", _):
+        case Node("path", _):
             alias, path = split_path(node)
             if alias not in aliases:
                 raise Refused(400, f"The identifier {alias!r} could not be resolved.")
             return lambda scope: at(scope[alias], path)
-        case Tree("compare", [left, symbol, right]):
+        case Node("compare", [left, symbol, right]):
             return _call(_COMPARISONS[symbol], each([left, right]))
-        case Tree("in", operands):
+        case Node("in", operands):
             return _call(_is_in, each(operands))
-        case Tree("not_in", operands):
+        case Node("not_in", operands):
             return _call(lambda *values: _not(_is_in(*values)), each(operands))
-        case Tree("not", operands):
+        case Node("not", operands):
             return _call(_not, each(operands))
-        case Tree("and" | "or" as word, operands):
+        case Node("and" | "or" as word, operands):
             parts = each(operands)
             return lambda scope: _junction(word == "or", (part(scope) for part in parts))
-        case Tree("array", elements):
+        case Node("array", elements):
             return _call(lambda *values: [v for v in values if v is not UNDEFINED], each(elements))
-        case Tree("object", members):
+        case Node("object", members):
             return _object([_name(m.children[0]) for m in members], each(m.children[1] for m in members))
-        case Tree("columns", columns):
+        case Node("columns", columns):
             return _object(column_names(node), each(column.children[0] for column in columns))
-        case Tree("exists", [selection, name, array, where]):
+        case Node("exists", [selection, name, array, where]):
             return _exists(selection, str(name), compile_expression(array, aliases), where, aliases)
-        case Tree("call", [name, argument]) if name.upper() in AGGREGATES:
+        case Node("call", [name, argument]) if name.upper() in AGGREGATES:
             total, term = _count if name.upper() == "COUNT" else _sum, compile_expression(argument, aliases)
             return lambda scope: total(v for row in scope[ROWS]() if (v := term(row)) is not UNDEFINED)
-        case Tree("call", [name, *arguments]):
+        case Node("call", [name, *arguments]):
             if function := _FUNCTIONS.get((name.upper(), len(arguments))):
                 return _call(function, each(arguments))
             raise not_implemented(f"the function {name} with {len(arguments)} argument(s)")

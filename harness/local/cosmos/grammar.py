@@ -1,7 +1,7 @@
 """The part of the query language that the simulator implements, as a syntax tree."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Tree, UnexpectedInput
 
@@ -9,7 +9,15 @@ from harness.local.cosmos.protocol import Refused
 
 MAX_QUERY_BYTES = 512 * 1024
 
-Node = Tree[Any]
+
+class Node(Tree[Any]):
+    """A rule and its parts: further nodes, tokens, and None for an optional part that is absent."""
+
+    children: list[Any]
+
+    def find(self, rule: str) -> list["Node"]:
+        return cast(list[Node], list(self.find_data(rule)))
+
 
 _PARSER = Lark(
     r"""
@@ -61,6 +69,7 @@ _PARSER = Lark(
     start="query",
     parser="lalr",
     propagate_positions=True,
+    tree_class=Node,
 )
 
 # The service refuses these as bare names, so a client that forgets to quote one must fail here too.
@@ -75,7 +84,7 @@ def parse_query(text: str) -> Node:
     if len(text.encode()) > MAX_QUERY_BYTES:
         raise Refused(400, "A query may not exceed 512 KB.")
     try:
-        tree = _PARSER.parse(text)
+        tree = cast(Node, _PARSER.parse(text))
     except UnexpectedInput as error:
         raise _unreadable(text, error.pos_in_stream or 0) from None
     for name in tree.scan_values(lambda token: getattr(token, "type", None) == "NAME"):

@@ -6,7 +6,8 @@ from typing import Any
 import orjson
 
 from harness.analysis import request_units
-from harness.local.cosmos.container import SYSTEM_FIELDS, Container, Item
+from harness.local.cosmos.container import SYSTEM_FIELDS, Container
+from harness.local.cosmos.indexes import Item
 from harness.local.cosmos.patch import apply_patch
 from harness.local.cosmos.protocol import Json, Refused, Reply, Request, expect, not_implemented
 from harness.local.cosmos.sql import compile_query
@@ -148,8 +149,8 @@ class Transaction:
     def _patch(self, old: Item, patch: Any) -> Outcome:
         fields = orjson.loads(old.body)
         if condition := patch.get("condition"):
-            seen = orjson.loads(self._container.render(old))
-            if not compile_query(f"SELECT * {condition}").matches(seen, {}):
+            query = compile_query(f"SELECT * {condition}")
+            if not query.matches(orjson.loads(self._container.render(old)), query.bind([])):
                 raise Refused(412, "The item does not meet the patch's condition.", request_units.MISS)
         operations = expect(patch.get("operations"), list, "A patch's operations")
         apply_patch(fields, operations)

@@ -20,10 +20,10 @@ def _apply(fields: Json, operation: Json) -> None:
     kind, pointer = operation.get("op"), expect(operation.get("path"), str, "A patch path")
     if kind not in ("set", "add", "replace", "remove", "incr"):
         raise not_implemented(f"the patch operation {kind!r}")
-    if kind != "remove" and "value" not in operation:
-        raise Refused(400, f"The patch of {pointer} has no value.")
     parent, place = _locate(fields, pointer)
-    old, value = at(parent, [place]), operation.get("value")
+    old, value = at(parent, [place]), operation.get("value", UNDEFINED)
+    if value is UNDEFINED and kind != "remove":
+        raise Refused(400, f"The patch of {pointer} has no value.")
     if old is UNDEFINED and kind in ("replace", "remove"):
         raise Refused(400, f"Cannot {kind} {pointer}, which is absent.")
     if kind == "incr":

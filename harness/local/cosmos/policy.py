@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.analysis.request_units import Indexed, Path
 from harness.local.cosmos.protocol import Json, Refused, expect
-from harness.local.cosmos.values import ELEMENT
+from harness.local.cosmos.values import ELEMENT, Order
 
 DEFAULT_POLICY = {
     "indexingMode": "consistent",
@@ -15,8 +15,6 @@ DEFAULT_POLICY = {
     "excludedPaths": [{"path": '/"_etag"/?'}],
 }
 _SEGMENT = re.compile(r'/(?:"((?:[^"\\]|\\.)*)"|([^/"]+))')
-
-Order = tuple[tuple[Path, bool], ...]  # each path, and whether it descends
 
 
 def parse_path(text: Any) -> Path:
@@ -31,7 +29,7 @@ def parse_path(text: Any) -> Path:
 
 class Policy:
     def __init__(self, policy: Json) -> None:
-        self._off = str(policy.get("indexingMode")).lower() == "none"
+        self._off = str(policy.get("indexingMode", "consistent")).lower() == "none"
         rules = [
             (parse_path(entry.get("path")), included)
             for name, included in (("includedPaths", True), ("excludedPaths", False))

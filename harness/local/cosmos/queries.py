@@ -7,8 +7,9 @@ from itertools import count
 import orjson
 
 from harness.analysis import request_units
-from harness.local.cosmos.container import Container, Item
+from harness.local.cosmos.container import Container
 from harness.local.cosmos.expressions import ROWS, Scope
+from harness.local.cosmos.indexes import Item
 from harness.local.cosmos.protocol import Refused, Reply, Request, expect, not_implemented
 from harness.local.cosmos.search import Search
 from harness.local.cosmos.sql import Query, compile_query

@@ -1,16 +1,15 @@
 """Finds the items that the service's index would load for a query, in the query's order."""
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
 from operator import attrgetter
 
 import orjson
 
-from harness.local.cosmos.container import SYSTEM_FIELDS, Container, Item, Key
+from harness.local.cosmos.container import SYSTEM_FIELDS, Container
 from harness.local.cosmos.expressions import Scope
+from harness.local.cosmos.indexes import Item, Key, Ordering
 from harness.local.cosmos.protocol import Json
 from harness.local.cosmos.sql import Condition, Query
-from harness.local.cosmos.values import Rank, at, rank
 
 SMALL = 200  # items that are quicker to read than to index
 
@@ -38,50 +37,39 @@ class Search:
         self.routed = key is not None or container.key_paths[0] in fixed
 
     def items(self) -> Iterator[Item]:
-        candidates = sorted(self._candidates(), key=attrgetter("number"))
-        if not self.query.order:
-            return (item for item in candidates if self.passes(item, self._indexed))
-        rows = []
-        for item in candidates:
-            fields = self.fields(item)
-            if self._holds(fields, self._indexed):
-                rows.append((item, [rank(at(fields, path)) for path, _ in self.query.order]))
-        for position, (_, descending) in reversed(list(enumerate(self.query.order))):
-            rows.sort(key=partial(_rank_at, position), reverse=descending)
-        return (item for item, _ in rows)
+        container, key, order = self.container, self.key, self.query.order
+        in_scope = container.count(key)
+        found = min(self._lookups(), key=len, default=None) if in_scope > SMALL else None
+        if found is None or len(found) >= in_scope:
+            found, candidates = None, container.items(key)
+        else:
+            candidates = (item for item in found if key is None or item.key == key)
+        if not order:
+            candidates = sorted(candidates, key=attrgetter("number"))
+        elif self._worth_an_ordering(in_scope if found is None else len(found), in_scope):
+            candidates = (item for item in container.ordering(order, key) if found is None or item in found)
+        else:
+            rows = ((item, self.fields(item)) for item in candidates)
+            matches = (row for row in rows if self.query.matches(row[1], self.scope, self._indexed))
+            return iter(Ordering(order, matches))
+        return (item for item in candidates if self.passes(item, self._indexed))
 
     def passes(self, item: Item, conditions: list[Condition]) -> bool:
-        return not conditions or self._holds(self.fields(item), conditions)
+        return not conditions or self.query.matches(self.fields(item), self.scope, conditions)
 
     def fields(self, item: Item) -> Json:
-        fields: Json = orjson.loads(
-            self.container.render(item) if self.query.reads_system_fields else item.body
-        )
+        text = self.container.render(item) if self.query.reads_system_fields else item.body
+        fields: Json = orjson.loads(text)
         return fields
 
-    def _holds(self, fields: Json, conditions: list[Condition]) -> bool:
-        self.scope[self.query.alias] = fields
-        return all(condition.test(self.scope) is True for condition in conditions)
-
-    def _candidates(self) -> Iterable[Item]:
-        """The fewest items that are sure to include every match."""
-        partition = None if self.key is None else self.container.partitions.get(self.key, {}).values()
-        if partition is not None and len(partition) <= SMALL:
-            return partition
-        found = min(self._lookups(), key=len, default=None)
-        if partition is None:
-            return self.container.items() if found is None else found
-        if found is None or len(found) >= len(partition):
-            return partition
-        return (item for item in found if item.key == self.key)
+    def _worth_an_ordering(self, candidates: int, in_scope: int) -> bool:
+        """Passing over an item of a kept ordering is far quicker than reading one, but not free."""
+        return candidates > max(SMALL, in_scope / 50) and not self.query.reads_system_fields
 
     def _lookups(self) -> Iterator[Collection[Item]]:
+        """Collections of items, each of which includes every match."""
         for condition in self._indexed:
             for path, values in condition.equalities:
                 if path[0] not in SYSTEM_FIELDS:
                     found = [self.container.lookup(path).find(value(self.scope)) for value in values]
                     yield found[0] if len(found) == 1 else set().union(*found)
-
-
-def _rank_at(position: int, row: tuple[Item, list[Rank]]) -> Rank:
-    return row[1][position]

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
-from lark import Tree
 
 from harness.analysis.request_units import Path
 from harness.local.cosmos.expressions import (
@@ -18,9 +17,8 @@ from harness.local.cosmos.expressions import (
     split_path,
 )
 from harness.local.cosmos.grammar import Node, parse_query
-from harness.local.cosmos.policy import Order
 from harness.local.cosmos.protocol import Json, Refused, expect, not_implemented
-from harness.local.cosmos.values import ELEMENT
+from harness.local.cosmos.values import ELEMENT, Order
 
 Roots = dict[str, Path]  # where in the item each alias stands
 
@@ -40,7 +38,8 @@ class Query:
         tree = parse_query(text)
         self._top, self._selection, self._source, self._where, self._order, self._window = tree.children
         self.alias = str(self._source.children[1] or self._source.children[0])
-        aliases, roots = frozenset([self.alias]), {self.alias: ()}
+        roots: Roots = {self.alias: ()}
+        aliases = frozenset(roots)
         self.select = None if self._selection.data == "star" else compile_expression(self._selection, aliases)
         self.conditions = [
             Condition(compile_expression(n, aliases), list(_paths(n, roots)), list(_equalities(n, roots)))
@@ -49,11 +48,11 @@ class Query:
         self.predicates = _predicates(self._where)
         self.order: Order = tuple(map(self._sort, self._order.children if self._order else ()))
         self.aggregates = _aggregates(self._selection)
-        self.loads_items = not self.aggregates or any(self._selection.find_data("path"))
+        self.loads_items = not self.aggregates or bool(self._selection.find("path"))
         self.reads_system_fields = any(
-            step.strip("'\"").startswith("_") for path in tree.find_data("path") for step in path.children
+            step.strip("'\"").startswith("_") for path in tree.find("path") for step in path.children
         )
-        self._parameters = {str(node.children[0]) for node in tree.find_data("parameter")}
+        self._parameters = {str(node.children[0]) for node in tree.find("parameter")}
         if self._top and self._window:
             raise Refused(400, "TOP cannot be used together with OFFSET and LIMIT.")
         if len(_aggregates(tree)) > len(self.aggregates) or (
@@ -75,12 +74,10 @@ class Query:
             raise Refused(400, f"The query has no value for {', '.join(sorted(missing))}.")
         return scope
 
-    def matches(self, fields: Json, scope: Scope) -> bool:
-        scope = {**scope, self.alias: fields}
-        try:
-            return all(condition.test(scope) is True for condition in self.conditions)
-        except KeyError as name:
-            raise Refused(400, f"The query has no value for {name}.") from None
+    def matches(self, fields: Json, scope: Scope, conditions: list[Condition] | None = None) -> bool:
+        """Whether an item passes the filter, or just those conditions of it."""
+        scope[self.alias] = fields
+        return all(c.test(scope) is True for c in (self.conditions if conditions is None else conditions))
 
     def window(self, scope: Scope) -> tuple[int, int | None]:
         """How many rows to skip, and how many to return."""
@@ -123,12 +120,11 @@ class Query:
         elif self.order:
             items = ", ".join(f'{{"item": {path}}}' for path in info["orderByExpressions"])
             selection = f"{self.alias}._rid, [{items}] AS orderByItems, {self._payload()} AS payload"
-            resume = "({documentdb-formattableorderbyquery-filter})"
-            where = (
-                f"WHERE ({self._spelling(self._where.children[0])}) AND {resume}"
-                if where
-                else f"WHERE {resume}"
-            )
+            filters = [self._spelling(self._where.children[0])] if self._where else []
+            filters.append("{documentdb-formattableorderbyquery-filter}")
+            if self._selection.data == "value":  # An undefined value is no row, not a row without a payload.
+                filters.append(f"IS_DEFINED({self._payload()})")
+            where = "WHERE " + " AND ".join(f"({part})" for part in filters)
         top = f"TOP {info['top']}" if self._top else ""
         window = f"OFFSET 0 LIMIT {info['offset'] + info['limit']}" if self._window else ""
         source, order = self._spelling(self._source), self._spelling(self._order)
@@ -166,30 +162,30 @@ def compile_query(text: str) -> Query:
 
 def _conjuncts(node: Node | None) -> Iterator[Node]:
     match node:
-        case Tree("where" | "group" | "and", children):
+        case Node("where" | "group" | "and", children):
             for child in children:
                 yield from _conjuncts(child)
-        case Tree("constant", [token]) if token.type == "TRUE":
+        case Node("constant", [token]) if token.type == "TRUE":
             pass
-        case Tree():
+        case Node():
             yield node
 
 
 def _predicates(node: Node | None) -> int:
     match node:
-        case Tree("where" | "group" | "and" | "or" | "not", children):
+        case Node("where" | "group" | "and" | "or" | "not", children):
             return sum(map(_predicates, children))
-        case Tree("in" | "not_in", [_, *choices]):
+        case Node("in" | "not_in", [_, *choices]):
             return len(choices)
-        case Tree("exists", [*_, where]):
+        case Node("exists", [*_, where]):
             return max(1, _predicates(where))
-        case None | Tree("constant", _):
+        case None | Node("constant", _):
             return 0
     return 1
 
 
 def _aggregates(node: Node) -> list[str]:
-    names = (call.children[0].upper() for call in node.find_data("call"))
+    names = (call.children[0].upper() for call in node.find("call"))
     return [AGGREGATES[name] for name in names if name in AGGREGATES]
 
 
@@ -197,7 +193,7 @@ def _only_aggregates(node: Node) -> bool:
     """Whether the item is read only inside aggregates, none of which holds another."""
     if node.data == "call" and node.children[0].upper() in AGGREGATES:
         return len(_aggregates(node)) == 1
-    return node.data != "path" and all(_only_aggregates(c) for c in node.children if isinstance(c, Tree))
+    return node.data != "path" and all(_only_aggregates(c) for c in node.children if isinstance(c, Node))
 
 
 def _in_item(node: Node, roots: Roots) -> Path:
@@ -207,32 +203,32 @@ def _in_item(node: Node, roots: Roots) -> Path:
 
 def _paths(node: Any, roots: Roots) -> Iterator[Path]:
     match node:
-        case Tree("path", _):
+        case Node("path", _):
             yield _in_item(node, roots)
-        case Tree("call", [name, Tree("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
+        case Node("call", [name, Node("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
             yield (*_in_item(array, roots), ELEMENT)
             yield from _paths(value, roots)
-        case Tree("exists", [_, alias, array, where]):
+        case Node("exists", [_, alias, array, where]):
             element = (*_in_item(array, roots), ELEMENT)
             yield from list(_paths(where, {**roots, alias: element})) or [element]
-        case Tree(_, children):
+        case Node(_, children):
             for child in children:
                 yield from _paths(child, roots)
 
 
 def _equalities(node: Node, roots: Roots) -> Iterator[tuple[Path, list[Expression]]]:
     match node:
-        case Tree("exists", [_, alias, array, where]):
+        case Node("exists", [_, alias, array, where]):
             for inner in _conjuncts(where):
                 yield from _equalities(inner, {**roots, alias: (*_in_item(array, roots), ELEMENT)})
             return
-        case Tree("compare", [Tree("path", _) as left, "=", right] | [right, "=", Tree("path", _) as left]):
+        case Node("compare", [Node("path", _) as left, "=", right] | [right, "=", Node("path", _) as left]):
             path, values = _in_item(left, roots), [right]
-        case Tree("in", [Tree("path", _) as left, *values]):
+        case Node("in", [Node("path", _) as left, *values]):
             path = _in_item(left, roots)
-        case Tree("call", [name, Tree("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
+        case Node("call", [name, Node("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
             path, values = (*_in_item(array, roots), ELEMENT), [value]
         case _:
             return
-    if path and not any(any(value.find_data("path")) for value in values):
+    if path and not any(value.find("path") for value in values):
         yield path, [compile_expression(value, frozenset()) for value in values]

@@ -9,13 +9,31 @@ UNDEFINED: Any = object()
 ELEMENT = 0  # in a path: any element of an array
 
 Rank = tuple[int, Any]
+Order = tuple[tuple[Path, bool], ...]  # each path, and whether it descends
 _TYPE_ORDER = {object: 0, type(None): 1, bool: 2, int: 3, float: 3, str: 4, list: 5, dict: 6}
+_REVERSE_BYTES = (
+    bytes(range(254, -1, -1)) + b"\0"
+)  # UTF-8 never uses 255, which leaves it free to end a string
 
 
 def rank(value: Any) -> Rank:
     """A key to sort and hash by. Unlike in Python, true is not 1, and any two values have an order."""
     order = _TYPE_ORDER[type(value)]
     return order, value if 2 <= order <= 4 else 0
+
+
+def sort_key(fields: Any, order: Order) -> list[Any]:
+    """A key that ascends in the given order, whichever way each of its paths goes."""
+    key: list[Any] = []
+    for path, descending in order:
+        kind, value = rank(at(fields, path))
+        if not descending:
+            key += kind, value
+        elif isinstance(value, str):
+            key += -kind, value.encode().translate(_REVERSE_BYTES) + b"\xff"
+        else:
+            key += -kind, -value
+    return key
 
 
 def same_type(a: Any, b: Any) -> bool:
