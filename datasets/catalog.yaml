@@ -38,13 +38,13 @@ patterns:
     update: tag
     set: [name]
 
-layouts:
+layouts:                       # each indexes no more of a product than it needs, so none pays for more
   link_rows:
-    products: {of: product, partition: id}
+    products: {of: product, partition: id, index: []}
     tags: {of: tag, partition: id}
     product_tags: {of: tagging, partition: product.id}
   id_arrays:
-    products: {of: product, partition: id, with: [tags]}
+    products: {of: product, partition: id, with: [tags], index: []}
     tags: {of: tag, partition: id}
   copied_names:
     products:

@@ -35,7 +35,7 @@ patterns:
   ship_order:
     rate: 10
     update: order
-    by: [id, customer.id]
+    by: [id, customer.id, placed]
     set: [status]
     pick: newest
 

@@ -30,7 +30,8 @@ def mutations(writes: tuple[Write, ...], known: Known, outcome: Outcome) -> Iter
                     key = {part.name: _part(known, record, part, part.path) for part in write.key}
                     yield Patch(collection, key, alterations)
                 elif write.method == "overwrite":
-                    yield Put(collection, keyed(collection, outcome.row(record, collection.shape)))
+                    row = keyed(collection, outcome.row(record, collection.shape))
+                    yield Rewrite(collection, row, {}, alterations)
                 elif collection in record.rows:  # or else another writer has just moved or removed the row
                     yield from rewrite(collection, write.key, record.rows[collection], alterations)
 

@@ -37,7 +37,7 @@ class Node:
         self.parent = parent
         self.link = link
         self.chain: tuple[Node, ...] = (*parent.chain, self) if parent else (self,)
-        self._family = {(entity, window): self} if family is None else family
+        self._family: dict[object, Node] = {(entity, window): self} if family is None else family
 
     def to(self, link: Link, window: Window = EVERYTHING) -> Node:
         key = (self, link, window)
@@ -160,7 +160,8 @@ def value_of(node: Node, path: Path) -> Fact:
     """The fact for a path's value. A parent's identity is a fact about the child that points at it."""
     node, attribute = node.along(path.refs), path.attribute
     while node.parent and node.link and not node.link.back and attribute in node.entity.identity:
-        node, attribute = node.parent, f"{node.link.name}.{attribute}"
+        attribute = f"{node.link.name}.{attribute}"
+        node = node.parent
     return Fact(node, attribute)
 
 

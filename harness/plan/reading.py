@@ -53,7 +53,7 @@ class Reader:
         lead = query.lead
         sources = [s for address in lead.partition for s in (address.equal, address.low, address.high) if s]
         sources += [*(term.source for term in lead.terms), *(lead.total.parent if lead.total else ())]
-        keys = {}
+        keys: dict[Key, None] = {}
         for record in known.members(lead.driver) if lead.driver else [None]:
             with suppress(Unknown):
                 keys[tuple([known.resolve(source, record) for source in sources])] = None

@@ -44,11 +44,11 @@ class Patch(NamedTuple):
 
 
 class Rewrite(NamedTuple):
-    """Replaces a row that was read, under the same key."""
+    """Replaces a row, under the same key."""
 
     collection: Collection
     row: Row
-    old: Row  # as the backend gave it
+    old: Row  # as the backend gave it; empty for an overwrite, which reads nothing
     alterations: list[Alteration]
 
 

@@ -113,14 +113,14 @@ class Schema:
             ]
         if isinstance(step, Delete):
             return [f"delete from {place}"]
-        if isinstance(step, Insert) or step.method == "overwrite":
+        if isinstance(step, Insert):
             return [f"upsert into {place}"]
         if step.method == "patch":
             operations = dict.fromkeys(" ".join(patch_target(edit, items)) for edit in step.edits)
             return [f"patch {place}: {', '.join(operations)}"]
         if step.method == "move":
             return [f"delete from {place}", f"upsert into {place}, under the new key"]
-        return [f"replace in {place}, if its ETag still matches"]
+        return [f"replace in {place}" + (", if its ETag still matches" if step.method == "rewrite" else "")]
 
 
 def _path(name: str) -> str:

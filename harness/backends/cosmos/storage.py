@@ -96,7 +96,7 @@ class Storage:
             return client.Patch(
                 items.id_of(mutation.row), [patch_operation(a, items) for a in mutation.alterations]
             )
-        return client.Replace(items.item(mutation.row), mutation.old["_etag"])
+        return client.Replace(items.item(mutation.row), mutation.old.get("_etag"))
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         container, items = self.containers[table_of(collection)], self._items[collection]
