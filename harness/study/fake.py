@@ -1,8 +1,10 @@
 """The one place that calls Faker: data providers only, seeded, bounded, and away from the wall clock."""
 
 import inspect
+import logging
 import math
 import random
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -37,9 +39,9 @@ REFUSED = {
     for name in names.split()
 }
 # Arguments that are values, and cost the same however large they are.
-_VALUES = {"min", "max", "min_value", "max_value", "step", "number", "center", "radius", "elements", "seed"}
-_VALUES |= {"start_date", "end_date", "date_start", "date_end", "start_datetime", "end_datetime"}
-_VALUES |= {"datetime_start", "datetime_end", "min_year", "max_year", "minimum_age", "maximum_age"}
+_VALUES = re.compile(
+    r"min|max|m.._value|step|number|center|radius|elements|seed|.*(date|year|_age|_from|_to).*"
+)
 
 
 class _Rationed(random.Random):
@@ -61,7 +63,12 @@ class _Rationed(random.Random):
 
 @cache
 def _generator(locale: str) -> Generator:
-    return Factory.create(locale)
+    logging.getLogger("faker").setLevel(logging.ERROR)  # some providers warn once for every value
+    generator = Factory.create(locale)
+    if locale == "it_IT":  # its cities come out of a set, in an order that differs between processes
+        addresses: Any = generator.provider("faker.providers.address")
+        addresses.cities = sorted(addresses.cities)
+    return generator
 
 
 @cache
@@ -91,7 +98,9 @@ def originals(fake: Fake, count: int, seed: int) -> list[object]:
     random.seed(seed)  # a few providers draw from the process's own generator
     values = []
     try:
-        _check_arguments(inspect.signature(method).bind(*fake.args, **fake.kwargs).arguments)
+        call = inspect.signature(method).bind(*fake.args, **fake.kwargs)
+        call.apply_defaults()
+        _check_arguments(call.arguments)
         with time_machine.travel(NOW, tick=False):
             for _ in range(count):
                 numbers.left = MAX_DRAWS
@@ -108,14 +117,15 @@ def originals(fake: Fake, count: int, seed: int) -> list[object]:
 
 
 def _check_arguments(arguments: dict[str, Any]) -> None:
-    sizes = [1.0]
+    sizes: list[float] = []
+    floors: list[float] = []  # such as `min_chars`, which `max_chars` does not multiply
     for name, argument in arguments.items():
         for leaf in _leaves(argument):
             if isinstance(leaf, str) and (len(leaf) > MAX_TEXT or "{{" in leaf):
                 raise ValueError(f"`{name}` may hold {MAX_TEXT:,} characters at most, and no template")
-            if isinstance(leaf, int | float) and name not in _VALUES and not name.startswith("min_"):
-                sizes.append(max(1, abs(leaf)))
-    if math.prod(sizes) > MAX_SIZE:
+            if isinstance(leaf, int | float) and not _VALUES.fullmatch(name):
+                (floors if name.startswith("min_") else sizes).append(max(1, abs(leaf)))
+    if max([math.prod(sizes), *floors]) > MAX_SIZE:
         raise ValueError(f"its lengths and counts may come to {MAX_SIZE:,} at most")
 
 

@@ -6,6 +6,7 @@ A scalar stays the text that was typed, and the place where it stands decides wh
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,6 +61,8 @@ _LOOKALIKES = {
     "\xa0": "a no-break space. Type an ordinary space",
     "\u3000": "a wide space. Type an ordinary space",
 }
+_ODD_SPACE = re.compile(r"^[^#\"']*?(?:^ *|[:,-])([\xa0\u3000])")
+_CURLY_QUOTED = re.compile(r"[\u2018\u2019\u201c-\u201e][^\u2019\u201c\u201d]*.?")
 
 
 def blank(node: Node) -> bool:
@@ -70,8 +73,9 @@ def parse(text: str, faults: Faults) -> Node:
     text = unicodedata.normalize("NFC", text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
-        if line.strip():
-            _check_spaces(line[: len(line) - len(line.lstrip())], Line(number))
+        # YAML takes an odd space for part of a name, and would then complain about something else.
+        for odd in _ODD_SPACE.findall(line):
+            _check_spaces(odd, Line(number))
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), faults).document()
     except ReaderError as error:
@@ -82,6 +86,8 @@ def parse(text: str, faults: Faults) -> Node:
     except MarkedYAMLError as error:
         at = Line(min(error.problem_mark.line + 1, len(lines)))
         _check_spaces(lines[at.line - 1], at)
+        if lines[at.line - 1].startswith("```"):
+            raise Fault(at, "this is a Markdown fence, not YAML. Remove the lines of backticks.") from None
         start = error.context_mark.line + 1 if error.context_mark else at.line
         context = f", {error.context} from line {start}" if start != at.line else ""
         raise Fault(
@@ -143,7 +149,7 @@ class _Builder:
             yield self.node(event, depth + 1)
 
     def word(self, word: Word) -> Word:
-        if not word.quoted and word.startswith(tuple("\u201c\u201d\u201e\u2018\u2019")):
+        if not word.quoted and _CURLY_QUOTED.fullmatch(word):
             raise Fault(word, f'{word} is in curly quotes, which YAML does not know. Type straight ones: "')
         # JSON writes a character beyond U+FFFF as two halves.
         try:

@@ -43,8 +43,8 @@ def resolve_entities(scope: Scope, nodes: Pairs) -> None:
         return _draft(scope, name, node)
 
     drafts = scope.named(nodes, draft)
-    for name in nodes.keys() - drafts.keys():
-        _give_up(scope, name, nodes[name])
+    for word in nodes.keys() - drafts.keys():
+        _give_up(scope, word, nodes[word])
     for name in _parents_first(drafts):
         if scope.attempt(_resolve, scope, drafts[name], list(drafts)) is None:
             scope.entities.pop(name, None)
@@ -223,7 +223,7 @@ def _identifying(scope: Scope, draft: _Draft, words: list[Word]) -> tuple[str, .
         if isinstance(member.source, Sequence) and entity.owner and entity.owner not in refs:
             raise Fault(
                 at,
-                f"`{member.name}` starts again in each {entity.owner.target}, so it identifies nothing alone. "
+                f"`{member.name}` starts again in each {entity.owner.target}, so it is not enough. "
                 f"Write [{entity.owner.name}, {member.name}].",
             )
     return attributes

@@ -85,7 +85,8 @@ class Faults:
 
 def nearest(name: str, known: Collection[str]) -> str | None:
     folded = {other.casefold(): other for other in known}
-    close = difflib.get_close_matches(name[: limits.NAME].casefold(), folded, n=1, cutoff=0.65)
+    typed = unicodedata.normalize("NFKC", name[: limits.NAME]).casefold()
+    close = difflib.get_close_matches(typed, folded, n=1, cutoff=0.65)
     return folded[close[0]] if close else None
 
 

@@ -23,7 +23,7 @@ _DEFINITIONS: dict[str, type[Spec]] = {
 }
 
 
-def json_schema() -> Schema:
+def study_schema() -> Schema:
     definitions = {name: _schema(spec) for name, spec in _DEFINITIONS.items()}
     field = definitions["field"]
     reserved = {key: field["properties"][key] for key in BESIDE_A_PROVIDER}

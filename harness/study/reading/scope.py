@@ -46,6 +46,8 @@ class Scope(Faults):
     def walk(self, entity: Entity, path: Word) -> tuple[tuple[Link, ...], str | None]:
         """The links that a path takes, in either direction, and the field that it ends at if it does."""
         names = path.split(".")
+        if "" in names:
+            raise Fault(path, f"the path `{path}` has an empty step. Write names with one dot between them.")
         if len(names) > limits.STEPS:
             raise Fault(path, f"a path takes {limits.STEPS} steps at most. Shorten `{path}`.")
         links: list[Link] = []

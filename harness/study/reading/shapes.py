@@ -135,9 +135,9 @@ class ShapeDraft:
             raise Fault(self.at, "this returns nothing. List some `fields`.")
         self.scope.columns += len(self.paths)
         if self.scope.columns > limits.COLUMNS:
-            raise Fault(
-                Word("", 1), f"the study has over {limits.COLUMNS:,} columns in all. Split it in two."
-            )
+            fault = f"the study has over {limits.COLUMNS:,} columns by here. Split it in two."
+            self.scope.add(Fault(self.at, fault))
+            raise self.scope.error()
         return Shape(self.entity, self._columns(), self.nests)
 
     def _columns(self) -> dict[str, Path]:

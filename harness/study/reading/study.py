@@ -13,7 +13,7 @@ from harness.study.reading.specs import MixThresholdsSpec, StudySpec
 from harness.study.source import StudySource
 
 
-def load_study(source: StudySource) -> Study:
+def resolve_study(source: StudySource) -> Study:
     scope = Scope(source)
     study = scope.attempt(_study, scope)
     if study is None or scope.found:

@@ -108,7 +108,6 @@ def argument(node: Node) -> object:
     if null(node):
         return None
     type = "text" if node.quoted else kind(node)
-    value = amounts.integer(node) if type in INTEGERS else _scalar(node, type)
     if type in ("date", "timestamp"):
-        return (date if type == "date" else datetime).fromisoformat(value)
-    return value
+        return (date if type == "date" else datetime).fromisoformat(_scalar(node, type))
+    return amounts.integer(node) if type in INTEGERS else _scalar(node, type)

@@ -75,7 +75,7 @@ def _bytes(field: Field) -> int:
 
 
 def _extremes(entity: Entity, field: Field, series: float) -> list[float]:
-    """The lowest and the highest value of a field that is worked out, as numbers in the units of its steps."""
+    """The lowest and highest value of a computed field, as numbers in the units of its steps."""
     match field.source:
         case Between(low=low, high=high):
             return [_number(field, low), _number(field, high)]
