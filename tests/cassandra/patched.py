@@ -5,6 +5,7 @@ if __name__ == "__main__":
 
 import contextlib
 import functools
+import os
 import pickle
 import runpy
 import subprocess
@@ -21,6 +22,8 @@ def patched(test):
             input=pickle.dumps(fixtures),
             capture_output=True,
             cwd=Path(__file__).parents[2],
+            env=os.environ
+            | {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"},  # short-lived servers start sooner
             timeout=120,
         )
         # Anything on stderr is a failure too: a flooded log, or a greenlet that died.
@@ -38,8 +41,7 @@ def connected(url, *tables):
     with contextlib.closing(CassandraClient(url)) as client:
         name = f"test_{uuid.uuid4().hex}"
         client.create_keyspace(name, "test")
-        for table in tables:
-            client.define(f"CREATE TABLE {name}.{table}")
+        client.define(*(f"CREATE TABLE {name}.{table}" for table in tables))
         yield client, name
         client.drop(Owned(name, "test"))
 

@@ -154,7 +154,14 @@ def test_three_nodes_route_by_token_and_survive_losing_one():
         client = CassandraClient(servers.url)
         assert client.info.nodes == 3
         client.create_keyspace("three", "test")
-        client.define(f"CREATE TABLE three.{ROWS}")
+        client.define(
+            "CREATE TYPE three.pair (a int, b int)",
+            # Or each read that asks the lost node waits seconds, until the others see that it is down.
+            f"CREATE TABLE three.{ROWS} WITH speculative_retry = 'ALWAYS'",
+            "ALTER TABLE three.t ADD pair frozen<pair>",
+        )
+        for host in client.session.cluster.metadata.all_hosts():
+            assert not client.session.execute("SELECT pair FROM three.t WHERE p = 0", host=host)
         single = CassandraClient(f"{servers.url}?replication=1")
         single.create_keyspace("one", "test")
         single.define("CREATE TABLE one.t (a int, b text, PRIMARY KEY ((a, b)))")
