@@ -17,7 +17,7 @@ from harness.backends.cosmos.container import CROSS_PARTITION, Consistency, Cont
 from harness.backends.cosmos.failures import failure_of
 from harness.backends.cosmos.fanout import concurrently
 from harness.backends.cosmos.ownership import Databases, Definition
-from harness.backends.cosmos.sdk_internals import relax_to_session
+from harness.backends.cosmos.sdk_internals import prefer_regions, relax_to_session
 from harness.backends.cosmos.settings import Settings, parse
 from harness.backends.cosmos.transport import Transport
 from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
@@ -64,7 +64,7 @@ class CosmosClient:
 
     def container(self, database: str, name: str) -> Container:
         """Reads the container's metadata now, so that no operation pays for it."""
-        return Container(self.sdk, database, name)
+        return Container(self.sdk, database, name, self.settings.timeout_s)
 
     def probe_charge(self, container: Container) -> None:
         """Finds out whether the target's charges mean anything, and updates `info`. Leaves no item behind."""
@@ -120,7 +120,6 @@ def _connect(
         "read_timeout": settings.timeout_s,
         # An emulator advertises the address that it has inside its container.
         "enable_endpoint_discovery": settings.azure or settings.region is not None,
-        "preferred_locations": [settings.region] if settings.region else [],
         "retry_throttle_total": _MAX_THROTTLED_TRIES,
         "retry_throttle_backoff_max": settings.timeout_s,
         # The transport repeats a dropped read, and the SDK's other policies move on to the next region.
@@ -135,13 +134,23 @@ def _connect(
         raise _refusal(error, settings) from None
     except (AttributeError, TypeError, ValueError):  # the SDK took some other server's page for an account
         raise _not_cosmos(settings) from None
-    regions = [location["name"] for location in account.get("readableLocations", ())]
-    if settings.region and _region_id(settings.region) not in map(_region_id, regions):
+    try:
+        if "readableLocations" not in account:
+            raise _not_cosmos(settings)
+        if settings.region:
+            prefer_regions(sdk, _nearest_first(account, settings.region))
+    except HarnessError:
         sdk.close()
-        raise BadInput(
-            f"--target: the account has no region '{settings.region}'. It has {', '.join(regions)}."
-        )
+        raise
     return sdk, account
+
+
+def _nearest_first(account: dict[str, Any], preferred: str) -> list[str]:
+    """All of the account's regions, because the SDK fails over only to those that it is given."""
+    regions = [location["name"] for location in account["readableLocations"]]
+    if _region_id(preferred) not in map(_region_id, regions):
+        raise BadInput(f"--target: the account has no region '{preferred}'. It has {', '.join(regions)}.")
+    return sorted(regions, key=lambda region: _region_id(region) != _region_id(preferred))
 
 
 def _region_id(name: str) -> str:

@@ -24,12 +24,13 @@ CROSS_PARTITION: Final = Scope.CROSS_PARTITION
 Key = str | int | float | bool
 Consistency = Literal["Eventual", "Strong"] | None  # None: Session, or the account's level if that is weaker
 
-_LARGEST_PAGE = -1
+# More than the 4 MB of a page hold. Given -1, "no limit", the SDK's query engine silently returns nothing.
+_LARGEST_PAGE = 1_000_000
 _FAILED_DEPENDENCY = 424  # in a batch: rolled back because of another operation
 _QUERY = {
     "Content-Type": "application/query+json",
     "x-ms-documentdb-isquery": "true",
-    "x-ms-max-item-count": str(_LARGEST_PAGE),
+    "x-ms-max-item-count": "-1",
 }
 _NO_BODY = {"Prefer": "return=minimal"}
 _BATCH = _NO_BODY | {
@@ -49,8 +50,8 @@ _POINT_WRITES = {
 class Container:
     """Every method raises RequestFailed, and adds what it used to the caller's meter."""
 
-    def __init__(self, sdk: azure.cosmos.CosmosClient, database: str, name: str) -> None:
-        self.name = name
+    def __init__(self, sdk: azure.cosmos.CosmosClient, database: str, name: str, timeout_s: float) -> None:
+        self._timeout_s = timeout_s
         self.sdk = sdk.get_database_client(database).get_container_client(name)
         try:
             self._documents = Documents(sdk, self.sdk)
@@ -146,6 +147,8 @@ class Container:
                 parameters=parameters,
                 enable_cross_partition_query=True,
                 max_item_count=_LARGEST_PAGE,
+                # For each page. The engine nests two retry loops, whose waits would multiply.
+                timeout=2 * self._timeout_s,
                 request_options={"consistencyLevel": consistency},
             )
             for page in results.by_page():

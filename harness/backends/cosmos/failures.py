@@ -8,7 +8,11 @@ from azure.core.exceptions import (
     ServiceResponseError,
     ServiceResponseTimeoutError,
 )
-from azure.cosmos.exceptions import CosmosBatchOperationError, CosmosHttpResponseError
+from azure.cosmos.exceptions import (
+    CosmosBatchOperationError,
+    CosmosClientTimeoutError,
+    CosmosHttpResponseError,
+)
 
 from harness.backends.cosmos.transport import retry_after_s
 from harness.backends.meter import current_meter
@@ -32,6 +36,11 @@ def kind_of(status: int) -> ErrorKind:
 
 
 def failure_of(error: AzureError) -> RequestFailed:
+    if isinstance(error, CosmosClientTimeoutError):
+        last = error.inner_exception
+        if isinstance(last, AzureError):
+            return failure_of(last)
+        return RequestFailed("timeout", "Cosmos DB did not finish the query in time")
     if isinstance(error, CosmosHttpResponseError | CosmosBatchOperationError):
         status = error.status_code or 0
         if status == 429:  # the transport counted a wait that the SDK, giving up, did not make

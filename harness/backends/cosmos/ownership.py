@@ -25,7 +25,7 @@ from harness.errors import BadInput, TargetFailed
 Definition = Mapping[str, Any]  # as in the REST API: id, partitionKey, indexingPolicy, defaultTtl
 
 _MARK = re.compile(r'/"?_nosql_harness_run_([\w-]+)"?/\?')
-_CREATE_TIMEOUT_S = 60  # the service allocates partitions before it answers
+_TIMEOUT_S = 60  # creating waits for partitions, and listing shares a small allowance of RU
 
 
 class Databases:
@@ -61,7 +61,7 @@ class Databases:
         if self._settings.existing_containers:
             return []
         found: set[Owned] = set()
-        for name in [database["id"] for database in self._sdk.list_databases()]:
+        for name in [database["id"] for database in self._sdk.list_databases(timeout=_TIMEOUT_S)]:
             found.update(Owned(name, run) for run in self._runs(name).values() if run)
             found.update(made for made in self._made if made.name == name)
         return sorted(found, key=lambda owned: (owned.name, owned.run))
@@ -83,7 +83,7 @@ class Databases:
     def _runs(self, database: str) -> dict[str, str | None]:
         """Each container with the run that marked it."""
         try:
-            containers = list(self._sdk.get_database_client(database).list_containers())
+            containers = list(self._sdk.get_database_client(database).list_containers(timeout=_TIMEOUT_S))
         except CosmosResourceNotFoundError:  # another run dropped it meanwhile
             return {}
         return {container["id"]: _run_of(container) for container in containers}
@@ -100,8 +100,6 @@ def _marked(policy: Mapping[str, Any], run: str) -> dict[str, Any]:
     mark = f'/"_nosql_harness_run_{run}"/?'
     if not _MARK.fullmatch(mark):
         raise ValueError(f"A run's name holds only letters, digits, '_' and '-', not {run!r}.")
-    if policy.get("indexingMode", "").lower() == "none":  # takes no paths; excluding all indexes as little
-        policy = {"indexingMode": "consistent", "includedPaths": [], "excludedPaths": [{"path": "/*"}]}
     included, excluded = policy.get("includedPaths", []), policy.get("excludedPaths", [])
     if all(entry["path"] != "/*" for entry in (*included, *excluded)):  # once paths are listed, it must be
         included = [*included, {"path": "/*"}]
@@ -119,7 +117,7 @@ def _create_container(
             indexing_policy=_marked(definition.get("indexingPolicy") or {}, run),
             default_ttl=definition.get("defaultTtl"),
             offer_throughput=_offer(throughput),
-            read_timeout=_CREATE_TIMEOUT_S,
+            read_timeout=_TIMEOUT_S,
         )
     except CosmosHttpResponseError as error:
         if error.status_code == 400 and "serverless" in str(error).lower():
@@ -161,6 +159,8 @@ def _verify(database: DatabaseProxy, definition: Definition) -> None:
         raise BadInput(f"{place} does not exist. {fix}") from None
     if found != (wanted := list(definition["partitionKey"]["paths"])):
         raise BadInput(f"{place} is partitioned by {', '.join(found)}, not {', '.join(wanted)}. {fix}")
-    items = container.query_items("SELECT c.id FROM c", enable_cross_partition_query=True, max_item_count=1)
+    items = container.query_items(
+        "SELECT c.id FROM c", enable_cross_partition_query=True, max_item_count=1, timeout=_TIMEOUT_S
+    )
     if next(iter(items), None):
         raise BadInput(f"{place} holds items, and a run needs it empty. {fix}")

@@ -33,6 +33,12 @@ def relax_to_session(sdk: azure.cosmos.CosmosClient) -> None:
     connection._set_client_consistency_level(None, "Session")
 
 
+def prefer_regions(sdk: azure.cosmos.CosmosClient, regions: list[str]) -> None:
+    connection: Any = sdk.client_connection
+    connection.connection_policy.PreferredLocations = regions
+    connection._global_endpoint_manager.update_location_cache()
+
+
 @dataclass(slots=True)
 class _Request:
     """What the SDK's retry and token policies look at."""
@@ -64,8 +70,7 @@ class Documents:
         self._few_ranges = len(list(proxy.read_feed_ranges())) <= _FEW_RANGES
         self._last_token: str | None = None
         if client.session:
-            # The SDK learns a container's id from response bodies, which writes here do not ask for.
-            client.session.session_container.collection_name_to_rid[self._link] = self._rid
+            self._introduce_to_session()
 
     def send(
         self,
@@ -130,5 +135,13 @@ class Documents:
         token = reply.headers.get("x-ms-session-token")
         if token and token != self._last_token and self._client.session:
             self._last_token = token
+            self._introduce_to_session()  # again: the SDK forgets a container when a replica lags
             headers = {"x-ms-alt-content-path": self._link, "x-ms-session-token": token}
             self._client.session.update_session(None, {}, headers)
+
+    def _introduce_to_session(self) -> None:
+        """The SDK learns a container's id from response bodies, which writes here do not ask for.
+
+        Without the id it would file the tokens of all containers together.
+        """
+        self._client.session.session_container.collection_name_to_rid[self._link] = self._rid
