@@ -65,4 +65,10 @@ def failure_of(pending):
 
 
 if __name__ == "__main__":
-    runpy.run_path(sys.argv[1])[sys.argv[2]].__wrapped__(**pickle.load(sys.stdin.buffer))
+    test = runpy.run_path(sys.argv[1])[sys.argv[2]].__wrapped__
+    try:
+        test(**pickle.load(sys.stdin.buffer))
+    finally:
+        from cassandra.cluster import _shutdown_clusters
+
+        _shutdown_clusters()  # the driver does this at exit too, but after the threads it needs are gone

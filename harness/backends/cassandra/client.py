@@ -118,10 +118,10 @@ class CassandraClient:
         """Create and mark a keyspace. The name is exact, as if quoted; one that exists is refused."""
         self._keyspaces.create(name, run)
 
-    def define(self, cql: str) -> None:
-        """Run one schema change, and wait until it can be used."""
+    def define(self, *statements: str) -> None:
+        """Change the schema, and wait until it can be used. On a cluster each call takes about a second."""
         self._statements.clear()  # their types may change
-        self._keyspaces.define(cql)
+        self._keyspaces.define(*statements)
 
     def owned(self) -> list[Owned]:
         return self._keyspaces.owned()

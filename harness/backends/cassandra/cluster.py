@@ -23,6 +23,7 @@ from harness.backends.cassandra.pending import RETRIES
 from harness.backends.cassandra.settings import Settings, file_from, login
 from harness.errors import BadInput, HarnessError, TargetFailed
 
+AGREEMENT_S = 60  # for a schema change to reach every node
 _CONNECT_S = 5
 
 
@@ -86,7 +87,7 @@ def _cluster(settings: Settings) -> Any:
             timestamp_generator=Clock(),
             connect_timeout=min(_CONNECT_S, settings.timeout),
             control_connection_timeout=settings.timeout,
-            max_schema_agreement_wait=60,
+            max_schema_agreement_wait=AGREEMENT_S,
             idle_heartbeat_interval=10,
             idle_heartbeat_timeout=max(10, settings.timeout),
         )

@@ -9,7 +9,9 @@ from cassandra.encoder import cql_quote
 from cassandra.metadata import protect_name
 from cassandra.policies import HostDistance
 from cassandra.query import SimpleStatement
+from gevent.lock import Semaphore
 
+from harness.backends.cassandra.cluster import AGREEMENT_S
 from harness.backends.cassandra.failures import translated
 from harness.backends.cassandra.settings import Service, Settings
 from harness.backends.target import Owned
@@ -31,14 +33,26 @@ class Keyspaces:
         self._session = session
         self._settings = settings
         self._service = service
+        self._defining = Semaphore()
 
-    def define(self, cql: str) -> None:
-        with translated(self._service):
-            result = self._session.execute(cql, timeout=_DDL_S)
-        if self._service == "keyspaces":
-            self._wait_until_applied(cql)
-        elif not result.response_future.is_schema_agreed:
-            raise TargetFailed("The nodes do not agree on the schema. Check `nodetool describecluster`.")
+    def define(self, *statements: str) -> None:
+        """One node takes all the changes in order, so the others' agreement is awaited only once."""
+        cluster = self._session.cluster
+        node = None
+        with self._defining, translated(self._service):
+            for number, cql in enumerate(statements, 1):
+                cluster.max_schema_agreement_wait = AGREEMENT_S if number == len(statements) else 0
+                try:
+                    answer = self._session.execute(cql, timeout=_DDL_S, host=node).response_future
+                finally:
+                    cluster.max_schema_agreement_wait = AGREEMENT_S
+                node = answer.coordinator_host
+                if self._service == "keyspaces":
+                    self._wait_until_applied(cql)
+                elif not answer.is_schema_agreed:
+                    raise TargetFailed(
+                        "The nodes do not agree on the schema. See `nodetool describecluster`."
+                    )
 
     def create(self, name: str, run: str) -> None:
         if self._service == "astra":
