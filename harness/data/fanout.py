@@ -1,0 +1,43 @@
+"""The distributions of fan-outs and of picks, for the generator and for whatever predicts its data.
+
+Under a skew, rank r of n (from 1) has the weight log(1 + 1/r) / log(n + 1). That falls as about 1/r, and
+unlike the harmonic series it can be inverted in one step.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.data.chance import Ints
+from harness.study.entities import Fanout, Skew
+
+
+def probabilities(fanout: Fanout) -> tuple[Ints, NDArray[np.float64]]:
+    """Each number of children that a parent can have, and the share of parents that have it."""
+    values = np.arange(fanout.low, fanout.high + 1)
+    if fanout.skew == "uniform":
+        return values, np.full(len(values), 1 / len(values))
+    return values, np.log1p(1 / np.arange(1, len(values) + 1)) / math.log(len(values) + 1)
+
+
+def mean(fanout: Fanout) -> float:
+    values, weights = probabilities(fanout)
+    return float(values @ weights)
+
+
+def hottest_share(skew: Skew, records: float) -> float:
+    """The share of picks that the most popular of that many records gets."""
+    records = max(records, 1)
+    return 1 / records if skew == "uniform" else math.log(2) / math.log(records + 1)
+
+
+def ranks(skew: Skew, count: int | Ints, shares: NDArray[np.float64]) -> Ints:
+    """Turns evenly spread shares into ranks below `count`, where 0 is the most likely."""
+    places = shares * count if skew == "uniform" else np.expm1(shares * np.log1p(count))
+    return np.minimum(places.astype(np.int64), count - 1)
+
+
+def sizes(fanout: Fanout, shares: NDArray[np.float64]) -> Ints:
+    """Turns evenly spread shares into numbers of children."""
+    return fanout.low + ranks(fanout.skew, fanout.high - fanout.low + 1, shares)

@@ -1,0 +1,171 @@
+"""Who belongs to whom. A record is only an index here: the loaded ones first, then those created."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.data import fanout
+from harness.data.chance import NOTHING, Dice, Ints, expand
+from harness.data.parents import Parents, choose
+from harness.data.uniqueness import unique_refs
+from harness.errors import BadInput
+from harness.study.entities import Entity, Link, Skew
+from harness.study.model import Study
+
+Compact = NDArray[np.int32]  # for the arrays that are as long as an entity
+_MOST_RECORDS = 2**31 - 1
+
+
+class Groups:
+    """Finds the members of groups, given the group of each member."""
+
+    def __init__(self, groups: Ints | Compact) -> None:
+        self.of: Compact = groups.astype(np.int32, copy=False)
+
+    @cached_property
+    def _order(self) -> Compact | None:
+        in_order = (self.of[:-1] <= self.of[1:]).all()
+        return None if in_order else np.argsort(self.of, kind="stable").astype(np.int32)
+
+    @cached_property
+    def _sorted(self) -> Compact:
+        return self.of if self._order is None else self.of[self._order]
+
+    @cached_property
+    def _places(self) -> Compact | None:
+        return None if self._order is None else np.argsort(self._order).astype(np.int32)
+
+    def _starts(self, groups: Ints | Compact) -> Ints:
+        return np.searchsorted(self._sorted, groups.astype(np.int32))
+
+    def sizes(self, groups: Ints) -> Ints:
+        return self._starts(groups + 1) - self._starts(groups)
+
+    def members(self, groups: Ints) -> tuple[Ints, Ints]:
+        """For each member, in order: where its group stands in `groups`, and the member."""
+        owners, ranks = expand(self.sizes(groups))
+        places = self._starts(groups)[owners] + ranks
+        return owners, places if self._order is None else self._order[places].astype(np.int64)
+
+    def ranks(self, members: Ints) -> Ints:
+        places = members if self._places is None else self._places[members]
+        return places - self._starts(self.of[members])
+
+
+class Population:
+    def __init__(self, study: Study, dice: Dice) -> None:
+        self._dice = dice
+        self.loaded: dict[Entity, int] = {}
+        self.counts: dict[Entity, int] = {}  # created ones included, deleted or not
+        self._loaded: dict[Link, Groups] = {}
+        self._created: dict[Link, Groups] = {}
+        self._orders: dict[tuple[Entity, Skew], Compact] = {}
+        for entity in study.entities.values():
+            self._load(entity, dice / entity.name)
+
+    def fork(self) -> Population:
+        """A copy that can grow without changing this one."""
+        fork = copy.copy(self)
+        fork.counts, fork._created = dict(self.counts), dict(self._created)
+        return fork
+
+    def add(self, entity: Entity, count: int, parents: Parents) -> Ints:
+        for ref, indexes in parents.items():
+            self._created[ref] = Groups(np.concatenate([self._created[ref].of, indexes]))
+        self.counts[entity] += count
+        return np.arange(self.counts[entity] - count, self.counts[entity])
+
+    def parents(self, ref: Link, children: Ints) -> Ints:
+        loaded = self.loaded[ref.source]
+        old = children < loaded
+        parents = np.empty(len(children), np.int64)
+        parents[old] = self._loaded[ref].of[children[old]]
+        parents[~old] = self._created[ref].of[children[~old] - loaded]
+        return parents
+
+    def follow(self, link: Link, records: Ints) -> tuple[Ints, Ints]:
+        """For each record at the other end, in order: where its origin stands in `records`, and its index."""
+        if not link.back:
+            return np.arange(len(records)), self.parents(link, records)
+        origins, children = self._loaded[link.inverse].members(records)
+        if not len(self._created[link.inverse].of):
+            return origins, children
+        more_origins, more = self._created[link.inverse].members(records)
+        origins = np.concatenate([origins, more_origins])
+        order = np.argsort(origins, kind="stable")
+        return origins[order], np.concatenate([children, more + self.loaded[link.target]])[order]
+
+    def family_sizes(self, ref: Link, parents: Ints) -> Ints:
+        return self._loaded[ref].sizes(parents) + self._created[ref].sizes(parents)
+
+    def largest_family(self, ref: Link) -> int:
+        return int(self.family_sizes(ref, np.arange(self.counts[ref.target])).max(initial=0))
+
+    def ranks(self, ref: Link, children: Ints) -> Ints:
+        """How many children each one's parent had got before it."""
+        old = children < self.loaded[ref.source]
+        new = children[~old] - self.loaded[ref.source]
+        loaded, created = self._loaded[ref], self._created[ref]
+        ranks = np.empty(len(children), np.int64)
+        ranks[old] = loaded.ranks(children[old])
+        ranks[~old] = created.ranks(new) + loaded.sizes(created.of[new].astype(np.int64))
+        return ranks
+
+    def by_heat(self, entity: Entity, skew: Skew) -> Compact:
+        """All records, from the one that a skewed pick favours most."""
+        if (entity, skew) not in self._orders:
+            self._orders[entity, skew] = self._loaded_by_heat(entity, skew).astype(np.int32)
+        loaded = self._orders[entity, skew]
+        created = np.arange(len(loaded), self.counts[entity], dtype=np.int32)
+        return np.concatenate([created[::-1], loaded] if skew == "newest" else [loaded, created])
+
+    def _loaded_by_heat(self, entity: Entity, skew: Skew) -> Ints:
+        if skew == "newest" and not entity.owner:
+            return np.arange(self.loaded[entity])[::-1]
+        # Shuffled, or the hot records would all have the same parent.
+        order = (self._dice / entity.name / "heat").shuffle(self.loaded[entity])
+        if skew == "newest" and entity.owner:
+            families = self._loaded[entity.owner].of
+            younger = np.cumsum(np.bincount(families))[families] - np.arange(len(families))
+            return order[np.argsort(younger[order], kind="stable")]
+        return order
+
+    def _load(self, entity: Entity, dice: Dice) -> None:
+        owner, count = entity.owner, entity.count or 0
+        sizes = NOTHING
+        if owner and owner.each:
+            # One share from each stratum, so that even a few parents have the mean that the study states.
+            strata = (dice / "strata").shuffle(self.loaded[owner.target])
+            sizes = fanout.sizes(owner.each, (strata + (dice / "each").share(strata)) / max(len(strata), 1))
+            count = int(sizes.sum())
+        if count > _MOST_RECORDS:
+            raise BadInput(f"{entity} would have {count:,} records in a run. Lower --scale, or its size.")
+        self.loaded[entity] = self.counts[entity] = count
+        fixed: Parents = {owner: np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)} if owner else {}
+        choices = {ref: self.loaded[ref.target] for ref in entity.refs.values() if ref is not owner}
+        unique = [refs for refs in unique_refs(entity) if refs != (owner,) or sizes.max(initial=0) > 1]
+        parents = choose(count, fixed, choices, unique, self._draw, dice) if choices or unique else fixed
+        if parents is None:
+            among = " and ".join(
+                f"{self.loaded[ref.target]:,} of {ref.target}" for ref in entity.refs.values()
+            )
+            raise BadInput(
+                f"{entity} needs {count:,} records, but there are not enough different parents for them "
+                f"among {among}. Raise those counts or --scale, or lower the size of {entity}."
+            )
+        for ref, indexes in parents.items():
+            self._loaded[ref], self._created[ref] = Groups(indexes), Groups(NOTHING)
+
+    def _draw(self, ref: Link, children: Ints, dice: Dice, skewed: bool) -> Ints:
+        skew = ref.pick if skewed else "uniform"
+        shares = dice.share(np.arange(len(children)))
+        if ref.target is ref.source:
+            earlier = np.maximum(children, 1)
+            ranks = fanout.ranks(skew, earlier, shares)
+            return earlier - 1 - ranks if skew == "newest" else ranks
+        ranks = fanout.ranks(skew, self.loaded[ref.target], shares)
+        return ranks if skew == "uniform" else self.by_heat(ref.target, skew)[ranks].astype(np.int64)

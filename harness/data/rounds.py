@@ -1,0 +1,290 @@
+"""Decides which records each operation of a round is about. It works on indexes and makes few values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.data import fanout
+from harness.data.chance import NOTHING, Bits, Dice, Ints, Mask, firsts
+from harness.data.parents import Parents, choose, combinations
+from harness.data.population import Compact, Groups
+from harness.data.state import ALIVE, DOUBTFUL, GONE, LEAVING, NEW, State
+from harness.data.uniqueness import unique_refs
+from harness.errors import BadInput
+from harness.study.entities import Entity, Fanout, Link, Path, Skew
+from harness.study.fields import After, Field, Snapshot
+from harness.study.patterns import Change, Pattern
+from harness.study.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Reached:
+    """Records of one entity, each with the number of the operation that reaches it, in that order."""
+
+    entity: Entity
+    operations: Ints
+    indexes: Ints
+
+    def where(self, mask: Mask) -> Reached:
+        return Reached(self.entity, self.operations[mask], self.indexes[mask])
+
+    @property
+    def pairs(self) -> Ints:
+        return self.operations << 32 | self.indexes
+
+
+@dataclass
+class Batch:
+    """One pattern's operations in a round."""
+
+    pattern: Pattern
+    count: int
+    picked: Ints  # for each operation, the record that it takes its `subject` paths from, or creates
+    created: list[Reached] = field(default_factory=list)
+    walks: list[list[Reached]] = field(default_factory=list)  # for each change: the root, then each step
+
+
+def subject(pattern: Pattern) -> tuple[Entity, list[Path]]:
+    """The entity that the pattern picks a record of, and where that record has the `by` values and the span.
+
+    A read of a parent's children picks the parent, or parents would be read as often as they have children.
+    """
+    best = entity, paths = pattern.entity, [*pattern.by, *([pattern.span.path] if pattern.span else [])]
+    while pattern.kind == "read" and paths and not pattern.span:
+        for ref in entity.refs.values():
+            if len(above := [p for path in paths if (p := path.beyond(ref))]) == len(paths):
+                entity, paths = ref.target, above
+                best = (entity, paths) if ref.inverse.many else best
+                break
+        else:
+            break
+    return best
+
+
+class Round:
+    """Advances a state by one round. Patterns that remove records choose first, and the rest avoid those."""
+
+    def __init__(self, state: State, dice: Dice) -> None:
+        self._state = state
+        self._population = state.dataset.population
+        self._dice = dice
+        self._throws = 0
+        self._needed: dict[Entity, Ints] = {}  # by operations that remove others, so must not be removed
+        self._moving: dict[Field, Ints] = {}  # records whose value of a searched field changes
+
+    def draw(self, counts: dict[Pattern, int]) -> list[Batch]:
+        entities = list(self._population.counts)
+        removing = [p for p in counts if any(change.kind == "delete" for change in p.changes)]
+        removing.sort(key=lambda pattern: entities.index(pattern.entity))
+        batches = {
+            pattern: Batch(pattern, counts[pattern], self._claim(pattern, counts)) for pattern in removing
+        }
+        for pattern in sorted(counts, key=lambda p: (p.kind != "create", not self._moves(p))):
+            if pattern not in batches:
+                batches[pattern] = Batch(pattern, counts[pattern], self._propose(pattern, counts[pattern]))
+            batch = batches[pattern]
+            if pattern.kind == "create":
+                roots = Reached(pattern.entity, np.arange(batch.count), batch.picked)
+                batch.created = list(self._create_along(pattern, pattern.shape, roots))
+            for change, moved in self._moves(pattern):
+                indexes = self._walk(pattern, change, batch.picked)[-1].indexes
+                self._moving[moved] = np.concatenate([self._moving.get(moved, NOTHING), indexes])
+        for batch in batches.values():
+            batch.walks = [
+                self._walk(batch.pattern, change, batch.picked) for change in batch.pattern.changes
+            ]
+        for pattern in removing:  # again, for the records that were created since
+            self._remove(pattern, batches[pattern].picked)
+        for status in self._state.status.values():
+            status[status == NEW] = ALIVE
+            status[status == LEAVING] = GONE
+        return [batches[pattern] for pattern in counts]
+
+    def _throw(self) -> Dice:
+        self._throws += 1
+        return self._dice / self._throws
+
+    def _moves(self, pattern: Pattern) -> list[tuple[Change, Field]]:
+        """The searched fields that the pattern changes."""
+        assigned = [(c, c.entity.fields[a.attribute]) for c in pattern.changes for a in c.assignments]
+        return [(change, moved) for change, moved in assigned if moved in self._state.changed]
+
+    def _propose(self, pattern: Pattern, count: int, banned: Ints = NOTHING) -> Ints:
+        if pattern.kind == "create":
+            return self._create(pattern, pattern.entity, count, {})
+        entity, paths = subject(pattern)
+        if not paths:
+            return np.zeros(count, np.int64)
+        allowed = self._allowed(pattern, entity, paths)
+        allowed[banned] = False
+        optional = [path for path in paths if _may_be_absent(path.holder, path.attribute)]
+        once = pattern.kind == "delete" or any(
+            moved is p.field for _, moved in self._moves(pattern) for p in paths
+        )
+        picked = NOTHING
+        while len(picked) < count:
+            pool = self._pool(entity, pattern.pick, allowed)
+            if not len(pool):
+                raise _shortage(pattern, f"records of {entity} to {pattern.kind}", entity)
+            drawn = _pick(pool, pattern.pick, self._throw(), count - len(picked))
+            if once:
+                drawn = drawn[firsts(drawn)]
+                allowed[drawn] = False
+            for path in optional:
+                absent = np.array([value is None for value in self._state.values(path, drawn)], np.bool_)
+                allowed[drawn[absent]] = False
+                drawn = drawn[~absent]
+            picked = np.concatenate([picked, drawn])
+        return picked
+
+    def _allowed(self, pattern: Pattern, entity: Entity, paths: list[Path]) -> Mask:
+        allowed: Mask = self._state.status[entity] == ALIVE
+        if pattern.kind == "delete" and any(ref.target is entity for ref in entity.refs.values()):
+            allowed[:1] = False  # every other record descends from the first
+        for path in paths:  # a value that changes during the round may find nothing
+            exact = pattern.kind != "read" or (path.attribute,) in path.holder.unique
+            if exact and path.field in self._moving:
+                holders = self._state.dataset.holders(path, np.arange(len(allowed)))
+                steady = allowed & ~np.isin(holders, self._moving[path.field])
+                allowed = steady if steady.any() or pattern.kind != "read" else allowed
+        return allowed
+
+    def _pool(self, entity: Entity, skew: Skew, allowed: Mask) -> Compact:
+        if skew == "uniform":
+            return np.arange(len(allowed), dtype=np.int32)[allowed]
+        order = self._population.by_heat(entity, skew)
+        return order if allowed.all() else order[allowed[order]]
+
+    def _create(self, pattern: Pattern, entity: Entity, count: int, fixed: Parents) -> Ints:
+        pools = {
+            ref: self._pool(ref.target, ref.pick, self._state.status[ref.target] == ALIVE)
+            for ref in entity.refs.values()
+            if ref not in fixed
+        }
+
+        def draw(ref: Link, rows: Ints, dice: Dice, skewed: bool) -> Ints:
+            return _pick(pools[ref], ref.pick if skewed else "uniform", dice, len(rows))
+
+        choices = {ref: len(pool) for ref, pool in pools.items()}
+        parents = choose(count, fixed, choices, unique_refs(entity), draw, self._throw(), self._taken)
+        if parents is None:
+            scarce = min(pools or fixed, key=lambda ref: choices.get(ref, 0)).target
+            raise _shortage(pattern, f"free parents for a new {entity}", scarce)
+        status = self._state.status
+        status[entity] = np.concatenate([status[entity], np.full(count, NEW, np.int8)])
+        return self._population.add(entity, count, parents)
+
+    def _taken(self, refs: tuple[Link, ...], candidates: Parents) -> Bits:
+        entity = refs[0].source
+        _, rivals = self._population.follow(refs[0].inverse, np.unique(candidates[refs[0]]))
+        if set(entity.identity) != {leaf for ref in refs for leaf in ref.leaves}:  # a key is never used again
+            rivals = rivals[self._state.status[entity][rivals] != GONE]
+        return combinations(refs, {ref: self._population.parents(ref, rivals) for ref in refs})
+
+    def _create_along(self, pattern: Pattern, shape: Shape, made: Reached) -> Iterator[Reached]:
+        yield made
+        for nest in shape.nests.values():
+            link, loaded = nest.link, self._population.loaded
+            usual = max(round(loaded[link.target] / max(loaded[link.source], 1)), 1) if link.many else 1
+            shares = self._throw().share(made.indexes)
+            sizes = fanout.sizes(link.each or Fanout(usual, usual), shares)
+            parents = np.repeat(made.indexes, sizes)
+            children = self._create(pattern, link.target, len(parents), {link.inverse: parents})
+            reached = Reached(link.target, np.repeat(made.operations, sizes), children)
+            yield from self._create_along(pattern, nest.shape, reached)
+
+    def _claim(self, pattern: Pattern, counts: dict[Pattern, int]) -> Ints:
+        """Records for a pattern that removes some, so that no operation removes what another one needs."""
+        claimed, banned, fruitless = NOTHING, NOTHING, 0
+        while len(claimed) < counts[pattern]:
+            roots = self._propose(pattern, counts[pattern] - len(claimed), banned)
+            harmful, clashing = np.zeros((2, len(roots)), np.bool_)
+            for _, removed in self._removals(pattern, roots):
+                needed = np.isin(removed.indexes, self._needed.get(removed.entity, NOTHING))
+                harmful[removed.operations[needed]] = True
+                for entity, indexes in self._needs(pattern, roots):
+                    if entity is removed.entity:
+                        places, victims = Groups(indexes).members(removed.indexes)
+                        culprits = removed.operations[places]
+                        clashing[np.maximum(culprits, victims)[culprits != victims]] = True
+            kept = roots[~(harmful | clashing)]
+            if pattern.kind == "create":
+                self._state.status[pattern.entity][roots[harmful | clashing]] = GONE
+                fruitless = 0 if len(kept) else fruitless + 1
+                if fruitless > 30:
+                    raise _shortage(pattern, "records to delete", pattern.changes[-1].entity)
+            banned = np.concatenate([banned, roots[harmful]])
+            for entity, indexes in self._needs(pattern, kept):
+                self._needed[entity] = np.concatenate([self._needed.get(entity, NOTHING), indexes])
+            self._remove(pattern, kept)
+            claimed = np.concatenate([claimed, kept])
+        return claimed
+
+    def _needs(self, pattern: Pattern, roots: Ints) -> list[tuple[Entity, Ints]]:
+        if pattern.kind != "create":
+            return [(pattern.entity, roots)]
+        return [(ref.target, self._population.parents(ref, roots)) for ref in pattern.entity.refs.values()]
+
+    def _remove(self, pattern: Pattern, roots: Ints) -> None:
+        findable = not any(path.field in self._state.changed for path in pattern.by)
+        for change, removed in self._removals(pattern, roots):
+            status, indexes = self._state.status[removed.entity], removed.indexes
+            if findable and not change.conditions:
+                # Whether a record of this round is among them depends on the order of the operations.
+                new = indexes >= self._state.counts_before[removed.entity]
+                status[indexes] = np.where(new, DOUBTFUL, LEAVING)
+            else:
+                status[indexes[status[indexes] != LEAVING]] = DOUBTFUL
+
+    def _removals(self, pattern: Pattern, roots: Ints) -> Iterator[tuple[Change, Reached]]:
+        """All that each operation may delete, cascades included."""
+        for change in pattern.changes:
+            todo = [self._walk(pattern, change, roots)[-1]] if change.kind == "delete" else []
+            while todo:
+                removed = todo.pop()
+                if len(removed.indexes):
+                    yield change, removed
+                    for back in removed.entity.backs.values():
+                        children = self._step(removed, back)
+                        # The first record of an entity that refers to itself is its own child.
+                        todo.append(
+                            children.where(children.indexes > 0) if back.target is back.source else children
+                        )
+
+    def _walk(self, pattern: Pattern, change: Change, roots: Ints) -> list[Reached]:
+        walk = [Reached(pattern.entity, np.arange(len(roots)), roots)]
+        for link in change.links:
+            step = self._step(walk[-1], link)
+            if pattern.kind == "create" and step.entity is pattern.entity:
+                step = step.where(step.indexes != roots[step.operations])
+            walk.append(step if link.back else step.where(firsts(step.pairs)))
+        return walk
+
+    def _step(self, start: Reached, link: Link) -> Reached:
+        origins, indexes = self._population.follow(link, start.indexes)
+        step = Reached(link.target, start.operations[origins], indexes)
+        return step.where(self._state.status[link.target][indexes] != GONE)
+
+
+def _pick(pool: Compact, skew: Skew, dice: Dice, count: int) -> Ints:
+    return pool[fanout.ranks(skew, len(pool), dice.share(np.arange(count)))].astype(np.int64)
+
+
+def _may_be_absent(entity: Entity, attribute: str) -> bool:
+    field = entity.attributes[attribute]
+    if field.optional:
+        return True
+    if isinstance(field.source, Snapshot):
+        return _may_be_absent(field.source.path.holder, field.source.path.attribute)
+    own = attribute in entity.fields
+    return own and isinstance(field.source, After) and _may_be_absent(entity, field.source.field)
+
+
+def _shortage(pattern: Pattern, what: str, entity: Entity) -> BadInput:
+    return BadInput(
+        f"Pattern {pattern.name} runs out of {what}. Load more of {entity} (its size in the study, or "
+        "--scale), lower --duration or --rate, or balance the rates of the patterns that create and delete."
+    )

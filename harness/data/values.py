@@ -1,0 +1,323 @@
+"""The values of one field, a column at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from itertools import islice
+
+import numpy as np
+
+from harness.data.chance import Dice, Ints, expand
+from harness.data.scales import ORDERED, Scale
+from harness.errors import BadInput
+from harness.study import fields
+from harness.study.fake import samples
+from harness.study.fields import Field, Value
+
+ENDLESS = 2**62
+Siblings = Callable[[str], list[Value]]  # another field's values for the same records
+
+
+class Maker:
+    """Makes a field's values in two ways: `_draw` at random, and `_nth`, a different one for every code."""
+
+    def __init__(self, field: Field, place: str, dice: Dice, pool: int) -> None:
+        self.field = field
+        self.place = place
+        self.dice = dice
+        self.pool = pool  # how many samples to take from Faker
+
+    def values(self, ids: Ints, siblings: Siblings, codes: Ints | None = None) -> list[Value]:
+        """Different codes give different values. Without codes, the values are drawn by id."""
+        if codes is None and self.field.distinct:
+            count = self.size or self.field.distinct
+            codes = (self.dice / "distinct").spread(ids % count, count, ids // count)
+            if not self.size:
+                ids, codes = codes, None
+        values = self._draw(ids, siblings) if codes is None else self.nth(codes)
+        if self.field.optional:
+            for absent in np.flatnonzero((self.dice / "absent").share(ids) < self.field.optional).tolist():
+                values[absent] = None
+        return values
+
+    @cached_property
+    def size(self) -> int:
+        """How many codes stay within the field's own range or pool; 0 if it has no use for codes."""
+        wanted = self.field.distinct
+        if wanted and isinstance(self, _Pool) and self.field.type.name == "text":
+            return wanted
+        return min(self._size(), wanted or ENDLESS)
+
+    def nth(self, codes: Ints) -> list[Value]:
+        if self.field.distinct and self._size() < ENDLESS:  # from all over the range, not from its start
+            codes = self.dice.spread(codes, self._size(), np.zeros_like(codes))
+        return self._nth(codes)
+
+    def extremes(self, top: int) -> list[Value]:
+        """Values among which are the least and the greatest, with codes up to `top`."""
+        return self._nth(np.array([0, max(top, self._size() - 1)]))
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.field.type, self.place)
+
+    def _size(self) -> int:
+        return 0
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        return self._nth(self.dice.between(ids, 0, self._size() - 1))
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        raise BadInput(
+            f"{self.place} has too few different values to be unique. "
+            "Add a field with more values to the key, or make fewer records."
+        )
+
+    def _part(self, field: Field, name: str) -> Maker:
+        return maker(field, f"{self.place}.{name}", self.dice / "part" / name, self.pool)
+
+
+class _Uuids(Maker):
+    def _size(self) -> int:
+        return ENDLESS
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        return _uuids(self.dice, codes)
+
+
+class _Between(Maker):
+    def __init__(self, source: fields.Between, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self.scale = Scale.of(field.type, place, source.places)
+        self._low, self._high = self.scale.ticks([source.low, source.high]).tolist()
+
+    def _size(self) -> int:
+        return int(min(self._high - self._low + 1, ENDLESS))
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        return self.scale.values(codes + self._low)
+
+
+class _Sequence(Maker):
+    def __init__(self, source: fields.Sequence, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self._start = self.scale.ticks([source.start])
+        self._step = round(source.step * self.scale.per_unit) or 1
+
+    def extremes(self, top: int) -> list[Value]:
+        return self._nth(np.array([0, top]))
+
+    def _size(self) -> int:
+        return ENDLESS
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        return self._nth(self.dice.between(ids, 0, 99))  # inside a struct or a list there is nothing to count
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        return self.scale.values(codes * self._step + self._start)
+
+
+class _After(Maker):
+    def __init__(self, source: fields.After, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self._source = source
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        amounts = self.scale.amounts(self.dice, ids, self._source.low, self._source.high)
+        return self.scale.shift(siblings(self._source.field), amounts)
+
+
+class _Text(Maker):
+    def __init__(self, source: fields.Text, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self._source = source
+
+    def _size(self) -> int:
+        return ENDLESS
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        return self._cut(ids)
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        numbers = (f"{code:x}" for code in codes.tolist())
+        pairs = zip(numbers, self._cut(codes), strict=True)
+        return [f"{number} {text}"[: max(len(text), len(number))] for number, text in pairs]
+
+    def _cut(self, ids: Ints) -> list[str]:
+        prose = _prose(self._source.high + 2**19)
+        starts = self.dice.between(ids, 0, 2**19)
+        stops = starts + (self.dice / "size").between(ids, self._source.low, self._source.high)
+        return [prose[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+
+class _Pool(Maker):
+    """Values from a list: Faker's samples, or the choices of `one_of`."""
+
+    @cached_property
+    def _samples(self) -> list[Value]:
+        source = self.field.source
+        if isinstance(source, fields.Fake):
+            return samples(source, self.pool, self.dice.seed)
+        assert isinstance(source, fields.OneOf)
+        return list(source.values)
+
+    @cached_property
+    def _different(self) -> list[Value]:
+        different = {_as_text(value): value for value in self._samples if value is not None}
+        if self.field.type.name == "text":  # leave out what another value could turn into
+            return [text for text in different if (stem := _stem(text)) == text or stem not in different]
+        return list(different.values())
+
+    def extremes(self, top: int) -> list[Value]:
+        return self._different + (self._nth(np.array([top])) if top >= self._size() else [])
+
+    def _size(self) -> int:
+        return len(self._different)
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        pool = self._samples
+        places = self.dice.between(ids, 0, len(pool) - 1)
+        if isinstance(self.field.source, fields.Fake):  # no sample is used twice before all are used once
+            places = np.where(ids < len(pool), ids, places)
+        return [pool[place] for place in places.tolist()]
+
+    def _nth(self, codes: Ints) -> list[Value]:
+        pool, kind = self._different, self.field.type.name
+        laps, places = np.divmod(codes, len(pool))
+        values = [pool[place] for place in places.tolist()]
+        if not laps.any():
+            return values
+        if kind == "text":
+            return [_suffixed(*pair) for pair in zip(values, laps.tolist(), strict=True)]
+        past = np.flatnonzero(laps)
+        if kind == "uuid":
+            more = _uuids(self.dice, codes[past])
+        elif kind in ORDERED:
+            steps = (codes[past] - len(pool) + 1) * self.scale.per_unit
+            more = self.scale.values(self.scale.ticks([max(pool)]) + steps)
+        else:
+            more = super()._nth(codes)
+        for place, value in zip(past.tolist(), more, strict=True):
+            values[place] = value
+        return values
+
+
+class _Struct(Maker):
+    def __init__(self, source: fields.Struct, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self._members = {name: self._part(member, name) for name, member in source.members.items()}
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        def member(name: str) -> list[Value]:
+            return self._members[name].values(ids, member)
+
+        return as_dicts({name: member(name) for name in self._members}, len(ids))
+
+
+class _Several(Maker):
+    def __init__(self, source: fields.Several, field: Field, place: str, dice: Dice, pool: int) -> None:
+        super().__init__(field, place, dice, pool)
+        self._source = source
+        self._item = self._part(source.item, "item")
+
+    def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
+        source, kind = self._source, self.field.type.name
+        choices = len(source.keys) if kind == "map" else self._item.size if kind == "set" else 0
+        counts = np.minimum(self.dice.between(ids, source.low, source.high), choices or ENDLESS)
+        owners, ranks = expand(counts)
+        chosen = ranks  # different choices within one record
+        if choices and not isinstance(self._item, _Sequence):
+            chosen = (self.dice / "choice").spread(ranks, choices, ids[owners])
+
+        def outer(name: str) -> list[Value]:
+            values = siblings(name)
+            return [values[owner] for owner in owners.tolist()]
+
+        codes = chosen if kind == "set" and choices else None
+        items = self._item.values(ids[owners] * source.high + ranks, outer, codes)
+        if kind == "map":
+            entries = list(zip((source.keys[place] for place in chosen.tolist()), items, strict=True))
+            return [{k: v for k, v in sorted(some) if v is not None} for some in split(entries, counts)]
+        lists = [[item for item in some if item is not None] for some in split(items, counts)]
+        if kind == "list":
+            return lists
+        if source.item.type.name in fields.SCALARS:
+            return [sorted(set(some)) for some in lists]
+        return [[v for _, v in sorted({_as_text(v): v for v in some}.items())] for some in lists]
+
+
+def maker(field: Field, place: str, dice: Dice, pool: int) -> Maker:
+    rest = (field, place, dice, pool)
+    match field.source:
+        case fields.RandomUuid():
+            return _Uuids(*rest)
+        case fields.Fake() | fields.OneOf():
+            return _Pool(*rest)
+        case fields.Between():
+            return _Between(field.source, *rest)
+        case fields.Sequence():
+            return _Sequence(field.source, *rest)
+        case fields.After():
+            return _After(field.source, *rest)
+        case fields.Text():
+            return _Text(field.source, *rest)
+        case fields.Struct():
+            return _Struct(field.source, *rest)
+        case fields.Several():
+            return _Several(field.source, *rest)
+        case fields.Snapshot() | fields.Tally():  # their values come from other records
+            return Maker(*rest)
+
+
+def as_dicts(columns: dict[str, list[Value]], count: int) -> list[dict[str, Value]]:
+    rows: list[dict[str, Value]] = [{} for _ in range(count)]
+    for name, values in columns.items():
+        for row, value in zip(rows, values, strict=True):
+            row[name] = value
+    return rows
+
+
+def split(items: list[Value], counts: Ints) -> list[list[Value]]:
+    rest = iter(items)
+    return [list(islice(rest, count)) for count in counts.tolist()]
+
+
+def _uuids(dice: Dice, codes: Ints) -> list[Value]:
+    raw = np.stack([dice.bits(codes), dice.bits(~codes)], axis=1).astype("<u8").view(np.uint8)
+    raw[:, 6] = raw[:, 6] & 0x0F | 0x40  # version 4
+    raw[:, 8] = raw[:, 8] & 0x3F | 0x80
+    digits = np.frombuffer(raw.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+    text = np.empty((len(codes), 37), np.uint8)
+    text[:] = _UUID_FORM
+    text[:, _UUID_DIGITS] = digits
+    return list(text.tobytes().decode().split())
+
+
+_UUID_FORM = np.frombuffer(b"00000000-0000-0000-0000-000000000000 ", np.uint8)
+_UUID_DIGITS = np.flatnonzero(np.equal(_UUID_FORM, ord("0")))
+
+
+@cache
+def _prose(size: int) -> str:
+    """English words, so that a character is a byte and a database compresses them as it would real text."""
+    words = samples(fields.Fake("word", (), {}, "en_US"), 2000, 0)
+    places = Dice("prose").between(np.arange(size // 2), 0, len(words) - 1)
+    return " ".join([words[place] for place in places.tolist()])[:size]
+
+
+def _as_text(value: Value) -> str:
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+
+
+def _suffixed(text: str, lap: int) -> str:
+    """`AZ123-2`, or `ann-2@example.com`."""
+    name, at, domain = text.partition("@")
+    return f"{name}-{lap}{at}{domain}" if lap else text
+
+
+def _stem(text: str) -> str:
+    name, at, domain = text.partition("@")
+    return re.sub(r"-\d+$", "", name) + at + domain

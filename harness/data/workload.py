@@ -1,0 +1,191 @@
+"""The one sequence of operations that every layout is sent."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.data.bounds import bounds
+from harness.data.chance import NOTHING, Ints, expand
+from harness.data.dataset import Dataset
+from harness.data.operation import Operation
+from harness.data.rounds import Batch, Reached, Round, subject
+from harness.data.scales import Scale
+from harness.data.state import State
+from harness.data.values import as_dicts, split
+from harness.errors import BadInput
+from harness.study.entities import Entity, Path, Record
+from harness.study.fields import Snapshot, Tally, Value
+from harness.study.patterns import Assignment, Change
+
+_FRESH_VALUES = 8  # at most, for a change whose records the caller does not know
+_MARGIN = 1.1  # a trial draws other records than the run will, and their cascades differ
+_EVERYTHING = slice(None)
+
+
+@dataclass(frozen=True)
+class _Fresh:
+    """The fresh values of one change in one batch, before they are made."""
+
+    change: Change
+    counts: Ints  # for each operation
+    serials: Ints  # of each operation's first
+    indexes: Ints  # for each value, a record that it could be for
+
+    def make(self, dataset: Dataset, operations: Ints) -> list[list[Record]]:
+        owners, ranks = expand(self.counts[operations])
+        serials = self.serials[operations][owners] + ranks
+        names = [a.attribute for a in self.change.assignments if a.kind == "fresh"]
+        values = dataset.fresh(self.change.entity, names, serials, self.indexes[serials - self.serials[0]])
+        return split(values, self.counts[operations])
+
+
+class Workload:
+    """Processes that make the same calls get the same rounds, whichever slices they ask for."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._patterns = dataset.study.patterns
+        self._dice = dataset.dice / "rounds"
+        self._state = State(dataset)
+        self._rounds = 0
+        self._bounds: dict[tuple[Entity, str], tuple[Value, Value]] = {}
+
+    def next_round(self, counts: dict[str, int], only: slice = _EVERYTHING) -> list[Operation]:
+        """A slice of the next round, which holds that many operations of each pattern, shuffled.
+
+        If records run out, it raises BadInput and the workload stays as it was.
+        """
+        state, dice = self._state.fork(), self._dice / self._rounds
+        wanted = {pattern: counts[name] for name, pattern in self._patterns.items() if counts.get(name)}
+        batches = Round(state, dice).draw(wanted)
+        positions = (dice / "order").shuffle(sum(wanted.values()))  # of each batch's operations in turn
+        slots = np.full(len(positions), -1)
+        slots[only] = np.arange(len(slots[only]))
+        operations: dict[int, Operation] = {}
+        assignments: list[tuple[int, Entity, int, Assignment, Value]] = []
+        for batch in batches:
+            own, positions = positions[: batch.count], positions[batch.count :]
+            changes = zip(batch.pattern.changes, batch.walks, strict=True)
+            fresh = [_allot(state, change, walk[-1], batch.count) for change, walk in changes]
+            if len(mine := np.flatnonzero(slots[own] >= 0)):
+                made = self._operations(state, batch, fresh, mine)
+                operations.update(zip(slots[own[mine]].tolist(), made, strict=True))
+            for values, walk in zip(fresh, batch.walks, strict=True):
+                _note_increments(state, values.change, walk[-1])
+                assignments += _searched_assignments(state, values, walk[-1], own)
+        for _, entity, index, assignment, value in sorted(assignments, key=lambda entry: entry[0]):
+            if assignment.kind == "add":
+                before = state.values(Path(entity, (), assignment.attribute), np.array([index]))[0]
+                value = round((before or 0) + value, 6)
+            state.changed[entity.fields[assignment.attribute]][index] = value
+        self._state, self._rounds, self._bounds = state, self._rounds + 1, {}
+        return [operations[slot] for slot in range(len(operations))]
+
+    def shortage(self, counts: dict[str, int], rounds: int = 10) -> str | None:
+        """Why that many more operations, spread over that many rounds, would run out of records, if so."""
+        trial = copy.copy(self)
+        totals = {name: math.floor(count * _MARGIN) for name, count in counts.items()}
+        try:
+            for done in range(rounds):
+                part = {name: n * (done + 1) // rounds - n * done // rounds for name, n in totals.items()}
+                trial.next_round(part, slice(0))
+        except BadInput as error:
+            return str(error)
+        return None
+
+    def bounds(self, entity: Entity, attribute: str) -> tuple[Value, Value]:
+        """The least and the greatest value that a number, a date or a timestamp can have had so far."""
+        if (entity, attribute) not in self._bounds:
+            self._bounds[entity, attribute] = bounds(self._state, entity, attribute)
+        return self._bounds[entity, attribute]
+
+    def _operations(self, state: State, batch: Batch, fresh: list[_Fresh], mine: Ints) -> list[Operation]:
+        name = batch.pattern.name
+        operations = [Operation(name, given, [], []) for given in self._given(state, batch, mine)]
+        for reached, attributes in _known(batch):
+            reached = reached.where(np.isin(reached.operations, mine))
+            records = state.dataset.records(reached.entity, reached.indexes, attributes)
+            for place, record in zip(
+                np.searchsorted(mine, reached.operations).tolist(), records, strict=True
+            ):
+                operations[place].records.append((reached.entity.name, record))
+        for values in fresh:
+            for operation, some in zip(operations, values.make(state.dataset, mine), strict=True):
+                operation.fresh.append(some)
+        return operations
+
+    def _given(self, state: State, batch: Batch, mine: Ints) -> list[dict[str, Value]]:
+        pattern, span = batch.pattern, batch.pattern.span
+        columns = [state.values(path, batch.picked[mine]) for path in subject(pattern)[1]]
+        given = {str(path): column for path, column in zip(pattern.by, columns, strict=False)}
+        if span:
+            scale = Scale.of(span.path.field.type, f"The range of {pattern.name}")
+            widths = scale.amounts(
+                self._dice / self._rounds / pattern.name / "span", mine, span.low, span.high
+            )
+            given[f"{span.path} from"] = columns[-1]
+            given[f"{span.path} to"] = scale.shift(columns[-1], np.maximum(widths, 1))
+        return as_dicts(given, len(mine))
+
+
+def _known(batch: Batch) -> Iterator[tuple[Reached, list[str]]]:
+    """The records that the caller sends along, parents first, with the attributes that it knows."""
+    for made in batch.created:
+        fields = made.entity.fields
+        derived = [name for name, field in fields.items() if isinstance(field.source, Snapshot | Tally)]
+        yield made, [name for name in made.entity.attributes if name not in derived]
+    if batch.pattern.kind == "update":
+        steps = {  # changes can share the start of their walks
+            change.links[: depth + 1]: step
+            for change, walk in zip(batch.pattern.changes, batch.walks, strict=True)
+            if change.held
+            for depth, step in enumerate(walk[1:])
+        }
+        for links, step in steps.items():
+            yield step, list(dict.fromkeys([*step.entity.identity, *links[-1].leaves]))
+
+
+def _allot(state: State, change: Change, targets: Reached, operations: int) -> _Fresh:
+    names = [assignment.attribute for assignment in change.assignments if assignment.kind == "fresh"]
+    counts, indexes = np.zeros(operations, np.int64), NOTHING
+    if names:
+        sizes = np.bincount(targets.operations, minlength=operations)
+        one_each = change.held or any((name,) in change.entity.unique for name in names)
+        counts = sizes if one_each else np.minimum(sizes, _FRESH_VALUES)
+        indexes = targets.indexes[expand(sizes)[1] < counts[targets.operations]]
+    serials = state.serials[change.entity] + np.cumsum(counts) - counts
+    state.serials[change.entity] += len(indexes)
+    return _Fresh(change, counts, serials, indexes)
+
+
+def _note_increments(state: State, change: Change, targets: Reached) -> None:
+    for assignment in change.assignments:
+        if assignment.kind == "add" and len(targets.indexes):
+            field = change.entity.fields[assignment.attribute]
+            most = assignment.value * int(np.unique(targets.indexes, return_counts=True)[1].max())
+            taken, added = state.added.get(field, (0, 0))
+            state.added[field] = taken + min(most, 0), added + max(most, 0)
+
+
+def _searched_assignments(
+    state: State, fresh: _Fresh, targets: Reached, positions: Ints
+) -> Iterator[tuple[int, Entity, int, Assignment, Value]]:
+    """What the change is sure to assign to searched fields: where in the round, to which record, and what."""
+    change, entity = fresh.change, fresh.change.entity
+    searched = [a for a in change.assignments if entity.fields[a.attribute] in state.changed]
+    if not searched or change.conditions:
+        return
+    values = fresh.make(state.dataset, np.arange(len(positions)))
+    keys = zip(
+        *(state.dataset.column(entity, name, targets.indexes) for name in entity.identity), strict=True
+    )
+    ordered = sorted(zip(targets.operations.tolist(), keys, targets.indexes.tolist(), strict=True))
+    ranks = expand(np.bincount(targets.operations))[1].tolist()
+    for (operation, _, index), rank in zip(ordered, ranks, strict=True):
+        for assignment in searched:
+            value, some = assignment.value, values[operation]
+            if assignment.kind == "fresh":
+                value = some[rank % len(some)][assignment.attribute]
+            yield int(positions[operation]), entity, index, assignment, value
