@@ -115,11 +115,13 @@ def test_an_own_key_wins_over_a_merged_one_and_a_blank_one_unsets_it():
         ("question:", "```yaml\nquestion:", ":1: this is a Markdown fence"),
         ("question:", "locale: de_DEE\nquestion:", "Did you mean `de_DE`?"),
         ("layouts: ", "---\nlayouts: ", "a second YAML document"),
+        ("by: id", 'by: "\\UFFFFFFFF"', "Check its escapes"),
+        ("question:", "%YAML 1.9\n---\nquestion:", "not valid YAML"),
         ("entities:", "entitys:", "Did you mean `entities`?"),
         (CUSTOMERS, "# nothing\n", ":1: the study is empty"),
         (CUSTOMERS, "- a\n", ":1: a study must be a mapping"),
     ],
-    ids=range(18),
+    ids=lambda text: text[:12],
 )
 def test_slips_are_named(old, new, told):
     assert told in fault(CUSTOMERS.replace(old, new))

@@ -78,6 +78,10 @@ def parse(text: str, faults: Faults) -> Node:
             _check_spaces(odd, Line(number))
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), faults).document()
+    except (ValueError, OverflowError, AssertionError) as error:  # the parser's, at a bad escape or %YAML
+        raise Fault(
+            Line(1), f"the file is not valid YAML ({error}). Check its escapes and `%` lines."
+        ) from None
     except ReaderError as error:
         at = Line(text.count("\n", 0, error.position) + 1)
         raise Fault(

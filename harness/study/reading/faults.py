@@ -62,9 +62,13 @@ class Faults:
 
     def named(self, parts: Mapping[T, U], resolve: Callable[[T, U], V]) -> dict[str, V]:
         """The parts that resolve. The names of the others are marked as broken."""
-        resolved = {str(name): self.attempt(resolve, name, part) for name, part in parts.items()}
-        self.broken.update(name for name, part in resolved.items() if part is None)
-        return {name: part for name, part in resolved.items() if part is not None}
+        resolved = {}
+        for name, part in parts.items():
+            if (result := self.attempt(resolve, name, part)) is None:
+                self.broken.add(str(name))
+            else:
+                resolved[str(name)] = result
+        return resolved
 
     @staticmethod
     def settled(result: T | None) -> T:
