@@ -27,6 +27,7 @@ class TableSize(BaseModel):
     partition_cells: Extent | None  # None where the database has no cells
     partition_bytes: Extent
     storage_bytes: float  # of one replica, uncompressed
+    billed_bytes: float = 0.0  # as the service counts it
     physical_partitions: int | None = None  # None where they do not change the charge
     hottest_requests_per_s: float = 0.0  # to the busiest partition
     hottest_charge_per_s: float | None = None
@@ -47,7 +48,10 @@ class Cost(BaseModel):
     """One operation on average, deferred work included."""
 
     requests: float
-    charge: float | None  # None is unknown
+    charge: float | None  # as a run would meter it; None is unknown
+    hidden: float = (
+        0.0  # billed on top, for data that the client never sees, such as rows that a filter drops
+    )
 
 
 class Draw(BaseModel):
@@ -59,10 +63,12 @@ class Draw(BaseModel):
 
 class PatternForecast(BaseModel):
     rate: float
+    writes: bool = False
     run: Cost | None  # modelled at the run's size; None for a hand-written pattern
     production: Cost | None  # modelled at production size
     measured: float | None = None  # the charge that a run saw
-    # What the verdict and the bill rest on: measured x production / run, or else whichever of them is known.
+    # What the verdict and the bill rest on: measured x production / run, or else whichever is known,
+    # with the hidden part.
     charge: float | None
     unbacked: float = 0.0  # the share of `charge` that rests on charges which no measurement backs
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...

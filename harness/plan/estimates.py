@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from math import prod
 
 from harness.data import fanout
@@ -14,22 +15,24 @@ from harness.study.patterns import Span
 from harness.study.shapes import Condition, Shape, Window
 
 _DISTINCT_FAKES = 500  # Faker's values repeat: about this many surnames or cities matter
-_RANGE_SHARE = 0.1  # of a range whose width is unknown
+RANGE_SHARE = 0.1  # of a range whose width is unknown
 _DAY_S = 86_400
 _MONTH_S = 30.44 * _DAY_S
+_mean = cache(fanout.mean)
 
 
 class Estimates:
-    def __init__(self, *, production: bool, span: Span | None = None) -> None:
+    def __init__(self, *, production: bool, span: Span | None = None, days: float = 0) -> None:
         self._production = production
         self._span = span
+        self._days = days  # of growth
 
     def records(self, entity: Entity) -> float:
         if owner := entity.owner:
             each = (self._production and owner.each_in_production) or owner.each
             assert each
-            return self.records(owner.target) * fanout.mean(each)
-        return (self._production and entity.production) or entity.count or 1
+            return self.records(owner.target) * (_mean(each) + entity.growth * self._days)
+        return ((self._production and entity.production) or entity.count or 1) + entity.growth * self._days
 
     def fanout(self, link: Link) -> float:
         """The records at the end of a link, from one record."""
@@ -63,14 +66,15 @@ class Estimates:
         if any(own.issuperset(unique) for unique in entity.unique):
             return max(self.records(entity), 1)
         found = prod(
-            self._distinct(path) for path in paths if not path.refs and path.attribute in entity.fields
+            self.distinct(path) for path in paths if not path.refs and path.attribute in entity.fields
         )
         for ref in entity.refs.values():
             if beyond := [theirs for path in paths if (theirs := path.beyond(ref))]:
                 found *= self.combinations(ref.target, beyond)
         return max(min(found, self.records(entity)), 1)
 
-    def _distinct(self, path: Path) -> float:
+    def distinct(self, path: Path) -> float:
+        """How many values a field takes."""
         source = path.field.source
         if path.field.distinct:
             return path.field.distinct
@@ -78,7 +82,13 @@ class Estimates:
             return len({str(value) for value in source.values})
         if isinstance(source, fields.Sequence):
             return self._sequence_length(path)
-        return self._extent(path) or _DISTINCT_FAKES
+        # Siblings that must all differ go on past the field's own range.
+        refs = [
+            r
+            for r in path.holder.refs.values()
+            if {*r.leaves, path.attribute} in map(set, path.holder.unique)
+        ]
+        return max([self._extent(path) or _DISTINCT_FAKES, *(self.fanout(ref.inverse) for ref in refs)])
 
     def _sequence_length(self, path: Path) -> float:
         entity, attribute = path.holder, path.attribute
@@ -100,17 +110,27 @@ class Estimates:
         return seconds / (_DAY_S if kind == "date" else 1) + 1
 
     def _range_share(self, path: Path) -> float:
-        extent = self._extent(path)
-        if extent and self._span and self._span.path.field is path.field:
-            return min((self._span.low + self._span.high) / 2 / extent, 1)
-        return _RANGE_SHARE
+        if self._span and self._span.path.field is path.field:
+            return self.width_share(path, (self._span.low + self._span.high) / 2)
+        return RANGE_SHARE
+
+    def width_share(self, path: Path, width: float) -> float:
+        """The share of a field's values in a range that wide."""
+        return min(width / extent, 1) if (extent := self._extent(path)) else RANGE_SHARE
+
+    @staticmethod
+    def bucket_width(path: Path, bucket: Bucket) -> float:
+        """In the units of the field's extent."""
+        width = bucket.width * (_MONTH_S if bucket.unit == "months" else 1)
+        return width / (_DAY_S if path.field.type.name == "date" else 1)
 
     def buckets(self, path: Path, bucket: Bucket) -> float:
         """How many buckets a field's values fill."""
-        extent = (self._extent(path) or 365) * (_DAY_S if path.field.type.name == "date" else 1)
-        return max(extent / bucket.width / (_MONTH_S if bucket.unit == "months" else 1), 1)
+        year = 365 * (_DAY_S if path.field.type.name == "timestamp" else 1)
+        return max((self._extent(path) or year) / self.bucket_width(path, bucket), 1)
 
-    def _partitions(self, fetch: Fetch, address: Address) -> float:
+    def partitions(self, fetch: Fetch, address: Address) -> float:
+        """How many buckets or shards are asked for each key."""
         compute, path = address.part.compute, address.part.path
         if address.spreads and isinstance(compute, Shard):
             return compute.count
@@ -129,7 +149,7 @@ class Estimates:
         return max(self.members(fetch.driver), 1e-6) if fetch.driver else 1
 
     def requests(self, fetch: Fetch) -> float:
-        return self.keys(fetch) * prod(self._partitions(fetch, address) for address in fetch.partition)
+        return self.keys(fetch) * prod(self.partitions(fetch, address) for address in fetch.partition)
 
     def rows(self, fetch: Fetch) -> float:
         """The rows that a fetch returns, or that its total is made from, over all its requests."""

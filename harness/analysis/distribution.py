@@ -1,0 +1,88 @@
+"""A quantity that varies from record to record, as a few hundred values with their shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+_BIN = np.log(1.02)  # values this close are merged, which keeps the mean and the whole tail
+_EXACT_BELOW = 30  # a Poisson count with a larger mean is taken as normal
+_COUNTS = np.arange(70.0)
+_FACTORIALS = np.cumprod(np.maximum(_COUNTS, 1))
+_SIGMAS = np.linspace(-5.4, 5.4, 37)
+_BELL = np.exp(-(_SIGMAS**2) / 2) / np.exp(-(_SIGMAS**2) / 2).sum()
+
+
+class Distribution:
+    """Sums and products take their operands to be independent."""
+
+    def __init__(self, values: ArrayLike, weights: ArrayLike = 1.0) -> None:
+        found, shares = np.broadcast_arrays(np.asarray(values, np.float64), np.asarray(weights, np.float64))
+        found, shares = found[shares > 0], shares[shares > 0]
+        if len(found) > 1:
+            bins = (np.log1p(found) / _BIN).astype(np.int64)
+            bins[found == found.max()] += 1  # the worst case stays exact
+            totals, shares = np.bincount(bins, found * shares), np.bincount(bins, shares)
+            found, shares = totals[shares > 0] / shares[shares > 0], shares[shares > 0]
+        self.values: Floats = found
+        self.weights: Floats = shares / shares.sum()
+        self.mean = float(self.values @ self.weights)
+
+    def worst(self, among: float) -> float:
+        """The largest value to be expected among that many."""
+        reached = np.cumsum(self.weights[::-1]) * max(among, 1) >= 0.5
+        return max(float(self.values[::-1][reached.argmax()]), self.mean)
+
+    def expect(self, function: Callable[[float], float]) -> float:
+        return float(np.dot([function(value) for value in self.values.tolist()], self.weights))
+
+    def map(self, function: Callable[[Floats], Floats]) -> Distribution:
+        return Distribution(function(self.values), self.weights)
+
+    def capped(self, limit: float | None) -> Distribution:
+        return self if limit is None else self.map(lambda values: np.minimum(values, limit))
+
+    def biased(self) -> Distribution:
+        """Sizes of groups as their members see them: a large group is met more often."""
+        return Distribution(self.values, self.weights * self.values) if self.mean else self
+
+    def scattered(self) -> Distribution:
+        """Counts that come about by chance, where these values are what is expected."""
+        small = self.values < _EXACT_BELOW
+        few, many = self.values[small, None], self.values[~small, None]
+        counts = np.broadcast_to(_COUNTS, (len(few), len(_COUNTS)))
+        chances = self.weights[small, None] * few**_COUNTS * np.exp(-few) / _FACTORIALS
+        return Distribution(
+            np.concatenate([counts, many + np.sqrt(many) * _SIGMAS], axis=None),
+            np.concatenate([chances * (chances > 1e-15), self.weights[~small, None] * _BELL], axis=None),
+        )
+
+    def sum_of(self, each: Distribution) -> Distribution:
+        """The total of this many draws from `each`, with the right mean and variance."""
+        counts = self.values[:, None]
+        spread = np.minimum(counts, np.sqrt(counts)) * (each.values - each.mean)
+        return Distribution(np.maximum(counts * each.mean + spread, 0), np.outer(self.weights, each.weights))
+
+    def __add__(self, other: Distribution | float) -> Distribution:
+        return self._combined(other, np.add)
+
+    def __mul__(self, other: Distribution | float) -> Distribution:
+        return self._combined(other, np.multiply)
+
+    def _combined(self, other: Distribution | float, operator: np.ufunc) -> Distribution:
+        if not isinstance(other, Distribution):
+            return Distribution(operator(self.values, other), self.weights)
+        return Distribution(operator.outer(self.values, other.values), np.outer(self.weights, other.weights))
+
+
+ZERO = Distribution(0)
+ONE = Distribution(1)
+
+
+def total(parts: Iterable[Distribution]) -> Distribution:
+    first, *rest = [*parts] or [ZERO]
+    return sum(rest, first)

@@ -1,0 +1,238 @@
+"""What one operation of a pattern asks of each table, step by step."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from math import prod
+
+import numpy as np
+
+from harness.analysis.census import Match, Matches, key_matches
+from harness.analysis.costing import Found, Reading, Work, Writing
+from harness.analysis.distribution import ONE, ZERO, Distribution, total
+from harness.analysis.reach import Reach
+from harness.analysis.sizing import Sizing
+from harness.data.fanout import hottest_share
+from harness.plan.estimates import Estimates
+from harness.plan.nodes import Node
+from harness.plan.places import way_up
+from harness.plan.steps import Delete, Edit, Insert, Plan, Query, Term, Update, Write, table_of
+from harness.study import fields
+from harness.study.layouts import Collection
+
+
+@dataclass(frozen=True)
+class Step:
+    """A query, or the writes to one table, in one operation on average."""
+
+    table: str
+    writes: bool
+    work: Work  # of all its requests, on one physical partition
+    crossings: float = 0  # its requests that go to every physical partition
+    hottest_requests: float = 0  # what reaches the table's busiest partition
+    hottest_charge: float = 0
+    batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """Rows that are written alike."""
+
+    collection: Collection
+    node: Node
+    work: Work  # for each
+    count: Distribution
+    partitions: float
+    lane: int = 0  # 1 for rows that arrive in other partitions than they leave
+
+
+def steps(plan: Plan, sizing: Sizing) -> list[Step]:
+    """Deferred ones included."""
+    operation = _Operation(plan, sizing)
+    found = [operation.read(query) for query in plan.queries]
+    for phase in (plan.inline, plan.deferred):
+        sent = sorted((each for write in phase.writes for each in operation.sent(write)), key=_destination)
+        found += [operation.batches(list(together)) for _, together in groupby(sent, _destination)]
+    return found
+
+
+def _destination(sent: _Sent) -> tuple[str, int]:
+    return table_of(sent.collection), sent.lane
+
+
+class _Operation:
+    def __init__(self, plan: Plan, sizing: Sizing) -> None:
+        self._pattern = plan.pattern
+        self._sizing = sizing
+        self._census = sizing.census
+        self._costing = sizing.scales.costing
+        self._reach = Reach(plan.pattern, sizing.census)
+        self._estimates = Estimates(production=sizing.census.production, span=plan.pattern.span)
+
+    def read(self, query: Query) -> Step:
+        lead = query.lead
+        spread = prod(self._estimates.partitions(lead, address) for address in lead.partition)
+        requests = self._reach.keys(lead) * spread
+
+        def passing(terms: Iterable[Term]) -> Distribution:
+            return self._reach.rows(lead, terms) * (1 / spread)
+
+        found = []
+        for fetch in query.fetches:
+            count = ONE if fetch.access == "point" else self._reach.rows(fetch, fetch.terms) * (1 / spread)
+            rows = self._sizing.rows(fetch.collection, self._reach.viewpoint(fetch.node))
+            found.append(Found(fetch, count.capped(fetch.limit), rows))
+        reading = Reading(self._pattern, query, found, passing)
+        work = self._costing.read(reading)
+        if not lead.partition:
+            return Step(query.table, False, _times(work, requests), crossings=requests)
+
+        # The partition that most requests find is also the largest, and so the dearest to query.
+        largest, records = work, self._census.records(lead.collection.entity)
+        if any(len(each.number.values) > 1 for each in found):
+            worst = [each._replace(number=Distribution(each.number.worst(records))) for each in found]
+            largest = self._costing.read(replace(reading, found=worst))
+        by_size = requests * self._share_of_largest(lead.collection, lead.node)
+        by_pick = self._share_of_favourite() * min(requests, 1)
+        charge = max(by_size * (largest.charge + largest.hidden), by_pick * (work.charge + work.hidden))
+        return Step(query.table, False, _times(work, requests), 0, max(by_size, by_pick), charge)
+
+    def sent(self, write: Write) -> Iterator[_Sent]:
+        collection, reach = write.collection, self._reach
+        partition = key_matches(collection.partition)
+        for node in (write.rows,) if isinstance(write, Delete) else write.rows:
+            count, partitions = reach.members(node), reach.groups(node, partition).mean
+            rows = self._sizing.rows(collection, reach.viewpoint(node))
+            if isinstance(write, Insert):
+                writings = [Writing(self._pattern, write, "insert", rows)]
+            elif isinstance(write, Delete):
+                covered, count = count.mean, reach.members(write.node)
+                partitions = partitions if write.node is node else min(count.mean, max(partitions, 1))
+                writings = [
+                    Writing(self._pattern, write, "delete", rows, covered=covered / (count.mean or 1))
+                ]
+            elif write.method == "move":
+                writings = [Writing(self._pattern, write, kind, rows) for kind in ("delete", "insert")]
+            else:
+                edits = {
+                    edit: _times_made(edit, reach) / (count.mean or 1) for edit in _edits_of(write, node)
+                }
+                writings = [Writing(self._pattern, write, "update", rows, edits)]
+                if (chance := max(map(self._within_cap, edits))) < 1:
+                    count, partitions = (
+                        count * Distribution([0, 1], [1 - chance, chance]),
+                        partitions * chance,
+                    )
+            for at, writing in enumerate(writings):
+                lane = at if isinstance(write, Update) and _changes_partition(write) else 0
+                yield _Sent(collection, node, self._costing.write(writing), count, partitions, lane)
+
+    def _within_cap(self, edit: Edit) -> float:
+        """The chance that a change is to a member which a capped list holds. If not, nothing is written."""
+        nest = edit.nests[-1] if edit.nests else None
+        if not (nest and nest.window.limit and edit.kind in ("set", "add")) or edit.node.parent:
+            return 1
+        sort, ref = nest.window.order[0], nest.link.inverse
+        newest_first = sort.descending and isinstance(sort.path.field.source, fields.Sequence)
+        if self._pattern.pick == "newest" and newest_first and ref.each:
+            return self._census.newest_share(ref, nest.window.limit)
+        family = self._census.family(nest.link)
+        return family.capped(nest.window.limit).mean / (family.mean or 1)
+
+    def batches(self, sent: list[_Sent]) -> Step:
+        """The writes to a table, which go as one batch to each partition."""
+        first, partitions = sent[0], max(each.partitions for each in sent)
+        apart = max(partitions, 1)
+        in_batch = total(each.count for each in sent) * (1 / apart)
+        most = self._costing.batch_rows(first.collection)
+        scattered = all(each.partitions >= each.count.mean * 0.999 for each in sent) and len(sent) == 1
+        if scattered:  # one row to a partition, however many rows
+            in_batch, apart = (ONE if partitions else ZERO), partitions
+        requests = apart * in_batch.expect(lambda n: np.ceil(n / most - 1e-9) if n >= 1 else n)
+        requests = max(requests, partitions) if partitions > 1 and most >= in_batch.values[-1] else requests
+        batched = in_batch.expect(lambda n: n if n >= 2 else 0) / (in_batch.mean or 1)
+
+        charge = sum(each.count.mean * each.work.charge for each in sent)
+        unbacked: dict[str, float] = {}
+        for each in sent:
+            rest = 1 - sum(each.work.unbacked.values())
+            for reason, share in (*each.work.unbacked.items(), ("batch", rest * batched)):
+                part = share * each.count.mean * each.work.charge / (charge or 1)
+                unbacked[reason] = unbacked.get(reason, 0) + part
+        hidden = sum(each.count.mean * each.work.hidden for each in sent)
+
+        among = self._census.records(self._reach.subject)
+        rows = in_batch.worst(among)
+        sizes = [each.work.sent or ZERO for each in sent]
+        mean_size = sum(s.mean * each.count.mean for s, each in zip(sizes, sent, strict=True))
+        mean_size /= sum(each.count.mean for each in sent) or 1
+        size = max(size.worst(among) for size in sizes) + max(min(rows, most) - 1, 0) * mean_size
+        share = max(
+            self._share_of_largest(first.collection, first.node), self._share_of_favourite() / max(apart, 1)
+        )
+        return Step(
+            table_of(first.collection),
+            True,
+            Work(charge, hidden, requests, unbacked=unbacked),
+            hottest_requests=share * requests,
+            hottest_charge=share * (charge + hidden),
+            batch={"operations": rows, "batch": size},
+        )
+
+    def _share_of_favourite(self) -> float:
+        """The share of operations that are about the one record which is picked most."""
+        pattern = self._pattern
+        if pattern.kind == "create":
+            return 0  # it picks parents as their children did, which the sizes of partitions show
+        return hottest_share(pattern.pick, self._census.records(self._reach.subject))
+
+    def _share_of_largest(self, collection: Collection, node: Node) -> float:
+        """The share of a step's work that the busiest partition gets, if no record is picked above others."""
+        census, entity, viewpoint = self._census, collection.entity, self._reach.viewpoint(node)
+        matches: Matches = key_matches(collection.partition)
+        if node.new:  # new records all belong to the present
+            matches = frozenset(match for match in matches if not _follows_the_clock(match))
+        sizes, records = census.group(entity, matches), max(census.records(entity), 1)
+        by_size = census.group(entity, matches, viewpoint).mean > 1.02 * sizes.mean
+        share = (sizes.worst(records / (sizes.mean or 1)) if by_size else sizes.mean) / records
+        # A parent is reached as often as it has children.
+        if (ref := node.shortest.link) and (ref, "any") in viewpoint.through:
+            children = census.family(ref.inverse).worst(census.records(ref.target))
+            share = max(share, children / max(census.records(ref.source), 1))
+        return min(share, 1)
+
+
+def _times(work: Work, count: float) -> Work:
+    return replace(
+        work,
+        charge=work.charge * count,
+        hidden=work.hidden * count,
+        requests=work.requests * count,
+        visit=work.visit * count,
+    )
+
+
+def _edits_of(update: Update, rows: Node) -> list[Edit]:
+    def row_of(edit: Edit) -> Node:
+        return edit.node.along(way_up(edit.nests[:-1] if edit.kind == "fill" else edit.nests)).shortest
+
+    return [edit for edit in update.edits if row_of(edit) is rows]
+
+
+def _times_made(edit: Edit, reach: Reach) -> float:
+    return reach.members(edit.node).mean
+
+
+def _changes_partition(update: Update) -> bool:
+    moved = {update.collection.shape.columns[edit.column] for edit in update.edits if not edit.nests}
+    return any(part.path in moved for part in update.collection.partition)
+
+
+def _follows_the_clock(match: Match) -> bool:
+    kind, source = match.path.field.type.name, match.path.field.source
+    sequence = isinstance(source, fields.Sequence) and kind in ("date", "timestamp")
+    return (
+        not match.path.refs
+        and match.share is None
+        and (sequence or (kind == "timestamp" and not match.equal))
+    )

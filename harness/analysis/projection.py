@@ -1,0 +1,243 @@
+"""A layout's sizes, limits, charges and bill in production, worked out from its plan with no database."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from math import ceil
+from typing import TypedDict
+
+from harness.analysis import limits
+from harness.analysis.census import Census
+from harness.analysis.costing import GB, Costing, costing_for, tariff_for
+from harness.analysis.forecast import Bill, Breach, Cost, Draw, Forecast, Money, PatternForecast, TableSize
+from harness.analysis.operations import Step, steps
+from harness.analysis.prices import Prices
+from harness.analysis.sizing import Scales, Sizing
+from harness.backends import Kind
+from harness.backends.target import TargetInfo
+from harness.plan.steps import LayoutPlan
+from harness.study.patterns import Pattern
+
+
+def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
+    costing = costing_for(kind, plan)
+    scales = Scales(costing)
+    run, production = (Sizing(scales, Census(production=size)) for size in (False, True))
+    planned = {name: steps(each, production) for name, each in plan.plans.items()}
+    tables = {name: production.table(*table) for name, table in plan.tables.items()}
+
+    breaches = list(limits.size_breaches(plan, production))
+    for name, its_steps in planned.items():
+        breaches += limits.batch_breaches(costing.limits, name, its_steps)
+    traffic = [(plan.study.patterns[name].rate, step) for name in planned for step in planned[name]]
+    for name, table in tables.items():
+        breaches += _put_load_on(name, table, [each for each in traffic if each[1].table == name], costing)
+
+    partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}
+    patterns = {
+        name: _pattern(pattern, steps(plan.plans[name], run), planned[name], partitions, costing)
+        if name in planned
+        else PatternForecast(
+            rate=pattern.rate, writes=pattern.kind != "read", run=None, production=None, charge=None
+        )
+        for name, pattern in plan.study.patterns.items()
+    }
+    return Forecast(
+        database=kind,
+        unit=costing.unit,
+        collections={name: production.collection(each) for name, each in plan.collections.items()},
+        tables=tables,
+        breaches=limits.gravest_first(breaches),
+        storage_bytes=sum(table.storage_bytes for table in tables.values()),
+        **_totals(kind, tables, patterns, prices, costing.unknown),
+    )
+
+
+def with_measured(
+    modelled: Forecast, charges: Mapping[str, float], target: TargetInfo, prices: Prices
+) -> Forecast:
+    """Takes each pattern's charge from a run, scales it as the model grows from there, and prices it again."""
+    own_units = target.unit == modelled.unit
+    unknown = next((p for p in modelled.patterns.values() if p.production and p.charge is None), None)
+    if target.charge == "unknown" or (unknown and own_units):
+        return modelled
+    patterns = {}
+    for name, pattern in modelled.patterns.items():
+        if name in charges:
+            patterns[name] = _scaled(pattern, charges[name], target.charge == "measured", own_units)
+        else:
+            patterns[name] = (
+                pattern if own_units else pattern.model_copy(update={"charge": None, "tables": {}})
+            )
+    unpriced = None if own_units else f"The target charges in {target.unit}, which these prices are not for."
+    totals = _totals(modelled.database, modelled.tables, patterns, prices, None, unpriced)
+    return modelled.model_copy(update={"unit": target.unit, **totals})
+
+
+def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bool) -> PatternForecast:
+    run, production = pattern.run, pattern.production
+    if not (run and run.charge and production and production.charge and pattern.charge):
+        # With no model there is nothing to scale by, and nothing to say what the target's own model rests on.
+        unbacked = {"unbacked": float(not real), "unbacked_by": [] if real else ["hand-written requests"]}
+        return pattern.model_copy(update={"measured": measured, "charge": measured, **unbacked})
+    charge = measured * production.charge / run.charge + (production.hidden if own_units else 0)
+    factor = charge / pattern.charge
+    tables = {
+        name: Draw(reads=d.reads * factor, writes=d.writes * factor) for name, d in pattern.tables.items()
+    }
+    # What a real service charged is backed, and only its growth rests on the model.
+    unbacked_share = pattern.unbacked * (max(1 - measured / charge, 0) if real and charge else 1)
+    return pattern.model_copy(
+        update={
+            "measured": measured,
+            "charge": charge,
+            "tables": tables,
+            "unbacked": unbacked_share,
+            "unbacked_by": pattern.unbacked_by if unbacked_share else [],
+        }
+    )
+
+
+def _put_load_on(
+    name: str, table: TableSize, traffic: list[tuple[float, Step]], costing: Costing
+) -> list[Breach]:
+    """Fills in what follows from the table's traffic, and returns the limits that it breaks."""
+    hottest = Draw(
+        reads=sum(rate * step.hottest_charge for rate, step in traffic if not step.writes),
+        writes=sum(rate * step.hottest_charge for rate, step in traffic if step.writes),
+    )
+    table.hottest_requests_per_s = sum(rate * step.hottest_requests for rate, step in traffic)
+    if costing.unknown:
+        return []
+    table.hottest_charge_per_s = hottest.reads + hottest.writes
+    breaches = list(limits.load_breaches(costing.limits, name, hottest, costing.unit))
+    if costing.partition_capacity:
+        # Each physical partition has to answer every query that crosses them, and gives what is left to the rest.
+        holds, gives = costing.partition_capacity
+        visits = sum(rate * step.work.visit for rate, step in traffic if step.crossings)
+        rest = sum(rate * step.work.charge for rate, step in traffic) - visits
+        if visits >= gives:
+            breaches.append(limits.crossing_breach(name, visits, gives, costing.unit))
+        left = gives - visits if visits < gives else gives
+        table.physical_partitions = max(ceil(table.billed_bytes / holds), ceil(rest / left), 1)
+    return breaches
+
+
+def _pattern(
+    pattern: Pattern,
+    in_run: list[Step],
+    in_production: list[Step],
+    partitions: dict[str, int],
+    costing: Costing,
+) -> PatternForecast:
+    rate, writes = pattern.rate, pattern.kind != "read"
+    run, production = _cost(in_run, {}), _cost(in_production, partitions)
+    if costing.unknown:
+        run, production = (Cost(requests=cost.requests, charge=None) for cost in (run, production))
+        return PatternForecast(rate=rate, writes=writes, run=run, production=production, charge=None)
+    tables: dict[str, Draw] = {}
+    unbacked: dict[str, float] = defaultdict(float)
+    for step in in_production:
+        part = _charge(step, partitions) + step.work.hidden
+        draw = tables.setdefault(step.table, Draw())
+        draw.reads, draw.writes = draw.reads + part * (not step.writes), draw.writes + part * step.writes
+        for reason, share in step.work.unbacked.items():
+            unbacked[reason] += part * share
+    charge = sum(draw.reads + draw.writes for draw in tables.values())
+    return PatternForecast(
+        rate=rate,
+        writes=writes,
+        run=run,
+        production=production,
+        charge=charge,
+        unbacked=min(sum(unbacked.values()) / (charge or 1), 1),
+        unbacked_by=[reason for reason, part in unbacked.items() if part > charge / 1000],
+        tables=tables,
+    )
+
+
+def _charge(step: Step, partitions: dict[str, int]) -> float:
+    return step.work.charge + step.work.visit * (partitions.get(step.table, 1) - 1) * bool(step.crossings)
+
+
+def _cost(its_steps: list[Step], partitions: dict[str, int]) -> Cost:
+    return Cost(
+        requests=sum(s.work.requests + s.crossings * (partitions.get(s.table, 1) - 1) for s in its_steps),
+        charge=sum(_charge(step, partitions) for step in its_steps),
+        hidden=sum(step.work.hidden for step in its_steps),
+    )
+
+
+class _Totals(TypedDict):
+    patterns: dict[str, PatternForecast]
+    charge_per_s: float | None
+    unbacked: float
+    unknown: str | None
+    money: Money
+
+
+def _totals(
+    kind: str,
+    tables: dict[str, TableSize],
+    patterns: dict[str, PatternForecast],
+    prices: Prices,
+    unknown: str | None,
+    unpriced: str | None = None,
+) -> _Totals:
+    if not unknown and (missing := [f"`{name}`" for name, each in patterns.items() if each.charge is None]):
+        unknown = f"The charge of {', '.join(missing)} is unknown until a run measures it."
+    loads = [(each.rate * (each.charge or 0), each.unbacked) for each in patterns.values()]
+    charge_per_s = sum(load for load, _ in loads)
+    return _Totals(
+        patterns=patterns,
+        charge_per_s=None if unknown else charge_per_s,
+        unbacked=sum(load * share for load, share in loads) / (charge_per_s or 1),
+        unknown=unknown,
+        money=_money(kind, tables, patterns, prices, unknown or unpriced),
+    )
+
+
+def _money(
+    kind: str,
+    tables: dict[str, TableSize],
+    patterns: dict[str, PatternForecast],
+    prices: Prices,
+    unknown: str | None,
+) -> Money:
+    draws = {name: Draw() for name in tables}
+    for pattern in patterns.values():
+        # Which tables hand-written code uses is not known, so each takes an equal part.
+        part = (pattern.charge or 0) / len(tables)
+        spread = Draw(reads=part * (not pattern.writes), writes=part * pattern.writes)
+        for name, draw in (pattern.tables or dict.fromkeys(tables, spread)).items():
+            draws[name].reads += pattern.rate * draw.reads
+            draws[name].writes += pattern.rate * draw.writes
+    tariff = tariff_for(kind)
+    service = tariff.prices(prices)
+    gigabytes = sum(table.billed_bytes for table in tables.values()) / GB
+    storage = gigabytes * service.gb_month * prices.regions
+    in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
+    bills = []
+    for offer in tariff.offers(tables, draws, prices):
+        throughput = None if unknown else offer.monthly
+        bills.append(
+            Bill(
+                name=offer.name,
+                throughput=throughput,
+                storage=storage,
+                total=None if throughput is None else throughput + storage,
+                formula=f"{offer.formula}; plus storage at {service.gb_month:g} a GB{in_regions}.",
+                note=unknown or offer.note,
+            )
+        )
+    cheapest = min(
+        (bill for bill in bills if bill.total is not None), key=lambda b: b.total or 0, default=None
+    )
+    return Money(
+        service=tariff.service,
+        currency=prices.currency,
+        prices_as_of=service.as_of.isoformat(),
+        regions=prices.regions,
+        bills=bills,
+        cheapest=cheapest.name if cheapest else None,
+        monthly=cheapest.total if cheapest else None,
+    )

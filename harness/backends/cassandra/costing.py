@@ -1,0 +1,231 @@
+"""What rows weigh on Cassandra, where its limits lie, and what Amazon Keyspaces would bill for the steps."""
+
+from collections.abc import Iterable
+from math import ceil, log2
+
+from harness.analysis import keyspaces_units
+from harness.analysis.costing import MB, Found, Limit, Offer, Reading, Weight, Work, Writing
+from harness.analysis.distribution import Distribution, total
+from harness.analysis.forecast import Draw, TableSize
+from harness.analysis.prices import HOURS, KeyspacesPrices, Prices
+from harness.backends.cassandra.counters import Counters
+from harness.backends.cassandra.rules import indexed, is_keyed
+from harness.plan.steps import Fetch, LayoutPlan, Term
+from harness.study.fields import Type, Value
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest, Row
+
+_FIXED_BYTES = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "date": 4, "uuid": 16}  # others have 8
+_LENGTH_BYTES = 4  # before each part of a collection or a user type
+_CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
+_PAGE_ROWS, _BATCH_ROWS = 5000, 100
+_KEYSPACES = "Amazon Keyspaces"
+_UNBACKED = {"Keyspaces' documented formula": 1.0}
+_THROTTLES = f"{_KEYSPACES} throttles the rest."
+
+
+class Costing:
+    unit = "Keyspaces units"
+    row_noun = "row"
+    has_cells = True
+    row_overhead: float = 100
+    partition_capacity: tuple[float, float] | None = None
+    limits: tuple[Limit, ...] = (
+        Limit("cells in a partition", "cells", 2e9, "Cassandra cannot hold more."),
+        Limit("mutation size", "batch", 16 * MB, "Cassandra refuses a larger mutation."),
+        Limit("row size", "row", 16 * MB, "Cassandra cannot write or repair such a row in one mutation."),
+        Limit(
+            "partition size",
+            "partition",
+            100 * MB,
+            "That is a rule of thumb: compaction and repair suffer, so add a bucket to the key.",
+            hard=False,
+        ),
+        Limit(
+            "collection size", "list", MB, "A collection is read whole, so give its members rows.", hard=False
+        ),
+        Limit("row size", "row", MB, f"{_KEYSPACES} refuses a larger row.", only_on=_KEYSPACES),
+        Limit("partition reads", "reads", 3000, _THROTTLES, only_on=_KEYSPACES),
+        Limit("partition writes", "writes", 1000, _THROTTLES, only_on=_KEYSPACES),
+    )
+
+    def __init__(self, plan: LayoutPlan) -> None:
+        lacking = [c for c in plan.collections.values() if c.base or indexed(c)]
+        self.unknown: str | None = None
+        if lacking:
+            feature = "materialized views" if lacking[0].base else "indexes"
+            self.unknown = f"{_KEYSPACES} has no {feature}, which `{lacking[0].name}` needs."
+
+    def weigh(self, collection: Collection, row: Row) -> Weight:
+        """`stored` and `cells` follow the formula in Cassandra's documentation."""
+        shape = collection.shape
+        key = sum(_bytes(part.type, row[part.name]) for part in collection.partition)
+        keys = {part.name for part in collection.partition}
+        clustering = {part.name for part in collection.clustering}
+        values, cells, columns = 0, 0, len(keys)
+        for name, path in shape.columns.items():
+            if name not in keys and row[name] is not None:
+                values += _bytes(path.field.type, row[name])
+                cells += 0 if name in clustering else len(row[name]) if path.field.type.item else 1
+                columns += 1
+        for name, nest in shape.nests.items():
+            if row[name]:
+                values += _nest_bytes(nest, row[name])
+                cells += len(row[name]) if is_keyed(nest) else 1
+                columns += 1
+        return Weight(
+            keyspaces_units.row_bytes(key + values, columns), values + _CELL_BYTES * cells, key, cells
+        )
+
+    def batch_rows(self, collection: Collection) -> int:
+        return 1 if isinstance(collection, Counters) else _BATCH_ROWS
+
+    def read(self, reading: Reading) -> Work:
+        lead, quorum = reading.query.lead, reading.pattern.consistency != "eventual"
+
+        def units(size: float) -> float:
+            return keyspaces_units.read_units(size, quorum)
+
+        rows = _result_rows(reading.found)
+        pages = 1 if lead.total else rows.expect(lambda count: max(ceil(count / _PAGE_ROWS), 1))
+        returned = units(0) if lead.total else _volume(reading.found, whole=False).expect(units)
+        # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
+        first, *others = reading.found
+        seeking = _seeking(lead)
+        if lead.access != "point" and len(seeking) < len(lead.terms):
+            looked_at = reading.passing(seeking)
+            if lead.limit:
+                looked_at = first.number * (looked_at.mean / (reading.passing(lead.terms).mean or 1))
+            first = first._replace(number=looked_at)
+        billed = _volume([first, *others], whole=True).expect(units)
+        return Work(returned, max(billed - returned, 0), pages, unbacked=_UNBACKED)
+
+    def write(self, writing: Writing) -> Work:
+        rows, write = writing.rows, writing.write
+        collection = write.collection
+        key = [part.name for part in (*collection.partition, *collection.clustering)]
+        if writing.kind == "insert":
+            sent = rows.weight()
+        elif writing.kind == "delete":
+            sent = rows.weight(only=key)
+        else:
+            sent = _assigned(writing, key)
+        doubled = keyspaces_units.row_bytes(
+            0, 0, round(rows.weight("key", key).mean), len(collection.partition)
+        )
+
+        def units(size: float) -> float:
+            return keyspaces_units.write_units(size + doubled)
+
+        charge = sent.expect(units)
+        # A delete is billed for the rows that it removes.
+        removed = writing.covered * rows.weight().expect(units) if writing.kind == "delete" else 0
+        return Work(charge, max(removed - charge, 0), unbacked=_UNBACKED, sent=sent)
+
+
+def _assigned(writing: Writing, key: list[str]) -> Distribution:
+    """The bytes of an UPDATE: whole columns, and of a map or a set only the members that change."""
+    whole = set(key)
+    members: dict[Nest, float] = {}
+    for edit, times in writing.edits.items():
+        top = edit.nests[0] if edit.nests else None
+        if not top or not is_keyed(top) or (edit.kind == "fill" and len(edit.nests) == 1):
+            whole.add(top.name if top else edit.column)
+        elif edit.kind != "remove":
+            members[top] = max(members.get(top, 0), times)
+    rows = writing.rows
+    changed = [Distribution(times).sum_of(rows.member((nest,))) for nest, times in members.items()]
+    return total([rows.weight(only=whole), *changed])
+
+
+def _result_rows(found: list[Found]) -> Distribution:
+    """Static columns come with each row of the others."""
+    listed = [each.number for each in found if each.fetch.collection.clustering]
+    return total(listed) if listed else found[0].number
+
+
+def _volume(found: list[Found], *, whole: bool) -> Distribution:
+    parts = []
+    for each in found:
+        size = each.rows.weight(only=None if whole else each.fetch.columns)
+        repeated = not (whole or each.fetch.collection.clustering) and len(found) > 1
+        parts.append((each.number, size, repeated))
+    static = sum(size.mean for _, size, repeated in parts if repeated)
+    listed = [count.sum_of(size + static) for count, size, repeated in parts if not repeated]
+    return total(listed) if listed else total(size for _, size, _ in parts)
+
+
+def _seeking(fetch: Fetch) -> list[Term]:
+    """The terms that the clustering order lets the server skip rows by."""
+    found: list[Term] = []
+    for part in fetch.collection.clustering if fetch.partition else ():
+        terms = [term for term in fetch.terms if term.column == part.name and not term.nests]
+        found += terms
+        if not any(term.operator == "=" for term in terms):
+            break
+    return found
+
+
+def _bytes(type: Type, value: Value) -> int:
+    """As the native protocol encodes it."""
+    if value is None:
+        return 0
+    if type.name == "text":
+        return len(value.encode())
+    if type.name == "decimal":  # a scale, then the digits as an integer
+        digits = repr(float(value)).replace(".", "").lstrip("-")
+        return 4 + ceil((log2(10) * len(digits) + 1) / 8)
+    if type.name == "struct":
+        return _parts(_bytes(member, value.get(name)) for name, member in type.members)
+    if not type.item:
+        return _FIXED_BYTES.get(type.name, 8)
+    items = [_bytes(type.item, item) for item in (value.values() if type.name == "map" else value)]
+    return (
+        _LENGTH_BYTES
+        + _parts(items)
+        + (_parts(len(key.encode()) for key in value) if type.name == "map" else 0)
+    )
+
+
+def _nest_bytes(nest: Nest, value: Value) -> int:
+    def member(row: Row) -> list[int]:
+        columns = [_bytes(path.field.type, row[name]) for name, path in nest.shape.columns.items()]
+        return columns + [_nest_bytes(inner, row[name]) for name, inner in nest.shape.nests.items()]
+
+    if not nest.link.many:
+        return _parts(member(value)) if value else 0
+    members = [member(row) for row in value]
+    return _LENGTH_BYTES + _parts(sizes[0] if len(sizes) == 1 else _parts(sizes) for sizes in members)
+
+
+def _parts(sizes: Iterable[int]) -> int:
+    return sum(size + _LENGTH_BYTES for size in sizes)
+
+
+class Tariff:
+    service = _KEYSPACES
+
+    def prices(self, prices: Prices) -> KeyspacesPrices:
+        return prices.keyspaces
+
+    def offers(self, tables: dict[str, TableSize], draws: dict[str, Draw], prices: Prices) -> list[Offer]:
+        ask, regions = prices.keyspaces, prices.regions
+        reads, writes = [draw.reads for draw in draws.values()], [draw.writes for draw in draws.values()]
+        on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes
+        # The regions share the reads, and each makes every write.
+        read_units = sum(max(ceil(load * prices.peak / regions), 1) for load in reads)
+        write_units = sum(max(ceil(load * prices.peak), 1) for load in writes)
+        return [
+            Offer(
+                "on-demand",
+                on_demand * 3600 * HOURS / 1e6,
+                f"The read units of {HOURS} hours at {ask.million_reads:g} a million, and the write units of "
+                f"every region at {ask.million_writes:g} a million",
+            ),
+            Offer(
+                "provisioned",
+                (read_units * ask.read_unit_hour + write_units * ask.write_unit_hour) * HOURS * regions,
+                f"Each table's peak units a second, at least 1 of each kind, at {ask.read_unit_hour:g} for a "
+                f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours",
+            ),
+        ]

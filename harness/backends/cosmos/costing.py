@@ -1,0 +1,250 @@
+"""What items weigh on Cosmos DB, what steps cost there, where its limits lie and how it bills."""
+
+from functools import cache
+from math import ceil
+
+import numpy as np
+import orjson
+
+from harness.analysis import request_units
+from harness.analysis.costing import GB, KB, MB, Limit, Offer, Reading, Weight, Work, Writing
+from harness.analysis.distribution import ZERO, Distribution, total
+from harness.analysis.forecast import Draw, TableSize
+from harness.analysis.prices import HOURS, CosmosPrices, Prices
+from harness.analysis.samples import SAMPLES, sample_row, sample_values
+from harness.analysis.sizing import Rows
+from harness.backends.cosmos.schema import Schema
+from harness.backends.cosmos.statements import is_point
+from harness.backends.cosmos.writes import MAX_BATCH_OPERATIONS
+from harness.plan.places import Place, shape_at
+from harness.plan.steps import Edit, LayoutPlan, Update, table_of
+from harness.study.layouts import Collection
+from harness.study.shapes import Row
+
+_PAGE_BYTES = 4 * MB
+_MEASURED_BYTES = 512 * KB  # no measurement of a larger item is known
+_LENGTHS = (0, 1, 2, 4, SAMPLES // 2, SAMPLES)  # of the lists whose index terms are counted
+_TRIALS = 4
+_PARTITION_BYTES, _PARTITION_RU = 50 * GB, 10_000
+_SERVERLESS_RU = 5_000  # for each physical partition
+_SPLIT = "It goes as several batches, so it is not atomic."
+
+
+class Costing:
+    unit = "RU"
+    row_noun = "item"
+    has_cells = False
+    row_overhead: float = request_units.SYSTEM_BYTES
+    unknown: str | None = None
+    partition_capacity: tuple[float, float] | None = (_PARTITION_BYTES, _PARTITION_RU)
+    limits: tuple[Limit, ...] = (
+        Limit("item size", "row", 2 * MB, "Cosmos DB refuses a larger item."),
+        Limit(
+            "logical partition size", "partition", 20 * GB, "Cosmos DB refuses writes to a full partition."
+        ),
+        Limit("logical partition throughput", "load", _PARTITION_RU, "Cosmos DB throttles the rest."),
+        Limit("batch operations", "operations", MAX_BATCH_OPERATIONS, _SPLIT, hard=False),
+        Limit("batch size", "batch", 2 * MB, _SPLIT, hard=False),
+    )
+
+    def __init__(self, plan: LayoutPlan) -> None:
+        self._plan = plan
+        self._schema = Schema(plan, None)
+        self._indexed = cache(self._indexed_paths)
+        self._terms = cache(self._count_terms)
+        self._set = cache(self._changed_by_setting)
+
+    def weigh(self, collection: Collection, row: Row) -> Weight:
+        size = len(orjson.dumps(self._schema.sample(collection, row)))
+        return Weight(size, size + request_units.SYSTEM_BYTES)
+
+    def batch_rows(self, collection: Collection) -> int:
+        return MAX_BATCH_OPERATIONS
+
+    def read(self, reading: Reading) -> Work:
+        query, strong = reading.query, reading.pattern.consistency == "strong"
+        sizes = [found.rows.weight() for found in reading.found]
+        if is_point(query):
+            charge = sizes[0].expect(lambda size: request_units.read(size, strong=strong))
+            large = sizes[0].expect(
+                lambda size: request_units.read(size, strong=strong) * (size > _MEASURED_BYTES)
+            )
+            return Work(charge, unbacked={"items over 512 KB": large / charge})
+        lead = query.lead
+        kinds = len(query.fetches) if len(query.fetches) < len(self._plan.tables[query.table]) else 0
+        predicates = bool(lead.partition) + kinds + len(lead.terms)
+        counts = [found.number for found in reading.found]
+        count = sum(each.mean for each in counts)
+        volume = total(
+            each * (size.mean + self.row_overhead) for each, size in zip(counts, sizes, strict=True)
+        )
+        size = volume.mean / count - self.row_overhead if count else 0
+        pages = 1 if lead.total else volume.expect(lambda volume: max(ceil(volume / _PAGE_BYTES), 1))
+        charge = request_units.query(
+            0 if lead.total else count,
+            size,
+            predicates=predicates,
+            loaded=0 if lead.total and not lead.total.column else count,  # the index alone gives a count
+            pages=pages,
+            strong=strong,
+        )
+        # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
+        planning = 2 * bool(not lead.partition and (lead.order or lead.limit or lead.total))
+        return Work(
+            charge,
+            requests=pages + planning,
+            visit=request_units.query(0, 0, predicates=predicates, strong=strong),
+            unbacked={"aggregates": 1} if lead.total else {},
+        )
+
+    def write(self, writing: Writing) -> Work:
+        rows, write = writing.rows, writing.write
+        sizes = rows.weight()
+        growth, sent = 0.0, sizes
+        if writing.kind == "update":
+            assert isinstance(write, Update)
+            edits = writing.edits.items()
+            changed = sum(times * self._changed(edit, writing) for edit, times in edits)
+            growth = sum(times * _growth(edit, rows) for edit, times in edits)
+            operations = sum(writing.edits.values()) if write.method == "patch" else 0
+            sent = ZERO if operations else sizes
+
+            def price(size: float) -> float:
+                return request_units.patch(size, max(size + growth, 0), changed, operations)
+        else:
+            terms = self._all_terms(rows)
+            operations, sent = 0, ZERO if writing.kind == "delete" else sizes
+
+            def price(size: float) -> float:
+                return request_units.write(size, terms)
+
+        charge = sizes.expect(price)
+        unbacked = {"items over 512 KB": sizes.expect(lambda s: price(s) * (s > _MEASURED_BYTES)) / charge}
+        if operations or growth > 0:
+            unbacked = {"patch" if operations else "growing replace": 1}
+        return Work(charge, unbacked=unbacked, sent=sent)
+
+    def _indexed_paths(self, collection: Collection) -> request_units.Indexed | None:
+        listed = self._schema.indexed(table_of(collection))
+        return None if listed is None else lambda path: bool(path) and path[0] in (*listed, "id")
+
+    def _count_terms(self, collection: Collection, place: Place, length: int) -> float:
+        """The index terms of an item with that many members at a place, and no others."""
+        numbers = range(1 if place else _TRIALS * 2)
+        items = [
+            self._schema.sample(collection, sample_row(collection, n, place, range(length))) for n in numbers
+        ]
+        return sum(request_units.index_terms(item, self._indexed(collection)) for item in items) / len(items)
+
+    def _list_terms(self, rows: Rows, place: Place, lengths: Distribution) -> float:
+        """What a nest of these lengths adds. Members share terms, so a long list adds less for each."""
+        known = _LENGTHS if place[-1].link.many else _LENGTHS[:2]
+        terms = [self._terms(rows.collection, place, length) for length in known]
+        slope = (terms[-1] - terms[-2]) / (known[-1] - known[-2])
+        own = np.interp(lengths.values, known, terms) + slope * np.maximum(lengths.values - known[-1], 0)
+        inner = [(*place, nest) for nest in place[-1].shape.nests.values()]
+        below = sum(self._list_terms(rows, each, rows.length(each)) for each in inner)
+        return float(own @ lengths.weights) - terms[0] + lengths.mean * below
+
+    def _all_terms(self, rows: Rows) -> float:
+        places = [(nest,) for nest in rows.collection.shape.nests.values()]
+        nested = sum(self._list_terms(rows, place, rows.length(place)) for place in places)
+        return self._terms(rows.collection, (), 0) + nested
+
+    def _changed(self, edit: Edit, writing: Writing) -> float:
+        """The indexed leaves that an edit changes."""
+        rows, place = writing.rows, edit.nests
+        if edit.column:
+            return self._set(rows.collection, place, edit.column)
+        assigned = {(c.entity, a.attribute) for c in writing.pattern.changes for a in c.assignments}
+        paths = place[-1].shape.columns.items()
+        columns = [name for name, path in paths if (path.holder, path.attribute) in assigned]
+        lengths = rows.length(place)
+        if edit.kind in ("fill", "replace") and columns:
+            members = lengths.mean if edit.kind == "fill" else 1
+            return members * sum(self._set(rows.collection, place, column) for column in columns)
+        member = self._list_terms(rows, place, lengths + 1) - self._list_terms(rows, place, lengths)
+        # In a capped list one member comes, one goes, and the first, whose terms are its own, moves down.
+        return member * (1.5 if place[-1].window.limit else 0.5)
+
+    def _changed_by_setting(self, collection: Collection, place: Place, column: str) -> float:
+        values, changed = sample_values(shape_at(collection, place).columns[column]), 0.0
+        for number in range(_TRIALS):
+            old, new = (sample_row(collection, number, place, range(number, number + 1)) for _ in range(2))
+            holder = new
+            for nest in place:
+                holder = holder[nest.name][0] if nest.link.many else holder[nest.name]
+            holder[column] = values[number + _TRIALS]
+            items = (self._schema.sample(collection, row) for row in (old, new))
+            changed += request_units.changed_leaves(next(items), next(items), self._indexed(collection))
+        return changed / _TRIALS
+
+
+def _growth(edit: Edit, rows: Rows) -> float:
+    if edit.kind not in ("insert", "remove"):
+        return 0
+    size, limit = rows.member(edit.nests).mean, edit.nests[-1].window.limit
+    has_room = rows.length(edit.nests).expect(lambda length: length < limit) if limit else 1
+    return size * has_room if edit.kind == "insert" else -size
+
+
+class Tariff:
+    service = "Azure Cosmos DB"
+
+    def prices(self, prices: Prices) -> CosmosPrices:
+        return prices.cosmos
+
+    def offers(self, tables: dict[str, TableSize], draws: dict[str, Draw], prices: Prices) -> list[Offer]:
+        ask, hours = prices.cosmos, HOURS * prices.regions
+        loads = {name: draw.reads + draw.writes for name, draw in draws.items()}
+        manual = autoscale = 0.0
+        floored: dict[str, list[str]] = {"manual": [], "autoscale": []}
+        for name, load in loads.items():
+            peak, gigabytes = load * prices.peak, tables[name].billed_bytes / GB
+            least = max(400, gigabytes)
+            manual += _rounded_up(max(peak, least), 100)
+            floored["manual"] += [name] * (peak < least)
+            least = _rounded_up(max(peak, 1000, 10 * gigabytes), 1000) / 10
+            autoscale += _rounded_up(max(load, least), 100)
+            floored["autoscale"] += [name] * (load < least)
+        notes = {
+            kind: f"The minimum applies to {', '.join(names)}." for kind, names in floored.items() if names
+        }
+        refusal = _why_not_serverless(tables, loads, prices)
+        millions = sum(loads.values()) * 3600 * HOURS / 1e6
+        return [
+            Offer(
+                "manual",
+                manual / 100 * ask.manual_100_ru_hour * hours,
+                f"Each container's peak RU/s, rounded up to 100 and at least 400 or 1 for each GB, at "
+                f"{ask.manual_100_ru_hour:g} for 100 RU/s an hour, for {HOURS} hours",
+                notes.get("manual"),
+            ),
+            Offer(
+                "autoscale",
+                autoscale / 100 * ask.autoscale_100_ru_hour * hours,
+                "Each container's mean RU/s, rounded up to 100 and at least a tenth of its maximum (its peak, "
+                f"1,000 or 10 for each GB), at {ask.autoscale_100_ru_hour:g} for 100 RU/s an hour, for {HOURS} hours",
+                notes.get("autoscale"),
+            ),
+            Offer(
+                "serverless",
+                None if refusal else millions * ask.serverless_million_ru,
+                f"The RU of {HOURS} hours, at {ask.serverless_million_ru:g} a million",
+                refusal,
+            ),
+        ]
+
+
+def _why_not_serverless(tables: dict[str, TableSize], loads: dict[str, float], prices: Prices) -> str | None:
+    if prices.regions > 1:
+        return "A serverless account has one region."
+    for name, load in loads.items():
+        most = _SERVERLESS_RU * max(ceil(tables[name].billed_bytes / _PARTITION_BYTES), 1)
+        if load * prices.peak > most:
+            return f"A serverless container of the size of {name} gives {most:,} RU/s, which is too few."
+    return None
+
+
+def _rounded_up(value: float, step: int) -> float:
+    return ceil(round(value / step, 6)) * step
