@@ -45,6 +45,6 @@ def _generated(state: State, entity: Entity, name: str) -> list[Value]:
         return [0, *(children * amount for amount in amounts)]
     if isinstance(source, After):
         ends = _generated(state, entity, source.field)
-        amounts = (round(amount * maker.scale.per_unit) for amount in (source.low, source.high))
-        return [value for amount in amounts for value in maker.scale.shift(ends, amount)]
+        steps = [round(amount * maker.scale.per_unit) for amount in (source.low, source.high)]
+        return [value for step in steps for value in maker.scale.shift(ends, step)]
     return maker.extremes(dataset.top_code(entity, name, state.serials[entity]))

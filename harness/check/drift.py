@@ -1,0 +1,208 @@
+"""The audit: whether a layout still agrees with itself, after writers have raced one another."""
+
+import time
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from harness.check.matching import as_list, comparable
+from harness.check.reference import rank
+from harness.check.stored import normal, only_counts
+from harness.check.subject import CheckResult, Example, Subject, settled
+from harness.study.entities import Entity, Key, Link, Path
+from harness.study.fields import Tally, Value
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest, Row, Shape, Sort
+
+Known = dict[Path, Value]  # all that a row says of its record and of that record's ancestors
+
+
+def audit(subject: Subject, records: int = 10_000) -> CheckResult:
+    """Compares copies with one another, and tallies and capped lists with the children that they sum up.
+
+    Beyond that many records it keeps a sample, chosen by key.
+    """
+    result = CheckResult()
+
+    def attempt() -> list[Example]:
+        nonlocal result
+        result = _Audit(subject, records).run()
+        return result.examples
+
+    settled(attempt, time.monotonic() + subject.settle_s)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class _Place:
+    """Where a collection stores records of one entity: as its rows, or in one of their nests."""
+
+    collection: Collection
+    nests: tuple[Nest, ...]
+    shape: Shape
+
+    @property
+    def name(self) -> str:
+        return ".".join([self.collection.name, *(nest.name for nest in self.nests)])
+
+    @property
+    def complete(self) -> bool:
+        """Whether every record belongs here, exactly once."""
+        whole = all(nest.link.back and nest.window.limit is None for nest in self.nests)
+        return whole and self.collection.ttl_s is None and not only_counts(self.collection)
+
+    def holds(self, path: Path) -> bool:
+        inherited = self.nests[-1].link.leaves if self.nests and self.nests[-1].link.back else ()
+        return self.shape.column(path) is not None or (not path.refs and path.attribute in inherited)
+
+
+@dataclass
+class _Dossier:
+    """All that the layout says about one record."""
+
+    rows: Counter[_Place] = field(default_factory=Counter)
+    copies: Counter[str] = field(default_factory=Counter)  # how often each attribute is stored
+    values: dict[str, dict[Hashable, tuple[_Place, Value]]] = field(default_factory=dict)
+    totals: dict[str, float] = field(default_factory=dict)  # its tallies, worked out from its children
+    capped: dict[_Place, list[Key]] = field(default_factory=dict)  # sort values, as a capped list has them
+    first: dict[_Place, list[Key]] = field(default_factory=dict)  # and as it should have them
+
+
+class _Audit:
+    def __init__(self, subject: Subject, records: int) -> None:
+        self._subject = subject
+        self._most = records
+        self._threshold = 2**32  # a record is in the sample if its key's checksum is below this
+        self._dossiers: dict[tuple[Entity, Key], _Dossier] = {}
+        self._places = {
+            (collection, nests): _Place(collection, nests, shape)
+            for collection in subject.collections
+            for nests, shape in collection.shape.places()
+        }
+        self._complete: dict[Entity, list[_Place]] = defaultdict(list)
+        for place in self._places.values():
+            if place.complete:
+                self._complete[place.shape.entity].append(place)
+        # For each tally and each capped list, the place that it is worked out from.
+        self._tallies: dict[tuple[Entity, str], tuple[Tally, _Place]] = {}
+        self._caps: dict[_Place, _Place] = {}
+        for place in self._places.values():
+            self._find_sources(place)
+
+    def run(self) -> CheckResult:
+        result = CheckResult()
+        for collection in self._subject.collections:
+            for row in self._subject.scan(collection):
+                result.rows_compared += 1
+                self._note(self._places[collection, ()], normal(collection.shape, row), {})
+        for (entity, key), dossier in self._dossiers.items():
+            given = dict(zip(entity.identity, key, strict=True))
+            for place, expected, found, agree in self._comparisons(entity, dossier):
+                result.count([] if agree else [Example.of(place, given, expected, found)])
+        return result
+
+    def _find_sources(self, place: _Place) -> None:
+        for path in place.shape.columns.values():
+            if tally := path.holder.tallies.get(path.attribute):
+                amounts = [Path(tally.link.target, (), tally.attribute)] if tally.attribute else []
+                if source := self._source(tally.link, amounts):
+                    self._tallies[path.holder, path.attribute] = tally, source
+        if place.nests and place.nests[-1].window.limit is not None and place.collection.ttl_s is None:
+            nest = place.nests[-1]
+            if source := self._source(nest.link, [sort.path for sort in nest.window.order]):
+                self._caps[place] = source
+
+    def _source(self, link: Link, paths: list[Path]) -> _Place | None:
+        """A place that has all children along the link, with their parents' keys and these values."""
+        paths = paths + [Path(link.target, (), leaf) for leaf in link.leaves]
+        return next((place for place in self._complete[link.target] if all(map(place.holds, paths))), None)
+
+    def _note(self, place: _Place, row: Row, inherited: Known) -> None:
+        entity = place.shape.entity
+        known = inherited | {path: row.get(name) for name, path in place.shape.columns.items()}
+        holders = {refs: self._holder(entity, refs, known) for refs in {(), *(path.refs for path in known)}}
+        for path, value in known.items():
+            if (holder := holders[path.refs]) and path.attribute not in path.holder.identity:
+                holder.copies[path.attribute] += 1
+                versions = holder.values.setdefault(path.attribute, {})
+                versions.setdefault(comparable(value, path.field.type), (place, value))
+        self._note_as_child(place, known)
+        key = [known.get(Path(entity, (), attribute)) for attribute in entity.identity]
+        dossier = holders[()]
+        if dossier:
+            dossier.rows[place] += 1
+        for name, nest in place.shape.nests.items():
+            inner, rows = self._places[place.collection, (*place.nests, nest)], as_list(row.get(name))
+            attributes = nest.link.leaves if nest.link.back else ()
+            leaves = {Path(nest.shape.entity, (), a): v for a, v in zip(attributes, key, strict=False)}
+            for nested in rows:
+                self._note(inner, nested, leaves)
+            if dossier and inner in self._caps:
+                columns = [nest.shape.column(sort.path) or "" for sort in nest.window.order]
+                dossier.capped[inner] = [tuple(nested.get(name) for name in columns) for nested in rows]
+
+    def _note_as_child(self, place: _Place, known: Known) -> None:
+        entity = place.shape.entity
+        for (_, name), (tally, source) in self._tallies.items():
+            if source is place and (parent := self._holder(entity, (tally.link.inverse,), known)):
+                amount = known[Path(entity, (), tally.attribute)] or 0 if tally.attribute else 1
+                parent.totals[name] = parent.totals.get(name, 0) + amount
+        for capped, source in self._caps.items():
+            nest = capped.nests[-1]
+            if source is place and (parent := self._holder(entity, (nest.link.inverse,), known)):
+                sorts = [*parent.first.get(capped, []), tuple(known[sort.path] for sort in nest.window.order)]
+                parent.first[capped] = _in_order(sorts, nest.window.order)[: nest.window.limit]
+
+    def _holder(self, entity: Entity, refs: tuple[Link, ...], known: Known) -> _Dossier | None:
+        """The dossier of the record or of an ancestor, if the row names it and it is in the sample."""
+        holder = refs[-1].target if refs else entity
+        key = tuple(known.get(Path.of(entity, refs, attribute)) for attribute in holder.identity)
+        if None in key or _checksum(key) >= self._threshold:
+            return None
+        dossier = self._dossiers.get((holder, key))
+        if dossier is None:
+            dossier = self._dossiers[holder, key] = _Dossier()
+            if len(self._dossiers) > self._most:
+                self._threshold //= 2
+                self._dossiers = {
+                    at: d for at, d in self._dossiers.items() if _checksum(at[1]) < self._threshold
+                }
+        return dossier
+
+    def _comparisons(self, entity: Entity, dossier: _Dossier) -> Iterator[tuple[str, Value, Value, bool]]:
+        """Where, what was expected, what was found, and whether the two agree."""
+        for place in self._complete[entity]:
+            rows = dossier.rows[place]
+            if other := next((other for other in dossier.rows if other is not place), None):
+                yield place.name, f"1 row, as {other.name} has one", f"{rows} rows", rows == 1
+            elif rows != 1:
+                yield place.name, "1 row, as other rows name it", f"{rows} rows", False
+        for name, versions in dossier.values.items():
+            (first, value), (last, other_value) = (
+                next(iter(versions.values())),
+                next(reversed(versions.values())),
+            )
+            if dossier.copies[name] > 1:
+                yield last.name, {name: value, "as in": first.name}, {name: other_value}, len(versions) == 1
+            if (entity, name) in self._tallies:
+                total = round(dossier.totals.get(name, 0), 6)
+                yield first.name, {name: total}, {name: value}, total == round(value, 6)
+        for name in dossier.totals.keys() - dossier.values.keys():
+            if dossier.rows and any(self._counts_in(place, entity, name) for place in self._places.values()):
+                yield str(entity), {name: dossier.totals[name]}, "no row", not dossier.totals[name]
+        for place, sorts in dossier.capped.items():
+            yield place.name, dossier.first.get(place, []), sorts, dossier.first.get(place, []) == sorts
+
+    def _counts_in(self, place: _Place, entity: Entity, name: str) -> bool:
+        return only_counts(place.collection) and place.holds(Path(entity, (), name))
+
+
+def _checksum(key: Key) -> int:
+    return zlib.crc32(repr([float(v) if isinstance(v, int) else v for v in key]).encode())
+
+
+def _in_order(keys: list[Key], order: tuple[Sort, ...]) -> list[Key]:
+    for depth, sort in reversed(list(enumerate(order))):
+        keys.sort(key=lambda key: rank(key[depth]), reverse=sort.descending)
+    return keys

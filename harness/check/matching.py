@@ -1,0 +1,116 @@
+"""Compares what was found with what was expected, allowing every answer that is right."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.study.fields import Type, Value
+from harness.study.shapes import Row, Shape
+
+
+@dataclass(frozen=True)
+class Choice:
+    """All the right lists: `count` rows, taken from one group of ties after another, in any order in each.
+
+    Each nest of these rows is a Choice in its turn.
+    """
+
+    ties: list[list[Row]]
+    count: int
+
+
+class Difference(NamedTuple):
+    expected: Value
+    found: Value
+
+
+def comparable(value: Value, type: Type) -> Hashable:
+    """Equal for values that mean the same. Whatever is absent or empty becomes None."""
+    if isinstance(value, float):
+        return round(value, 6)
+    if isinstance(value, dict):
+        members = dict(type.members)
+        pairs = ((name, comparable(v, members.get(name) or type.item or type)) for name, v in value.items())
+        return frozenset(pair for pair in pairs if pair[1] is not None) or None
+    if isinstance(value, list):
+        items = tuple(comparable(item, type.item or type) for item in value)
+        return (frozenset(Counter(items).items()) if type.name == "set" else items) or None
+    plain: Hashable = value
+    return plain
+
+
+def as_list(nested: Value) -> list[Row]:
+    """A nest's rows, whether it holds a list, one row or None."""
+    return nested if isinstance(nested, list) else [nested] if nested else []
+
+
+def difference(shape: Shape, expected: Choice, found: list[Row]) -> Difference | None:
+    """None if the rows are right, or else the smallest part that shows the fault."""
+    if len(found) != expected.count:
+        return Difference(f"{expected.count} of {shape.entity}", f"{len(found)} of {shape.entity}")
+    start = 0
+    for ties in expected.ties:
+        if fault := _among(shape, ties, found[start : start + len(ties)]):
+            return fault
+        start += len(ties)
+    return None
+
+
+def row_difference(shape: Shape, expected: Row, found: Row) -> Difference | None:
+    wrong = _wrong_columns(shape, expected, found)
+    if wrong:
+        return Difference({name: expected[name] for name in wrong}, {name: found.get(name) for name in wrong})
+    for name, nest in shape.nests.items():
+        if isinstance(found.get(name), dict if nest.link.many else list) and found[name]:
+            return Difference({name: "a list" if nest.link.many else "one record"}, {name: found[name]})
+        if fault := difference(nest.shape, expected[name], as_list(found.get(name))):
+            return Difference({name: fault.expected}, {name: fault.found})
+    return None
+
+
+def _wrong_columns(shape: Shape, expected: Row, found: Row) -> list[str]:
+    return [
+        name
+        for name, path in shape.columns.items()
+        if expected[name] != found.get(name)
+        and comparable(expected[name], path.field.type) != comparable(found.get(name), path.field.type)
+    ]
+
+
+def _among(shape: Shape, expected: list[Row], found: list[Row]) -> Difference | None:
+    """Whether each row found is one of those expected, and no two are the same one."""
+    if len(expected) == len(found) == 1:
+        return row_difference(shape, expected[0], found[0])
+    types = {name: path.field.type for name, path in shape.columns.items()}
+
+    def columns(row: Row) -> Hashable:
+        return tuple([comparable(row.get(name), type) for name, type in types.items()])
+
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for place, row in enumerate(expected):
+        alike[columns(row)].append(place)
+    partners: dict[int, Row] = {}
+
+    def pair(row: Row, tried: set[int]) -> bool:
+        """Rows that differ only in their nests may fit several, so an earlier row may have to give way."""
+        places = alike[columns(row)]
+        if not shape.nests and places:
+            partners[places.pop()] = row
+            return True
+        for place in sorted(places, key=partners.__contains__):
+            if place not in tried and not row_difference(shape, expected[place], row):
+                tried.add(place)
+                if place not in partners or pair(partners[place], tried):
+                    partners[place] = row
+                    return True
+        return False
+
+    for row in found:
+        if not pair(row, set()):
+            left = (other for place, other in enumerate(expected) if place not in partners)
+            nearest = min(left, key=lambda other: len(_wrong_columns(shape, other, row)))
+            return row_difference(shape, nearest, row)
+    return None

@@ -1,0 +1,94 @@
+"""Every record as it should be now: the generated ones, under an overlay of the writes so far.
+
+Records are found by their values alone, and many at a time. No generated record is kept.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from harness.data import Dataset
+from harness.data.chance import Bits, Ints, expand
+from harness.study.entities import Entity, Key, Record
+
+BATCH = 1000  # records
+_LOW = np.uint64(2**32 - 1)
+
+
+def key_of(record: Record, attributes: Iterable[str]) -> Key:
+    return tuple([record[attribute] for attribute in attributes])
+
+
+def fingerprints(keys: Iterable[Key]) -> Bits:
+    """Equal for equal keys, within this process."""
+    return np.array([hash(key) for key in keys], np.int64).view(np.uint64)
+
+
+class Store:
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        # None marks a deleted record.
+        self._written: dict[Entity, dict[Key, Record | None]] = {
+            e: {} for e in dataset.study.entities.values()
+        }
+        self._counts = {entity: dataset.count(entity) for entity in self._written}
+        self._indexes: dict[tuple[Entity, tuple[str, ...]], Bits] = {}
+
+    def count(self, entity: Entity) -> int:
+        return self._counts[entity]
+
+    def insert(self, entity: Entity, record: Record) -> None:
+        self._counts[entity] += 1
+        self.replace(entity, record)
+
+    def replace(self, entity: Entity, record: Record) -> None:
+        self._written[entity][key_of(record, entity.identity)] = record
+
+    def delete(self, entity: Entity, record: Record) -> None:
+        self._counts[entity] -= 1
+        self._written[entity][key_of(record, entity.identity)] = None
+
+    def find(
+        self, entity: Entity, attributes: tuple[str, ...], keys: Iterable[Key]
+    ) -> dict[Key, list[Record]]:
+        """For each key, the records whose attributes hold it."""
+        found: dict[Key, list[Record]] = {key: [] for key in keys}
+        index, marks = self._index(entity, attributes), np.unique(fingerprints(found) & ~_LOW)
+        starts = np.searchsorted(index, marks)
+        owners, ranks = expand(np.searchsorted(index, marks | _LOW, "right") - starts)
+        candidates = (index[starts[owners] + ranks] & _LOW).astype(np.int64)
+        for record in (*self._untouched(entity, candidates), *self._touched(entity)):
+            if (key := key_of(record, attributes)) in found:
+                found[key].append(record)
+        return found
+
+    def batches(self, entity: Entity) -> Iterator[list[Record]]:
+        """All records."""
+        for indexes in self._ranges(entity):
+            yield self._untouched(entity, indexes)
+        yield self._touched(entity)
+
+    def _untouched(self, entity: Entity, indexes: Ints) -> list[Record]:
+        if not len(indexes):
+            return []
+        attributes = [name for name in entity.attributes if name not in entity.tallies]
+        records, written = self._dataset.records(entity, indexes, attributes), self._written[entity]
+        return [record for record in records if key_of(record, entity.identity) not in written]
+
+    def _touched(self, entity: Entity) -> list[Record]:
+        return [record for record in self._written[entity].values() if record is not None]
+
+    def _ranges(self, entity: Entity) -> Iterator[Ints]:
+        count = self._dataset.count(entity)
+        return (np.arange(start, min(start + BATCH, count)) for start in range(0, count, BATCH))
+
+    def _index(self, entity: Entity, attributes: tuple[str, ...]) -> Bits:
+        """A sorted number for each generated record: half a fingerprint of its values, then its index."""
+        if (entity, attributes) not in self._indexes:
+            index = np.empty(self._dataset.count(entity), np.uint64)
+            for indexes in self._ranges(entity):
+                columns = [self._dataset.column(entity, attribute, indexes) for attribute in attributes]
+                index[indexes] = fingerprints(zip(*columns, strict=True)) & ~_LOW | indexes.astype(np.uint64)
+            index.sort()
+            self._indexes[entity, attributes] = index
+        return self._indexes[entity, attributes]
