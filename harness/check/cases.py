@@ -101,8 +101,6 @@ class _Check:
     def _write(self, operation: Operation) -> None:
         study, reference = self._dataset.study, self._reference
         pattern, targets = study.patterns[operation.pattern], reference.targets(operation)
-        if targets is None:  # an earlier write changed a value that this one goes by
-            return
         touched = [(change.entity, records) for change, records in zip(pattern.changes, targets, strict=True)]
         before = self._reads_of(touched)  # by the old values, which may now have to find nothing
         reference.write(operation, targets)

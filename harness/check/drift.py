@@ -7,8 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from harness.check.matching import as_list, comparable
-from harness.check.reference import rank
-from harness.check.stored import normal, only_counts
+from harness.check.stored import normal, only_counts, rank
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.study.entities import Entity, Key, Link, Path
 from harness.study.fields import Tally, Value
@@ -199,7 +198,7 @@ class _Audit:
 
 
 def _checksum(key: Key) -> int:
-    return zlib.crc32(repr([float(v) if isinstance(v, int) else v for v in key]).encode())
+    return zlib.crc32(repr(key).encode())
 
 
 def _in_order(keys: list[Key], order: tuple[Sort, ...]) -> list[Key]:

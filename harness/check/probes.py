@@ -29,13 +29,13 @@ class Probes:
             roots = self._one(records)
             for link in reversed(way):
                 roots = self._one(self._reference.walk([link.inverse], roots))
-            if roots and (operation := self._read(pattern, roots)):
-                yield operation
+            if roots:
+                yield self._read(pattern, roots)
 
     def _one(self, records: list[Record]) -> list[Record]:
         return self._chance.sample(records, min(len(records), 1))
 
-    def _read(self, pattern: Pattern, roots: list[Record]) -> Operation | None:
+    def _read(self, pattern: Pattern, roots: list[Record]) -> Operation:
         given = {str(path): self._reference.values(path, roots)[0] for path in pattern.by}
         if span := pattern.span:
             scale, start = (
@@ -44,7 +44,7 @@ class Probes:
             )
             given[f"{span.path} from"] = start[0]
             given[f"{span.path} to"] = scale.shift(start, max(round(span.high * scale.per_unit), 1))[0]
-        return None if None in given.values() else Operation(pattern.name, given, [], [])
+        return Operation(pattern.name, given, [], [])
 
 
 def _ways(pattern: Pattern) -> Iterator[Way]:

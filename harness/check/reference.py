@@ -8,7 +8,7 @@ from harness.check.matching import Choice
 from harness.check.store import Store, key_of
 from harness.data import Dataset, Operation
 from harness.study.entities import Entity, Link, Path, Record
-from harness.study.fields import SCALARS, Snapshot, Value
+from harness.study.fields import Snapshot, Value
 from harness.study.patterns import Change, Pattern
 from harness.study.shapes import Condition, Constant, Given, Row, Shape, Window
 
@@ -16,11 +16,6 @@ _OPERATORS = {"=": operator.eq, ">=": operator.ge, "<": operator.lt}
 
 Test = tuple[Condition, Value]  # with the value that it compares against
 Ties = list[list[Record]]
-
-
-def rank(value: Value) -> tuple[bool, Value]:
-    """Sorts an absent value before all others."""
-    return value is not None, value
 
 
 class Reference:
@@ -51,7 +46,7 @@ class Reference:
         if tally.attribute is None:
             return [len(children) for children in families]
         amount = Path(tally.link.target, (), tally.attribute)
-        return [round(sum(filter(None, self.values(amount, children))), 6) for children in families]
+        return [round(sum(self.values(amount, children)), 6) for children in families]
 
     def related(self, link: Link, records: list[Record]) -> list[list[Record]]:
         """For each record, those at the other end of the link."""
@@ -70,13 +65,14 @@ class Reference:
             records = [by_key[key] for key in sorted(by_key)]
         return records
 
-    def targets(self, operation: Operation) -> list[list[Record]] | None:
-        """The records that each change of a write is about to touch, or None if its own record is missing."""
+    def targets(self, operation: Operation) -> list[list[Record]]:
+        """The records that each change of a write is about to touch."""
         pattern = self.study.patterns[operation.pattern]
         if pattern.kind == "create":
             roots = [self._whole(pattern.entity, operation.records[0][1])]
-        elif not (roots := self._select(pattern, operation)):
-            return None
+        else:
+            roots = self._select(pattern, operation)
+            assert len(roots) == 1, f"{operation} is about {len(roots)} records"
         return [
             self._passing(self._tests(change.conditions, operation, roots), self.walk(change.links, roots))
             for change in pattern.changes
@@ -113,7 +109,7 @@ class Reference:
             for assignment in change.assignments:
                 name = assignment.attribute
                 if assignment.kind == "add":
-                    after[name] = round((before[name] or 0) + assignment.value, 6)
+                    after[name] = round(before[name] + assignment.value, 6)
                 else:
                     after[name] = values[name] if assignment.kind == "fresh" else assignment.value
             self.store.replace(change.entity, after)
@@ -139,8 +135,7 @@ class Reference:
         known: dict[tuple[Link, ...], Record] = {}
         for condition, value in tests:
             path = condition.path
-            plain = path.field.type.name in SCALARS and path.attribute not in path.holder.tallies
-            if condition.operator == "=" and isinstance(condition.value, Given) and plain:
+            if condition.operator == "=" and isinstance(condition.value, Given):
                 known.setdefault(path.refs, {})[path.attribute] = value
         if not known:
             return self.store.batches(entity)
@@ -177,7 +172,7 @@ class Reference:
         if not window.order:
             return [[records] for records in lists]
         everything = list(chain.from_iterable(lists))
-        sorts = zip(*(map(rank, self.values(sort.path, everything)) for sort in window.order), strict=True)
+        sorts = zip(*(self.values(sort.path, everything) for sort in window.order), strict=True)
         result = []
         for records in lists:
             ranked = [(next(sorts), record) for record in records]

@@ -6,15 +6,21 @@ from itertools import islice
 import numpy as np
 
 from harness.check.matching import Difference, as_list, row_difference
-from harness.check.reference import Reference, rank
+from harness.check.reference import Reference
 from harness.check.store import BATCH, fingerprints, key_of
 from harness.check.subject import Example
 from harness.data.chance import Bits
 from harness.study.entities import Key, Path
+from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Row, Shape
 
 _NAMED = 2  # differing rows of one collection
+
+
+def rank(value: Value) -> tuple[bool, Value]:
+    """Sorts a stored value, even one that has gone missing."""
+    return value is not None, value
 
 
 def tallies(shape: Shape) -> list[str]:
@@ -110,7 +116,5 @@ class Comparison:
 
 
 def _marks(keys: list[Key]) -> Bits:
-    """By way of text, since Python gives -1 and -2 the same hash. A whole float is written as an integer."""
-    return fingerprints(
-        (repr([int(v) if isinstance(v, float) and v.is_integer() else v for v in key]),) for key in keys
-    )
+    """By way of text, since Python gives -1 and -2 the same hash."""
+    return fingerprints((repr(key),) for key in keys)

@@ -22,8 +22,6 @@ def bounds(state: State, entity: Entity, attribute: str) -> tuple[Value, Value]:
         for assignment in change.assignments
         if change.entity is entity and assignment.attribute == name and assignment.kind == "constant"
     ]
-    if field.optional and field in state.added:
-        values.append(0)
     values = [value for value in values if value is not None]
     low, high = min(values), max(values)
     if field in state.added:

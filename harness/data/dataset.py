@@ -132,7 +132,7 @@ class Dataset:
     def _maker(self, entity: Entity, field: Field) -> Maker:
         pool = _POOL
         if any(field.name in attributes for attributes in entity.unique):
-            pool = _UNIQUE_POOL
+            pool = min(_POOL + 2 * self.count(entity), _UNIQUE_POOL)
         elif field in self._searched:
             pool = min(max(self.count(entity), _POOL), _SEARCHED_POOL)
         pool = max(pool, min(2 * (field.distinct or 0), _SEARCHED_POOL))
@@ -165,7 +165,7 @@ class Dataset:
         if tally.attribute is None:
             return list(self.population.family_sizes(tally.link.inverse, indexes).tolist())
         origins, children = self.population.follow(tally.link, indexes)
-        amounts = [amount or 0 for amount in self.column(tally.link.target, tally.attribute, children)]
+        amounts = self.column(tally.link.target, tally.attribute, children)
         sums = [sum(some) for some in split(amounts, np.bincount(origins, minlength=len(indexes)))]
         return sums if field.type.name in INTEGERS else [round(float(total), 6) for total in sums]
 
@@ -185,7 +185,7 @@ class Dataset:
         sorts += [(self.column(entity, attribute, related), False) for attribute in entity.identity]
         order = list(range(len(related)))
         for values, descending in reversed(sorts):
-            order.sort(key=[(value is not None, value) for value in values].__getitem__, reverse=descending)
+            order.sort(key=values.__getitem__, reverse=descending)
         places = np.array(order, np.int64)
         places = places[np.argsort(origins[places], kind="stable")]
         kept = np.arange(len(origins)) - np.searchsorted(origins, origins) < limit

@@ -15,7 +15,7 @@ from harness.data.state import ALIVE, DOUBTFUL, GONE, LEAVING, NEW, State
 from harness.data.uniqueness import unique_refs
 from harness.errors import BadInput
 from harness.study.entities import Entity, Fanout, Link, Path, Skew
-from harness.study.fields import After, Field, Snapshot
+from harness.study.fields import Field
 from harness.study.patterns import Change, Pattern
 from harness.study.shapes import Shape
 
@@ -80,7 +80,8 @@ class Round:
         removing = [p for p in counts if any(change.kind == "delete" for change in p.changes)]
         removing.sort(key=lambda pattern: entities.index(pattern.entity))
         batches = {
-            pattern: Batch(pattern, counts[pattern], self._claim(pattern, counts)) for pattern in removing
+            pattern: Batch(pattern, counts[pattern], self._claim(pattern, counts[pattern]))
+            for pattern in removing
         }
         for pattern in sorted(counts, key=lambda p: (p.kind != "create", not self._moves(p))):
             if pattern not in batches:
@@ -113,44 +114,24 @@ class Round:
         return [(change, moved) for change, moved in assigned if moved in self._state.changed]
 
     def _propose(self, pattern: Pattern, count: int, banned: Ints = NOTHING) -> Ints:
+        """A record for each of that many operations. A delete may get fewer, since none comes twice."""
         if pattern.kind == "create":
             return self._create(pattern, pattern.entity, count, {})
         entity, paths = subject(pattern)
         if not paths:
             return np.zeros(count, np.int64)
-        allowed = self._allowed(pattern, entity, paths)
-        allowed[banned] = False
-        optional = [path for path in paths if _may_be_absent(path.holder, path.attribute)]
-        once = pattern.kind == "delete" or any(
-            moved is p.field for _, moved in self._moves(pattern) for p in paths
-        )
-        picked = NOTHING
-        while len(picked) < count:
-            pool = self._pool(entity, pattern.pick, allowed)
-            if not len(pool):
-                raise _shortage(pattern, f"records of {entity} to {pattern.kind}", entity)
-            drawn = _pick(pool, pattern.pick, self._throw(), count - len(picked))
-            if once:
-                drawn = drawn[firsts(drawn)]
-                allowed[drawn] = False
-            for path in optional:
-                absent = np.array([value is None for value in self._state.values(path, drawn)], np.bool_)
-                allowed[drawn[absent]] = False
-                drawn = drawn[~absent]
-            picked = np.concatenate([picked, drawn])
-        return picked
-
-    def _allowed(self, pattern: Pattern, entity: Entity, paths: list[Path]) -> Mask:
         allowed: Mask = self._state.status[entity] == ALIVE
-        if pattern.kind == "delete" and any(ref.target is entity for ref in entity.refs.values()):
-            allowed[:1] = False  # every other record descends from the first
-        for path in paths:  # a value that changes during the round may find nothing
-            exact = pattern.kind != "read" or (path.attribute,) in path.holder.unique
-            if exact and path.field in self._moving:
+        allowed[banned] = False
+        for path in paths:  # a unique value that changes during the round may find nothing
+            if path.field in self._moving and (path.attribute,) in path.holder.unique:
                 holders = self._state.dataset.holders(path, np.arange(len(allowed)))
                 steady = allowed & ~np.isin(holders, self._moving[path.field])
-                allowed = steady if steady.any() or pattern.kind != "read" else allowed
-        return allowed
+                allowed = steady if steady.any() else allowed
+        pool = self._pool(entity, pattern.pick, allowed)
+        if len(pool) < (count if pattern.kind == "delete" else 1):
+            raise _shortage(pattern, f"records of {entity} to {pattern.kind}", entity)
+        picked = _pick(pool, pattern.pick, self._throw(), count)
+        return picked[firsts(picked)] if pattern.kind == "delete" else picked
 
     def _pool(self, entity: Entity, skew: Skew, allowed: Mask) -> Compact:
         if skew == "uniform":
@@ -196,11 +177,11 @@ class Round:
             reached = Reached(link.target, np.repeat(made.operations, sizes), children)
             yield from self._create_along(pattern, nest.shape, reached)
 
-    def _claim(self, pattern: Pattern, counts: dict[Pattern, int]) -> Ints:
+    def _claim(self, pattern: Pattern, count: int) -> Ints:
         """Records for a pattern that removes some, so that no operation removes what another one needs."""
         claimed, banned, fruitless = NOTHING, NOTHING, 0
-        while len(claimed) < counts[pattern]:
-            roots = self._propose(pattern, counts[pattern] - len(claimed), banned)
+        while len(claimed) < count:
+            roots = self._propose(pattern, count - len(claimed), banned)
             harmful, clashing = np.zeros((2, len(roots)), np.bool_)
             for _, removed in self._removals(pattern, roots):
                 needed = np.isin(removed.indexes, self._needed.get(removed.entity, NOTHING))
@@ -211,7 +192,7 @@ class Round:
                         culprits = removed.operations[places]
                         clashing[np.maximum(culprits, victims)[culprits != victims]] = True
             kept = roots[~(harmful | clashing)]
-            if pattern.kind == "create":
+            if pattern.kind == "create":  # the others are never sent
                 self._state.status[pattern.entity][roots[harmful | clashing]] = GONE
                 fruitless = 0 if len(kept) else fruitless + 1
                 if fruitless > 30:
@@ -229,10 +210,9 @@ class Round:
         return [(ref.target, self._population.parents(ref, roots)) for ref in pattern.entity.refs.values()]
 
     def _remove(self, pattern: Pattern, roots: Ints) -> None:
-        findable = not any(path.field in self._state.changed for path in pattern.by)
         for change, removed in self._removals(pattern, roots):
             status, indexes = self._state.status[removed.entity], removed.indexes
-            if findable and not change.conditions:
+            if not change.conditions:
                 # Whether a record of this round is among them depends on the order of the operations.
                 new = indexes >= self._state.counts_before[removed.entity]
                 status[indexes] = np.where(new, DOUBTFUL, LEAVING)
@@ -245,14 +225,8 @@ class Round:
             todo = [self._walk(pattern, change, roots)[-1]] if change.kind == "delete" else []
             while todo:
                 removed = todo.pop()
-                if len(removed.indexes):
-                    yield change, removed
-                    for back in removed.entity.backs.values():
-                        children = self._step(removed, back)
-                        # The first record of an entity that refers to itself is its own child.
-                        todo.append(
-                            children.where(children.indexes > 0) if back.target is back.source else children
-                        )
+                yield change, removed
+                todo += [self._step(removed, back) for back in removed.entity.backs.values()]
 
     def _walk(self, pattern: Pattern, change: Change, roots: Ints) -> list[Reached]:
         walk = [Reached(pattern.entity, np.arange(len(roots)), roots)]
@@ -271,16 +245,6 @@ class Round:
 
 def _pick(pool: Compact, skew: Skew, dice: Dice, count: int) -> Ints:
     return pool[fanout.ranks(skew, len(pool), dice.share(np.arange(count)))].astype(np.int64)
-
-
-def _may_be_absent(entity: Entity, attribute: str) -> bool:
-    field = entity.attributes[attribute]
-    if field.optional:
-        return True
-    if isinstance(field.source, Snapshot):
-        return _may_be_absent(field.source.path.holder, field.source.path.attribute)
-    own = attribute in entity.fields
-    return own and isinstance(field.source, After) and _may_be_absent(entity, field.source.field)
 
 
 def _shortage(pattern: Pattern, what: str, entity: Entity) -> BadInput:

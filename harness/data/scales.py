@@ -59,8 +59,5 @@ class Scale:
         return dice.between(ids, first // grain, last // grain) * grain
 
     def shift(self, values: Sequence[Value], amounts: Ints | int) -> list[Value]:
-        """Each value plus its amount of ticks. An absent value stays absent."""
-        present = np.array([value is not None for value in values], np.bool_)
-        ticks = self.ticks([value for value in values if value is not None])
-        moved = iter(self.values(ticks + np.broadcast_to(amounts, len(values))[present]))
-        return [None if value is None else next(moved) for value in values]
+        """Each value plus its amount of ticks."""
+        return self.values(self.ticks(values) + amounts)

@@ -28,7 +28,7 @@ def numberings(entity: Entity, makers: dict[str, Maker]) -> dict[str, Numbering]
         refs = _whole_refs(entity, attributes)
         if not own or any(set(n.fields) <= set(own) and n.scope in (None, *refs) for n in found.values()):
             continue
-        own.sort(key=lambda name: (makers[name].field.type.name != "boolean", makers[name].size))
+        own.sort(key=lambda name: makers[name].size)
         free = [name for name in own if name not in found and makers[name].size]
         if not free:  # unique among all records, it also serves the set that it was numbered for
             found[own[-1]] = Numbering((own[-1],), None)

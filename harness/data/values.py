@@ -240,8 +240,8 @@ class _Several(Maker):
         items = self._item.values(ids[owners] * source.high + ranks, outer, codes)
         if kind == "map":
             entries = list(zip((source.keys[place] for place in chosen.tolist()), items, strict=True))
-            return [{k: v for k, v in sorted(some) if v is not None} for some in split(entries, counts)]
-        lists = [[item for item in some if item is not None] for some in split(items, counts)]
+            return [dict(sorted(some)) for some in split(entries, counts)]
+        lists = split(items, counts)
         if kind == "list":
             return lists
         if source.item.type.name in fields.SCALARS:

@@ -78,7 +78,7 @@ class Workload:
         for _, entity, index, assignment, value in sorted(assignments, key=lambda entry: entry[0]):
             if assignment.kind == "add":
                 before = state.values(Path(entity, (), assignment.attribute), np.array([index]))[0]
-                value = round((before or 0) + value, 6)
+                value = round(before + value, 6)
             state.changed[entity.fields[assignment.attribute]][index] = value
         self._state, self._rounds, self._bounds = state, self._rounds + 1, {}
         return [operations[slot] for slot in range(len(operations))]

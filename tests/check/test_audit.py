@@ -1,0 +1,67 @@
+import pytest
+
+from harness.check import audit
+from harness.data import Dataset
+from tests.data.studies import FORUM, bundled, study
+
+
+class Stored:
+    settle_s = 0.0
+
+    def __init__(self, study, layout):
+        dataset = Dataset(study, 1)
+        self.collections = list(study.layouts[layout].collections.values())
+        self.rows = {c.name: dataset.rows(c, 0, dataset.count(c.entity)) for c in self.collections}
+
+    def scan(self, collection):
+        return iter(self.rows[collection.name])
+
+
+@pytest.fixture
+def forum():
+    return Stored(study(FORUM), "copied")
+
+
+def test_a_layout_that_agrees_with_itself_has_no_drift(forum):
+    forum.rows["counters"] = [row for row in forum.rows["counters"] if row["posted"]]
+    result = audit(forum)
+    assert result.cases > 1000
+    assert (result.mismatches, result.examples) == (0, [])
+
+
+def test_a_stale_copy_is_drift(forum):
+    forum.rows["posts"][0]["user_karma"] = -1
+    result = audit(forum)
+    assert result.mismatches == 1
+    assert "karma" in result.examples[0].found
+    assert forum.rows["posts"][0]["user_id"] in result.examples[0].given
+
+
+@pytest.mark.parametrize("tally", ["posted", "spent"])
+def test_a_tally_that_its_children_do_not_bear_out_is_drift(forum, tally):
+    forum.rows["users"][0][tally] += 1
+    if tally == "posted":
+        forum.rows["counters"][0][tally] += 1
+    (example,) = audit(forum).examples
+    assert tally in example.expected
+
+
+def test_a_row_that_one_collection_lacks_or_repeats_is_drift(forum):
+    forum.rows["posts_by_id"][0] = forum.rows["posts_by_id"][1]
+    found = {(example.place, example.found) for example in audit(forum).examples}
+    assert found == {("posts_by_id", "0 rows"), ("posts_by_id", "2 rows")}
+
+
+def test_a_capped_list_that_lacks_one_of_the_first_is_drift(forum):
+    next(row for row in forum.rows["users"] if row["posts"])["posts"].pop()
+    assert [example.place for example in audit(forum).examples] == ["users.posts"]
+
+
+def test_a_large_layout_is_sampled():
+    orders = Stored(bundled("orders"), "newest_embedded")
+    whole, sample = audit(orders), audit(orders, records=400)
+    assert whole.mismatches == sample.mismatches == 0
+    assert whole.cases / 30 < sample.cases < whole.cases / 5
+    for row in orders.rows["orders"]:
+        row["status"] = "lost"
+    assert audit(orders, records=400).mismatches > 50
