@@ -146,5 +146,5 @@ class Memory:
                 for assignment in change.assignments:
                     name, value = assignment.attribute, assignment.value
                     if assignment.kind == "add":
-                        value += record[name]
+                        value = round(value + record[name], 6)
                     record[name] = values[name] if assignment.kind == "fresh" else value
