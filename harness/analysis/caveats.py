@@ -1,0 +1,153 @@
+"""Doubts about a run, as typed values."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from harness.analysis.figures import LayoutResult
+from harness.analysis.statistics import FEWEST_ROUNDS
+from harness.analysis.wording import brief, counted, listed, percent, size
+from harness.run.measurement import Measurement
+
+FULL_CPU = 0.9
+MOST_LAG_MS = 20  # at p90
+_MOSTLY_EMPTY = 0.5
+_MODEL_ERROR = 0.25
+_SURELY_IN_MEMORY = 1e9  # bytes
+
+CaveatKind = Literal[
+    "generator_cpu",
+    "behind_schedule",
+    "few_rounds",
+    "meaningless_latency",
+    "unknown_charge",
+    "errors",
+    "throttled",
+    "lost_writes",
+    "drift",
+    "empty_reads",
+    "model_differs",
+    "handwritten",
+    "limit",
+    "cross_partition",
+    "small_data",
+    "skipped",
+    "dead_workers",
+    "not_removed",
+]
+
+
+class Caveat(BaseModel):
+    kind: CaveatKind
+    message: str
+    layouts: list[str] = []  # none if it is about the whole run
+
+
+def caveats(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> list[Caveat]:
+    """The gravest first."""
+    found = [*_of_the_generator(layouts), *_of_the_run(measurement, layouts)]
+    for name, layout in layouts.items():
+        found += [
+            Caveat(kind=kind, message=f"{name}: {message}", layouts=[name])
+            for kind, message in (*_of_the_load(layout), *_of_the_design(layout, measurement))
+        ]
+    order = get_args(CaveatKind)
+    return sorted(found, key=lambda caveat: order.index(caveat.kind))
+
+
+def fell_behind(layout: LayoutResult) -> bool:
+    return bool(layout.mix and layout.mix.never_started) or (layout.lag_ms.p90 or 0) > MOST_LAG_MS
+
+
+def _of_the_generator(layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
+    if busy := {name: layout.busiest for name, layout in layouts.items() if layout.busiest >= FULL_CPU}:
+        yield Caveat(
+            kind="generator_cpu",
+            message=f"The generator ran out of CPU under {listed(busy)} ({percent(max(busy.values()))} of a "
+            "core), so latency includes its own queue. Lower the load, or add --processes.",
+            layouts=list(busy),
+        )
+    if late := {name: layout for name, layout in layouts.items() if fell_behind(layout)}:
+        lag = max(layout.lag_ms.p90 or 0 for layout in late.values())
+        dropped = sum(layout.mix.never_started for layout in late.values() if layout.mix)
+        signs = [f"a tenth of operations started {brief(lag)} ms late or more"] * (lag > MOST_LAG_MS)
+        signs += [f"{counted(dropped, 'operation')} never started"] * bool(dropped)
+        yield Caveat(
+            kind="behind_schedule",
+            message=f"The run fell behind its schedule under {listed(late)}: {listed(signs)}. Lower --rate.",
+            layouts=list(late),
+        )
+
+
+def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
+    target, rounds = measurement.target, measurement.settings.rounds
+    if 0 < rounds < FEWEST_ROUNDS:
+        message = f"Only {counted(rounds, 'round')} were measured, and an interval needs {FEWEST_ROUNDS}."
+        yield Caveat(kind="few_rounds", message=message)
+    if rounds and not target.real_latency:
+        message = f"Latency on the {target.product} shows round trips, and says nothing about Azure."
+        yield Caveat(kind="meaningless_latency", message=message)
+    if rounds and target.charge == "unknown":
+        message = "The target reports a flat charge or none, so the run's charge is unknown."
+        yield Caveat(kind="unknown_charge", message=message)
+    if rounds and target.real_latency and (message := _smallness(measurement, layouts)):
+        yield Caveat(kind="small_data", message=message)
+    for name, reason in measurement.skipped.items():
+        yield Caveat(kind="skipped", message=f"{name} was skipped: {reason}", layouts=[name])
+    if dead := measurement.dead_workers:
+        yield Caveat(kind="dead_workers", message=f"{counted(len(dead), 'worker')} died: {listed(dead)}.")
+    for left in measurement.not_removed:
+        yield Caveat(kind="not_removed", message=f"Not removed: {left}. Run `nosql-harness clean`.")
+
+
+def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> str:
+    """The run's bytes are its rows at production's mean size, which is seldom less than their own."""
+    loaded = 0.0
+    for layout in layouts.values():
+        forecast = layout.design.forecast
+        if rows := sum(table.rows for table in forecast.tables.values()):
+            loaded += layout.load.rows * forecast.storage_bytes / rows
+    places = [f"in memory (about {size(loaded)})"] * (loaded < _SURELY_IN_MEMORY)
+    places += ["on one node"] * (measurement.target.nodes == 1)
+    return f"The data fitted {listed(places)}, so production will be slower." if places else ""
+
+
+def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
+    if not (mix := layout.mix):
+        return
+    if mix.errors:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in mix.errors_by_kind.items())
+        yield "errors", f"{mix.errors:,} of {counted(mix.operations, 'operation')} failed ({kinds})."
+    if mix.throttled:
+        waited = f"{brief(mix.throttle_wait_s)} s of waiting"
+        yield "throttled", f"{counted(mix.throttled, 'throttled request')} added {waited} to its latency."
+    if layout.lost_writes:
+        lost = counted(layout.lost_writes, "write")
+        yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'."
+    if layout.drift and layout.drift.mismatches:
+        share = f"{layout.drift.mismatches:,} of {layout.drift.cases:,}"
+        yield "drift", f"after the load, {share} copies and stored counts differed from their source."
+    if empty := [name for name, p in layout.patterns.items() if (p.empty_share or 0) > _MOSTLY_EMPTY]:
+        yield "empty_reads", f"most reads of {listed(empty)} found nothing, and a miss is cheap."
+
+
+def _of_the_design(layout: LayoutResult, measurement: Measurement) -> Iterator[tuple[CaveatKind, str]]:
+    design, target = layout.design, measurement.target
+    off = [
+        name
+        for name, p in layout.patterns.items()
+        if p.charge_per_op
+        and p.modelled_charge_per_op
+        and abs(p.modelled_charge_per_op / p.charge_per_op - 1) > _MODEL_ERROR
+    ]
+    if off and target.charge == "measured":
+        yield "model_differs", f"the model misses the charge of {listed(off)} by over {_MODEL_ERROR:.0%}."
+    if by_hand := [name for name, pattern in design.patterns.items() if pattern.handwritten]:
+        yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
+    if crossing := [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]:
+        yield "cross_partition", f"{listed(crossing)} cross{'es' * (len(crossing) == 1)} partitions."
+    broken = design.forecast.broken(target.product)
+    for breach in design.forecast.breaches:
+        if breach not in broken and breach.only_on in (None, target.product):
+            yield "limit", breach.message

@@ -1,0 +1,146 @@
+"""A finished comparison, as `result.json` holds it: all that a report needs."""
+
+import json
+import os
+import platform
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from harness.analysis.caveats import Caveat, caveats
+from harness.analysis.design import Design
+from harness.analysis.figures import LayoutResult, layout_result
+from harness.analysis.thresholds import Threshold, thresholds
+from harness.analysis.verdict import Verdict, judge
+from harness.backends.target import TargetInfo
+from harness.errors import BadInput
+from harness.run.job import Job
+from harness.run.measurement import Measurement, Settings
+from harness.study import StudySource, load_study
+
+FORMAT = 1
+FILE = "result.json"
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|[?&;][\w-]*(key|sig|pass\w*|pwd|token|secret)=[^&;\s]*", re.I)
+
+
+@dataclass(frozen=True)
+class Target(TargetInfo):
+    url: str
+
+    def __str__(self) -> str:
+        return f"{self.product} {self.version}" if self.version else self.product
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    harness: str  # the version that made it
+    finished: datetime
+    question: str
+    verdict: Verdict
+    warnings: list[Caveat]
+    thresholds: list[Threshold]
+    aborted: str | None
+    target: Target
+    settings: Settings
+    machine: str  # of the master
+    command: list[str]
+    study: StudySource
+    skipped: dict[str, str]  # layouts that the database cannot express, and why
+    layouts: dict[str, LayoutResult]
+
+    @property
+    def exit_code(self) -> int:
+        if self.aborted:
+            return 3
+        wrong = any(layout.check and layout.check.mismatches for layout in self.layouts.values())
+        return int(wrong or any(threshold.status == "missed" for threshold in self.thresholds))
+
+    @property
+    def ranked(self) -> dict[str, LayoutResult]:
+        """The layouts, the best first."""
+        return {name: self.layouts[name] for name in (*self.verdict.ranking, *self.layouts)}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Result":
+        verdict = self.verdict
+        named = {*verdict.ranking, *verdict.tied, *verdict.beaten, *verdict.disqualified, verdict.winner}
+        if not self.layouts or named - {*self.layouts, None}:
+            raise ValueError("the verdict is about a layout that is missing")
+        patterns = next(iter(self.layouts.values())).design.patterns.keys()
+        for layout in self.layouts.values():
+            design = layout.design
+            whole = design.patterns.keys() == design.forecast.patterns.keys() == patterns
+            if not whole or (layout.mix and layout.patterns.keys() != patterns):
+                raise ValueError("a layout lacks one of the patterns")
+        return self
+
+
+def conclude(job: Job, measurement: Measurement, designs: Mapping[str, Design], command: list[str]) -> Result:
+    """`designs` has one for each layout of the measurement, and `command` is what repeats the run."""
+    study, target = load_study(job.study), measurement.target
+    layouts = {
+        name: layout_result(measured, designs[name], target) for name, measured in measurement.layouts.items()
+    }
+    held = thresholds(study, layouts, measurement.skipped, target)
+    return Result(
+        harness=version("nosql-harness"),
+        finished=datetime.now(UTC).replace(microsecond=0),
+        question=study.question,
+        verdict=judge(measurement, layouts, held),
+        warnings=caveats(measurement, layouts),
+        thresholds=held,
+        aborted=measurement.aborted,
+        target=Target(**asdict(target), url=_CREDENTIALS.sub("", job.target)),
+        settings=measurement.settings,
+        machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        command=[_CREDENTIALS.sub("", word) for word in command],
+        study=job.study,
+        skipped=measurement.skipped,
+        layouts=layouts,
+    )
+
+
+def save(result: Result, folder: Path) -> Path:
+    """Writes the folder's `result.json`, in place of any that is there."""
+    file = folder / FILE
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_text(result.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{file}: cannot be written ({error.strerror}). Choose another --out.") from None
+    return file
+
+
+def load(place: Path) -> Result:
+    """Reads a `result.json`, or the one in a folder."""
+    file = place / FILE if place.is_dir() else place
+    fix = "Name a folder that `nosql-harness compare` wrote."
+    try:
+        content = json.loads(file.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{file}: cannot be read ({error.strerror}). {fix}") from None
+    except (ValueError, RecursionError):
+        raise BadInput(f"{file}: the result is damaged, or is not JSON. {fix}") from None
+    found = content.get("format") if isinstance(content, dict) else None
+    if type(found) is not int:
+        raise BadInput(f"{file}: this is not a result, for it has no `format` number. {fix}")
+    if found > FORMAT:
+        raise BadInput(
+            f"{file}: the result has format {found}, and this version reads {FORMAT}. Upgrade nosql-harness."
+        )
+    try:
+        return Result.model_validate(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = f" at {'.'.join(map(str, fault['loc']))!r}" if fault["loc"] else ""
+        raise BadInput(
+            f"{file}: the result is damaged{where} ({fault['msg']}). Run the comparison again."
+        ) from None

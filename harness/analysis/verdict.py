@@ -1,0 +1,191 @@
+"""Which layout wins, by how much, and why the others do not."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import permutations
+from typing import Literal
+
+from pydantic import BaseModel
+
+from harness.analysis.caveats import FULL_CPU, fell_behind
+from harness.analysis.comparison import LEAST_GAP, Basis, Comparison, compare
+from harness.analysis.figures import LayoutResult
+from harness.analysis.statistics import CONFIDENCE
+from harness.analysis.thresholds import Threshold
+from harness.analysis.tradeoffs import tradeoffs
+from harness.analysis.wording import brief, counted, listed, times
+from harness.errors import ErrorKind
+from harness.run.measurement import Measurement
+
+_TOLERATED_FAILURES = 0.01  # of a pattern's operations, where no `error_rate` says otherwise
+_LASTING: tuple[ErrorKind, ...] = ("too_large", "tombstones", "rejected")  # these would fail again
+
+
+class Verdict(BaseModel):
+    winner: str | None = None
+    basis: Basis | None  # None if the target tells neither charge nor latency
+    outcome: Literal["winner", "last standing", "too close to call", "no verdict"] = "no verdict"
+    reason: str = ""
+    ranking: list[str] = []  # those that can win, the best first
+    tied: list[str] = []
+    beaten: list[str] = []
+    disqualified: dict[str, list[str]] = {}
+    disagreement: str | None = None  # between charge and latency
+    tradeoffs: list[str] = []  # what gets worse under the winner
+    comparisons: list[Comparison] = []  # each measured layout over each other one
+
+    @property
+    def headline(self) -> str:
+        return {
+            "winner": f"{self.winner} wins on {self.basis}",
+            "last standing": f"{self.winner} wins as the only layout left",
+            "too close to call": f"Too close to call: {listed(self.tied)}",
+            "no verdict": "No winner",
+        }[self.outcome]
+
+    def comparison(self, layout: str, against: str) -> Comparison:
+        return next(c for c in self.comparisons if (c.layout, c.against) == (layout, against))
+
+
+def judge(
+    measurement: Measurement, layouts: Mapping[str, LayoutResult], thresholds: list[Threshold]
+) -> Verdict:
+    target = measurement.target
+    billed = target.bills_by_request and target.charge != "unknown"
+    measured = [
+        (layout, measurement.layouts[name].patterns) for name, layout in layouts.items() if layout.mix
+    ]
+    verdict = Verdict(
+        basis="charge" if billed else "latency" if target.real_latency else None,
+        comparisons=[compare(ours, theirs) for ours, theirs in permutations(measured, 2)],
+    )
+    for name, layout in layouts.items():
+        if faults := list(_faults(layout, [t for t in thresholds if t.layout == name], target.product)):
+            verdict.disqualified[name] = faults
+    runners = {name: layout for name, layout in layouts.items() if name not in verdict.disqualified}
+
+    verdict.reason = _obstacle(verdict, measurement, runners) or ""
+    if verdict.reason or not verdict.basis:
+        return verdict
+    if len(runners) == 1:
+        verdict.ranking = list(runners)
+        verdict.winner, verdict.outcome = verdict.ranking[0], "last standing"
+        verdict.reason = "Every other layout is disqualified."
+        return verdict
+    _rank(verdict, verdict.basis, measurement, runners)
+    if target.real_latency and not _distrust(runners):
+        verdict.disagreement = _disagreement(verdict, verdict.basis, target.unit)
+    if verdict.winner:
+        over_rivals = [verdict.comparison(verdict.winner, rival) for rival in verdict.beaten]
+        verdict.tradeoffs = tradeoffs(verdict.winner, verdict.basis, runners, over_rivals, measurement)
+    return verdict
+
+
+def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> Iterator[str]:
+    if layout.failure:
+        yield layout.failure
+    if (check := layout.check) and check.mismatches:
+        yield f"It gave wrong answers in {check.mismatches:,} of {counted(check.cases, 'case')}."
+    allowed = {t.pattern: t.limit for t in thresholds if t.name == "error_rate"}
+    for name, figures in layout.patterns.items():
+        kinds = figures.errors_by_kind
+        often = figures.errors > max(_TOLERATED_FAILURES, allowed.get(None, 0)) * figures.operations
+        if name not in allowed and (often or any(kind in kinds for kind in _LASTING)):
+            kind = max(kinds, key=lambda kind: (kind in _LASTING, kinds[kind]))
+            failed = f"{name} failed {figures.errors:,} of {counted(figures.operations, 'time')} ({kind})."
+            yield f"{failed} {figures.error_examples.get(kind, '')}".strip()
+    yield from (breach.message for breach in layout.design.forecast.broken(product))
+    yield from (f"The {threshold}." for threshold in thresholds if threshold.status == "missed")
+
+
+def _obstacle(verdict: Verdict, measurement: Measurement, runners: Mapping[str, LayoutResult]) -> str | None:
+    """Why no layout can be named, if so."""
+    if measurement.aborted:
+        return f"The run was aborted. {measurement.aborted}"
+    if not runners:
+        return "Every layout is disqualified."
+    if not all(layout.mix for layout in runners.values()):
+        return "Nothing was measured."
+    if len(measurement.layouts) == 1:
+        return f"Only {listed(runners)} was measured, so there is nothing to compare it with."
+    if not verdict.basis:
+        return (
+            f"The {measurement.target.product} reports no real charge, and its latency means nothing. "
+            "Use --target cosmos for modelled charges, or an Azure account for measured ones."
+        )
+    if verdict.basis == "latency" and (distrust := _distrust(runners)):
+        return f"{distrust}, so latency cannot rank the layouts."
+    ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(runners, 2)]
+    if not all(ratios):
+        return f"The {verdict.basis} of some layout is unknown."
+    if any(ratio and ratio.low is None for ratio in ratios):
+        return "Too few rounds had every pattern in them to tell a gap from noise. Raise --duration."
+    return None
+
+
+def _distrust(runners: Mapping[str, LayoutResult]) -> str | None:
+    if any(layout.busiest >= FULL_CPU for layout in runners.values()):
+        return "The generator ran out of CPU"
+    if any(fell_behind(layout) for layout in runners.values()):
+        return "The run fell behind its schedule"
+    return None
+
+
+def _rank(
+    verdict: Verdict, basis: Basis, measurement: Measurement, runners: Mapping[str, LayoutResult]
+) -> None:
+    def standing(name: str) -> float:
+        ratios = (verdict.comparison(name, other).ratio(basis) for other in runners if other != name)
+        return sum(math.log(ratio.value) for ratio in ratios if ratio)
+
+    leader, *rest = verdict.ranking = sorted(runners, key=standing)
+    behind = [verdict.comparison(name, leader) for name in rest]
+    verdict.beaten = [c.layout for c in behind if c.clearly_worse(basis)]
+    close = [c for c in behind if c.layout not in verdict.beaten]
+    if close:
+        verdict.outcome, verdict.tied = "too close to call", [leader, *(c.layout for c in close)]
+    else:
+        verdict.outcome, verdict.winner = "winner", leader
+    gaps = [_gap(comparison, basis) for comparison in behind]
+    verdict.reason = f"{_standard(runners[leader], basis, measurement)}; {'; '.join(gaps)}."
+
+
+def _standard(leader: LayoutResult, basis: Basis, measurement: Measurement) -> str:
+    assert leader.mix
+    name, mix, target = leader.design.layout, leader.mix, measurement.target
+    if basis == "latency":
+        return f"{name} has the lowest median service time over {measurement.settings.rounds} paired rounds"
+    if mix.projected_charge_per_op is None:
+        return f"{name} costs {brief(mix.charge_per_op)} {target.unit} an operation at the run's size"
+    return f"At production size {name} costs {brief(mix.projected_charge_per_op)} {target.unit} an operation"
+
+
+def _gap(comparison: Comparison, basis: Basis) -> str:
+    ratio, least = comparison.ratio(basis), comparison.least_gap(basis)
+    assert ratio
+    gap = f"{comparison.layout} costs {times(ratio.value)} as much"
+    if basis == "latency":
+        gap = f"{comparison.layout} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})"
+    if comparison.clearly_worse(basis):
+        return gap
+    if not ratio.surely_above_one and ratio.value >= 1 + LEAST_GAP:
+        return f"{gap}, which is within the noise at {CONFIDENCE:.0%} confidence"
+    if ratio.value < 1 + LEAST_GAP:
+        return f"{gap}, a gap under {LEAST_GAP:.0%}"
+    unbacked = listed(comparison.unbacked_by)
+    return f"{gap}, a gap under {least:.0%} that rests on charges which no measurement backs ({unbacked})"
+
+
+def _disagreement(verdict: Verdict, basis: Basis, unit: str) -> str | None:
+    leader, *rest = verdict.ranking
+    other: Basis = "latency" if basis == "charge" else "charge"
+    better = [
+        (ratio.value, c.against)
+        for c in (verdict.comparison(leader, name) for name in rest)
+        if c.clearly_worse(other) and (ratio := c.ratio(other))
+    ]
+    if not better:
+        return None
+    value, rival = max(better)
+    worse = f"takes {times(value)} as long" if other == "latency" else f"needs {times(value)} as many {unit}"
+    return f"Charge and latency disagree: {leader} {worse} as {rival}."

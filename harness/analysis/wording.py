@@ -1,0 +1,57 @@
+"""Numbers and lists in words. Unknown is never shown as zero."""
+
+import math
+from collections.abc import Iterable
+
+UNKNOWN = "-"
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, or all the whole ones."""
+    if value is None:
+        return UNKNOWN
+    if not value:
+        return "0"
+    rounded = abs(float(f"{value:.3g}"))
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(rounded)))}f}"
+
+
+def brief(value: float | None) -> str:
+    """The same without trailing zeros, for a sentence or a count."""
+    text = number(value)
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return f"{share:,.0%}" if abs(share) >= 0.1 else f"{brief(float(f'{share * 100:.2g}'))}%"
+
+
+def size(count: float | None) -> str:
+    if count is None:
+        return UNKNOWN
+    power = min(int(math.log10(max(float(f"{count:.3g}"), 1))) // 3, 5)
+    return f"{brief(count / 1000**power if power else round(count))} {'B KB MB GB TB PB'.split()[power]}"
+
+
+def money(amount: float | None, currency: str) -> str:
+    if amount is None:
+        return UNKNOWN
+    digits = f"{amount:,.0f}" if amount >= 100 else f"{amount:,.2f}"
+    return f"${digits}" if currency == "USD" else f"{digits} {currency}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.2f}x" if ratio < 10 else f"{brief(ratio)}x"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{brief(count)} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = [*names] or [""]
+    return f"{', '.join(first)} and {last}" if first else last

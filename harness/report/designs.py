@@ -1,0 +1,154 @@
+"""What `explain` and the reports say about designs."""
+
+from collections.abc import Iterable
+
+from harness.analysis.design import CollectionDesign, Design, PatternDesign
+from harness.analysis.wording import UNKNOWN, brief, counted, listed, money, number, size
+from harness.report.blocks import Column, Group, Points, Table
+
+_WHEN = {"now": "broken now", "later": "broken later", "advice": "advice"}
+
+
+def keys(collection: CollectionDesign) -> str:
+    parts = [f"a row for each {collection.entity}", f"partition by {', '.join(collection.partition)}"]
+    if collection.order:
+        parts.append(f"then by {', '.join(collection.order)}")
+    if collection.base:
+        parts.append(f"kept up by the server from {collection.base}")
+    if collection.deferred:
+        parts.append("kept up after the caller has its answer")
+    if collection.ttl_s:
+        parts.append(f"expires after {collection.ttl_s:,} s")
+    return "; ".join(parts)
+
+
+def addition(collection: CollectionDesign) -> str | None:
+    if not collection.added:
+        return None
+    verb = "is" if len(collection.added) == 1 else "are"
+    return f"{listed(collection.added)} {verb} added to the key, so that no row overwrites another"
+
+
+def remarks(pattern: PatternDesign) -> list[str]:
+    found = ["hand-written"] * pattern.handwritten + ["crosses partitions"] * pattern.crosses_partitions
+    if pattern.atomic is not None:
+        found.append("atomic" if pattern.atomic else "not atomic")
+    return found
+
+
+def limits(designs: Iterable[Design]) -> Points:
+    breaches = [(design.layout, breach) for design in designs for breach in design.forecast.breaches]
+    found = [
+        f"{layout}, {_WHEN[breach.when]}{f' on {breach.only_on}' if breach.only_on else ''}: {breach.message}"
+        for layout, breach in breaches
+    ]
+    grave = any(breach.when == "now" for _, breach in breaches)
+    return Points("Limits", found or ["No layout passes a limit at production size."], grave)
+
+
+def charges(designs: Iterable[Design]) -> Table:
+    """Layouts side by side, by the model alone."""
+    forecasts = {design.layout: design.forecast for design in designs}
+    first = next(iter(forecasts.values()))
+    groups = []
+    for name, pattern in first.patterns.items():
+        rows = []
+        for layout, forecast in forecasts.items():
+            costs = forecast.patterns[name].run, forecast.patterns[name].production
+            figures = [(cost.requests, cost.charge) if cost else (None, None) for cost in costs]
+            rows.append([layout, *(number(figure) for pair in figures for figure in pair)])
+        groups.append(Group(name, rows, f"{brief(pattern.rate)}/s"))
+    unit = "RU" if first.unit == "RU" else "units"
+    columns = [Column(name, label) for label in ("modelled", "projected") for name in ("requests", unit)]
+    note = "For one operation: modelled at the run's size, and projected to production."
+    return Table(
+        [Column("", text=True), *columns], groups, note + f" Units are {first.unit}." * (unit != "RU")
+    )
+
+
+def sizes(designs: Iterable[Design]) -> Table:
+    groups = []
+    for design in designs:
+        rows = []
+        for name, table in design.forecast.tables.items():
+            items = [c for c in design.forecast.collections.values() if c.table == name]
+            rows.append(
+                [
+                    name,
+                    size(
+                        sum(c.rows * c.row_bytes.typical for c in items) / (sum(c.rows for c in items) or 1)
+                    ),
+                    size(max(c.row_bytes.worst for c in items)),
+                    size(table.partition_bytes.typical),
+                    size(table.partition_bytes.worst),
+                    size(table.storage_bytes),
+                ]
+            )
+        groups.append(Group(design.layout, rows))
+    columns = [Column(name, label) for name in ("row", "partition") for label in ("typical", "worst")]
+    return Table([Column("", text=True), *columns, Column("storage")], groups, "Projected to production.")
+
+
+def partitions(designs: Iterable[Design]) -> Table:
+    def count(value: float | None) -> str:
+        return brief(float(f"{value:.3g}")) if value is not None else UNKNOWN
+
+    designs = list(designs)
+    cells = any(table.partition_cells for design in designs for table in design.forecast.tables.values())
+    groups = [
+        Group(
+            design.layout,
+            [
+                [
+                    name,
+                    count(table.partitions),
+                    count(table.partition_rows.worst),
+                    count(
+                        table.partition_cells.worst if table.partition_cells else table.physical_partitions
+                    ),
+                    count(table.hottest_requests_per_s),
+                ]
+                for name, table in design.forecast.tables.items()
+            ],
+        )
+        for design in designs
+    ]
+    third = Column("cells", "worst") if cells else Column("physical", "partitions")
+    columns = [Column("", text=True), Column("partitions"), Column("rows", "worst"), third]
+    note = "Projected to production: the fullest partition, and the busiest one."
+    return Table([*columns, Column("hottest", "req/s")], groups, note)
+
+
+def bills(designs: Iterable[Design]) -> Table:
+    forecasts = {design.layout: design.forecast for design in designs}
+    first = next(iter(forecasts.values()))
+    rows = [
+        [layout, brief(forecast.charge_per_s), size(forecast.storage_bytes)]
+        + [money(bill.total, forecast.money.currency) for bill in forecast.money.bills]
+        for layout, forecast in forecasts.items()
+    ]
+    unit = "RU" if first.unit == "RU" else "units"
+    columns = [Column("", text=True), Column(unit, "a second"), Column("storage")]
+    columns += [Column(bill.name, "a month") for bill in first.money.bills]
+    where = f"{first.money.service}, in {counted(first.money.regions, 'region')}"
+    note = f"Projected to production on {where}, at prices of {first.money.prices_as_of}."
+    return Table(columns, [Group("", rows)], note)
+
+
+def formulas(designs: Iterable[Design]) -> list[str]:
+    """How each bill is reckoned, and why any is missing."""
+    said: dict[str, list[str]] = {}
+    designs = list(designs)
+    for design in designs:
+        forecast = design.forecast
+        notes = [
+            f"{bill.name}: {text}"
+            for bill in forecast.money.bills
+            for text in (bill.formula, bill.note)
+            if text
+        ]
+        for note in filter(None, [*notes, forecast.unknown]):
+            said.setdefault(note, []).append(design.layout)
+    return [
+        note if len(names) == len(designs) else f"{listed(names)}, {note}" for note, names in said.items()
+    ]

@@ -1,0 +1,110 @@
+"""The tables that say how far a run can be trusted."""
+
+from collections.abc import Iterator
+
+from harness.analysis.result import Result
+from harness.analysis.statistics import CONFIDENCE, Ratio
+from harness.analysis.wording import UNKNOWN, brief, number, percent, times
+from harness.check import CheckResult
+from harness.report.blocks import Column, Group, Points, Table
+from harness.report.summary import MIX
+
+_NAME = Column("", text=True)
+
+
+def with_interval(ratio: Ratio | None) -> str:
+    if ratio is None:
+        return UNKNOWN
+    return times(ratio.value) + (f" ({ratio.low:.2f} to {ratio.high:.2f})" if ratio.low else "")
+
+
+def ratios(result: Result) -> Table:
+    order = list(result.ranked)
+    rows = [
+        [f"{c.layout} / {c.against}", *map(with_interval, (c.charge, c.latency, c.tail))]
+        for c in sorted(
+            result.verdict.comparisons, key=lambda c: (order.index(c.against), order.index(c.layout))
+        )
+        if order.index(c.layout) > order.index(c.against)
+    ]
+    columns = [
+        Column("charge", "projected"),
+        Column("service p50", "measured"),
+        Column("service p90", "measured"),
+    ]
+    note = f"Ratios for the mix, with {CONFIDENCE:.0%} intervals over paired rounds."
+    return Table([_NAME, *columns], [Group("", rows)], note)
+
+
+def checks(result: Result) -> Table:
+    def cells(check: CheckResult | None) -> list[str]:
+        return [f"{check.cases:,}", f"{check.mismatches:,}"] if check else [UNKNOWN] * 2
+
+    rows = [[name, *cells(layout.check), *cells(layout.drift)] for name, layout in result.ranked.items()]
+    columns = [
+        Column("cases", "check"),
+        Column("wrong", "check"),
+        Column("cases", "audit"),
+        Column("drifted", "audit"),
+    ]
+    note = (
+        "The check compares answers and stored copies with an independent reference, before the load. "
+        "The audit compares copies with their source, after it."
+    )
+    return Table([_NAME, *columns], [Group("", rows)], note)
+
+
+def faults(result: Result) -> Iterator[Points]:
+    for name, layout in result.ranked.items():
+        for title, check in (("Wrong answers", layout.check), ("Drift", layout.drift)):
+            if check and check.mismatches:
+                yield Points(f"{title} under {name}", list(map(str, check.examples)), check is layout.check)
+        errors = [
+            f"{pattern}, {kind}: {example}"
+            for pattern, figures in layout.patterns.items()
+            for kind, example in figures.error_examples.items()
+        ]
+        if errors:
+            yield Points(f"Errors under {name}", errors)
+
+
+def thresholds(result: Result) -> Table:
+    groups: dict[str, list[list[str]]] = {}
+    for t in result.thresholds:
+        title = f"{t.name} of {t.pattern or MIX}, at most {t.limit:,g}"
+        groups.setdefault(title, []).append([t.layout, brief(t.value), t.status, t.note])
+    columns = [_NAME, Column("value"), Column("status", text=True), _NAME]
+    return Table(columns, [Group(title, rows) for title, rows in groups.items()])
+
+
+def generator(result: Result) -> Table:
+    rows = [
+        [
+            name,
+            f"{layout.load.rows:,}",
+            number(layout.load.seconds),
+            brief(layout.operations_per_s),
+            percent(layout.busiest if layout.mix else None),
+            number(layout.lag_ms.p50),
+            number(layout.lag_ms.p99),
+        ]
+        for name, layout in result.ranked.items()
+    ]
+    columns = [Column("loaded", "rows"), Column("loading", "s"), Column("operations", "a second")]
+    columns += [Column("CPU", "at most"), Column("lag", "p50 ms"), Column("lag", "p99 ms")]
+    return Table([_NAME, *columns], [Group("", rows)], "Measured. Lag is how late an operation started.")
+
+
+def hottest(result: Result) -> Table:
+    groups = [
+        Group(
+            name,
+            [
+                [table, f"{hot.requests:,}", percent(hot.share), hot.key]
+                for table, hot in layout.hottest.items()
+            ],
+        )
+        for name, layout in result.ranked.items()
+    ]
+    columns = [_NAME, Column("requests"), Column("share", "at least"), Column("key", text=True)]
+    return Table(columns, groups, "Measured: the busiest partition's share of its table's requests.")

@@ -1,0 +1,154 @@
+"""A result as one page that needs no network and no script."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from markupsafe import Markup
+
+from harness.analysis.columns import Column
+from harness.analysis.design import CollectionDesign
+from harness.analysis.figures import Figures, LayoutResult
+from harness.analysis.result import Result
+from harness.analysis.statistics import CONFIDENCE
+from harness.analysis.wording import brief, number, size
+from harness.report import charts, designs, evidence, summary
+from harness.report.charts import Axis, Bar, Series
+from harness.report.pages import TEMPLATES
+
+_KEY_ORDER = {"partition": 0, "ascending": 1, "descending": 1, "static": 2}
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    note: str
+    charts: dict[str, Markup]  # by heading
+
+    @property
+    def wide(self) -> bool:
+        return len(self.charts) > 1
+
+
+def render(result: Result) -> str:
+    measured = any(layout.mix for layout in result.layouts.values())
+    return TEMPLATES.get_template("report.html").render(
+        result=result,
+        measured=measured,
+        designs=[layout.design for layout in result.ranked.values()],
+        colours=_colours(result),
+        panels=list(_panels(result)) if measured else [],
+        summary=summary,
+        evidence=evidence,
+        words=designs,
+        tile=_tile,
+        table_columns=_table_columns,
+        as_json=partial(json.dumps, indent=2, ensure_ascii=False),
+    )
+
+
+def _colours(result: Result) -> dict[str, int]:
+    """By the study's order, so that a layout keeps its colour from run to run."""
+    return {name: place for place, name in enumerate(result.layouts)}
+
+
+def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
+    storage = size(layout.design.forecast.storage_bytes), "stored, projected"
+    if not (mix := layout.mix):
+        return [storage]
+    requests = number(mix.requests_per_op), "requests an operation"
+    if result.verdict.basis == "latency":
+        service = f"{number(mix.service_ms.p50)} ms", "p50 service time, measured"
+        return [service, (f"{number(mix.latency_ms.p99)} ms", "p99 latency"), requests, storage]
+    if result.verdict.basis is None:
+        return [requests, storage]
+    unit, projected = summary.unit(result), mix.projected_charge_per_op
+    run = f"{number(mix.charge_per_op)} {unit}", f"in the run, {result.target.charge}"
+    charge = [(f"{number(projected)} {unit}", "an operation, projected")] * (projected is not None)
+    return [*charge, run, (summary.monthly(layout), "a month, projected"), requests]
+
+
+def _table_columns(collections: Iterable[CollectionDesign]) -> list[Column]:
+    columns = {column.name: column for collection in collections for column in collection.columns}
+    return sorted(columns.values(), key=lambda column: _KEY_ORDER.get(column.role, 3))
+
+
+def _panels(result: Result) -> Iterator[Panel]:
+    """What the verdict rests on comes first."""
+    target = result.target
+    projected = any(layout.mix and layout.mix.projected_charge_per_op for layout in result.layouts.values())
+    charge = _by_pattern(
+        result,
+        "Charge by pattern",
+        f"{target.unit} for one operation, {'projected to production' if projected else target.charge}.",
+        lambda figures: figures.projected_charge_per_op if projected else figures.charge_per_op,
+    )
+    service = _by_pattern(
+        result,
+        "Service time by pattern",
+        "Median milliseconds, measured.",
+        lambda figures: figures.service_ms.p50,
+    )
+    if result.verdict.basis == "latency":
+        yield from (*_distribution(result), *_gaps(result), service)
+        yield from (charge, _cost(result)) if target.charge != "unknown" else ()
+    else:
+        yield from [charge] * (target.charge != "unknown")
+        yield from (_cost(result), *_distribution(result), *[service] * target.real_latency)
+
+
+def _by_pattern(result: Result, title: str, note: str, figure: Callable[[Figures], float | None]) -> Panel:
+    colours, drawn = _colours(result), {}
+    for pattern, layouts in summary.sections(result):
+        bars = [
+            Bar(name, colours[name], figure(each), number(figure(each))) for name, each in layouts.items()
+        ]
+        drawn[pattern] = charts.bars(f"{title}: {pattern}", bars)
+    return Panel(title, f"{note} Each pattern has its own scale.", {summary.MIX: drawn[summary.MIX]} | drawn)
+
+
+def _cost(result: Result) -> Panel:
+    colours, bars = _colours(result), []
+    for name, layout in result.ranked.items():
+        money = layout.design.forecast.money
+        words = f"{summary.monthly(layout)} {money.cheapest or ''}".strip()
+        bars.append(Bar(name, colours[name], money.monthly, words))
+    note = f"Projected, on {money.service}: storage and the cheapest way to pay for throughput."
+    return Panel("Cost a month", note, {"": charts.bars("Cost a month", bars)})
+
+
+def _distribution(result: Result) -> Iterator[Panel]:
+    colours = _colours(result)
+    series = [
+        Series(name, colours[name], [(share, max(ms, 0.001)) for share, ms in layout.latency_curve])
+        for name, layout in result.ranked.items()
+        if layout.latency_curve
+    ]
+    if not series:
+        return
+    shares, times = zip(*(point for each in series for point in each.points), strict=True)
+    ends = [0, 0.5, 0.9, 0.99] + [0.999] * (max(shares) > 0.99)
+    x = Axis(
+        "percentile", [(share, f"p{brief(share * 100)}") for share in ends], lambda share: -math.log1p(-share)
+    )
+    note = "The mix, measured from each operation's scheduled start."
+    if not result.target.real_latency:
+        note += " Here it shows round trips only."
+    yield Panel(
+        "Latency distribution", note, {"": charts.lines(series, x, Axis.logarithmic("milliseconds", times))}
+    )
+
+
+def _gaps(result: Result) -> Iterator[Panel]:
+    if len(ranking := result.verdict.ranking) < 2:
+        return
+    colours, (leader, *rest) = _colours(result), ranking
+    bars = [Bar(leader, colours[leader], 1, "1.00x")]
+    for name in rest:
+        if (ratio := result.verdict.comparison(name, leader).latency) and ratio.low and ratio.high:
+            words = evidence.with_interval(ratio)
+            bars.append(Bar(name, colours[name], ratio.value, words, (ratio.low, ratio.high)))
+    note = f"Median service time of the mix, measured, with {CONFIDENCE:.0%} intervals over paired rounds."
+    yield Panel(f"Against {leader}", note, {"": charts.bars("Service time", bars)})

@@ -1,0 +1,55 @@
+"""A result as Markdown, for a pull request."""
+
+import re
+
+from harness.analysis.result import Result
+from harness.report import designs, summary
+from harness.report.blocks import Block, Points, Table, printable
+
+# An underscore inside a word is no markup, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+# GitHub makes mentions and links of bare text, escaped or not. A word joiner stops that, and is not seen.
+_LINKING = re.compile(r"(?<=@)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def escaped(text: str) -> str:
+    return _LINKING.sub("\u2060", _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split())))
+
+
+def block(part: Block) -> str:
+    if isinstance(part, Points):
+        return "\n".join([f"**{escaped(part.title)}**\n", *(f"- {escaped(item)}" for item in part.items)])
+    return _table(part)
+
+
+def render(result: Result) -> str:
+    verdict = result.verdict
+    parts = [
+        f"## {escaped(result.question or result.study.name)}",
+        f"**{escaped(verdict.headline)}.** {escaped(verdict.reason)}",
+        *(block(points) for points in summary.findings(result)),
+    ]
+    if (table := summary.side_by_side(result)).groups:
+        parts.append(block(table))
+    parts += [
+        block(designs.bills(layout.design for layout in result.ranked.values())),
+        f"{escaped(summary.setting(result))}. To repeat it:",
+        "\n".join(f"    {line}" for line in printable(summary.command(result)).splitlines()),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(table: Table) -> str:
+    def row(cells: list[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    titled = any(group.title for group in table.groups)
+    lines = [
+        row([""] * titled + [escaped(f"{column.name} {column.label}") for column in table.columns]),
+        row([":--"] * titled + [":--" if column.text else "--:" for column in table.columns]),
+    ]
+    for group in table.groups:
+        for place, cells in enumerate(group.rows):
+            title = "" if place else f"**{escaped(group.title)}** {escaped(group.remark)}".strip()
+            lines.append(row([title] * titled + ["-" if cell == "-" else escaped(cell) for cell in cells]))
+    return "\n".join(lines) + f"\n\n{escaped(table.note)}" * bool(table.note)
