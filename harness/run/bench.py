@@ -1,7 +1,5 @@
 """What every process of a run derives from the job for itself."""
 
-from pathlib import Path
-
 from harness.backends import connect
 from harness.backends.base import LoadedLayout
 from harness.data import Dataset, Workload
@@ -23,15 +21,16 @@ class Bench:
         names = list(study.layouts) if job.layouts is None else job.layouts
         if unknown := [name for name in names if name not in study.layouts]:
             raise BadInput(f"{study.name} has no layout {unknown[0]!r}. It has {', '.join(study.layouts)}.")
-        self.handwritten = handwritten.load(Path(job.handwritten), study) if job.handwritten else {}
+        self.handwritten = handwritten.load(job.handwritten, study) if job.handwritten else {}
         self.dataset = Dataset(study, job.seed)
         self.workload = Workload(self.dataset)
         self.database = connect(job.target)
         self.plans: dict[str, LayoutPlan] = {}
         self.skipped: dict[str, str] = {}
         for name in names:
+            by_hand = self.handwritten.get(name, {})
             try:
-                self.plans[name] = plan_layout(study, study.layouts[name], self.database.rules)
+                self.plans[name] = plan_layout(study, study.layouts[name], self.database.rules, by_hand)
             except Inexpressible as reason:
                 self.skipped[name] = str(reason)
         self._opened: dict[str, LoadedLayout] = {}

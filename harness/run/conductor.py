@@ -2,7 +2,7 @@
 
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import NoReturn
 
@@ -20,7 +20,7 @@ from harness.run.janitor import drop_all
 from harness.run.job import Job
 from harness.run.measurement import LayoutMeasurement, Measurement, PatternMeasurement, Settings, Stage
 from harness.run.messages import Failure, Join, LoadLayout, Reply
-from harness.run.mix import Counts, split, turn_orders
+from harness.run.mix import split, turn_orders
 from harness.run.pacing import WarmUp, refuse_impossible
 from harness.run.parent import Parent
 from harness.run.recorder import Totals
@@ -86,7 +86,7 @@ class Conductor:
             reasons = "".join(f"\n  {name}: {reason}" for name, reason in bench.skipped.items())
             raise BadInput(f"{bench.study.name} has no layout that this database can express.{reasons}")
         if not job.load_only:
-            refuse_impossible(bench, Counts())
+            refuse_impossible(bench)
         self._result = Measurement(
             target=bench.database.info,
             settings=Settings(
@@ -161,14 +161,14 @@ class Conductor:
     def _check(self, rounds: Rounds) -> None:
         bench = self._bench
         subjects = {name: self._subject(name) for name in self._loaded}
-        results, drawn = check(bench.dataset, bench.workload, subjects, partial(self._progress, "check"))
+        results = check(bench.dataset, bench.workload, subjects, partial(self._progress, "check"))
         for name, result in results.items():
             self._result.layouts[name].check = result
-        rounds.skip(drawn)
+        rounds.skip(next(iter(results.values())).rounds)
 
     def _measure(self, rounds: Rounds) -> None:
         bench, settings = self._bench, self._result.settings
-        refuse_impossible(bench, rounds.drawn)
+        refuse_impossible(bench)  # again, since the check has used up records
         for name, layout in self._loaded.items():
             layout.patterns = {
                 pattern.name: PatternMeasurement(
@@ -191,7 +191,8 @@ class Conductor:
     def _audit(self) -> None:
         for done, (name, layout) in enumerate(self._loaded.items()):
             self._progress("audit", done, len(self._loaded))
-            layout.drift = audit(self._subject(name))
+            with suppress(RequestFailed):  # A layout that cannot be scanned has an unknown drift.
+                layout.drift = audit(self._subject(name))
 
     def _clean_up(self) -> None:
         job, result, database = self._job, self._result, self._bench.database

@@ -72,7 +72,7 @@ def clean(url: str, owned: list[Owned]) -> list[str]:
 def _converse(
     command: list[str], request: dict[str, Any], on_event: Callable[[dict[str, Any]], bool] = lambda _: False
 ) -> Any:
-    """Sends a child its request and returns its result. `on_event` says whether the child awaits an answer."""
+    """Sends a child its request and returns its result. `on_event` says if the child awaits an answer."""
     with (
         tempfile.TemporaryFile() as log,
         children.start(command, stdout=subprocess.PIPE, stderr=log) as child,

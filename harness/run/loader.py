@@ -44,7 +44,7 @@ def load_share(bench: Bench, layout: str, order: Order, reply: Reply, on_chunk: 
 
 
 def _next_size(rows: int, meter: Meter, seconds: float, charge_left: float) -> int:
-    """Large chunks keep the target busy. Small ones bound memory, time between heartbeats and overspending."""
+    """Large chunks keep the target busy. Small ones bound memory, gaps in heartbeats and overspending."""
     limits = [(_CHUNK_S, seconds), (_CHUNK_BYTES, meter.bytes), (charge_left / 2, meter.charge)]
     growth = min([4.0, *(limit / used for limit, used in limits if used)])
     return max(FEWEST_ROWS, min(_MOST_ROWS, int(rows * growth)))

@@ -109,9 +109,7 @@ class LayoutMeasurement(BaseModel):
     seconds: float = 0.0  # that its rounds took
     cpu_s: float = 0.0  # of the generators, in those rounds
     busiest: float = 0.0  # the highest share of a core that one generator used in one round
-    lag: Histogram = Field(
-        default_factory=Histogram
-    )  # real start less scheduled start; zero in a closed loop
+    lag: Histogram = Field(default_factory=Histogram)  # real less scheduled start; zero in a closed loop
 
 
 class Settings(BaseModel):

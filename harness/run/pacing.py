@@ -19,10 +19,11 @@ _MOST_PICKED = 1000  # operations a second for each worker: samples enough, and 
 _MOST_ASKED = 50_000
 _MOST_BUSY = 0.6
 _SLOWDOWNS = 4
+_TRIAL_ROUND = 100_000  # operations
 _CALLS_PER_USER = 4  # in a round, so that it is not all ramp
 
 
-def refuse_impossible(bench: Bench, drawn: Counts) -> None:
+def refuse_impossible(bench: Bench) -> None:
     """Raises BadInput for a job that cannot be run whatever the target's speed."""
     job = bench.job
     if job.rate and job.rate > _MOST_ASKED * job.workers:
@@ -31,11 +32,16 @@ def refuse_impossible(bench: Bench, drawn: Counts) -> None:
             "Lower it, or add processes."
         )
     mix = _mix_of(bench)
-    needed = drawn + _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
+    needed = _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
     if job.rate:
         needed += scaled(mix.counts(job.rate * job.duration_s), job.rate * _warm_up_s(bench))
-    if shortage := bench.workload.shortage(needed):
+    if shortage := _shortage(bench, needed):
         raise BadInput(shortage)
+
+
+def _shortage(bench: Bench, counts: Counts) -> str | None:
+    """The master's workload stands where the check left it, so `counts` are all operations after that."""
+    return bench.workload.shortage(counts, rounds=max(10, counts.total() // _TRIAL_ROUND))
 
 
 def _mix_of(bench: Bench, costly: frozenset[str] = frozenset()) -> Mix:
@@ -134,10 +140,10 @@ class WarmUp:
         return turns
 
     def _fits(self, counts: Counts) -> bool:
-        return self._bench.workload.shortage(self._rounds.drawn + counts) is None
+        return _shortage(self._bench, self.made + counts) is None
 
     def _affordable(self) -> float:
-        """How many more operations the charge cap leaves for each layout, with some to spare for the audit."""
+        """How many more operations the charge cap leaves for each layout, with some to spare."""
         return (
             self._control.charge_left * 0.7 * self.made.total() / self._charge if self._charge else math.inf
         )

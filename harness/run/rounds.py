@@ -61,7 +61,6 @@ class Rounds:
     ) -> None:
         """`live` is kept at the sum of all measured operations, at most a second behind."""
         self.layouts = layouts
-        self.drawn = Counts()
         self._crew = crew
         self._bench = bench
         self._live = live
@@ -75,15 +74,12 @@ class Rounds:
     def skip(self, rounds: Sequence[dict[str, int]]) -> None:
         """Note rounds that the master drew by itself."""
         self._skip += rounds
-        for counts in rounds:
-            self.drawn.update(counts)
 
     def play(
         self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float] | None = None
     ) -> dict[str, Played]:
         self._crew.ask(Draw(skip=self._skip, counts=counts))
         self._skip = []
-        self.drawn += counts
         return {layout: self._take_turn(layout, pace, weights or {}) for layout in order}
 
     def measure(self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float]) -> None:
@@ -120,7 +116,8 @@ class Rounds:
             if reply.failure:
                 raise TargetFailed(f"{layout}: {reply.failure.message}")
         patterns = self._bench.study.patterns
-        played = Played({name: turn.of(layout, name) for name in patterns}, turn.lag[layout], replies)
+        lag = turn.lag.get(layout, Histogram())
+        played = Played({name: turn.of(layout, name) for name in patterns}, lag, replies)
         writes = [usage for name, usage in played.usage.items() if patterns[name].kind != "read"]
         self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
         self._watch_target(played.total)
