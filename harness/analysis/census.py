@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -18,7 +18,7 @@ from harness.analysis.samples import fake_shares
 from harness.data import fanout
 from harness.plan.estimates import Estimates
 from harness.study import fields
-from harness.study.entities import Entity, Link, Path
+from harness.study.entities import Entity, Fanout, Link, Path
 from harness.study.layouts import Bucket, KeyPart, Shard
 
 _RARE = 0.2  # below this share, chance decides much of how many records match
@@ -67,8 +67,7 @@ class Census:
             sizes = self._family(ref, None)
             return self._from_newest(ref, sizes) if child == "newest" else sizes.biased()
         if each := (self.production and ref.each_in_production) or ref.each:
-            counts, shares = fanout.probabilities(each)
-            return Distribution(counts + ref.source.growth * self.days, shares)
+            return _stated(each) + ref.source.growth * self.days
         mean = self.estimates.fanout(ref.inverse)
         if not ref.inverse.many:
             return Distribution([0, 1], [1 - mean, mean])
@@ -164,6 +163,11 @@ class Census:
         return found * prod(
             self.choices(ref.target, beyond(matches, ref), beyond(among, ref)) for ref in entity.refs.values()
         )
+
+
+@lru_cache(maxsize=256)
+def _stated(each: Fanout) -> Distribution:
+    return Distribution(*fanout.probabilities(each))
 
 
 def key_matches(key: Iterable[KeyPart]) -> Matches:

@@ -55,7 +55,7 @@ def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
 def with_measured(
     modelled: Forecast, charges: Mapping[str, float], target: TargetInfo, prices: Prices
 ) -> Forecast:
-    """Takes each pattern's charge from a run, scales it as the model grows from there, and prices it again."""
+    """Takes each pattern's charge from a run, scales it as the model grows, and prices it again."""
     own_units = target.unit == modelled.unit
     unknown = next((p for p in modelled.patterns.values() if p.production and p.charge is None), None)
     if target.charge == "unknown" or (unknown and own_units):
@@ -111,7 +111,7 @@ def _put_load_on(
     table.hottest_charge_per_s = hottest.reads + hottest.writes
     breaches = list(limits.load_breaches(costing.limits, name, hottest, costing.unit))
     if costing.partition_capacity:
-        # Each physical partition has to answer every query that crosses them, and gives what is left to the rest.
+        # Each physical partition answers every query that crosses them, and has the rest for other work.
         holds, gives = costing.partition_capacity
         visits = sum(rate * step.work.visit for rate, step in traffic if step.crossings)
         rest = sum(rate * step.work.charge for rate, step in traffic) - visits

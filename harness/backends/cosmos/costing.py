@@ -223,8 +223,9 @@ class Tariff:
             Offer(
                 "autoscale",
                 autoscale / 100 * ask.autoscale_100_ru_hour * hours,
-                "Each container's mean RU/s, rounded up to 100 and at least a tenth of its maximum (its peak, "
-                f"1,000 or 10 for each GB), at {ask.autoscale_100_ru_hour:g} for 100 RU/s an hour, for {HOURS} hours",
+                "Each container's mean RU/s, rounded up to 100 and at least a tenth of its maximum (its "
+                f"peak, 1,000 or 10 for each GB), at {ask.autoscale_100_ru_hour:g} for 100 RU/s an hour, "
+                f"for {HOURS} hours",
                 notes.get("autoscale"),
             ),
             Offer(

@@ -1,0 +1,50 @@
+from harness.analysis.prices import Prices
+from harness.analysis.projection import forecast
+from harness.backends import rules_for
+from harness.plan.planner import plan_layout
+from harness.study import StudySource, find_study, load_study
+
+
+def source_of(text):
+    return StudySource("study", "study.yaml", text)
+
+
+def plan_of(study, layout, kind, handwritten=()):
+    """`study` is a bundled one's name, or a file's text."""
+    loaded = load_study(source_of(study) if "\n" in study else find_study(study))
+    return plan_layout(loaded, loaded.layouts[layout], rules_for(kind), handwritten)
+
+
+def forecast_of(study, layout, kind="cosmos", handwritten=(), **prices):
+    return forecast(plan_of(study, layout, kind, handwritten), kind, Prices(**prices))
+
+
+def shop(each="1..20", growth=0, rate=10, pick="uniform", customers=1000, note="400", consistency="session"):
+    return f"""
+entities:
+  customer: {{count: 100, production: {customers}, fields: {{name: name}}}}
+  order:
+    refs:
+      customer: {{as: orders, each: {each}}}
+    growth: {growth}
+    fields:
+      placed: {{sequence: 2026-01-01T00:00:00, every: 1d}}
+      note: {{text: {note}}}
+patterns:
+  history: {{rate: {rate}, read: order, by: customer.id, pick: {pick}, consistency: {consistency}}}
+  place: {{rate: 1, create: order}}
+  edit: {{rate: 1, update: order, by: [id, customer.id], set: [note]}}
+  close: {{rate: 0.001, delete: customer}}
+layouts:
+  embedded:
+    customers: {{of: customer, with: [orders]}}
+  referenced:
+    customers: {{of: customer}}
+    orders: {{of: order, partition: customer.id, order: -placed}}
+  monthly:
+    customers: {{of: customer}}
+    orders: {{of: order, partition: [customer.id, {{bucket: placed, every: 30d}}], order: -placed}}
+  scattered:
+    customers: {{of: customer}}
+    orders: {{of: order, partition: id, index: [customer.id]}}
+"""
