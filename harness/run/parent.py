@@ -16,13 +16,17 @@ from harness.run.messages import Failure
 class Parent:
     def __init__(self, on_stop: Callable[[str], None]) -> None:
         """`on_stop` hears the reason when the parent asks for a stop, or is gone."""
+        self._input = FileObject(os.dup(0), "rb")
         self._output = os.fdopen(os.dup(1), "w")
-        os.dup2(2, 1)  # A stray `print` must not pass for a message.
+        # Nothing else may share the line: a stray `print` would pass for a message, and gevent makes
+        # standard input blocking whenever a library starts a subprocess.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
         self._inbox: Queue[Any] = Queue()
         gevent.spawn(self._listen, on_stop)
 
     def _listen(self, on_stop: Callable[[str], None]) -> None:
-        for line in FileObject(os.dup(0), "rb"):
+        for line in self._input:
             message = json.loads(line)
             if "stop" in message:
                 on_stop(message["stop"])
