@@ -41,7 +41,7 @@ def traffic_by_table(
         for (table, key), requests in Counter(partitions).items():
             if table not in tables:
                 tables[table] = Traffic()
-            traffic, text = tables[table], str(key)
+            traffic, text = tables[table], ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
             traffic.requests += requests
             traffic.weight += requests * weight
             traffic.keys[text] = traffic.keys.get(text, 0) + requests * weight

@@ -74,7 +74,8 @@ class Worker:
 
         cpu = time.process_time()
         loading = gevent.spawn(load)
-        gevent.wait([loading, self._halted], count=1)
+        either: list[Any] = [loading, self._halted]
+        gevent.wait(either, count=1)
         loading.join(messages.DRAIN_S)
         loading.kill()
         reply.cpu_s = time.process_time() - cpu

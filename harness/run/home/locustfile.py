@@ -31,7 +31,6 @@ def _quit(_: object = None) -> None:
 _parent = Parent(on_stop=_quit) if "--worker" in sys.argv else None
 
 
-@events.init.add_listener
 def _start(environment: Environment, **_: Any) -> None:
     started_by = children.settle()
     runner = environment.runner
@@ -44,3 +43,6 @@ def _start(environment: Environment, **_: Any) -> None:
             _quit()
 
         runner.greenlet.spawn(Worker(runner, leave).serve, started_by)
+
+
+events.init.add_listener(_start)
