@@ -127,7 +127,7 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
         yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'."
     if layout.drift and layout.drift.mismatches:
         share = f"{layout.drift.mismatches:,} of {layout.drift.cases:,}"
-        yield "drift", f"after the load, {share} copies and stored counts differed from their source."
+        yield "drift", f"after the last round, {share} copies and stored counts differed from their source."
     if empty := [name for name, p in layout.patterns.items() if (p.empty_share or 0) > _MOSTLY_EMPTY]:
         yield "empty_reads", f"most reads of {listed(empty)} found nothing, and a miss is cheap."
 

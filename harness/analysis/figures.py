@@ -66,7 +66,6 @@ class LayoutResult(BaseModel):
     patterns: dict[str, Figures]  # empty, like the mix, if no round was measured
     mix: Figures | None
     latency_curve: list[tuple[float, float]]  # of the mix: a share of operations, and their milliseconds
-    service_curve: list[tuple[float, float]]
     lag_ms: Percentiles  # real less scheduled start
     operations_per_s: float | None
     busiest: float  # the highest share of a core that one generator used in one round
@@ -94,7 +93,6 @@ def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInf
         patterns={name: figures({name: pattern}) for name, pattern in patterns.items()},
         mix=mix,
         latency_curve=_curve(_mixed(patterns, "latency")),
-        service_curve=_curve(_mixed(patterns, "service")),
         lag_ms=Percentiles.of(measured.lag),
         operations_per_s=mix.operations / measured.seconds if mix and measured.seconds else None,
         busiest=measured.busiest,

@@ -1,6 +1,5 @@
 """A finished comparison, as `result.json` holds it: all that a report needs."""
 
-import json
 import os
 import platform
 import re
@@ -8,10 +7,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import permutations
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+import orjson
+from pydantic import BaseModel, ValidationError, model_validator
 
 from harness.analysis.caveats import Caveat, caveats
 from harness.analysis.design import Design
@@ -38,8 +39,6 @@ class Target(TargetInfo):
 
 
 class Result(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
     format: Literal[1] = 1
     harness: str  # the version that made it
     finished: datetime
@@ -74,10 +73,15 @@ class Result(BaseModel):
         named = {*verdict.ranking, *verdict.tied, *verdict.beaten, *verdict.disqualified, verdict.winner}
         if not self.layouts or named - {*self.layouts, None}:
             raise ValueError("the verdict is about a layout that is missing")
+        compared = {(comparison.layout, comparison.against) for comparison in verdict.comparisons}
+        if compared != set(permutations((name for name, each in self.layouts.items() if each.mix), 2)):
+            raise ValueError("the verdict does not compare the layouts that were measured")
         patterns = next(iter(self.layouts.values())).design.patterns.keys()
         for layout in self.layouts.values():
             design = layout.design
             whole = design.patterns.keys() == design.forecast.patterns.keys() == patterns
+            if {each.table for each in design.forecast.collections.values()} != design.forecast.tables.keys():
+                raise ValueError("a layout lacks one of its tables")
             if not whole or (layout.mix and layout.patterns.keys() != patterns):
                 raise ValueError("a layout lacks one of the patterns")
         return self
@@ -124,10 +128,10 @@ def load(place: Path) -> Result:
     file = place / FILE if place.is_dir() else place
     fix = "Name a folder that `nosql-harness compare` wrote."
     try:
-        content = json.loads(file.read_bytes())
+        content = orjson.loads(file.read_bytes())
     except OSError as error:
         raise BadInput(f"{file}: cannot be read ({error.strerror}). {fix}") from None
-    except (ValueError, RecursionError):
+    except ValueError:
         raise BadInput(f"{file}: the result is damaged, or is not JSON. {fix}") from None
     found = content.get("format") if isinstance(content, dict) else None
     if type(found) is not int:

@@ -168,7 +168,7 @@ def _gap(comparison: Comparison, basis: Basis) -> str:
         gap = f"{comparison.layout} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})"
     if comparison.clearly_worse(basis):
         return gap
-    if not ratio.surely_above_one and ratio.value >= 1 + LEAST_GAP:
+    if not ratio.surely_above_one and (ratio.high or 0) >= 1 + LEAST_GAP:
         return f"{gap}, which is within the noise at {CONFIDENCE:.0%} confidence"
     if ratio.value < 1 + LEAST_GAP:
         return f"{gap}, a gap under {LEAST_GAP:.0%}"

@@ -1,7 +1,7 @@
 """Inline SVG charts. Positions are percentages, so a chart fits any width while its text keeps its size."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -61,8 +61,13 @@ def lines(series: Sequence[Series], x: Axis, y: Axis) -> Markup:
     return Markup(TEMPLATES.get_template("lines.html").render(series=series, x=x, y=y))
 
 
-def bars(title: str, items: Sequence[Bar]) -> Markup:
-    """From zero, to a scale of their own."""
-    most = max((bar.interval[1] if bar.interval else bar.value or 0 for bar in items), default=0)
-    axis = Axis(title, [(0, ""), (most or 1, "")])
-    return Markup(TEMPLATES.get_template("bars.html").render(items=items, axis=axis))
+def bars(groups: Mapping[str, Sequence[Bar]]) -> dict[str, Markup]:
+    """A chart for each titled group, all from zero and to one scale."""
+    ends = [bar.interval[1] if bar.interval else bar.value or 0 for items in groups.values() for bar in items]
+    ticks = [(0, ""), (max(ends, default=0) or 1, "")]
+    widest = max(len(bar.words) for items in groups.values() for bar in items)
+    template = TEMPLATES.get_template("bars.html")
+    return {
+        title: Markup(template.render(items=items, axis=Axis(title, ticks), widest=widest))
+        for title, items in groups.items()
+    }

@@ -16,8 +16,13 @@ def line(console: Console, words: str | Text, style: str = "", lead: str = "") -
     """Wrapped so that further lines hang under the first, after its `lead`."""
     content = text(words, style) if isinstance(words, str) else words
     for place, part in enumerate(content.wrap(console, max(console.width - len(lead), 1))):
-        part.rstrip()
-        console.print(Text(" " * len(lead) if place else lead) + part, soft_wrap=True)
+        _print(console, Text(" " * len(lead) if place else lead) + part)
+
+
+def _print(console: Console, content: Text) -> None:
+    """Without the padding at the end of the line, which a pipe would keep."""
+    content.rstrip()
+    console.print(content, soft_wrap=True)
 
 
 def show(block: Block, console: Console, highlight: str | None = None) -> None:
@@ -44,6 +49,7 @@ def _table(table: Table, console: Console, highlight: str | None) -> None:
         for first, *rest in group.rows:
             lead = Padding(text(first), (0, 0, 0, 2 if group.title else 0))
             grid.add_row(lead, *map(text, rest), style="green" if first == highlight else None)
-    console.print(grid)
+    for segments in console.render_lines(grid, pad=False):
+        _print(console, Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
     if table.note:
         line(console, table.note, "dim")

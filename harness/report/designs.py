@@ -43,7 +43,7 @@ def limits(designs: Iterable[Design]) -> Points:
         for layout, breach in breaches
     ]
     grave = any(breach.when == "now" for _, breach in breaches)
-    return Points("Limits", found or ["No layout passes a limit at production size."], grave)
+    return Points("Limits", found or ["No layout breaks a limit at production size."], grave)
 
 
 def charges(designs: Iterable[Design]) -> Table:

@@ -38,18 +38,24 @@ def ratios(result: Result) -> Table:
 
 def checks(result: Result) -> Table:
     def cells(check: CheckResult | None) -> list[str]:
-        return [f"{check.cases:,}", f"{check.mismatches:,}"] if check else [UNKNOWN] * 2
+        return (
+            [f"{n:,}" for n in (check.cases, check.rows_compared, check.mismatches)]
+            if check
+            else [UNKNOWN] * 3
+        )
 
     rows = [[name, *cells(layout.check), *cells(layout.drift)] for name, layout in result.ranked.items()]
     columns = [
         Column("cases", "check"),
+        Column("rows", "check"),
         Column("wrong", "check"),
-        Column("cases", "audit"),
+        Column("values", "audit"),
+        Column("rows", "audit"),
         Column("drifted", "audit"),
     ]
     note = (
-        "The check compares answers and stored copies with an independent reference, before the load. "
-        "The audit compares copies with their source, after it."
+        "The check compares answers and stored copies with an independent reference, before measuring. "
+        "The audit compares copies with their source afterwards."
     )
     return Table([_NAME, *columns], [Group("", rows)], note)
 
@@ -58,7 +64,11 @@ def faults(result: Result) -> Iterator[Points]:
     for name, layout in result.ranked.items():
         for title, check in (("Wrong answers", layout.check), ("Drift", layout.drift)):
             if check and check.mismatches:
-                yield Points(f"{title} under {name}", list(map(str, check.examples)), check is layout.check)
+                examples = [
+                    f"{e.place}, given {e.given}: expected {e.expected}, found {e.found}"
+                    for e in check.examples
+                ]
+                yield Points(f"{title} under {name}", examples, grave=check is layout.check)
         errors = [
             f"{pattern}, {kind}: {example}"
             for pattern, figures in layout.patterns.items()

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +13,8 @@ from harness.analysis.columns import Column
 from harness.analysis.design import CollectionDesign
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
-from harness.analysis.statistics import CONFIDENCE
-from harness.analysis.wording import brief, number, size
+from harness.analysis.statistics import CONFIDENCE, Ratio
+from harness.analysis.wording import brief, money, number, size, times
 from harness.report import charts, designs, evidence, summary
 from harness.report.charts import Axis, Bar, Series
 from harness.report.pages import TEMPLATES
@@ -26,10 +27,7 @@ class Panel:
     title: str
     note: str
     charts: dict[str, Markup]  # by heading
-
-    @property
-    def wide(self) -> bool:
-        return len(self.charts) > 1
+    wide: bool = False
 
 
 def render(result: Result) -> str:
@@ -100,23 +98,26 @@ def _panels(result: Result) -> Iterator[Panel]:
 
 
 def _by_pattern(result: Result, title: str, note: str, figure: Callable[[Figures], float | None]) -> Panel:
-    colours, drawn = _colours(result), {}
+    colours = _colours(result)
+    drawn: dict[str, Markup] = {}
     for pattern, layouts in summary.sections(result):
         bars = [
             Bar(name, colours[name], figure(each), number(figure(each))) for name, each in layouts.items()
         ]
-        drawn[pattern] = charts.bars(f"{title}: {pattern}", bars)
-    return Panel(title, f"{note} Each pattern has its own scale.", {summary.MIX: drawn[summary.MIX]} | drawn)
+        drawn |= charts.bars({pattern: bars})
+    return Panel(
+        title, f"{note} Each pattern has its own scale.", {summary.MIX: drawn[summary.MIX]} | drawn, wide=True
+    )
 
 
 def _cost(result: Result) -> Panel:
-    colours, bars = _colours(result), []
+    colours, bills = _colours(result), defaultdict(list)
     for name, layout in result.ranked.items():
-        money = layout.design.forecast.money
-        words = f"{summary.monthly(layout)} {money.cheapest or ''}".strip()
-        bars.append(Bar(name, colours[name], money.monthly, words))
-    note = f"Projected, on {money.service}: storage and the cheapest way to pay for throughput."
-    return Panel("Cost a month", note, {"": charts.bars("Cost a month", bars)})
+        cost = layout.design.forecast.money
+        for bill in cost.bills:
+            bills[bill.name].append(Bar(name, colours[name], bill.total, money(bill.total, cost.currency)))
+    note = f"Projected, on {cost.service}: throughput and storage, for each way to pay."
+    return Panel("Cost a month", note, charts.bars(bills))
 
 
 def _distribution(result: Result) -> Iterator[Panel]:
@@ -128,7 +129,7 @@ def _distribution(result: Result) -> Iterator[Panel]:
     ]
     if not series:
         return
-    shares, times = zip(*(point for each in series for point in each.points), strict=True)
+    shares, latencies = zip(*(point for each in series for point in each.points), strict=True)
     ends = [0, 0.5, 0.9, 0.99] + [0.999] * (max(shares) > 0.99)
     x = Axis(
         "percentile", [(share, f"p{brief(share * 100)}") for share in ends], lambda share: -math.log1p(-share)
@@ -137,7 +138,9 @@ def _distribution(result: Result) -> Iterator[Panel]:
     if not result.target.real_latency:
         note += " Here it shows round trips only."
     yield Panel(
-        "Latency distribution", note, {"": charts.lines(series, x, Axis.logarithmic("milliseconds", times))}
+        "Latency distribution",
+        note,
+        {"": charts.lines(series, x, Axis.logarithmic("milliseconds", latencies))},
     )
 
 
@@ -145,10 +148,17 @@ def _gaps(result: Result) -> Iterator[Panel]:
     if len(ranking := result.verdict.ranking) < 2:
         return
     colours, (leader, *rest) = _colours(result), ranking
-    bars = [Bar(leader, colours[leader], 1, "1.00x")]
-    for name in rest:
-        if (ratio := result.verdict.comparison(name, leader).latency) and ratio.low and ratio.high:
-            words = evidence.with_interval(ratio)
-            bars.append(Bar(name, colours[name], ratio.value, words, (ratio.low, ratio.high)))
-    note = f"Median service time of the mix, measured, with {CONFIDENCE:.0%} intervals over paired rounds."
-    yield Panel(f"Against {leader}", note, {"": charts.bars("Service time", bars)})
+    behind = [result.verdict.comparison(name, leader) for name in rest]
+
+    def against(ratios: list[Ratio | None]) -> list[Bar]:
+        return [Bar(leader, colours[leader], 1, times(1))] + [
+            Bar(name, colours[name], ratio.value, evidence.with_interval(ratio), (ratio.low, ratio.high))
+            for name, ratio in zip(rest, ratios, strict=True)
+            if ratio and ratio.low and ratio.high
+        ]
+
+    groups = {"median": against([c.latency for c in behind]), "p90": against([c.tail for c in behind])}
+    note = (
+        f"Each pattern's, weighted by its rate. Measured, with {CONFIDENCE:.0%} intervals over paired rounds."
+    )
+    yield Panel(f"Service time against {leader}", note, charts.bars(groups))

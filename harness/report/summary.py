@@ -128,13 +128,11 @@ def findings(result: Result) -> list[Points]:
     if met := sum(threshold.status == "met" for threshold in result.thresholds):
         held.append(f"{met} of {len(result.thresholds)} are met, counting each layout's apart.")
     faults = [f"{name}: {fault}" for name, each in verdict.disqualified.items() for fault in each]
-    worse = verdict.tradeoffs + [verdict.disagreement] * bool(verdict.disagreement)
+    worse = list(filter(None, [*verdict.tradeoffs, verdict.disagreement]))
     found = [
         Points("Disqualified", faults, grave=True),
         Points("Thresholds", held),
-        Points(
-            f"Worse under {verdict.winner}" if verdict.winner else "Trade-offs", list(filter(None, worse))
-        ),
+        Points(f"Worse under {verdict.winner}" if verdict.winner else "Trade-offs", worse),
         Points("Warnings", [warning.message for warning in result.warnings]),
     ]
     return [points for points in found if points.items]
