@@ -17,6 +17,10 @@ class Schema(Protocol):
     def ddl(self) -> str:
         """What creates the layout."""
 
+    @staticmethod
+    def script(ddls: dict[str, str]) -> str:
+        """The DDL of several layouts, by their names, as one text."""
+
     def sample(self, collection: Collection, row: Row) -> Row:
         """A row as it is stored."""
 

@@ -38,7 +38,8 @@ class Caller:
         if any(step.new and step not in self.created for step in node.chain):
             return True  # a new record has no children but those made with it
         if about is Aspect.MEMBERS:
-            forward = node.link is not None and not node.link.back  # listed by its child's attributes
+            # A parent is listed by its child's attributes, unless it has conditions to meet.
+            forward = node.link is not None and not node.link.back and not node.window.conditions
             return forward or node.new or node.pinned or node in self._held
         if not isinstance(about, str):
             return False

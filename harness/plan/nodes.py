@@ -174,7 +174,7 @@ def members_of(node: Node) -> Iterator[Fact]:
     for step in node.chain:
         if step.parent and step.link and not step.link.back:
             yield from (value_of(step.parent, local(step.parent.entity, leaf)) for leaf in step.link.leaves)
-        else:
+        if not step.link or step.link.back or step.window != EVERYTHING:
             yield Fact(step, Aspect.MEMBERS)
 
 

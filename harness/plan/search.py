@@ -1,8 +1,8 @@
 """Finds the cheapest set of fetches that makes some facts known, and puts them in stages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from harness.plan.nodes import Fact, RowIn
 from harness.plan.places import locate
@@ -13,6 +13,7 @@ _STAGE_COST = 0.5  # a further round trip, in point reads
 _KEPT = 8  # rival routes kept after each fact: a dearer fetch may also bring the facts that come next
 _KEPT_ON_THE_WAY = 2
 _SLACK = 4.0  # a way that alone costs this many times the best route is not followed
+_DEPTHS = range(3, 9)  # of a chain of fetches for one fact; a longer one is sought only if there is none
 
 
 class NoPlan(Exception):
@@ -20,12 +21,22 @@ class NoPlan(Exception):
         self.fact = fact
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Route:
-    """The ways chosen so far."""
+    """The ways chosen so far. Routes that fetch and work out the same things are equal."""
 
     fetched: dict[Way, int] = field(default_factory=dict)  # with the stage of each, from 1
     worked_out: dict[Fact, tuple[Way, int]] = field(default_factory=dict)
+
+    @cached_property
+    def _identity(self) -> frozenset[object]:
+        return frozenset([*self.fetched.items(), *self.worked_out])
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Route) and self._identity == other._identity
 
     @cached_property
     def cost(self) -> float:
@@ -35,42 +46,39 @@ class Route:
 class Search:
     def __init__(self, ways: Ways) -> None:
         self._ways = ways
+        self._meet = cache(self._routes_to)
 
     def extend(self, route: Route, facts: Iterable[Fact]) -> Route:
         routes = [route]
         for fact in dict.fromkeys(facts):
-            if self._ways.reachable(fact):
-                routes = self._meet_all(routes, [fact], (), _KEPT)
-            else:
-                routes = [route for route in routes if self._stage(route, fact) is not None]
-            if not routes:
+            known = [route for route in routes if self._stage(route, fact) is not None]
+            if len(known) < len(routes) and self._ways.reachable(fact):
+                tries = (self._meet_all(routes, [fact], depth, _KEPT) for depth in _DEPTHS)
+                known = next(filter(None, tries), [])
+            if not (routes := known):
                 raise NoPlan(fact)
         return routes[0]
 
-    def _meet_all(
-        self, routes: list[Route], facts: Iterable[Fact], trail: tuple[Fact, ...], kept: int
-    ) -> list[Route]:
+    def _meet_all(self, routes: list[Route], facts: Iterable[Fact], depth: int, kept: int) -> list[Route]:
         for fact in facts:
-            found = {frozenset(new.fetched): new for old in routes for new in self._meet(old, fact, trail)}
-            routes = sorted(found.values(), key=lambda route: route.cost)[:kept]
+            slack = _SLACK if kept == _KEPT else 1
+            found = dict.fromkeys(new for old in routes for new in self._meet(old, fact, depth, slack))
+            routes = sorted(found, key=lambda route: route.cost)[:kept]
         return routes
 
-    def _meet(self, route: Route, fact: Fact, trail: tuple[Fact, ...]) -> Iterator[Route]:
+    def _routes_to(self, route: Route, fact: Fact, depth: int, slack: float) -> list[Route]:
+        """Routes that add a chain of at most `depth` fetches, and so know the fact."""
         if self._stage(route, fact) is not None:
-            yield route
-            return
-        trail = (*trail, fact)
-        best = float("inf")
+            return [route]
+        found, best = [], float("inf")
         for way in self._ways.to(fact):
-            if way.cost > best * (_SLACK if len(trail) == 1 else 1):
+            if way.cost > best * slack or (way.fetch and not depth):
                 break
-            open_needs = [need for need in way.needs if self._stage(route, need) is None]
-            if any(need in trail or not self._ways.reachable(need) for need in open_needs):
-                continue
-            for ready in self._meet_all([route], open_needs, trail, _KEPT_ON_THE_WAY):
+            for ready in self._meet_all([route], way.needs, depth - bool(way.fetch), _KEPT_ON_THE_WAY):
                 if taken := self._take(ready, way, fact):
                     best = min(best, taken.cost - route.cost)
-                    yield taken
+                    found.append(taken)
+        return found
 
     def _take(self, route: Route, way: Way, fact: Fact) -> Route | None:
         if self._stage(route, fact) is not None:

@@ -55,7 +55,9 @@ class Ways:
         ways = [way for node in nodes for way in self._at(node)]
         ways = [way for way in ways if way.fetch and self.column(way.fetch, fact) is not None]
         ways += [way for same in facts for way in self._worked_out(same)]
-        return sorted((way for way in ways if fact not in way.needs), key=lambda way: way.cost)
+        return sorted(
+            (way for way in ways if fact not in way.needs), key=lambda way: (way.cost, bool(way.fetch))
+        )
 
     def _fetches_at(self, node: Node) -> list[Way]:
         places = homes(self._collections, node.entity)

@@ -62,7 +62,7 @@ class KeyPart:
 
     name: str
     path: Path | None  # None for a label
-    compute: Bucket | Shard | Label | None = None  # only in a partition key
+    compute: Bucket | Shard | Label | None = None  # in a partition key, or a view of one
     descending: bool = False
 
     @property

@@ -55,7 +55,7 @@ class Pattern:
     entity: Entity
     rate: float
     # The records it is about: empty for a create, exactly one for an update or a delete. Each path of `by`
-    # is a condition on `Given(str(path))`. A span is two, on `Given(f"{path} from")` and `Given(f"{path} to")`.
+    # is a condition on `Given(str(path))`, and a span is two: `Given(f"{path} from")`, `Given(f"{path} to")`.
     window: Window
     shape: Shape  # what a read returns; the records that a create makes, nested by ways back only
     by: tuple[Path, ...] = ()

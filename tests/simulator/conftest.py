@@ -3,7 +3,8 @@ import uuid
 import pytest
 from azure.cosmos import CosmosClient, PartitionKey
 
-from harness.local.cosmos import EMULATOR_KEY, running
+from harness.backends.cosmos.settings import EMULATOR_KEY
+from harness.local.cosmos import running
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import pytest
 from azure.cosmos import CosmosClient, PartitionKey
 
 from harness.analysis import request_units as ru
-from harness.local.cosmos import EMULATOR_KEY
+from harness.backends.cosmos.settings import EMULATOR_KEY
 from tests.simulator.support import PUBLISHED, charge, cost, load, query
 
 

@@ -5,7 +5,8 @@ import pytest
 from azure.core.exceptions import ServiceResponseError
 from azure.cosmos import CosmosClient, PartitionKey
 
-from harness.local.cosmos import EMULATOR_KEY, running
+from harness.backends.cosmos.settings import EMULATOR_KEY
+from harness.local.cosmos import running
 from tests.simulator.support import control, cost, query, refused
 
 

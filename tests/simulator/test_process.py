@@ -9,8 +9,9 @@ import psutil
 import pytest
 from azure.cosmos import CosmosClient
 
+from harness.backends.cosmos.settings import EMULATOR_KEY
 from harness.errors import TargetFailed
-from harness.local.cosmos import ACCOUNT_ID, EMULATOR_KEY, running
+from harness.local.cosmos import ACCOUNT_ID, running
 from tests.simulator.support import control, refused
 
 PARENT = """
@@ -45,7 +46,7 @@ def test_it_says_why_it_cannot_start(simulator, monkeypatch):
     with pytest.raises(TargetFailed, match="Choose another port"), running(int(simulator.rsplit(":")[-1])):
         pass
     monkeypatch.setenv("COSMOS_KEY", "not a key")
-    with pytest.raises(TargetFailed, match="COSMOS_KEY is not base64"), running():
+    with pytest.raises(TargetFailed, match="COSMOS_KEY does not hold an account key"), running():
         pass
 
 

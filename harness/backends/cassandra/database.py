@@ -21,8 +21,7 @@ class Database:
         schema = Schema(plan, run)
         for keyspace in schema.keyspaces:
             self._client.create_keyspace(keyspace, run)
-        for definition in schema.definitions():
-            self._client.define(definition)
+        self._client.define(*schema.definitions())
 
     def open(self, plan: LayoutPlan, run: str) -> Storage:
         return Storage(self._client, Schema(plan, run))

@@ -32,7 +32,13 @@ class Rules:
                 raise Inexpressible(
                     f"`{collection.name}` needs a storage-attached index, which this target lacks"
                 )
-        return split_counters(study, layout)
+        hosts = {collection.host for collection in layout.collections.values()}
+        # In a shared table, a row that is alone in its partition is static, and so has no order.
+        collections = {
+            name: replace(c, clustering=()) if (c.host or name in hosts) and not c.identifier else c
+            for name, c in layout.collections.items()
+        }
+        return split_counters(study, replace(layout, collections=collections))
 
     def _check_view(self, view: Collection, layout: Layout) -> None:
         base = layout.collections[view.base or ""]

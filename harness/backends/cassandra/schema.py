@@ -48,6 +48,10 @@ class Schema:
         ]
         return "\n\n".join(f"{statement};" for statement in (*keyspaces, *self.definitions()))
 
+    @staticmethod
+    def script(ddls: dict[str, str]) -> str:
+        return "\n\n\n".join(f"-- Layout {layout}\n\n{ddl}" for layout, ddl in ddls.items())
+
     def sample(self, collection: Collection, row: Row) -> Row:
         member = self.members[collection]
         stored = {column.name: row[name] for name, column in member.columns.items()}

@@ -1,5 +1,6 @@
 """A table, and how the rows of each collection in it map to its columns."""
 
+import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -82,6 +83,7 @@ class Table:
         self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}
 
     def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> Column:
+        name = name if re.fullmatch(r"\w+", name, re.ASCII) else plain(name)  # an index takes no other
         column = Column(unused(name, self.columns), codec, type or codec.cql, **options)
         self.columns[column.name] = column
         return column

@@ -106,6 +106,7 @@ def _joined(values: Iterable[Value]) -> str:
         str(int(value) if isinstance(value, float) and value.is_integer() else value) for value in values
     ]
     joined = "|".join([quote(text, safe=":@") if text.strip(".") else f"!{text}" for text in texts])
+    joined = joined.replace("~", "~7E").replace("%", "~")  # the gateway fails to authorize an id with a %
     return joined if len(joined) <= _LONGEST_ID else hashlib.sha256(joined.encode()).hexdigest()
 
 

@@ -100,6 +100,11 @@ class Schema:
         databases = [{"database": name, "containers": found} for name, found in self.databases().items()]
         return json.dumps(databases, indent=2, ensure_ascii=False)
 
+    @staticmethod
+    def script(ddls: dict[str, str]) -> str:
+        databases = [{"layout": layout} | each for layout, ddl in ddls.items() for each in json.loads(ddl)]
+        return json.dumps(databases, indent=2, ensure_ascii=False)
+
     def sample(self, collection: Collection, row: Row) -> Row:
         return self.items[collection].item(row)
 

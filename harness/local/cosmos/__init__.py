@@ -7,14 +7,12 @@ from contextlib import contextmanager
 
 from harness.errors import TargetFailed
 
-# Microsoft publishes this key, and every emulator accepts it.
-EMULATOR_KEY = "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
 ACCOUNT_ID = "nosql-harness-simulator"
 
 
 @contextmanager
 def running(port: int = 0, *, partitions: int = 1, ru_limit: float | None = None) -> Iterator[str]:
-    """Runs the simulator as a child process and yields its URL. Its key is COSMOS_KEY, else EMULATOR_KEY.
+    """Runs the simulator as a child process and yields its URL. It takes its key as the client does.
 
     A cross-partition query pays for `partitions` physical partitions. A container is throttled above
     `ru_limit` RU/s.

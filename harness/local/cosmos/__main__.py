@@ -11,7 +11,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from harness.local.cosmos import EMULATOR_KEY
+from harness.backends.cosmos.settings import parse
+from harness.errors import BadInput
 from harness.local.cosmos.account import Account
 from harness.local.cosmos.server import Server
 
@@ -27,9 +28,9 @@ def main() -> int:
         print("--partitions and --ru-limit must be above zero.")
         return 2
     try:
-        key = base64.b64decode(os.environ.get("COSMOS_KEY", "").strip() or EMULATOR_KEY, validate=True)
-    except ValueError:
-        print("COSMOS_KEY is not base64. Set it to an account key, or unset it.")
+        key = base64.b64decode(parse(f"http://127.0.0.1:{options.port or 80}").key or "")
+    except BadInput as fault:
+        print(fault)
         return 2
     if options.child:
         threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -24,6 +24,9 @@ class Database:
     containers: dict[str, Container] = field(default_factory=dict)
 
 
+_OWNER_GONE = {"x-ms-substatus": "1003"}  # tells a missing container from a missing item
+
+
 class Account:
     def __init__(self, partitions: int, ru_limit: float | None) -> None:
         self._databases: dict[str, Database] = {}
@@ -91,13 +94,13 @@ class Account:
 
     def _database(self, name: str) -> Database:
         if name not in self._databases:
-            raise Refused(404, f"The database {name!r} does not exist.")
+            raise Refused(404, f"The database {name!r} does not exist.", headers=_OWNER_GONE)
         return self._databases[name]
 
     def _container(self, database: str, name: str) -> Container:
         containers = self._database(database).containers
         if name not in containers:
-            raise Refused(404, f"The container {name!r} does not exist.")
+            raise Refused(404, f"The container {name!r} does not exist.", headers=_OWNER_GONE)
         return containers[name]
 
     def _create_database(self, request: Request) -> Reply:

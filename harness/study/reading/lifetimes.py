@@ -38,6 +38,14 @@ def settle_links(pattern: Pattern, at: Placed) -> None:
             if _exactly_one(back) and back.name not in shape.nests:
                 path = ".".join([*(nest.name for nest in nests), back.name])
                 raise Fault(at, f"every {shape.entity} has one {back.target}. Add `{path}` to `with`.")
+    for entity, along in created:
+        for ref in entity.refs.values():
+            if ref is not along and any(ref.target is gone for gone, _ in deleted):
+                raise Fault(
+                    at,
+                    f"this creates {entity} records and deletes {ref.target} records that they may need. "
+                    "Make it two patterns.",
+                )
     for verb, passages in (("creates", created), ("deletes", deleted)):
         for entity, along in passages:
             for ref in entity.refs.values():

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from harness.errors import BadInput
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(path_type=Path))
+@click.option(
+    "--format", "form", type=click.Choice(["terminal", "html", "markdown", "csv"]), default="terminal"
+)
+def report(folders: tuple[Path, ...], form: str) -> None:
+    """Print a saved result again, or what changed between several.
+
+    \b
+    nosql-harness report results/a --format markdown > verdict.md
+    nosql-harness report results/a results/b
+    """
+    from harness.analysis.result import load
+    from harness.cli.screen import output
+    from harness.report import changes, csv, html, markdown, terminal
+
+    results = [load(folder) for folder in folders]
+    named = dict(zip(map(str, folders), results, strict=True))
+    if len(results) > 1 and form in ("html", "csv"):
+        raise BadInput(f"--format {form} shows one result. Name one folder, or use terminal or markdown.")
+    if form == "terminal":
+        changes.show(named, output) if len(results) > 1 else terminal.show(results[0], output)
+    else:
+        render = {"html": html.render, "markdown": markdown.render, "csv": csv.render}[form]
+        text = changes.render(named) if len(results) > 1 else render(results[0])
+        click.echo(text.encode(), nl=False)
