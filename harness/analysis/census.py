@@ -44,6 +44,7 @@ class Viewpoint(NamedTuple):
 
     through: frozenset[tuple[Link, Literal["any", "newest"]]] = frozenset()  # refs, and from which children
     sources: frozenset[Entity] = frozenset()  # the values looked for were taken from records of these
+    childless: frozenset[Link] = frozenset()  # ways back that lead nowhere yet, from a new record
 
 
 OVERVIEW = Viewpoint()
@@ -79,10 +80,12 @@ class Census:
         edges = np.unique(np.geomspace(1, parents + 1, 400).round())
         counts = np.diff(edges)
         sizes = children * np.diff(np.log(edges)) / np.log(edges[-1]) / counts
-        owner = ref.source.owner
-        if owner and any(set(unique) == {*ref.leaves, *owner.leaves} for unique in ref.source.unique):
+        unique = [set(attributes) for attributes in ref.source.unique]
+        for other in ref.source.refs.values():
+            if other is ref or {*ref.leaves, *other.leaves} not in unique:
+                continue
             # A tag is on a product only once, so what the favourites cannot take goes to the others.
-            most, wanted = self.records(owner.target), sizes
+            most, wanted = self.records(other.target), sizes
             for _ in range(20):
                 sizes = most * -np.expm1(-wanted / most)
                 wanted = wanted * children / (sizes @ counts)
@@ -159,7 +162,13 @@ class Census:
         if identifies(entity, matches | among):
             return max(self.group(entity, among).mean, 1)
         own = [m for m in matches if not m.path.refs and m.path.attribute in entity.fields]
-        found = prod(1 / max(self._share(match, OVERVIEW).mean, 1e-12) for match in own)
+        ranges = {match.path: sum(match.widths) / 2 for match in among if match.widths}
+        found = prod(
+            1 + ranges[match.path] / match.widths[0]  # the buckets that a range touches
+            if match.widths and match.path in ranges
+            else 1 / max(self._share(match, OVERVIEW).mean, 1e-12)
+            for match in own
+        )
         return found * prod(
             self.choices(ref.target, beyond(matches, ref), beyond(among, ref)) for ref in entity.refs.values()
         )

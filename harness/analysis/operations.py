@@ -176,7 +176,7 @@ class _Operation:
             Work(charge, hidden, requests, unbacked=unbacked),
             hottest_requests=share * requests,
             hottest_charge=share * (charge + hidden),
-            batch={"operations": rows, "batch": size},
+            batch={"operations": rows, "batch": size} if rows > 1 else {},  # one row has its own limit
         )
 
     def _share_of_favourite(self) -> float:

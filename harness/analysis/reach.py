@@ -49,7 +49,13 @@ class Reach:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
         sources = {picked, *(ref.target for ref in _refs_above(picked))} - {picked if node.new else None}
-        return Viewpoint(frozenset(through.items()), frozenset(sources))
+        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(node))
+
+    def _childless(self, node: Node) -> frozenset[Link]:
+        """A new record has only the children that are created along with it."""
+        shapes = [shape for _, shape in self._pattern.shape.places()] if node.new else []
+        along = {nest.link for shape in shapes for nest in shape.nests.values()}
+        return frozenset(link for shape in shapes for link in shape.entity.backs.values()) - along
 
     def _members(self, node: Node) -> Distribution:
         """The distinct records of a node, in one operation."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness.analysis.census import OVERVIEW, Census, Viewpoint, key_matches
 from harness.analysis.costing import Costing
-from harness.analysis.distribution import Distribution, total
+from harness.analysis.distribution import ZERO, Distribution, total
 from harness.analysis.forecast import CollectionSize, Extent, TableSize
 from harness.analysis.samples import SAMPLES, sample_row
 from harness.plan.places import Place
@@ -69,6 +69,8 @@ class Rows:
 
     def length(self, place: Place) -> Distribution:
         """The members of the last nest, in one of its containers."""
+        if place[-1].link in self._viewpoint.childless and all(nest.link.back for nest in place):
+            return ZERO
         return self._census.family(place[-1].link, self._viewpoint).capped(place[-1].window.limit)
 
     def member(self, place: Place, measure: Measure = "size") -> Distribution:
