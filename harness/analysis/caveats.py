@@ -8,12 +8,14 @@ from pydantic import BaseModel
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import FEWEST_ROUNDS
 from harness.analysis.wording import brief, counted, listed, percent, size
+from harness.backends.target import TargetInfo
 from harness.run.measurement import Measurement
 
 FULL_CPU = 0.9
 MOST_LAG_MS = 20  # at p90
 _MOSTLY_EMPTY = 0.5
 _MODEL_ERROR = 0.25
+_FAR = 10  # times the run's figure
 _SURELY_IN_MEMORY = 1e9  # bytes
 
 CaveatKind = Literal[
@@ -28,6 +30,7 @@ CaveatKind = Literal[
     "drift",
     "empty_reads",
     "model_differs",
+    "far_projection",
     "handwritten",
     "limit",
     "cross_partition",
@@ -47,11 +50,14 @@ class Caveat(BaseModel):
 def caveats(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> list[Caveat]:
     """The gravest first."""
     found = [*_of_the_generator(layouts), *_of_the_run(measurement, layouts)]
+    shared: dict[tuple[CaveatKind, str], list[str]] = {}
     for name, layout in layouts.items():
-        found += [
-            Caveat(kind=kind, message=f"{name}: {message}", layouts=[name])
-            for kind, message in (*_of_the_load(layout), *_of_the_design(layout, measurement))
-        ]
+        for doubt in (*_of_the_load(layout), *_of_the_design(layout, measurement)):
+            shared.setdefault(doubt, []).append(name)
+    found += [
+        Caveat(kind=kind, message=f"{listed(names)}: {message}", layouts=names)
+        for (kind, message), names in shared.items()
+    ]
     order = get_args(CaveatKind)
     return sorted(found, key=lambda caveat: order.index(caveat.kind))
 
@@ -94,7 +100,7 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
     if rounds and target.real_latency and (message := _smallness(measurement, layouts)):
         yield Caveat(kind="small_data", message=message)
     for name, reason in measurement.skipped.items():
-        yield Caveat(kind="skipped", message=f"{name} was skipped: {reason}", layouts=[name])
+        yield Caveat(kind="skipped", message=f"{name} was skipped: {reason.rstrip('.')}.", layouts=[name])
     if dead := measurement.dead_workers:
         yield Caveat(kind="dead_workers", message=f"{counted(len(dead), 'worker')} died: {listed(dead)}.")
     for left in measurement.not_removed:
@@ -143,6 +149,7 @@ def _of_the_design(layout: LayoutResult, measurement: Measurement) -> Iterator[t
     ]
     if off and target.charge == "measured":
         yield "model_differs", f"the model misses the charge of {listed(off)} by over {_MODEL_ERROR:.0%}."
+    yield from (("far_projection", message) for message in _far_from_production(layout, target))
     if by_hand := [name for name, pattern in design.patterns.items() if pattern.handwritten]:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
     if crossing := [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]:
@@ -151,3 +158,17 @@ def _of_the_design(layout: LayoutResult, measurement: Measurement) -> Iterator[t
     for breach in design.forecast.breaches:
         if breach not in broken and breach.only_on in (None, target.product):
             yield "limit", breach.message
+
+
+def _far_from_production(layout: LayoutResult, target: TargetInfo) -> Iterator[str]:
+    forecast = layout.design.forecast
+    for name, figures in layout.patterns.items():
+        pattern = forecast.patterns[name]
+        if target.bills_by_request:
+            charge = pattern.charge or 0
+            most = 0 < (forecast.charge_per_s or 0) < 2 * pattern.rate * charge
+            if most and charge > _FAR * (figures.charge_per_op or 0):
+                yield f"{name} is most of the charge, projected at over {_FAR} times the run's."
+        elif pattern.run and pattern.production and pattern.production.requests > _FAR * pattern.run.requests:
+            requests = brief(float(f"{pattern.production.requests:.2g}"))
+            yield f"{name} makes about {requests} requests in production, far more than were timed."

@@ -1,5 +1,6 @@
 """A layout as plain data, made with no database: `explain` prints it, and a result keeps it."""
 
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +14,7 @@ from harness.backends.base import Schema
 from harness.data import Dataset
 from harness.plan.describe import is_atomic, requests
 from harness.plan.steps import LayoutPlan, table_of
+from harness.study import Study
 from harness.study.layouts import Bucket, KeyPart, Label, Shard
 from harness.study.patterns import Pattern
 
@@ -68,7 +70,7 @@ class Design(BaseModel):
 
 
 def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
-    schema, dataset = schema_for(kind, plan), Dataset(plan.study, 0)
+    schema, dataset = schema_for(kind, plan), _dataset(plan.study)
     collections = {}
     for name, collection in plan.collections.items():
         rows = dataset.rows(collection, 0, 1)
@@ -94,6 +96,12 @@ def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
         forecast=forecast(plan, kind, prices),
         prices=prices,
     )
+
+
+@lru_cache(maxsize=1)
+def _dataset(study: Study) -> Dataset:
+    """Shared by a study's layouts, since drawing its values is most of a design's work."""
+    return Dataset(study, 0)
 
 
 def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema) -> PatternDesign:

@@ -55,6 +55,7 @@ class Figures(BaseModel):
     charge_per_op: float | None  # in the run, and measured or modelled as the target says
     modelled_charge_per_op: float | None  # from the study alone, at the run's size
     projected_charge_per_op: float | None  # at production size
+    typical_ms: float | None  # each pattern's median service time: what a verdict on latency compares
     latency_ms: Percentiles  # of successes, from the scheduled start
     service_ms: Percentiles  # of successes, from the real start
 
@@ -147,6 +148,7 @@ def _figures(
         charge_per_op=per_op("charge") if charged else None,
         modelled_charge_per_op=mean(modelled) if charged else None,
         projected_charge_per_op=mean(lambda name, _: forecast.patterns[name].charge) if charged else None,
+        typical_ms=mean(lambda _, p: _ms(p.succeeded.service.quantile(0.5))),
         latency_ms=Percentiles.of(_mixed(patterns, "latency")),
         service_ms=Percentiles.of(_mixed(patterns, "service")),
     )

@@ -148,32 +148,39 @@ def _rank(
         verdict.outcome, verdict.winner = "winner", leader
     gaps = [_gap(comparison, basis) for comparison in behind]
     verdict.reason = f"{_standard(runners[leader], basis, measurement)}; {'; '.join(gaps)}."
+    causes: dict[str, list[str]] = {}
+    for comparison in close:
+        causes.setdefault(_too_small(comparison, basis), []).append(comparison.layout)
+    verdict.reason += "".join(f" The gap to {listed(names)} is {cause}." for cause, names in causes.items())
 
 
 def _standard(leader: LayoutResult, basis: Basis, measurement: Measurement) -> str:
     assert leader.mix
     name, mix, target = leader.design.layout, leader.mix, measurement.target
     if basis == "latency":
-        return f"{name} has the lowest median service time over {measurement.settings.rounds} paired rounds"
+        return f"In median service time {name} takes {brief(mix.typical_ms)} ms an operation"
     if mix.projected_charge_per_op is None:
         return f"{name} costs {brief(mix.charge_per_op)} {target.unit} an operation at the run's size"
     return f"At production size {name} costs {brief(mix.projected_charge_per_op)} {target.unit} an operation"
 
 
 def _gap(comparison: Comparison, basis: Basis) -> str:
-    ratio, least = comparison.ratio(basis), comparison.least_gap(basis)
+    ratio = comparison.ratio(basis)
     assert ratio
-    gap = f"{comparison.layout} costs {times(ratio.value)} as much"
-    if basis == "latency":
-        gap = f"{comparison.layout} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})"
-    if comparison.clearly_worse(basis):
-        return gap
-    if not ratio.surely_above_one and (ratio.high or 0) >= 1 + LEAST_GAP:
-        return f"{gap}, which is within the noise at {CONFIDENCE:.0%} confidence"
+    if basis == "charge":
+        return f"{comparison.layout} costs {times(ratio.value)} as much"
+    return f"{comparison.layout} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})"
+
+
+def _too_small(comparison: Comparison, basis: Basis) -> str:
+    ratio = comparison.ratio(basis)
+    assert ratio and ratio.high
+    if not ratio.surely_above_one and ratio.high >= 1 + LEAST_GAP:
+        return f"within the noise at {CONFIDENCE:.0%} confidence, which a longer --duration lessens"
     if ratio.value < 1 + LEAST_GAP:
-        return f"{gap}, a gap under {LEAST_GAP:.0%}"
-    unbacked = listed(comparison.unbacked_by)
-    return f"{gap}, a gap under {least:.0%} that rests on charges which no measurement backs ({unbacked})"
+        return f"under {LEAST_GAP:.0%}"
+    unbacked = f"charges which no measurement backs ({listed(comparison.unbacked_by)})"
+    return f"under {comparison.least_gap(basis):.0%}, and rests on {unbacked}"
 
 
 def _disagreement(verdict: Verdict, basis: Basis, unit: str) -> str | None:

@@ -1,6 +1,7 @@
 """What differs between saved results. Each is held against the first."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from rich.console import Console
@@ -14,6 +15,7 @@ from harness.report.blocks import Block, Column, Group, Points, Table
 
 _MOST_LINES = 20  # of the study's text
 _LEAST_CHANGE = 0.05
+_PORT = re.compile(r"(?<=127\.0\.0\.1):\d+")  # a local target takes another in each run
 
 _FIGURES: dict[str, Callable[[Figures], float | None]] = {
     "requests": lambda f: f.requests_per_op,
@@ -22,7 +24,7 @@ _FIGURES: dict[str, Callable[[Figures], float | None]] = {
     "error rate": lambda f: f.error_rate,
 }
 _TIMES: dict[str, Callable[[Figures], float | None]] = {
-    "service p50 ms": lambda f: f.service_ms.p50,
+    "service ms": lambda f: f.typical_ms,
     "p50 ms": lambda f: f.latency_ms.p50,
     "p99 ms": lambda f: f.latency_ms.p99,
 }
@@ -61,12 +63,13 @@ def _blocks(results: Mapping[str, Result]) -> Iterator[Block]:
 
 def _differences(runs: Mapping[str, Result]) -> Iterator[str]:
     described = {
-        label: summary.circumstances(result) | {"layouts": listed(result.layouts)}
+        label: summary.circumstances(result)
+        | {"layouts": listed(result.layouts), "address": _PORT.sub("", result.target.url)}
         for label, result in runs.items()
     }
     for name in next(iter(described.values())):
         if len({each[name] for each in described.values()}) > 1:
-            yield f"{name}: {'; '.join(f'{each[name]} in {label}' for label, each in described.items())}"
+            yield f"{name}: {'; '.join(f'{each[name]} ({label})' for label, each in described.items())}"
     if len({result.study.text for result in runs.values()}) > 1:
         yield "the study's text"
 

@@ -7,6 +7,8 @@ from rich.text import Text
 
 from harness.report.blocks import Block, Points, Table, printable
 
+_GAP = 2
+
 
 def text(words: str, style: str = "") -> Text:
     return Text(printable(words), style)
@@ -36,20 +38,26 @@ def show(block: Block, console: Console, highlight: str | None = None) -> None:
 
 
 def _table(table: Table, console: Console, highlight: str | None) -> None:
-    grid = Grid(box=None, pad_edge=False, header_style="", show_header=any(c.name for c in table.columns))
-    labelled = any(column.label for column in table.columns)
-    for column in table.columns:
-        header = text(column.name, "bold") + text(f"\n{column.label}" * labelled, "not bold dim")
-        grid.add_column(
-            header, justify="left" if column.text else "right", overflow="fold", no_wrap=not column.text
-        )
+    """A grid for each group, all with the same widths, so that a long title does not widen a column."""
+    indent = _GAP * any(group.title for group in table.groups)
+    headers = [[column.name for column in table.columns], [column.label for column in table.columns]]
+    rows = [row for group in table.groups for row in group.rows]
+    widths = [max(text(cell).cell_len for cell in cells) for cells in zip(*headers, *rows, strict=True)]
+    widths[0] = max(min(widths[0], console.width - indent - sum(w + _GAP for w in widths[1:])), 1)
+
+    def grid(styled: list[tuple[list[str], str]]) -> None:
+        made = Grid.grid(padding=(0, _GAP))
+        for column, width in zip(table.columns, widths, strict=True):
+            made.add_column(justify="left" if column.text else "right", overflow="fold", width=width)
+        for cells, style in styled:
+            made.add_row(*map(text, cells), style=style)
+        for segments in console.render_lines(Padding(made, (0, 0, 0, indent)), pad=False):
+            _print(console, Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
+
+    grid([(cells, style) for cells, style in zip(headers, ("bold", "dim"), strict=True) if any(cells)])
     for group in table.groups:
         if group.title:
-            grid.add_row(text(group.title, "bold") + text(f" {group.remark}".rstrip(), "not bold dim"))
-        for first, *rest in group.rows:
-            lead = Padding(text(first), (0, 0, 0, 2 if group.title else 0))
-            grid.add_row(lead, *map(text, rest), style="green" if first == highlight else None)
-    for segments in console.render_lines(grid, pad=False):
-        _print(console, Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
+            line(console, text("") + text(group.title, "bold") + text(f" {group.remark}", "dim"))
+        grid([(row, "green" if row[0] == highlight else "") for row in group.rows])
     if table.note:
         line(console, table.note, "dim")

@@ -26,7 +26,8 @@ def addition(collection: CollectionDesign) -> str | None:
     if not collection.added:
         return None
     verb = "is" if len(collection.added) == 1 else "are"
-    return f"{listed(collection.added)} {verb} added to the key, so that no row overwrites another"
+    why = "as a view needs its base's" if collection.base else "so that no row overwrites another"
+    return f"{listed(collection.added)} {verb} added to the key, {why}"
 
 
 def remarks(pattern: PatternDesign) -> list[str]:
@@ -106,7 +107,7 @@ def partitions(designs: Iterable[Design]) -> Table:
                     count(
                         table.partition_cells.worst if table.partition_cells else table.physical_partitions
                     ),
-                    count(table.hottest_requests_per_s),
+                    count(hottest) if (hottest := table.hottest_requests_per_s) >= 0.01 else "<0.01",
                 ]
                 for name, table in design.forecast.tables.items()
             ],
@@ -136,19 +137,18 @@ def bills(designs: Iterable[Design]) -> Table:
 
 
 def formulas(designs: Iterable[Design]) -> list[str]:
-    """How each bill is reckoned, and why any is missing."""
+    """How each bill is reckoned, and then why any is missing."""
     said: dict[str, list[str]] = {}
-    designs = list(designs)
     for design in designs:
-        forecast = design.forecast
-        notes = [
-            f"{bill.name}: {text}"
-            for bill in forecast.money.bills
-            for text in (bill.formula, bill.note)
-            if text
-        ]
-        for note in filter(None, [*notes, forecast.unknown]):
-            said.setdefault(note, []).append(design.layout)
+        unknown = design.forecast.unknown
+        for bill in design.forecast.money.bills:
+            said.setdefault(f"{bill.name}: {bill.formula}", [])
+            if bill.note:
+                names = said.setdefault(
+                    bill.note if bill.note == unknown else f"{bill.name}: {bill.note}", []
+                )
+                names += [design.layout] * (design.layout not in names)
     return [
-        note if len(names) == len(designs) else f"{listed(names)}, {note}" for note, names in said.items()
+        f"{text} ({listed(names)})" if names else text
+        for text, names in sorted(said.items(), key=lambda item: bool(item[1]))
     ]

@@ -58,7 +58,7 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
         return [storage]
     requests = number(mix.requests_per_op), "requests an operation"
     if result.verdict.basis == "latency":
-        service = f"{number(mix.service_ms.p50)} ms", "p50 service time, measured"
+        service = f"{number(mix.typical_ms)} ms", "service time, measured"
         return [service, (f"{number(mix.latency_ms.p99)} ms", "p99 latency"), requests, storage]
     if result.verdict.basis is None:
         return [requests, storage]
@@ -87,7 +87,7 @@ def _panels(result: Result) -> Iterator[Panel]:
         result,
         "Service time by pattern",
         "Median milliseconds, measured.",
-        lambda figures: figures.service_ms.p50,
+        lambda figures: figures.typical_ms,
     )
     if result.verdict.basis == "latency":
         yield from (*_distribution(result), *_gaps(result), service)

@@ -7,7 +7,7 @@ from harness.report import designs, summary
 from harness.report.blocks import Block, Points, Table, printable
 
 # An underscore inside a word is no markup, and names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?= )")
 # GitHub makes mentions and links of bare text, escaped or not. A word joiner stops that, and is not seen.
 _LINKING = re.compile(r"(?<=@)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 

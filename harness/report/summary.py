@@ -65,17 +65,20 @@ def side_by_side(result: Result) -> Table:
     if result.verdict.basis == "charge":
         cells.append((Column(charge, "projected"), lambda f: number(f.projected_charge_per_op)))
     if result.verdict.basis == "latency":
-        cells.append((Column("service", "p50 ms"), lambda f: number(f.service_ms.p50)))
+        cells.append((Column("service", "ms"), lambda f: number(f.typical_ms)))
     cells += [
         (Column("p50", "ms"), lambda f: number(f.latency_ms.p50)),
         (Column("p95", "ms"), lambda f: number(f.latency_ms.p95)),
         (Column("p99", "ms"), lambda f: number(f.latency_ms.p99)),
     ]
     note = "For one operation. Times are measured"
-    if result.verdict.basis == "latency" and not result.settings.users:
-        note += ": service from its real start, the others from its scheduled start"
+    if result.verdict.basis == "latency":
+        note += ". Service is each pattern's median from the real start, weighted by rate in the mix"
+        note += "; the percentiles count from the scheduled start" * (not result.settings.users)
     if charge == "units" and target.charge != "unknown":
         note += f". Units are {target.unit}"
+    if any(f.latency_ms.p99 is None for _, layouts in sections(result) for f in layouts.values()):
+        note += ". A percentile from too few samples is left out"
     return by_pattern(result, cells, f"{note}.")
 
 

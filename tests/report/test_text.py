@@ -137,15 +137,15 @@ def test_changes_say_what_differs_in_the_study_the_settings_and_the_figures():
     for words in (
         "run 1 is old: embedded wins",
         "run 2 is new: referenced wins",
-        "seed: 0 in run 1; 7 in run 2",
+        "seed: 0 (run 1); 7 (run 2)",
         "Apache Cassandra 5.1",
         "added line 14: customer: {as: addresses, each: 1..40}",
-        "embedded: get_customer service p50 ms",
+        "embedded: get_customer service ms",
         "colocated: the mix requests - 1",
     ):
         assert words in said
     assert "embedded: create_customer" not in said
-    change = re.search(r"get_customer service p50 ms \S+ \S+ \(\+(\d+)%\)", said)
+    change = re.search(r"get_customer service ms \S+ \S+ \(\+(\d+)%\)", said)
     assert int(change[1]) == pytest.approx(200, abs=4)
 
 

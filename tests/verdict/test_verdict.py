@@ -45,6 +45,22 @@ def test_a_billed_target_ranks_by_the_charge_at_production_size():
     assert found.verdict.disagreement is None  # the simulator's latency means nothing
 
 
+def test_a_charge_that_rests_on_a_far_projection_is_flagged_once_for_all_its_layouts():
+    using = forecasts(growth={"embedded": 50, "colocated": 60})
+    found = result(SIMULATOR, using=using, embedded=layout(), referenced=layout(), colocated=layout())
+    [far] = [warning for warning in found.warnings if warning.kind == "far_projection"]
+    assert far.layouts == ["embedded", "colocated"]
+    assert "get_customer" in far.message
+
+
+def test_a_verdict_on_latency_names_a_pattern_that_makes_far_more_requests_in_production():
+    using = forecasts("cassandra")
+    using["referenced"].forecast.patterns["get_customer"].production.requests = 400
+    found = result(CASSANDRA, using=using, embedded=layout(), referenced=layout())
+    [far] = [warning.message for warning in found.warnings if warning.kind == "far_projection"]
+    assert far.startswith("referenced: get_customer makes about 400 requests in production")
+
+
 def test_self_run_cassandra_ranks_by_service_time_and_says_when_charge_disagrees():
     found = result(CASSANDRA, using=forecasts("cassandra"), embedded=layout(1, 3), referenced=layout(1.5, 1))
     assert (found.verdict.winner, found.verdict.basis) == ("embedded", "latency")
@@ -67,7 +83,7 @@ def test_a_gap_under_5_percent_is_a_tie_that_names_who_is_beaten():
     verdict = result(CASSANDRA, **layouts).verdict
     assert (verdict.winner, verdict.tied, verdict.beaten) == (None, ["colocated", "embedded"], ["referenced"])
     assert verdict.headline == "Too close to call: colocated and embedded"
-    assert "a gap under 5%" in verdict.reason
+    assert "The gap to embedded is under 5%." in verdict.reason
 
 
 @pytest.mark.parametrize(
@@ -205,6 +221,7 @@ def test_the_mix_is_weighted_by_rate_and_has_no_percentile_from_too_few_samples(
         "embedded"
     ]
     assert figures.mix.charge_per_op == pytest.approx(1.3)
+    assert figures.mix.typical_ms == pytest.approx(5.9, rel=0.02)
     assert figures.mix.service_ms.p50 < 1.2 < 40 < figures.mix.service_ms.p95
     assert figures.mix.service_ms.p99 is figures.patterns["get_customer"].latency_ms.p99 is None
 
