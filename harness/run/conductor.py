@@ -35,9 +35,10 @@ class Conductor:
     def __init__(self, runner: MasterRunner) -> None:
         self.live = Totals()  # all measured operations so far
         self._runner = runner
+        self._control = Control()
         self._parent = Parent(on_stop=self._stop)
         self._job = Job.model_validate(self._parent.receive())
-        self._control = Control(self._job.charge_cap)
+        self._control.cap = self._job.charge_cap
         self._last_progress: tuple[Stage, int, int] | None = None
         self._created = False
 

@@ -11,14 +11,14 @@ class Aborted(BaseException):
 
 
 class Control:
-    def __init__(self, cap: float | None) -> None:
+    def __init__(self) -> None:
+        self.cap: float | None = None
         self.meter = Meter()  # the master's own requests, and the workers' once they have answered
         self.cause: HarnessError | None = None
-        self._cap = cap
 
     @property
     def charge_left(self) -> float:
-        return math.inf if self._cap is None else self._cap - self.meter.charge
+        return math.inf if self.cap is None else self.cap - self.meter.charge
 
     def stop(self, cause: HarnessError) -> None:
         """The first cause stands: later ones are mostly its effects."""
@@ -27,7 +27,7 @@ class Control:
     def stop_at_cap(self) -> None:
         self.stop(
             TargetFailed(
-                f"The run reached its charge cap of {self._cap:,.10g}. "
+                f"The run reached its charge cap of {self.cap:,.10g}. "
                 "Raise the cap, or lower the scale, the rate or the duration."
             )
         )

@@ -42,7 +42,7 @@ class Crew:
         runner.register_message(messages.HELLO, self._on_hello)
         runner.register_message(messages.PROGRESS, self._on_reply)
         runner.register_message(messages.REPLY, self._on_reply)
-        host = {"*": "127.0.0.1", "0.0.0.0": "127.0.0.1"}.get(job.bind_host, job.bind_host)
+        host = "127.0.0.1" if job.bind_host == "0.0.0.0" else job.bind_host
         command = children.worker(host, runner.server.port)
         self._processes = [
             children.start(command, started_by=job.run, stdout=subprocess.DEVNULL)

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 import threading
@@ -13,7 +14,7 @@ from dataclasses import asdict
 from typing import Any
 
 from harness.backends.target import Owned
-from harness.errors import HarnessError, TargetFailed
+from harness.errors import BadInput, HarnessError, TargetFailed
 from harness.run import children
 from harness.run.job import Job
 from harness.run.measurement import Measurement, Stage
@@ -43,6 +44,7 @@ def run(
             after_load()
         return "loaded" in event
 
+    _try_to_listen(job.bind_host, job.bind_port)
     command = children.master(job.bind_host, job.bind_port)
     try:
         return Measurement.model_validate(_converse(command, job.model_dump(mode="json"), on_event))
@@ -52,6 +54,15 @@ def run(
                 if not clean(job.target, [each for each in leftovers(job.target) if each.run == job.run]):
                     raise death from None
         raise TargetFailed(f"{death} {_CLEAN}") from None
+
+
+def _try_to_listen(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise BadInput(
+            f"The master cannot listen on {host}:{port} ({error.strerror}). Choose another address or port."
+        ) from None
 
 
 def work(master_host: str, port: int) -> None:
@@ -97,6 +108,7 @@ def _converse(
         ending = children.ending(child.wait())
         log.seek(0)
         last_words = "".join(log.read().decode(errors="replace").strip().splitlines()[-1:])
+        last_words = last_words.rpartition("/locust.runners: ")[2]
         raise _Died(f"A process of the run {ending}. {last_words}".strip())
 
 

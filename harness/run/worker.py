@@ -54,6 +54,7 @@ class Worker:
         match task := order.task:
             case Join():
                 self._bench = Bench(task.job)
+                gc.freeze()  # From here on a collection need not look at the libraries or the study.
             case LoadLayout():
                 self._load(task, order, reply)
             case Draw():
@@ -84,11 +85,7 @@ class Worker:
         workload = self._bench.workload
         for counts in task.skip:
             workload.next_round(counts, only=slice(0))
-        first = not gc.get_freeze_count()
         self._operations = workload.next_round(task.counts, only=slice(order.seat, None, order.seats))
-        if first:  # From here on a collection need not look at the libraries, the study or the dataset.
-            gc.collect()
-            gc.freeze()
 
     def _play(self, task: Play, order: Order, reply: Reply) -> None:
         callers = len(range(order.seat, task.users, order.seats)) if task.users else MOST_IN_FLIGHT

@@ -1,0 +1,93 @@
+"""Small runs against a simulator of the test's own."""
+
+import contextlib
+import json
+import urllib.request
+from dataclasses import dataclass
+
+import psutil
+from azure.cosmos import CosmosClient
+
+from harness.backends.cosmos.settings import EMULATOR_KEY
+from harness.local import cosmos
+from harness.run.job import Job
+from harness.study import StudySource
+
+NOTES = """
+question: Should a note's tags live inside it?
+entities:
+  note:
+    count: 120
+    fields: {title: word}
+  tag:
+    refs:
+      note: {as: tags, each: 1..3}
+    fields: {label: word}
+patterns:
+  get_note: {rate: 1000, read: note, with: [tags]}
+  add_note: {rate: 1, create: note, with: [tags]}
+layouts:
+  embedded:
+    notes: {of: note, partition: id, with: [tags]}
+  referenced:
+    notes: {of: note, partition: id}
+    tags: {of: tag, partition: note.id}
+"""
+
+
+def job(url, text=NOTES, **options):
+    return Job(study=StudySource("notes", "notes.yaml", text), target=url, **{"duration_s": 0.5} | options)
+
+
+def quiet(stage, done, total):
+    pass
+
+
+def once(action, stage, done=0):
+    """A progress callback that acts the first time that a stage has come so far."""
+    pending = [action]
+
+    def progress(now, how_far, total):
+        if pending and now == stage and how_far >= done:
+            pending.pop()()
+
+    return progress
+
+
+def locusts(role, parent=None):
+    """The masters or the workers that descend from this process."""
+    found = []
+    for process in (parent or psutil.Process()).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if f"--{role}" in process.cmdline():
+                found.append(process)
+    return found
+
+
+@dataclass
+class Simulator:
+    url: str
+    process: psutil.Process
+
+    def _call(self, name, body=None):
+        data = None if body is None else json.dumps(body).encode()
+        with urllib.request.urlopen(f"{self.url.rstrip('/')}/_simulator/{name}", data, timeout=10) as reply:
+            return json.load(reply)
+
+    def counts(self):
+        return self._call("counts")
+
+    def fault(self, **fault):
+        self._call("faults", fault)
+
+    def databases(self):
+        with CosmosClient(self.url, EMULATOR_KEY) as client:
+            return [database["id"] for database in client.list_databases()]
+
+
+@contextlib.contextmanager
+def own_simulator():
+    before = set(psutil.Process().children())
+    with cosmos.running() as url:
+        (process,) = set(psutil.Process().children()) - before
+        yield Simulator(url, process)
