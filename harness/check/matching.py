@@ -43,8 +43,8 @@ def comparable(value: Value, type: Type) -> Hashable:
 
 
 def as_list(nested: Value) -> list[Row]:
-    """A nest's rows, whether it holds a list, one row or None."""
-    return nested if isinstance(nested, list) else [nested] if nested else []
+    """A nest's rows, whether it holds a list, one row or None. A row of absent values is still a row."""
+    return nested if isinstance(nested, list) else [] if nested is None else [nested]
 
 
 def difference(shape: Shape, expected: Choice, found: list[Row]) -> Difference | None:
