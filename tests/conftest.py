@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -15,3 +17,11 @@ def cassandra_url():
 
     with cassandra.running() as node:
         yield node.url
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI a skipped test is a failure: {report.longrepr}"
+    return report

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
-from harness.plan.handwritten import Handwritten
+from harness.plan.handwritten import Handwritten, call
 from harness.plan.known import Known, KnownRecord, Unknown
 from harness.plan.mutations import mutations
 from harness.plan.nodes import Node
@@ -52,7 +52,7 @@ class Executor:
         """
         name = operation.pattern
         if name in self._handwritten:
-            answer = self._handwritten[name](self._storage.sdk, operation)
+            answer = call(self._handwritten[name], self._storage.sdk, operation)
             return answer is None or bool(answer), None
         plan = self._plan.plans[name]
         if name in self._direct:
@@ -74,7 +74,7 @@ class Executor:
 
     def answer(self, operation: Operation) -> list[Row]:
         if operation.pattern in self._handwritten:
-            return self._handwritten[operation.pattern](self._storage.sdk, operation) or []
+            return call(self._handwritten[operation.pattern], self._storage.sdk, operation) or []
         plan = self._plan.plans[operation.pattern]
         known, _ = self._start(plan, operation)
         for stage in plan.inline.stages:

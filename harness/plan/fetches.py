@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.plan.caller import given_value
-from harness.plan.nodes import Aspect, Fact, Node, RowIn, local, value_of, window_covers
+from harness.plan.nodes import Aspect, Fact, Node, RowIn, from_ancestor, local, value_of, window_covers
 from harness.plan.places import Place, locate, seen_from, shape_at
 from harness.plan.rules import Rules
 from harness.plan.steps import Address, Each, Fetch, Source, Term, Total
@@ -24,6 +24,7 @@ class _Approach(NamedTuple):
 
     driver: Node | None
     finds: bool
+    ranks: bool  # the server can apply the node's order and limit
     tests: list[_Test]
     # For a path from the node, the path from the driver that has its value. A key may ask for these.
     in_driver: Callable[[Path], Path | None]
@@ -42,7 +43,7 @@ def totals_for(node: Node, attribute: str, collection: Collection, rules: Rules)
     column = collection.shape.column(local(collection.entity, tally.attribute)) if tally.attribute else None
     if not tally.link.many or (tally.attribute and not column):
         return
-    approach = _by_parent(node, tally.link, [])
+    approach = _from_above(node.to(tally.link), node, [])
     total = Total(attribute, column, tuple(test.source for test in approach.tests))
     for fetch in _Draft(node.to(tally.link), collection, (), rules, approach).fetches():
         if fetch.access != "point" and (narrowed := rules.narrow(replace(fetch, total=total))):
@@ -51,21 +52,30 @@ def totals_for(node: Node, attribute: str, collection: Collection, rules: Rules)
 
 def _approaches(node: Node) -> Iterator[_Approach]:
     window = [_Test(c.path, c.operator, c.value) for c in node.window.conditions]
-    if node.parent and node.link and node.link.back:
-        yield _by_parent(node.parent, node.link, window)
+    for step in reversed(node.chain):
+        if not (step.parent and step.link and step.link.back):
+            break
+        yield _from_above(node, step.parent, window)
     if not node.parent and not node.pinned:
-        yield _Approach(None, True, window, lambda path: None)
+        yield _Approach(None, True, True, window, lambda path: None)
     for unique in node.entity.unique:
         paths = [local(node.entity, attribute) for attribute in unique]
-        yield _Approach(node, False, [_Test(p, "=", _source(node, p)) for p in paths], lambda path: path)
+        yield _Approach(
+            node, False, False, [_Test(p, "=", _source(node, p)) for p in paths], lambda path: path
+        )
 
 
-def _by_parent(parent: Node, link: Link, window: list[_Test]) -> _Approach:
+def _from_above(node: Node, ancestor: Node, window: list[_Test]) -> _Approach:
+    """All the node's records under an ancestor at once: its children, or its children's children."""
+    refs = tuple(step.link.inverse for step in reversed(node.chain[len(ancestor.chain) :]) if step.link)
     tests = [
-        _Test(local(link.target, leaf), "=", _source(parent, local(parent.entity, attribute)))
-        for leaf, attribute in zip(link.leaves, parent.entity.identity, strict=True)
+        _Test(
+            Path.of(node.entity, refs, attribute), "=", _source(ancestor, local(ancestor.entity, attribute))
+        )
+        for attribute in ancestor.entity.identity
     ]
-    return _Approach(parent, True, tests + window, lambda path: path.beyond(link.inverse))
+    ranks = ancestor is node.parent  # a limit holds for each parent
+    return _Approach(ancestor, True, ranks, tests + window, lambda path: from_ancestor(path, node, ancestor))
 
 
 def _source(driver: Node, path: Path) -> Source:
@@ -147,7 +157,7 @@ class _Draft(NamedTuple):
         )
 
     def _order(self) -> tuple[tuple[str, bool], ...]:
-        if self.place or not self.approach.finds:
+        if self.place or not self.approach.ranks:
             return ()
         columns = [(self.collection.shape.column(s.path), s.descending) for s in self.node.window.order]
         order = tuple((column, descending) for column, descending in columns if column)

@@ -169,6 +169,13 @@ def local(entity: Entity, attribute: str) -> Path:
     return Path(entity, (), attribute)
 
 
+def from_ancestor(path: Path | None, node: Node, ancestor: Node) -> Path | None:
+    """A path from a node as a path from a node above it, if it leads there."""
+    for step in reversed(node.chain[len(ancestor.chain) :]):
+        path = path.beyond(step.link.inverse) if path and step.link else None
+    return path
+
+
 def members_of(node: Node) -> Iterator[Fact]:
     """All that it takes to list the node's records."""
     for step in node.chain:

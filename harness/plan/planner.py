@@ -76,12 +76,10 @@ class _Planner:
         writes_now = tuple(write for kept in now for write in kept.writes)
 
         # Deferred upkeep reads after the answer too, unless the inline writes would spoil what it reads.
-        late = fetches.keys() - self._search.fetches(route, needs_now).keys()
         written = {table_of(write.collection) for write in writes_now}
-        if any(
-            (fetches[way].collection.base or table_of(fetches[way].collection)) in written for way in late
-        ):
-            late = set()
+        spoilt = [w for w, f in fetches.items() if (f.collection.base or table_of(f.collection)) in written]
+        early = self._search.fetches(route, [*needs_now, *(fact for way in spoilt for fact in way.needs)])
+        late = fetches.keys() - early.keys() - set(spoilt)
         staged = [(way in late, (route.fetched[way], fetch)) for way, fetch in fetches.items()]
         return (
             Phase(self._stages([step for is_late, step in staged if not is_late]), writes_now),

@@ -27,6 +27,9 @@ class Rules(Protocol):
     def narrow(self, fetch: Fetch) -> Fetch | None:
         """The fetch less what is left to the client to filter, sort and cut; None if it cannot be made."""
 
+    def examined(self, fetch: Fetch) -> Fetch:
+        """A fetch of all the rows that the server looks at to answer this one."""
+
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         """Whether one request should serve these fetches from one partition of a shared table."""
 

@@ -71,7 +71,9 @@ class Ways:
             needs += values_of(fetch.driver, [source.path for source in sources if isinstance(source, Each)])
         row_cost = _ROW_COST + _KILOBYTE_COST * self._estimates.kilobytes(fetch.collection.shape)
         cost = self._estimates.requests(fetch) * self._rules.request_costs[fetch.access]
-        cost += self._estimates.rows(fetch) * (_ROW_COST / 2 if fetch.total else row_cost)
+        cost += self._estimates.rows(self._rules.examined(fetch)) * (
+            _ROW_COST / 2 if fetch.total else row_cost
+        )
         return Way(tuple(dict.fromkeys(needs)), fetch, cost)
 
     def _own_values(self, window: Window) -> Iterator[Fact]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from harness.plan.caller import Caller
 from harness.plan.effects import Effect, Effects
-from harness.plan.nodes import Aspect, Fact, Node, RowIn, members_of, value_of, values_of
+from harness.plan.nodes import Aspect, Fact, Node, RowIn, from_ancestor, members_of, value_of, values_of
 from harness.plan.places import Place, shape_at, way_up
 from harness.plan.rules import Rules
 from harness.plan.steps import Delete, Edit, Insert, Update, Write
@@ -61,7 +61,7 @@ class Upkeep:
         for node in ancestors:
             key: list[tuple[KeyPart, Path | None]] = []
             for part in self._key:
-                path = _from_ancestor(part.path, rows, node)
+                path = from_ancestor(part.path, rows, node)
                 if part.path and not path:
                     break
                 key.append((part, path))
@@ -173,12 +173,6 @@ class Upkeep:
 
 def _row_of(edit: Edit) -> Node:
     return edit.node.along(way_up(edit.nests[:-1] if edit.kind == "fill" else edit.nests))
-
-
-def _from_ancestor(path: Path | None, node: Node, ancestor: Node) -> Path | None:
-    for step in reversed(node.chain[len(ancestor.chain) :]):
-        path = path.beyond(step.link.inverse) if path and step.link else None
-    return path
 
 
 def _identifies(key: list[tuple[KeyPart, Path | None]], entity: Entity) -> bool:

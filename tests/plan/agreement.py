@@ -1,32 +1,38 @@
-"""Checks random studies against the reference on a real target.
+"""Checks studies against the reference on a real target, and prints what it found as JSON.
 
-python -m tests.plan.agreement URL EXAMPLES SEED
+python -m tests.plan.agreement URL random EXAMPLES SEED
+python -m tests.plan.agreement URL studies STUDY...
+python -m tests.plan.agreement URL broken
 """
+# ruff: noqa: E402
 
 from gevent import monkey
 
 monkey.patch_all()
 
-import json  # noqa: E402
-import secrets  # noqa: E402
-import sys  # noqa: E402
-from collections import Counter  # noqa: E402
+import json
+import secrets
+import sys
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
 
-import hypothesis  # noqa: E402
-from hypothesis import strategies  # noqa: E402
+import hypothesis
+from hypothesis import strategies
 
-from harness.backends import connect  # noqa: E402
-from harness.check import check  # noqa: E402
-from harness.data import Dataset, Workload  # noqa: E402
-from harness.errors import BadInput  # noqa: E402
-from harness.plan.executor import Executor  # noqa: E402
-from harness.plan.planner import plan_layout  # noqa: E402
-from harness.plan.rules import Inexpressible  # noqa: E402
-from harness.study import load_study  # noqa: E402
-from tests.plan.random_studies import Author, source  # noqa: E402
+from harness.backends import connect
+from harness.check import check
+from harness.data import Dataset, Workload
+from harness.errors import BadInput
+from harness.plan.executor import Executor
+from harness.plan.planner import plan_layout
+from harness.plan.rules import Inexpressible
+from harness.plan.steps import Phase
+from harness.study import find_study, load_study
+from tests.plan.random_studies import Author, source
 
 
-def check_layouts(database, study, seed, tally, cases=120):
+def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: None):
     """The check's result for each layout that the database can store and serve."""
     run = secrets.token_hex(3)
     dataset = Dataset(study, seed)
@@ -39,6 +45,7 @@ def check_layouts(database, study, seed, tally, cases=120):
             except (Inexpressible, BadInput):
                 tally["refused"] += 1
                 continue
+            spoil(plan)
             database.create(plan, run)
             storage = database.open(plan, run)
             for collection in plan.collections.values():
@@ -52,28 +59,57 @@ def check_layouts(database, study, seed, tally, cases=120):
                 database.drop(owned)
 
 
-def main(url, examples, seed):
-    database, tally = connect(url), Counter()
+def studies(database, *names):
+    found = {}
+    for name in names:
+        study = load_study(find_study(name, scale=0.2))
+        results = check_layouts(database, study, 3, Counter())
+        found[study.name] = {layout: list(map(str, result.examples)) for layout, result in results.items()}
+    return found
+
+
+def broken(database):
+    """Each layout of `customers` forgets one step."""
+
+    def spoil(plan):
+        if plan.layout.name == "referenced":
+            read = plan.plans["get_customer"]
+            stage = tuple(query for query in read.inline.stages[0] if query.table != "addresses")
+            plan.plans["get_customer"] = replace(read, inline=Phase((stage,)))
+        if plan.layout.name == "colocated":
+            update = plan.plans["update_customer"]
+            plan.plans["update_customer"] = replace(update, inline=Phase((), update.inline.writes[:-1]))
+
+    results = check_layouts(database, load_study(find_study("customers", 0.05)), 3, Counter(), spoil=spoil)
+    return {layout: result.mismatches for layout, result in results.items()}
+
+
+def random(database, examples, seed):
+    tally, seed = Counter(), int(seed)
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
-        max_examples=examples,
+        max_examples=int(examples),
         deadline=None,
         database=None,
         phases=[hypothesis.Phase.generate],  # shrinking against a server takes too long
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(strategies.randoms(use_true_random=True))
-    def agrees(random):
-        document = Author(random).study()
+    def agrees(chance):
+        document = Author(chance).study()
         hypothesis.note(json.dumps(document, ensure_ascii=False))
         for name, result in check_layouts(database, load_study(source(document)), seed, tally).items():
             assert result.mismatches == 0, (name, result.examples)
             tally.update(layouts=1, cases=result.cases)
 
     agrees()
-    print(json.dumps(tally))
+    return tally
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    url, task, *arguments = sys.argv[1:]
+    with closing(connect(url)) as connected:
+        print(
+            json.dumps({"random": random, "studies": studies, "broken": broken}[task](connected, *arguments))
+        )

@@ -76,6 +76,16 @@ class Rules:
         )
         return narrowed if ordered else replace(narrowed, order=(), limit=None)
 
+    def examined(self, fetch: Fetch) -> Fetch:
+        """Only an index and the start of the clustering spare the server any rows."""
+        sparing = [term for term in fetch.terms if _uses_index(term, fetch.collection)]
+        for part in fetch.collection.clustering if fetch.partition else ():
+            terms = [term for term in fetch.terms if not term.nests and term.column == part.name]
+            sparing += terms
+            if not any(term.operator == "=" for term in terms):
+                break
+        return replace(fetch, terms=tuple(dict.fromkeys(sparing)))
+
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         """Static columns come with any query that leaves the clustering columns free."""
         wanted = [fetch for fetch in fetches if fetch.collection.clustering]

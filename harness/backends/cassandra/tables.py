@@ -79,7 +79,7 @@ class Table:
         self.lists = [collection for collection in collections if collection.clustering]
         self.kind = self._add("type", Codec("text")) if shared and self.lists else None
         self.clustering = [self.kind] if self.kind else []
-        own = self._clustering(shared)
+        own = self._clustering()
         self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}
 
     def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> Column:
@@ -88,25 +88,25 @@ class Table:
         self.columns[column.name] = column
         return column
 
-    def _clustering(self, shared: bool) -> dict[Collection, list[Column]]:
+    def _clustering(self) -> dict[Collection, list[Column]]:
         """Collections that cluster alike share their columns."""
-        alike: dict[object, list[Column]] = {}
-        own = {}
+        alike: dict[object, list[Collection]] = {}
         for collection in self.lists:
             signature = tuple((part.name, part.type, part.descending) for part in collection.clustering)
-            if signature not in alike:
-                alike[signature] = [
-                    self._add(
-                        self._name(collection, name, shared), self._types.of(type), descending=descending
-                    )
-                    for name, type, descending in signature
-                ]
-                self.clustering += alike[signature]
-            own[collection] = alike[signature]
+            alike.setdefault(signature, []).append(collection)
+        own = {}
+        for first, *others in alike.values():
+            owner = "child" if others else first.entity.name
+            columns = [
+                self._add(self._name(owner, part.name), self._types.of(part.type), descending=part.descending)
+                for part in first.clustering
+            ]
+            self.clustering += columns
+            own |= dict.fromkeys([first, *others], columns)
         return own
 
-    def _name(self, collection: Collection, name: str, shared: bool) -> str:
-        return f"{collection.entity.name}_{name}" if shared and name in self.columns else name
+    def _name(self, owner: str, name: str) -> str:
+        return f"{owner}_{name}" if name in self.columns else name
 
     def _member(self, collection: Collection, clustering: list[Column], shared: bool) -> Member:
         parts = (*collection.partition, *collection.clustering)
@@ -125,14 +125,16 @@ class Table:
                     if codec.cells and not path.field.type.item
                     else None
                 )
-                columns[name] = self._add(self._name(collection, name, shared), codec, type, static=static)
+                columns[name] = self._add(
+                    self._name(collection.entity.name, name), codec, type, static=static
+                )
                 certain = certain or not (path.field.optional or path.field.type.item)
         for name, nest in collection.shape.nests.items():
             keyed = self._types.keyed(nest) if is_keyed(nest) else None
             codec = keyed.whole if keyed else self._types.nested(nest)
             type = None if keyed or nest in self._thawed else codec.frozen
             columns[name] = self._add(
-                self._name(collection, name, shared), codec, type, static=static, keyed=keyed
+                self._name(collection.entity.name, name), codec, type, static=static, keyed=keyed
             )
         constants: dict[Column, Value] = {}
         if lone and not certain:

@@ -35,6 +35,9 @@ class Rules:
             return replace(fetch, order=())  # merging partitions in order would cost a query plan
         return fetch
 
+    def examined(self, fetch: Fetch) -> Fetch:
+        return fetch  # whatever a plan filters on is indexed
+
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         cheaper = sum(self.request_costs[fetch.access] for fetch in fetches) > self.request_costs["partition"]
         return cheaper and not (fetches[0].terms or fetches[0].order)

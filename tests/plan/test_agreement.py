@@ -1,0 +1,43 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.study import find_study, load_study
+from tests.plan.known_studies import STUDIES
+
+
+def agreement(url, *arguments):
+    command = [sys.executable, "-m", "tests.plan.agreement", url, *map(str, arguments)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_every_layout_of_every_study_passes_its_check(kind, request):
+    studies = [load_study(find_study(name)) for name in STUDIES]
+    expected = {
+        study.name: {
+            name: []
+            for name, layout in study.layouts.items()
+            if kind == "cassandra" or not any(collection.base for collection in layout.collections.values())
+        }
+        for study in studies
+    }
+    assert agreement(request.getfixturevalue(f"{kind}_url"), "studies", *STUDIES) == expected
+
+
+@pytest.mark.parametrize(("kind", "examples"), [("cosmos", 15), ("cassandra", 6)])
+def test_random_studies_agree_with_the_reference(kind, examples, request):
+    tally = agreement(request.getfixturevalue(f"{kind}_url"), "random", examples, 1)
+    assert tally["layouts"] >= examples
+
+
+def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
+    mismatches = agreement(cosmos_url, "broken")
+    assert mismatches["embedded"] == 0
+    assert mismatches["referenced"] > 0
+    assert mismatches["colocated"] > 0
