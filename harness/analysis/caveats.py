@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import FEWEST_ROUNDS
-from harness.analysis.wording import brief, counted, listed, percent, size
+from harness.analysis.wording import brief, counted, listed, percent
 from harness.backends.target import TargetInfo
 from harness.run.measurement import Measurement
 
@@ -114,7 +114,7 @@ def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) ->
         forecast = layout.design.forecast
         if rows := sum(table.rows for table in forecast.tables.values()):
             loaded += layout.load.rows * forecast.storage_bytes / rows
-    places = [f"in memory (about {size(loaded)})"] * (loaded < _SURELY_IN_MEMORY)
+    places = ["in memory"] * (loaded < _SURELY_IN_MEMORY)
     places += ["on one node"] * (measurement.target.nodes == 1)
     return f"The data fitted {listed(places)}, so production will be slower." if places else ""
 

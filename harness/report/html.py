@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from markupsafe import Markup
@@ -91,7 +91,7 @@ def _panels(result: Result) -> Iterator[Panel]:
     )
     if result.verdict.basis == "latency":
         yield from (*_distribution(result), *_gaps(result), service)
-        yield from (charge, _cost(result)) if target.charge != "unknown" else ()
+        yield from (charge, replace(_cost(result), wide=True)) if target.charge != "unknown" else ()
     else:
         yield from [charge] * (target.charge != "unknown")
         yield from (_cost(result), *_distribution(result), *[service] * target.real_latency)
