@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from harness.cli import clean, compare, explain, init, report, serve
+from harness.cli import clean, compare, explain, init, report, serve, suggest, sweep
 from harness.errors import HarnessError, TargetFailed
 
 
@@ -27,6 +27,8 @@ def command() -> None:
 for each in (
     compare.compare,
     explain.explain,
+    sweep.sweep,
+    suggest.suggest,
     report.report,
     init.init,
     init.schema,

@@ -1,0 +1,50 @@
+"""What a sweep varies: its values as numbers, and in words."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from harness.analysis.costing import KB, MB
+from harness.analysis.wording import brief
+from harness.data import fanout
+from harness.study import Study
+from harness.study.fields import Several, Text
+
+TOTAL_RATE = "rate"
+
+
+class Parameter(BaseModel):
+    name: str  # as `--vary` has it
+    noun: str  # what follows a value in a sentence: "orders a customer"
+    unit: Literal["bytes", "count"] = "count"
+
+    @classmethod
+    def of(cls, name: str, study: Study) -> tuple[Self, float]:
+        """With its value in a study that was loaded with it. A range counts as its mean."""
+        match name.split("."):
+            case [pattern, "rate"]:
+                return cls(name=name, noun=f"{pattern} a second"), study.patterns[pattern].rate
+            case [entity, "count"]:
+                return cls(name=name, noun=f"{entity} records"), study.entities[entity].count or 0
+            case [entity, "each"]:
+                owner = study.entities[entity].owner
+                assert owner and owner.each
+                article = "an" if owner.target.name[0].lower() in "aeio" else "a"
+                noun = f"{owner.inverse.name} {article} {owner.target}"
+                return cls(name=name, noun=noun), fanout.mean(owner.each)
+        entity, field, _ = name.split(".")
+        source = study.entities[entity].fields[field].source
+        assert isinstance(source, Text | Several)
+        mean = (source.low + source.high) / 2
+        if isinstance(source, Text):
+            return cls(name=name, noun=f"of {entity}.{field}", unit="bytes"), mean
+        return cls(name=name, noun=f"items in {entity}.{field}"), mean
+
+    def amount(self, value: float) -> str:
+        if self.unit == "count":
+            return brief(value)
+        size, name = (MB, "MB") if value >= MB else (KB, "KB") if value >= KB else (1, "B")
+        return f"{brief(value / size)} {name}"
+
+
+OF_TOTAL_RATE = Parameter(name=TOTAL_RATE, noun="operations a second")

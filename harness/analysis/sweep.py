@@ -1,0 +1,222 @@
+"""Comparisons along a parameter, as `sweep.json` holds them: where the lead changes, or a layout gives out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from harness.analysis.caveats import FULL_CPU, fell_behind
+from harness.analysis.comparison import Basis
+from harness.analysis.figures import LayoutResult
+from harness.analysis.parameter import TOTAL_RATE, Parameter
+from harness.analysis.result import Result
+from harness.analysis.wording import brief, percent
+
+FILE = "sweep.json"
+_KEPT_UP = 0.5  # of the offered rate. Rounds are short, and the wait for each one's last answer counts.
+
+
+class Run(NamedTuple):
+    value: float
+    folder: str
+    result: Result
+
+
+class Standing(BaseModel):
+    """One layout at one value. None is unknown."""
+
+    charge_per_op: float | None  # of the mix: projected to production where it can be
+    monthly_cost: float | None
+    service_ms: float | None  # what a verdict on latency compares
+    p50_ms: float | None
+    p99_ms: float | None
+    disqualified: list[str]
+
+
+class Point(BaseModel):
+    value: float
+    folder: str  # within the sweep's
+    rate: float | None  # None in a closed loop
+    leaders: list[str]  # the winner, or those that are too close to call; none if there is no verdict
+    reason: str
+    layouts: dict[str, Standing]
+
+
+class BreakEven(BaseModel):
+    """`before` is clearly ahead at `low` and `after` at `high`. Any value measured between them is a tie."""
+
+    before: str
+    after: str
+    low: float
+    high: float
+    at: float | None  # interpolated; None if a disqualification decides, or the lead changes several times
+
+
+class Pair(BaseModel):
+    layouts: tuple[str, str]
+    ahead: dict[str, list[float]]  # the values at which each is clearly better
+    tied: list[float]
+    break_evens: list[BreakEven]
+
+
+class Capacity(BaseModel):
+    highest: float | None = None  # it held this rate, and every lower one
+    failed_at: float | None = None
+    limit: Literal["layout", "generator"] | None = None
+    why: str = ""
+    unjudged: list[str] = []  # thresholds that some rate that it held could not judge
+
+
+class Sweep(BaseModel):
+    format: Literal[1] = 1
+    study: str
+    question: str
+    target: str
+    real_latency: bool
+    basis: Basis | None
+    unit: str  # of charge
+    currency: str
+    command: list[str]
+    parameter: Parameter
+    points: list[Point]
+    pairs: list[Pair]  # none over the total rate
+    capacities: dict[str, Capacity]  # only over the total rate
+    warnings: list[str]  # that hold at every value
+    not_measured: list[float]  # values that an interruption or a fault kept the sweep from
+    exit_code: int
+
+
+def conclude(parameter: Parameter, runs: Sequence[Run], not_measured: Sequence[float] = ()) -> Sweep:
+    """`runs` are finished ones, at least one, by rising value."""
+    results = [run.result for run in runs]
+    first, over_rate = results[0], parameter.name == TOTAL_RATE
+    names = list(first.layouts)
+    wrong = any(each.check and each.check.mismatches for r in results for each in r.layouts.values())
+    # To pass a threshold at some rate is what a sweep over the rate is for.
+    code = max(int(wrong), *(result.exit_code for result in (results[:1] if over_rate else results)))
+    return Sweep(
+        study=first.study.name,
+        question=first.question,
+        target=str(first.target),
+        real_latency=first.target.real_latency,
+        basis=first.verdict.basis,
+        unit=first.target.unit,
+        currency=first.layouts[names[0]].design.forecast.money.currency,
+        command=first.command,
+        parameter=parameter,
+        points=[_point(run) for run in runs],
+        pairs=[] if over_rate else [_pair(runs, *pair) for pair in combinations(names, 2)],
+        capacities={name: _capacity(runs, name) for name in names} if over_rate else {},
+        warnings=[each.message for each in first.warnings if all(each in r.warnings for r in results)],
+        not_measured=list(not_measured),
+        exit_code=3 if not_measured else code,
+    )
+
+
+def _point(run: Run) -> Point:
+    verdict = run.result.verdict
+    return Point(
+        value=run.value,
+        folder=run.folder,
+        rate=run.result.settings.rate,
+        leaders=[verdict.winner] if verdict.winner else verdict.tied,
+        reason=verdict.reason,
+        layouts={
+            name: _standing(layout, verdict.disqualified.get(name, []))
+            for name, layout in run.result.layouts.items()
+        },
+    )
+
+
+def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
+    mix = layout.mix
+    return Standing(
+        charge_per_op=mix and (mix.projected_charge_per_op or mix.charge_per_op),
+        monthly_cost=layout.design.forecast.money.monthly,
+        service_ms=mix and mix.typical_ms,
+        p50_ms=mix and mix.latency_ms.p50,
+        p99_ms=mix and mix.latency_ms.p99,
+        disqualified=disqualified,
+    )
+
+
+class _Duel(NamedTuple):
+    value: float
+    ahead: str | None  # None is a tie
+    gap: float | None  # what the first needs more than the second; None if one is disqualified
+
+
+def _pair(runs: Sequence[Run], one: str, other: str) -> Pair:
+    duels = [duel for run in runs if (duel := _duel(run, one, other))]
+    return Pair(
+        layouts=(one, other),
+        ahead={name: [duel.value for duel in duels if duel.ahead == name] for name in (one, other)},
+        tied=[duel.value for duel in duels if not duel.ahead],
+        break_evens=list(_break_evens(duels)),
+    )
+
+
+def _duel(run: Run, one: str, other: str) -> _Duel | None:
+    verdict = run.result.verdict
+    ranked = [name for name in (one, other) if name in verdict.ranking]
+    if len(ranked) < 2:
+        beats_the_other = ranked and {one, other} & verdict.disqualified.keys()
+        return _Duel(run.value, ranked[0], None) if beats_the_other else None
+    basis, layout = verdict.basis, run.result.layouts[other]
+    assert basis and layout.mix
+    ratio, standing = verdict.comparison(one, other).ratio(basis), _standing(layout, [])
+    assert ratio
+    clear = (b for a, b in ((one, other), (other, one)) if verdict.comparison(a, b).clearly_worse(basis))
+    # For a second of traffic, and not for an operation: only that is a straight line in a pattern's rate.
+    load = layout.mix.rate * ((standing.charge_per_op if basis == "charge" else standing.service_ms) or 0)
+    return _Duel(run.value, next(clear, None), load * (ratio.value - 1))
+
+
+def _break_evens(duels: list[_Duel]) -> Iterator[BreakEven]:
+    decided = [(place, duel.ahead) for place, duel in enumerate(duels) if duel.ahead]
+    for (start, before), (end, after) in pairwise(decided):
+        if before != after:
+            span = duels[start : end + 1]
+            yield BreakEven(
+                before=before, after=after, low=span[0].value, high=span[-1].value, at=_zero(span)
+            )
+
+
+def _zero(span: list[_Duel]) -> float | None:
+    """Where straight lines between the gaps cross zero, if they do so once."""
+    gaps = [(duel.value, duel.gap) for duel in span if duel.gap is not None]
+    crossings = {
+        x1 if not y1 else x0 + (x1 - x0) * y0 / (y0 - y1)
+        for (x0, y0), (x1, y1) in pairwise(gaps)
+        if y0 * y1 < 0 or not y1
+    }
+    return crossings.pop() if len(crossings) == 1 and len(gaps) == len(span) else None
+
+
+def _capacity(runs: Sequence[Run], name: str) -> Capacity:
+    capacity = Capacity()
+    for run in runs:
+        if shortfall := _shortfall(run, name):
+            capacity.failed_at, (capacity.limit, capacity.why) = run.value, shortfall
+            break
+        capacity.highest = run.value
+        unjudged = [str(t) for t in run.result.thresholds if t.layout == name and t.status == "not judged"]
+        capacity.unjudged = list(dict.fromkeys(capacity.unjudged + unjudged))
+    return capacity
+
+
+def _shortfall(run: Run, name: str) -> tuple[Literal["layout", "generator"], str] | None:
+    layout = run.result.layouts[name]
+    if faults := run.result.verdict.disqualified.get(name):
+        # An operation that never started counts as an error, whoever was too slow to start it.
+        starved = layout.busiest >= FULL_CPU and layout.mix and layout.mix.never_started
+        if not starved or (layout.check and layout.check.mismatches):
+            return "layout", " ".join(faults)
+    if layout.busiest >= FULL_CPU:
+        return "generator", f"It used {percent(layout.busiest)} of a core. Add --processes or --workers."
+    if fell_behind(layout):
+        return "layout", "It fell behind its schedule."
+    if (done := layout.operations_per_s or 0) < _KEPT_UP * run.value:
+        return "layout", f"It finished only {brief(done)} operations a second."
+    return None

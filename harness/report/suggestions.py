@@ -1,0 +1,79 @@
+"""Suggested layouts as YAML to paste into a study. All that is not a layout is a comment."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+
+from harness.analysis.wording import brief, listed, money, size, times
+from harness.report.blocks import printable
+from harness.suggest.search import Candidate
+
+_WIDTH = 100
+# Anything else is quoted, so that no YAML reader takes it for a number, a truth value or syntax.
+_PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)-?[a-z][\w.]*", re.IGNORECASE)
+
+
+def render(candidates: dict[str, Candidate]) -> str:
+    best = next(iter(candidates.values()))
+    cost = best.forecast.money
+    lines = _comment(
+        f"Ranked by the projected cost of a month on {cost.service}, at the prices of {cost.prices_as_of}. "
+        "Nothing was run: paste these into the study, and `nosql-harness compare` checks and measures them."
+    )
+    if best.forecast.database == "cosmos":
+        lines += _comment("With `index: []`, a container indexes only what the patterns' queries use.")
+    lines.append("layouts:")
+    for place, (name, candidate) in enumerate(candidates.items(), 1):
+        lines += [""] * (place > 1)
+        lines += _comment(f"{place}. {_standing(candidate, best)}", 2)
+        lines += [line for warning in _warnings(candidate) for line in _comment(warning, 2)]
+        lines.append(f"  {_flow(name)}:")
+        for table in candidate.drafts:
+            lines += [line for reason in table.reasons for line in _comment(reason, 4)]
+            lines += _collection(table.name, table.spec)
+    return "\n".join(lines) + "\n"
+
+
+def _standing(candidate: Candidate, best: Candidate) -> str:
+    forecast, least = candidate.forecast, best.forecast.money.monthly
+    stored = f"{size(forecast.storage_bytes)} stored"
+    if (monthly := forecast.money.monthly) is None:
+        return f"The cost is unknown; {stored}. {forecast.unknown or ''}"
+    ratio = f", {times(monthly / least)} the first" if least and candidate is not best else ""
+    return (
+        f"{money(monthly, forecast.money.currency)} a month ({forecast.money.cheapest}){ratio}; "
+        f"{brief(forecast.charge_per_s)} {forecast.unit} a second; {stored}."
+    )
+
+
+def _warnings(candidate: Candidate) -> Iterator[str]:
+    for breach in candidate.forecast.breaches:
+        yield f"{'BREAKS A LIMIT' if breach in candidate.broken else 'Beware'}: {breach.message}"
+    if candidate.scans:
+        what = "SCANS a table" if candidate.forecast.database == "cassandra" else "Crosses partitions"
+        yield f"{what} in {listed(candidate.scans)}."
+
+
+def _comment(words: str, indent: int = 0) -> list[str]:
+    lead = f"{' ' * indent}# "
+    words = "".join(c if c.isprintable() else " " for c in printable(words))
+    return textwrap.wrap(words, _WIDTH, initial_indent=lead, subsequent_indent=f"{lead}  ")
+
+
+def _collection(name: str, spec: dict[str, object]) -> list[str]:
+    # A list of one word needs no brackets.
+    spec = {key: v[0] if isinstance(v, list) and len(v) == 1 else v for key, v in spec.items()}
+    if len(line := f"    {_flow(name)}: {_flow(spec)}") <= _WIDTH:
+        return [line]
+    return [f"    {_flow(name)}:", *(f"      {key}: {_flow(value)}" for key, value in spec.items())]
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_flow(key)}: {_flow(each)}' for key, each in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    if isinstance(value, str) and _PLAIN.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -1,0 +1,160 @@
+"""The choices that the rules allow. With none made, each entity is stored apart, under each key it is read by."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+
+from harness.analysis.census import Census
+from harness.analysis.samples import sample_values
+from harness.study.entities import Entity, Link, Path
+from harness.study.model import Study
+from harness.study.shapes import Window
+from harness.suggest.needs import Key, Need, own_key
+
+FEW = 50  # the longest list that is embedded
+_LARGE_BYTES = 1024  # both databases charge a write by the kilobyte
+
+
+@dataclass(frozen=True)
+class Place:
+    """Puts children with their parent: all of them or the newest few in its row, or in its partition."""
+
+    entity: Entity
+    link: Link
+    how: Literal["embed", "newest", "share"]
+    window: Window = Window()  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Stores the fields that reads take from an ancestor."""
+
+    entity: Entity
+    refs: tuple[Link, ...]
+
+
+@dataclass(frozen=True)
+class Keep:
+    """Stores a count or a sum."""
+
+    entity: Entity
+    tally: str
+
+
+@dataclass(frozen=True)
+class Split:
+    """Moves the fields that a pattern changes to a collection of their own."""
+
+    entity: Entity
+    fields: frozenset[str]
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Forgo:
+    """Gives reads by this key no collection of their own."""
+
+    entity: Entity
+    key: Key
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Adds a collection of keys, by which a pattern finds rows that it would else scan for."""
+
+    entity: Entity
+    key: Key
+    pattern: str
+
+
+Choice = Place | Copy | Keep | Split | Forgo | Lookup
+Choices = tuple[Choice, ...]
+
+
+def toggled(made: Choices, choice: Choice) -> Choices:
+    """Without the choice if it is made, and else with it in place of its rivals."""
+    if choice in made:
+        return tuple(each for each in made if each != choice)
+    return (*(each for each in made if not _rivals(each, choice)), choice)
+
+
+def _rivals(one: Choice, other: Choice) -> bool:
+    if isinstance(one, Place) and isinstance(other, Place):
+        return one.link is other.link
+    return isinstance(one, Split) and isinstance(other, Split) and one.entity is other.entity
+
+
+def longest(link: Link) -> float | None:
+    """The most children that a parent has in production, or None if they grow without bound."""
+    census = Census(production=True)
+    if link.many and link.target.growth:
+        return None
+    return census.family(link).worst(census.records(link.source))
+
+
+def offered(study: Study, needs: list[Need]) -> list[Choice]:
+    found: list[Choice] = []
+    for entity in study.entities.values():
+        own = [need for need in needs if need.entity is entity]
+        paths = [path for need in own for path in need.paths]
+        found += [place for ref in entity.refs.values() for place in _places(ref.inverse, own)]
+        found += [Copy(entity, path.refs) for path in paths if path.refs]
+        found += [Keep(entity, p.attribute) for p in paths if not p.refs and p.attribute in entity.tallies]
+        found += _splits(study, entity)
+        keys = dict.fromkeys(need.key for need in own if need.reads)
+        found += [Forgo(entity, key) for key in keys if len(keys) > 1]
+    return list(dict.fromkeys(found))
+
+
+def _places(link: Link, needs: list[Need]) -> Iterator[Place]:
+    together = [need for need in needs if need.is_under(link)]
+    if link.source is link.target or not (together or not link.many):
+        return
+    if (most := longest(link)) is not None and most <= FEW:
+        yield Place(link.target, link, "embed")
+    for need in together:
+        window = need.window
+        plain = not window.conditions and window.order == need.key.order[: len(window.order)]
+        if need.via is link and plain and window.limit and window.limit <= FEW:
+            yield Place(link.target, link, "newest", window)
+    if any(need.via is link for need in together):
+        yield Place(link.target, link, "share")
+
+
+def _splits(study: Study, entity: Entity) -> Iterator[Split]:
+    for pattern in sorted(study.patterns.values(), key=lambda pattern: -pattern.rate):
+        changes = [change for change in pattern.changes if change.entity is entity]
+        busy = frozenset(each.attribute for change in changes for each in change.assignments)
+        quiet = [Path(entity, (), name) for name in entity.fields if name not in busy]
+        samples = [sample_values(path) for path in quiet if busy and path not in own_key(entity).partition]
+        if sum(len(orjson.dumps(values)) / len(values) for values in samples) >= _LARGE_BYTES:
+            yield Split(entity, busy, pattern.name)
+
+
+def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
+    """Layouts that each follow one line of thought throughout: the search starts from them."""
+    walked = {need.via for need in needs}
+
+    def taking(*chosen: Choice) -> Choices:
+        made: Choices = ()
+        for choice in reversed(chosen):  # so that the first of two rivals stays
+            made = toggled(made, choice)
+        return made
+
+    def places(how: str) -> list[Place]:
+        return [c for c in choices if isinstance(c, Place) and c.how == how and c.link in walked]
+
+    stored = [choice for choice in choices if isinstance(choice, Copy | Keep)]
+    splits = [choice for choice in choices if isinstance(choice, Split)]
+    found = {"referenced": (), "denormalized": taking(*stored)}
+    for name, chosen in (
+        ("embedded", places("embed")),
+        ("colocated", places("share")),
+        ("split", splits),
+    ):
+        found |= {name: taking(*chosen, *stored)} if chosen else {}
+    if newest := places("newest"):
+        found["newest_embedded"] = taking(*newest, *places("embed"), *stored)
+    return found

@@ -1,0 +1,243 @@
+"""Turns choices into collections, as a study spells them, each with the rules behind it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from harness.analysis.wording import brief, listed
+from harness.study.entities import Entity, Link, Path
+from harness.study.model import Study
+from harness.study.shapes import Sort
+from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Place, Split, longest
+from harness.suggest.needs import Key, Need, own_key, parent_key
+
+T = TypeVar("T")
+Spec = dict[str, object]  # a mapping of the study file
+_LONGEST_NAME = 150
+
+
+@dataclass
+class Draft:
+    key: Key
+    name: str = ""
+    home: bool = False  # it holds all that the entity has; any other holds only what its patterns want
+    needs: list[Need] = field(default_factory=list)
+    spec: Spec = field(default_factory=dict)
+    reasons: list[str] = field(default_factory=list)
+
+
+def draft(study: Study, needs: list[Need], choices: Choices) -> list[Draft]:
+    return _Drafter(study, needs, choices).drafts()
+
+
+class _Drafter:
+    def __init__(self, study: Study, needs: list[Need], choices: Choices) -> None:
+        self._study, self._choices = study, choices
+        self._needs = {e: [need for need in needs if need.entity is e] for e in study.entities.values()}
+        self._places = {place.link: place for place in self._made(Place)}
+        self._tables = {entity: self._keyed(entity) for entity in self._needs}
+        self._names: set[str] = set()
+
+    def _made(self, kind: type[T], entity: Entity | None = None) -> list[T]:
+        return [c for c in self._choices if entity in (None, c.entity) and isinstance(c, kind)]
+
+    def _placed(self, entity: Entity, how: str) -> list[Link]:
+        return [place.link for place in self._made(Place, entity) if place.how == how]
+
+    def _keyed(self, entity: Entity) -> list[Draft]:
+        """A table for each key that the entity is read by, unless a parent's row has the answer."""
+        embedded, needs = self._placed(entity, "embed"), self._needs[entity]
+        forgone = [choice.key for choice in self._made(Forgo, entity)]
+        apart = [need for need in needs if not any(map(need.is_under, embedded))]
+        keys = [need.key for need in apart if need.reads and need.key not in forgone]
+        hosting = any(p.link.source is entity and p.how == "share" for p in self._places.values())
+        required = [own_key(entity)] * hosting + [parent_key(link) for link in self._placed(entity, "share")]
+        keys += [key for key in required if not any(map(key.same_partition, keys))]
+        if not keys and not embedded:
+            finds = (need.key for need in apart if need.held and (need.via or len(need.held) == 1))
+            keys = [next(finds, parent_key(entity.owner.inverse) if entity.owner else own_key(entity))]
+        tables = [Draft(key) for key in dict.fromkeys(keys)]
+        if tables and not embedded:
+            next((table for table in tables if table.key == own_key(entity)), tables[0]).home = True
+        for need in apart:
+            fitting = [table for table in tables if need.held.issuperset(table.key.partition)]
+            exact = [table for table in tables if table.key == need.key]
+            for table in (exact or fitting or [table for table in tables if table.home])[:1]:
+                table.needs.append(need)
+        return tables
+
+    def drafts(self) -> list[Draft]:
+        found = []
+        for entity, tables in self._tables.items():
+            for table in sorted(tables, key=lambda table: not table.home):
+                found += self._table(table)
+            found += [self._lookup(lookup) for lookup in self._made(Lookup, entity)]
+        return found
+
+    def _start(self, table: Draft, name: str = "") -> Draft:
+        key = table.key
+        words = ["_".join(str(path).split(".")[-2:]) for path in key.partition] or ["all"]
+        name = (name or f"{key.entity}_by_{'_'.join(words)}")[:_LONGEST_NAME]
+        while name.casefold() in self._names:
+            name += "_"
+        self._names.add(name.casefold())
+        table.name = name
+        table.spec = {"of": key.entity.name, "partition": _words(key.partition) or [{"constant": "all"}]}
+        table.spec |= {"order": _sorts(key.order)} if key.order else {}
+        return table
+
+    def _table(self, table: Draft) -> list[Draft]:
+        key, entity = table.key, table.key.entity
+        self._start(table, entity.name if table.home else "")
+        table.reasons.append(self._why_keyed(table))
+        self._relate(table)
+        extras = self._extras(entity, table.needs, table.reasons, key.paths, every_tally=table.home)
+        everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.tallies]
+        busy = self._split(table)
+        if table.home:
+            own = [
+                path
+                for path in everything
+                if not (busy and path.attribute in busy.fields - {*_words(key.paths)})
+            ]
+        else:
+            wanted = {*(path for need in table.needs for path in need.paths), *self._keys_of(entity)}
+            own = [path for path in everything if path in wanted]
+        implied = {*key.paths, *own_key(entity).partition}
+        if set(everything) - implied - set(own):
+            table.spec["fields"] = _words(path for path in own if path not in implied) + _words(extras)
+        elif extras:
+            table.spec["fields"] = ["*", *_words(extras)]
+        if nests := self._nests(entity, table.needs, table.reasons, home=table.home):
+            table.spec["with"] = nests
+        if not busy:
+            return [table]
+        part = self._start(Draft(key), f"{table.name}_changing")
+        part.spec["fields"] = [name for name in entity.fields if name in busy.fields]
+        part.reasons.append(f"Split: {busy.pattern} changes these fields, and need not write the large rest.")
+        return [table, part]
+
+    def _split(self, table: Draft) -> Split | None:
+        return next(iter(self._made(Split, table.key.entity)), None) if table.home else None
+
+    def _why_keyed(self, table: Draft) -> str:
+        users = _patterns(need for need in table.needs if need.key.same_partition(table.key))
+        by = f"by {listed(_words(table.key.partition))}" if table.key.partition else "among all"
+        if not users:
+            return f"Key: {table.key.entity} is stored {by}."
+        rule = "Key" if table.home else "One table for each query"
+        return f"{rule}: {table.key.entity} is found {by}{', in order,' * bool(table.key.order)} in {users}."
+
+    def _relate(self, table: Draft) -> None:
+        """Shares a parent's partition, or says why the records are apart from each parent."""
+        entity = table.key.entity
+        for link in (ref.inverse for ref in entity.refs.values()):
+            if link in self._placed(entity, "share") and (host := self._host(table, link)):
+                table.spec["in"] = host.name
+                table.reasons.append(
+                    f"Share the partition: one request reaches {link.source} and its {link.name}, "
+                    "yet each is a row of its own."
+                )
+            elif table.home and any(need.is_under(link) for need in self._needs[entity]):
+                table.reasons.append(f"Reference {link.source}: {self._why_apart(link)}.")
+
+    def _host(self, table: Draft, link: Link) -> Draft | None:
+        key = own_key(link.source)
+        hosts = [t for t in self._tables[link.source] if t.key.same_partition(key) and "in" not in t.spec]
+        fits = table.key.same_partition(parent_key(link)) and "in" not in table.spec
+        return hosts[0] if hosts and fits else None
+
+    def _why_apart(self, link: Link) -> str:
+        if (most := longest(link)) is None:
+            return f"its {link.name} grow without bound"
+        if most > FEW:
+            return f"it has up to {brief(round(most))} {link.name}, too many to embed"
+        if alone := _patterns(n for n in self._needs[link.target] if not n.via):
+            return f"{link.target} is used on its own in {alone}"
+        if len(link.target.refs) > 1:
+            return "many-to-many, with a row for each link"
+        return f"each {link.target} is written without touching it"
+
+    def _extras(
+        self,
+        entity: Entity,
+        needs: list[Need],
+        reasons: list[str],
+        held: Iterable[Path],
+        *,
+        every_tally: bool,
+    ) -> list[Path]:
+        """The copies, counts and sums that are stored beside a record's own fields."""
+        wanted = dict.fromkeys(path for need in needs for path in need.paths if path not in held)
+        copies = [path for path in wanted if Copy(entity, path.refs) in self._choices]
+        tallies = [Path(entity, (), kept.tally) for kept in self._made(Keep, entity)]
+        tallies = [path for path in tallies if every_tally or path in wanted]
+        for paths, rule, saving in ((copies, "Copy", "a further read"), (tallies, "Store", "adding it up")):
+            if paths:
+                users = _patterns(n for n in self._needs[entity] if not set(paths).isdisjoint(n.paths))
+                reasons.append(f"{rule} {listed(_words(paths))}: it saves {saving} in {users}.")
+        return copies + tallies
+
+    def _nests(self, entity: Entity, needs: list[Need], reasons: list[str], *, home: bool) -> list[object]:
+        nests: list[object] = []
+        for link, place in self._places.items():
+            taken = any(link in need.lists and need.reads for need in needs)
+            if link.source is entity and (taken or (home and place.how == "embed")) and place.how != "share":
+                options = self._nest(place, reasons)
+                nests.append({link.name: options} if options else link.name)
+        return nests
+
+    def _nest(self, place: Place, reasons: list[str]) -> Spec:
+        link, child, whole = place.link, place.entity, place.how == "embed"
+        needs = [n for n in self._needs[child] if (n.is_under(link) if whole else n.window == place.window)]
+        reasons.append(_why_embedded(place, _patterns(needs)))
+        in_parent = [p for need in needs for p in need.paths if p.beyond(link.inverse)]
+        options: Spec = {}
+        if extras := self._extras(child, needs, reasons, in_parent, every_tally=whole):
+            options["fields"] = ["*", *_words(extras)]
+        if nests := self._nests(child, needs, reasons, home=whole):
+            options["with"] = nests
+        if not whole:
+            options |= {"order": _sorts(place.window.order), "limit": place.window.limit}
+        return options
+
+    def _keys_of(self, entity: Entity) -> list[Path]:
+        """What it takes to reach each stored copy of a record."""
+        keys = [table.key for table in self._tables[entity]]
+        keys += [parent_key(place.link) for place in self._made(Place, entity)]
+        paths = [path for key in keys for path in key.paths]
+        # A copied value is reached through the record's own ref.
+        return [Path(entity, (), a) for p in paths for a in (p.refs[0].leaves if p.refs else [p.attribute])]
+
+    def _lookup(self, lookup: Lookup) -> Draft:
+        table, entity = self._start(Draft(lookup.key)), lookup.entity
+        implied = {*lookup.key.paths, *own_key(entity).partition}
+        table.spec["fields"] = _words(path for path in self._keys_of(entity) if path not in implied)
+        table.reasons.append(f"Lookup: only keys, so that {lookup.pattern} finds its rows without a scan.")
+        return table
+
+
+def _why_embedded(place: Place, users: str) -> str:
+    link = place.link
+    if place.how == "newest":
+        return f"Embed only the first {place.window.limit} {link.name}: no more are read in {users}."
+    most = brief(round(longest(link) or 0))
+    if not link.many:
+        relation = "one-to-one"
+    elif len(link.target.refs) > 1:
+        relation = f"the short side of a many-to-many (up to {most}), as an array of ids"
+    else:
+        relation = f"one-to-few (up to {most})"
+    return f"Embed {link.name}: {relation}{f', used with {link.source} in {users}' * bool(users)}."
+
+
+def _patterns(needs: Iterable[Need]) -> str:
+    return listed(dict.fromkeys(need.pattern.name for need in needs))
+
+
+def _words(paths: Iterable[Path]) -> list[str]:
+    return list(dict.fromkeys(map(str, paths)))
+
+
+def _sorts(sorts: Iterable[Sort]) -> list[str]:
+    return [f"{'-' * sort.descending}{sort.path}" for sort in sorts]

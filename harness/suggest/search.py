@@ -1,0 +1,182 @@
+"""Costs the layouts that the rules give, and improves the best of them one choice at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from harness.analysis.forecast import Breach, Forecast
+from harness.analysis.prices import Prices
+from harness.analysis.projection import forecast
+from harness.backends import Kind, rules_for
+from harness.errors import BadInput
+from harness.plan.planner import plan_layout
+from harness.plan.steps import Fetch, LayoutPlan
+from harness.study import Study, StudySource
+from harness.study.reading.document import Items, Node, Pairs, Word
+from harness.study.reading.layouts import resolve_layouts
+from harness.study.reading.scope import Scope
+from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
+from harness.suggest.drafting import Draft, draft
+from harness.suggest.needs import Key, needs_of, own_key, parent_key
+
+_EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
+_FEWEST_TRIES = 8
+_LOOKUP_ROUNDS = 3
+_WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    choices: Choices
+    drafts: list[Draft]
+    forecast: Forecast
+    scans: list[str]  # the patterns that read every partition of some collection
+    lookups: list[Lookup]  # that might spare them that
+    plan: LayoutPlan
+
+    @property
+    def broken(self) -> list[Breach]:
+        """On the service that the bill is for."""
+        return self.forecast.broken(self.forecast.money.service)
+
+    @property
+    def faults(self) -> tuple[bool, bool]:
+        monthly, cassandra = self.forecast.money.monthly, self.forecast.database == "cassandra"
+        return monthly is None or (cassandra and bool(self.scans)), bool(self.broken)
+
+    @property
+    def rank(self) -> tuple[tuple[bool, bool], float, float]:
+        monthly, charge = self.forecast.money.monthly, self.forecast.charge_per_s
+        return self.faults, math.inf if monthly is None else round(monthly, 2), charge or math.inf
+
+    def improves_on(self, other: "Candidate") -> bool:
+        (faults, monthly, charge), (their_faults, their_monthly, their_charge) = self.rank, other.rank
+        saves = monthly < their_monthly * _WORTHWHILE or charge < their_charge * _WORTHWHILE
+        simpler = len(self.drafts) < len(other.drafts)
+        return self.rank < other.rank and (faults < their_faults or saves or simpler)
+
+
+def suggest(source: StudySource, study: Study, kind: Kind, prices: Prices) -> dict[str, Candidate]:
+    """Distinct layouts, the best first, under names that the study does not use."""
+    search = _Search(source, study, kind, prices)
+    starts = stances(search.offered, search.needs)
+    found = {name: each for name, made in starts.items() if (each := search.candidate(made))}
+    if not found:
+        raise BadInput(f"No layout that the rules give can serve {source.file}:\n{search.refusal}")
+    found["tuned"] = search.improved(min(found.values(), key=lambda each: each.rank))
+
+    taken = {name.casefold() for name in study.layouts}
+    distinct: dict[str, tuple[str, Candidate]] = {}
+    for name, each in found.items():
+        while name in taken:
+            name = f"suggested_{name}"
+        distinct.setdefault(repr([table.spec for table in each.drafts]), (name, each))
+    return dict(sorted(distinct.values(), key=lambda pair: pair[1].rank))
+
+
+class _Search:
+    def __init__(self, source: StudySource, study: Study, kind: Kind, prices: Prices) -> None:
+        self._source, self._study, self._kind, self._prices = source, study, kind, prices
+        self.needs = needs_of(study)
+        self.offered = offered(study, self.needs)
+        self.refusal = ""  # why the last layout that failed did
+        self.candidate = cache(self._candidate)
+
+    def improved(self, best: Candidate) -> Candidate:
+        tried: set[Choice] = set()
+        changed = False
+        for _ in range(max(_EFFORT // len(self._study.patterns), _FEWEST_TRIES)):
+            choices = self._promising(best)
+            if changed and tried.issuperset(choices):  # one that failed may pay now
+                tried, changed = set(), False
+            if not (choice := next((each for each in choices if each not in tried), None)):
+                break
+            tried.add(choice)
+            kept = tuple(c for c in best.choices if self._kind == "cosmos" or not isinstance(c, Lookup))
+            if (rival := self.candidate(toggled(kept, choice))) and rival.improves_on(best):
+                best, changed = rival, True
+        return best
+
+    def _promising(self, best: Candidate) -> list[Choice]:
+        """First those about the entities whose patterns cost most."""
+        loads = {name: each.rate * (each.charge or 0) for name, each in best.forecast.patterns.items()}
+
+        def stake(choice: Choice) -> float:
+            patterns = {need.pattern.name for need in self.needs if need.entity is choice.entity}
+            patterns |= {choice.pattern} if isinstance(choice, Lookup) else set()
+            return sum(load for name, load in loads.items() if name in patterns)
+
+        return sorted(
+            [*self.offered, *(best.lookups if self._kind == "cosmos" else ())], key=stake, reverse=True
+        )
+
+    def _candidate(self, choices: Choices) -> Candidate | None:
+        try:
+            drafts, plan = self._planned(choices)
+            # Cosmos DB can afford a rare scan, so there a lookup is a choice like any other.
+            for _ in range(_LOOKUP_ROUNDS if self._kind == "cassandra" else 0):
+                if not (lookups := _lookups(plan, drafts)):
+                    break
+                choices = (*choices, *lookups)
+                drafts, plan = self._planned(choices)
+        except BadInput as refusal:
+            self.refusal = str(refusal)
+            return None
+        scanned = {fetch.collection.name for _, fetch in _scans(plan)}
+        for table in drafts:
+            if table.name not in scanned:
+                table.spec.pop("scan", None)
+        return Candidate(
+            choices,
+            drafts,
+            forecast(plan, self._kind, self._prices),
+            list(dict.fromkeys(pattern for pattern, _ in _scans(plan))),
+            _lookups(plan, drafts),
+            plan,
+        )
+
+    def _planned(self, choices: Choices) -> tuple[list[Draft], LayoutPlan]:
+        drafts = draft(self._study, self.needs, choices)
+        for table in drafts:
+            # Cosmos DB then indexes just what the queries use. On Cassandra, a scan shows what is missing.
+            table.spec |= {"index": []} if self._kind == "cosmos" else {"scan": True}
+        scope = Scope(self._source)
+        scope.entities = self._study.entities  # reading the whole file again would cost more than the plan
+        nodes = _node({"suggested": {table.name: table.spec for table in drafts}})
+        assert isinstance(nodes, Pairs)
+        layouts = resolve_layouts(scope, nodes, self._study.patterns)
+        if scope.found:
+            raise scope.error()
+        return drafts, plan_layout(self._study, layouts["suggested"], rules_for(self._kind))
+
+
+def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
+    for name, each in plan.plans.items():
+        yield from ((name, query.lead) for query in each.queries if query.lead.access == "scan")
+
+
+def _lookups(plan: LayoutPlan, drafts: list[Draft]) -> list[Lookup]:
+    found: dict[Key, Lookup] = {}
+    for pattern, fetch in _scans(plan):
+        node = fetch.node
+        if not fetch.finds:
+            key = own_key(node.entity)
+        elif node.link:
+            key = parent_key(node.link)
+        else:
+            key = Key(node.entity, tuple(c.path for c in node.window.conditions if c.operator == "="))
+        if not any(key.same_partition(table.key) for table in drafts):
+            found.setdefault(key, Lookup(key.entity, key, pattern))
+    return list(found.values())
+
+
+def _node(value: object) -> Node:
+    """As the study's parser would have it."""
+    if isinstance(value, dict):
+        return Pairs(1, {Word(name, 1, quoted=True): _node(each) for name, each in value.items()})
+    if not isinstance(value, list):
+        return Word(str(value), 1, quoted=True)
+    items = Items(1)
+    items.extend(map(_node, value))
+    return items
