@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from harness.cli import clean, compare, explain, init, report, serve, suggest, sweep
+from harness.cli import clean, compare, explain, init, load, report, serve, suggest, sweep
 from harness.errors import HarnessError, TargetFailed
 
 
@@ -32,6 +32,7 @@ for each in (
     report.report,
     init.init,
     init.schema,
+    load.load,
     serve.serve,
     serve.worker,
     clean.clean,

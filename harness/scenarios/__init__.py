@@ -1,0 +1,17 @@
+"""Users for plain Locust: `from harness.scenarios import CassandraUser, CosmosUser, StudyUser`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.scenarios.users import CassandraUser, CosmosUser, StudyUser
+
+__all__ = ["CassandraUser", "CosmosUser", "StudyUser"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on use, because Locust patches its process, and the command line needs `loads`."""
+    if name not in __all__:
+        raise AttributeError(name)
+    import_module(f"{__name__}.hooks")
+    return getattr(import_module(f"{__name__}.users"), name)

@@ -1,0 +1,137 @@
+"""Sets a Locust process up, once its locustfile has imported one of the users."""
+
+import sys
+from typing import Any
+
+import locust.runners
+import psutil
+from flask import Response, jsonify, request
+from locust import events
+from locust.argument_parser import LocustArgumentParser
+from locust.env import Environment
+from locust.runners import MasterRunner, WorkerRunner
+from locust.web import WebUI
+
+from harness.backends import kind_of
+from harness.errors import BadInput, HarnessError
+from harness.report.blocks import printable
+from harness.run.children import SILENCE_S
+from harness.run.metrics import Endpoint
+from harness.scenarios import board
+from harness.scenarios.master import Master, log
+from harness.scenarios.users import CassandraUser, ClientUser, CosmosUser, MeteredUser, StudyUser
+from harness.scenarios.worker import Worker
+from harness.study import StudySource, find_study
+
+_LOOPBACK = "127.0.0.1"
+
+# A worker that counts as dead ends the test, so a busy one gets more than Locust's three seconds.
+locust.runners.HEARTBEAT_LIVENESS = SILENCE_S
+
+
+def port(text: str) -> int:
+    if not 0 < int(text) < 65536:
+        raise ValueError
+    return int(text)
+
+
+def _add_options(parser: LocustArgumentParser, **_: Any) -> None:
+    # Neither has a login, and Locust would open both to the network.
+    parser.set_defaults(web_host=_LOOPBACK, master_bind_host=_LOOPBACK)
+    options: dict[str, dict[str, Any]] = {
+        "study": {"help": "The loaded study to run, if the target holds several: a file or a bundled name."},
+        "metrics-port": {"type": port, "metavar": "<port>", "help": "Serve Prometheus metrics here."},
+        "metrics-host": {"default": _LOOPBACK, "metavar": "<ip>", "help": f"Defaults to {_LOOPBACK}."},
+    }
+    for name, settings in options.items():
+        variable = f"LOCUST_{name.upper().replace('-', '_')}"
+        parser.add_argument(f"--{name}", env_var=variable, include_in_web_ui=False, **settings)
+
+
+def _set_up(environment: Environment, **_: Any) -> None:
+    """Runs after `--processes` has forked, so no connection is shared between processes."""
+    runner, options = environment.runner, environment.parsed_options
+    users = [each for each in environment.user_classes if issubclass(each, MeteredUser)]
+    if not (runner and options and users):
+        return
+    if not isinstance(runner, MasterRunner):
+        connect = next((each.connect for each in users if issubclass(each, ClientUser)), None)
+        Worker.current = worker = Worker(runner, connect)
+        environment.events.test_stop.add_listener(lambda **_: worker.leave())
+        environment.events.quitting.add_listener(lambda **_: worker.finish())
+    if not isinstance(runner, WorkerRunner):
+        try:
+            _set_up_master(environment, options, users)
+        except HarnessError as error:
+            print(printable(str(error)), file=sys.stderr)
+            if options.processes:  # Its workers would wait five minutes for this master.
+                for child in psutil.Process().children():
+                    child.kill()
+            runner.quit()
+            sys.exit(error.exit_code)
+
+
+def _set_up_master(environment: Environment, options: Any, users: list[type[MeteredUser]]) -> None:
+    studies = {options.study or each.study for each in users if issubclass(each, StudyUser)}
+    master = Master(environment, _target(environment, users), bool(studies), _study(studies))
+    if load := master.load:
+        job = load.job
+        log.info(
+            "Running %r at scale %g, seed %d (run %s)", job.study.name, job.study.scale, job.seed, job.run
+        )
+    hooks = environment.events
+    hooks.test_start.add_listener(lambda **_: master.start())
+    hooks.test_stop.add_listener(lambda **_: master.stop())
+    hooks.quitting.add_listener(lambda **_: master.stop())
+    hooks.reset_stats.add_listener(master.reset)
+    if environment.reset_stats:
+        hooks.spawning_complete.add_listener(lambda **_: master.reset())
+    hooks.quit.add_listener(lambda **_: board.print_summary(master))
+    if options.metrics_port:
+        endpoint = Endpoint(master.metrics, options.metrics_host, options.metrics_port)
+        hooks.quit.add_listener(lambda **_: endpoint.close())
+    if environment.web_ui:
+        board.add_tabs(environment.web_ui, master)
+        _guard_start(environment.web_ui, master)
+
+
+def _target(environment: Environment, users: list[type[MeteredUser]]) -> str:
+    """It is never repeated here, for it may be a connection string with its key."""
+    hosts = {environment.host or each.host for each in users}
+    target = hosts.pop() or ""
+    if hosts or not target.startswith(("http://", "https://", "cassandra://")):
+        raise BadInput(
+            "Give --host the target's URL, with no key or password in it: https://ACCOUNT, "
+            "cassandra://HOST:PORT, or the one that `nosql-harness load` or `serve` printed."
+        )
+    other = CassandraUser if kind_of(target) == "cosmos" else CosmosUser
+    if wrong := next((each for each in users if issubclass(each, other)), None):
+        raise BadInput(f"{wrong.__name__} is a {other.__name__}, and --host names the other database.")
+    return target
+
+
+def _study(names: set[str | None]) -> StudySource | None:
+    if len(names) > 1:
+        raise BadInput("The users name different studies. Run one at a time, or choose it with --study.")
+    name = next(iter(names), None)
+    return find_study(name) if name else None
+
+
+def _guard_start(web_ui: WebUI, master: Master) -> None:
+    """The form cannot change the target: whoever reaches it could have the credentials sent anywhere."""
+
+    @web_ui.app.before_request
+    def refuse() -> Response | None:
+        if request.endpoint != "locust.swarm":
+            return None
+        try:
+            if request.form.get("host", master.target) != master.target:
+                raise BadInput("The host is fixed. For another target, start Locust again with --host.")
+            master.refuse_unusable()
+        except BadInput as error:
+            return jsonify(success=False, message=str(error))
+        return None
+
+
+events.init_command_line_parser.add_listener(_add_options)
+events.init.add_listener(_set_up)

@@ -1,0 +1,201 @@
+"""Locust users whose operations are metered."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+import gevent
+from azure.core.exceptions import AzureError
+from locust import User, task
+from locust.exception import InterruptTaskSet, RescheduleTask, RescheduleTaskImmediately, StopTest, StopUser
+
+from harness.backends.cassandra.client import CassandraClient
+from harness.backends.cassandra.failures import translated
+from harness.backends.cassandra.settings import Service, parse
+from harness.backends.cosmos.client import Container, CosmosClient
+from harness.backends.cosmos.failures import failure_of
+from harness.backends.meter import Meter, current_meter
+from harness.errors import RequestFailed
+from harness.report.blocks import printable
+from harness.scenarios.messages import PATIENCE_S
+from harness.scenarios.worker import TICK_S, Worker
+
+_LOCUSTS_OWN = (InterruptTaskSet, RescheduleTask, RescheduleTaskImmediately, StopTest, StopUser)
+
+
+@dataclass(slots=True)
+class _Outcome:
+    found: bool = True
+    answered_at: float | None = None  # if work went on after the caller had its answer
+    error: Exception | None = None
+
+
+class MeteredUser(User):
+    abstract = True
+    _busy = False
+    _leaving = False
+
+    def stop(self, force: bool = False) -> bool:
+        """Locust would kill a user anywhere, even between two writes. This one ends its operation first."""
+        if force:
+            self._leaving = True
+            gevent.get_hub().loop.run_callback(self._leave_if_idle)
+            self.greenlet.join(PATIENCE_S)
+        return bool(super().stop(force))
+
+    def _leave_if_idle(self) -> None:
+        """Runs in the hub, so no operation can begin between the test and the throw."""
+        if self._leaving and not self._busy:
+            self._leaving = False
+            self.greenlet.throw()
+
+    @property
+    def _worker(self) -> Worker:
+        Worker.current.join()
+        return Worker.current
+
+    @contextmanager
+    def _unbroken(self, worker: Worker) -> Iterator[None]:
+        if self._busy:
+            raise RuntimeError("measure() is inside another measure(). A request can count for only one.")
+        self._busy = True
+        worker.busy += 1
+        try:
+            yield
+        finally:
+            self._busy = False
+            worker.busy -= 1
+        if self._leaving:
+            self._leaving = False
+            raise gevent.GreenletExit
+
+    @contextmanager
+    def _recorded(self, worker: Worker, layout: str, pattern: str) -> Iterator[_Outcome]:
+        outcome, meter = _Outcome(), Meter()
+        outer = current_meter.set(meter)
+        start = perf_counter()
+        try:
+            yield outcome
+        except _LOCUSTS_OWN:
+            raise
+        except Exception as error:
+            outcome.error = error
+        except gevent.GreenletExit:
+            outcome.error = RequestFailed(
+                "timeout", "The operation had not finished when its user was stopped."
+            )
+            raise
+        finally:
+            seconds = (outcome.answered_at or perf_counter()) - start
+            current_meter.reset(outer)
+            worker.recorder.series(layout, pattern).record(meter, 0.0, seconds, outcome.found, outcome.error)
+            self.environment.events.request.fire(
+                request_type=printable(layout),
+                name=printable(pattern),
+                response_time=seconds * 1000,
+                response_length=meter.bytes,
+                exception=outcome.error,
+                context=self.context(),
+            )
+
+
+class StudyUser(MeteredUser):
+    """Each task takes the next operation of a loaded study, and sends it to every layout in turn."""
+
+    abstract = True
+    study: str | None = None  # a file or a bundled study; by default --study, or the only one that is loaded
+
+    @task
+    def next_operation(self) -> None:
+        worker = self._worker
+        player = worker.player
+        assert player
+        if (place := player.take(TICK_S)) is None:
+            raise RescheduleTaskImmediately  # lets Locust see whether this user should stop
+        deck = player.deck
+        operation = deck.operations[place]
+        missing = len(deck.executors)
+        with self._unbroken(worker):
+            try:
+                for layout in next(deck.orders[operation.pattern]):
+                    with self._recorded(worker, layout, operation.pattern) as outcome:
+                        outcome.found, deferred = deck.executors[layout].run(operation)
+                        outcome.answered_at = perf_counter()
+                        if deferred:
+                            deferred()
+                        missing -= 1
+            finally:
+                player.played(place, lost_writes=missing if operation.pattern in deck.writes else 0)
+
+
+class ClientUser(MeteredUser):
+    abstract = True
+
+    @staticmethod
+    def connect(target: str) -> Any:
+        raise NotImplementedError
+
+    @contextmanager
+    def measure(self, name: str, layout: str | None = None) -> Iterator[None]:
+        """The block is one operation. An exception in it is counted as its failure, and goes no further.
+
+        Operations of the same name are shown side by side by `layout`, which is the class's name by default.
+        """
+        worker = self._worker
+        with (
+            self._unbroken(worker),
+            self._recorded(worker, str(layout or type(self).__name__), str(name)),
+            self._translated(),
+        ):
+            yield
+
+    def _translated(self) -> AbstractContextManager[None]:
+        """A context that turns the driver's errors into the kinds that are counted."""
+        raise NotImplementedError
+
+
+class CosmosUser(ClientUser):
+    abstract = True
+    connect = staticmethod(CosmosClient)
+
+    @property
+    def client(self) -> CosmosClient:
+        """One for the process. `client.sdk` is the official client, and is metered too."""
+        client: CosmosClient = self._worker.client
+        return client
+
+    def container(self, database: str, name: str) -> Container:
+        """Fast reads, queries and writes; `.sdk` is the official proxy. Get it in `on_start`."""
+        return _container(self.client, database, name)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except AzureError as error:
+            raise failure_of(error) from error
+
+
+_container = cache(CosmosClient.container)
+
+
+class CassandraUser(ClientUser):
+    abstract = True
+    connect = staticmethod(CassandraClient)
+
+    @property
+    def client(self) -> CassandraClient:
+        """One for the process. `client.session` is the driver's own session, and is metered too."""
+        client: CassandraClient = self._worker.client
+        return client
+
+    def _translated(self) -> AbstractContextManager[None]:
+        return translated(_service_of(Worker.current.target))
+
+
+@cache
+def _service_of(target: str) -> Service:
+    return parse(target).service
