@@ -8,21 +8,22 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from typing import get_args
-from wsgiref.types import StartResponse, WSGIEnvironment
 
+import gevent
 import numpy as np
-from gevent.event import Event
 from gevent.pywsgi import WSGIServer
 from prometheus_client import CollectorRegistry, Metric, make_wsgi_app
 from prometheus_client.registry import Collector
 
+from harness.analysis.costing import costing_for
 from harness.backends.target import TargetInfo
 from harness.errors import BadInput, ErrorKind
+from harness.run.bench import Bench
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.measurement import LayoutMeasurement, Usage
 from harness.run.recorder import Totals
 
-LAST_SCRAPE_S = 6.0
+LAST_SCRAPE_S = 5.0
 MOST_PAIRS = 100  # of layout and pattern, past which names that were not declared are counted as `other`
 
 # Ten to a decade, from 100 µs to 10 s, so no bucket is more than 28% wide.
@@ -102,6 +103,20 @@ class Metrics(Collector):
             "check_mismatches",
             "Wrong answers in the check that comes before the measurement.",
             [(labels, layout.check.mismatches) for labels, layout in layouts if layout.check],
+        )
+        yield self._gauge(
+            "audit_mismatches",
+            "Copies and stored counts that differ from their source after the last round.",
+            [(labels, layout.drift.mismatches) for labels, layout in layouts if layout.drift],
+        )
+        yield self._gauge(
+            "operations_per_second",
+            "Operations a second during the layout's own turns, over the whole rounds so far.",
+            [
+                (labels, sum(each.operations for each in layout.patterns.values()) / layout.seconds)
+                for labels, layout in layouts
+                if layout.seconds
+            ],
         )
         yield self._gauge(
             "generator_peak_cpu_ratio",
@@ -201,23 +216,25 @@ class Endpoint:
     def __init__(self, metrics: Metrics, host: str, port: int) -> None:
         registry = CollectorRegistry()
         registry.register(metrics)
-        self._app = make_wsgi_app(registry, disable_compression=True)
-        self._scraped = Event()
-        self._server = WSGIServer((host, port), self._answer, log=None)
+        self._server = WSGIServer((host, port), make_wsgi_app(registry), log=None)
         try:
             self._server.start()
         except OSError as error:
-            raise BadInput(
-                f"Metrics cannot be served on {host}:{port}. {error.strerror}. Choose another --metrics-port."
-            ) from None
-
-    def _answer(self, request: WSGIEnvironment, respond: StartResponse) -> Iterator[bytes]:
-        scraped = self._scraped
-        yield from self._app(request, respond)
-        scraped.set()
+            raise BadInput(f"--metrics-port {port}: {error.strerror}. Choose another port.") from None
 
     def close(self) -> None:
-        """Call once the totals are final. Waits for one more scrape, but no longer than `LAST_SCRAPE_S`."""
-        self._scraped = Event()
-        self._scraped.wait(LAST_SCRAPE_S)
+        """Call once the totals are final. Stays up for long enough that Prometheus sees them."""
+        gevent.sleep(LAST_SCRAPE_S)
         self._server.stop()
+
+
+def serve(bench: Bench, totals: Totals, layouts: Mapping[str, LayoutMeasurement]) -> Endpoint | None:
+    """The endpoint of a comparison, if its job asks for one."""
+    job, database = bench.job, bench.database
+    if not job.metrics_port:
+        return None
+    rates = {name: pattern.rate for name, pattern in bench.study.patterns.items()}
+    kind = database.info.database
+    unmodelled = {name for name, plan in bench.plans.items() if costing_for(kind, plan).unknown}
+    metrics = Metrics(totals, job.run, lambda: database.info, layouts, rates, unmodelled)
+    return Endpoint(metrics, job.bind_host, job.metrics_port)
