@@ -49,6 +49,8 @@ class Result(BaseModel):
     aborted: str | None
     target: Target
     settings: Settings
+    requests: int | None = None  # of all stages: loading, checking and warming up too
+    charge: float | None = None
     machine: str  # of the master
     command: list[str]
     study: StudySource
@@ -60,7 +62,10 @@ class Result(BaseModel):
         if self.aborted:
             return 3
         wrong = any(layout.check and layout.check.mismatches for layout in self.layouts.values())
-        return int(wrong or any(threshold.status == "missed" for threshold in self.thresholds))
+        if wrong or any(threshold.status == "missed" for threshold in self.thresholds):
+            return 1
+        left_behind = any(warning.kind == "not_removed" for warning in self.warnings)
+        return 3 if self.verdict.failed or left_behind else 0
 
     @property
     def ranked(self) -> dict[str, LayoutResult]:
@@ -104,6 +109,8 @@ def conclude(job: Job, measurement: Measurement, designs: Mapping[str, Design], 
         aborted=measurement.aborted,
         target=Target(**asdict(target), url=_CREDENTIALS.sub("", job.target)),
         settings=measurement.settings,
+        requests=measurement.requests,
+        charge=None if target.charge == "unknown" else measurement.charge,
         machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         command=[_CREDENTIALS.sub("", word) for word in command],
         study=job.study,

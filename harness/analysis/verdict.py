@@ -30,6 +30,7 @@ class Verdict(BaseModel):
     tied: list[str] = []
     beaten: list[str] = []
     disqualified: dict[str, list[str]] = {}
+    failed: list[str] = []  # those of them that the target could not store, or kept failing to serve
     disagreement: str | None = None  # between charge and latency
     tradeoffs: list[str] = []  # what gets worse under the winner
     comparisons: list[Comparison] = []  # each measured layout over each other one
@@ -60,7 +61,10 @@ def judge(
         comparisons=[compare(ours, theirs) for ours, theirs in permutations(measured, 2)],
     )
     for name, layout in layouts.items():
-        if faults := list(_faults(layout, [t for t in thresholds if t.layout == name], target.product)):
+        own = [threshold for threshold in thresholds if threshold.layout == name]
+        if failures := list(_failures(layout, own)):
+            verdict.failed.append(name)
+        if faults := [*failures, *_faults(layout, own, target.product)]:
             verdict.disqualified[name] = faults
     runners = {name: layout for name, layout in layouts.items() if name not in verdict.disqualified}
 
@@ -81,11 +85,9 @@ def judge(
     return verdict
 
 
-def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> Iterator[str]:
+def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str]:
     if layout.failure:
         yield layout.failure
-    if (check := layout.check) and check.mismatches:
-        yield f"It gave wrong answers in {check.mismatches:,} of {counted(check.cases, 'case')}."
     allowed = {t.pattern: t.limit for t in thresholds if t.name == "error_rate"}
     for name, figures in layout.patterns.items():
         kinds = figures.errors_by_kind
@@ -94,6 +96,11 @@ def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> 
             kind = max(kinds, key=lambda kind: (kind in _LASTING, kinds[kind]))
             failed = f"{name} failed {figures.errors:,} of {counted(figures.operations, 'time')} ({kind})."
             yield f"{failed} {figures.error_examples.get(kind, '')}".strip()
+
+
+def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> Iterator[str]:
+    if (check := layout.check) and check.mismatches:
+        yield f"It gave wrong answers in {check.mismatches:,} of {counted(check.cases, 'case')}."
     yield from (breach.message for breach in layout.design.forecast.broken(product))
     yield from (f"The {threshold}." for threshold in thresholds if threshold.status == "missed")
 

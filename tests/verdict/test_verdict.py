@@ -109,9 +109,9 @@ def test_an_unbacked_charge_that_both_pay_cancels():
     ("fastest", "reason", "code"),
     [
         (layout(check=CheckResult(cases=300, mismatches=2)), "wrong answers in 2 of 300", 1),
-        (failing({"too_large": 1}), "create_customer failed 1 of 240 times (too_large)", 0),
-        (failing({"timeout": 3}), "The server said no.", 0),
-        (LayoutMeasurement(failure="It could not be loaded."), "could not be loaded", 0),
+        (failing({"too_large": 1}), "create_customer failed 1 of 240 times (too_large)", 3),
+        (failing({"timeout": 3}), "The server said no.", 3),
+        (LayoutMeasurement(failure="It could not be loaded."), "could not be loaded", 3),
     ],
 )
 def test_a_faulty_layout_cannot_win(fastest, reason, code):
