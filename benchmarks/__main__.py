@@ -1,0 +1,46 @@
+"""Measures the harness beside its baselines, on servers that it starts on loopback, and prints a table.
+
+python -m benchmarks              the speed targets
+python -m benchmarks PART...      any of the parts below
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache
+from itertools import chain
+
+from benchmarks import footprint, generating, load, verdicts, wide
+from benchmarks.tools import Line
+from harness.cli.targets import started
+
+SPEED = ["cosmos", "cassandra", "generating", "memory", "start-up"]
+
+
+def main(names: list[str]) -> int:
+    with ExitStack() as servers:
+        url = cache(lambda kind: servers.enter_context(started(kind)).url)
+        parts: dict[str, Callable[[], Iterator[Line]]] = {
+            "cosmos": lambda: load.cosmos(url("cosmos")),
+            "cassandra": lambda: load.cassandra(url("cassandra")),
+            "generating": generating.lines,
+            "memory": lambda: footprint.memory(url("cassandra")),
+            "start-up": footprint.start_up,
+            "verdicts": lambda: verdicts.lines(url("cassandra")),
+            "soak": lambda: footprint.soak(url("cosmos")),
+            "wide-cosmos": lambda: wide.lines(url("cosmos")),
+            "wide-cassandra": lambda: wide.lines(url("cassandra")),
+        }
+        if set(names) - parts.keys():
+            print(__doc__, *parts, sep="\n", file=sys.stderr)
+            return 2
+        print("| Work | Ours | Baseline | Ratio | Target | Met |\n|---|--:|--:|--:|--:|---|")
+        missed = False
+        for line in chain.from_iterable(parts[name]() for name in names):
+            print(line, flush=True)
+            missed = missed or line.met is False
+        return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or SPEED))

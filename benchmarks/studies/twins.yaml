@@ -1,0 +1,15 @@
+question: Does the harness tell two layouts apart only when they differ?
+
+entities:
+  customer:
+    count: 1000
+    fields: {name: name}
+
+patterns:
+  get: {rate: 1, read: customer}
+
+layouts:
+  one:
+    customers: {of: customer}
+  two:
+    customers: {of: customer}

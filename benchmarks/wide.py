@@ -1,0 +1,33 @@
+"""Every bundled study at its own size and at ten times it, and shapes that the code was not tuned on."""
+
+from collections.abc import Iterator
+
+from benchmarks.tools import HERE, Line, Run, compare, seconds_of
+from harness.backends import kind_of
+from harness.study import bundled_studies
+
+SHORT = ("--duration", 1, "--rate", 100)
+
+
+def _data_s(run: Run) -> float:
+    return sum(run.spent(stage)[0] for stage in ("load", "check", "audit") if run.during(stage))
+
+
+def lines(url: str) -> Iterator[Line]:
+    kind = kind_of(url)
+    for study in bundled_studies():
+        small, large = (
+            _data_s(compare(study, url, "--scale", scale, *SHORT, every_s=0.2)) for scale in (1, 10)
+        )
+        work = f"`{study}` on {kind}: load, check and audit, ten times the size against once"
+        yield Line(
+            work, f"{large:.0f} s", f"{small:.1f} s", f"{large / small:.1f}x", "10x", large <= 10 * small
+        )
+    for users in (1, 64):
+        run = compare(HERE / "studies" / "bulky.yaml", url, "--duration", 2, "--users", users)
+        work = f"Wide rows and long lists on {kind}, {users} user(s), operations per CPU second"
+        yield Line(work, f"{run.operations / run.spent('measure')[1]:,.0f}")
+    for command in ("explain", "suggest"):
+        times = {study: seconds_of(command, study, "--target", kind, tries=1) for study in bundled_studies()}
+        slowest = max(times, key=times.__getitem__)
+        yield Line(f"`{command}` for {kind}, at its slowest (`{slowest}`)", f"{times[slowest]:.1f} s")
