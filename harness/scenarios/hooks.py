@@ -1,5 +1,6 @@
 """Sets a Locust process up, once its locustfile has imported one of the users."""
 
+import logging
 import sys
 from typing import Any
 
@@ -54,6 +55,9 @@ def _set_up(environment: Environment, **_: Any) -> None:
     users = [each for each in environment.user_classes if issubclass(each, MeteredUser)]
     if not (runner and options and users):
         return
+    if options.loglevel.upper() == "INFO":  # Locust's default, at which the SDK logs every request in full
+        for driver in ("azure", "cassandra"):
+            logging.getLogger(driver).setLevel(logging.WARNING)
     if not isinstance(runner, MasterRunner):
         connect = next((each.connect for each in users if issubclass(each, ClientUser)), None)
         Worker.current = worker = Worker(runner, connect)
