@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.data.chance import Dice, Ints
 from harness.data.population import Population
-from harness.data.uniqueness import Numbering, numberings
+from harness.data.uniqueness import Numbering, chosen_fields, numberings
 from harness.data.values import ENDLESS, Maker, as_dicts, maker, split
 from harness.study.entities import Entity, Path, Record
 from harness.study.fields import INTEGERS, Field, Snapshot, Tally, Value
@@ -29,7 +29,6 @@ class Dataset:
     def __init__(self, study: Study, seed: int) -> None:
         self.study = study
         self.dice = Dice(str(seed))
-        self.population = Population(study, self.dice / "population")
         patterns = study.patterns.values()
         self._searched = {path.field for pattern in patterns for path in pattern.by}
         self._refreshed = {
@@ -39,9 +38,15 @@ class Dataset:
             for assignment in change.assignments
             if assignment.kind == "fresh" and (assignment.attribute,) in change.entity.unique
         }
+        entities = study.entities.values()
+        chosen = {field: self._maker(e, field, 0) for e in entities for field in chosen_fields(e)}
+        self.population = Population(study, self.dice / "population", chosen)
         self.makers = {
-            entity: {name: self._maker(entity, field) for name, field in entity.fields.items()}
-            for entity in study.entities.values()
+            entity: {
+                name: chosen.get(field) or self._maker(entity, field, self.count(entity))
+                for name, field in entity.fields.items()
+            }
+            for entity in entities
         }
         self._numberings: dict[Entity, dict[str, Numbering]] = {}
 
@@ -89,7 +94,7 @@ class Dataset:
             return self.values(field.source.path, indexes)
         if isinstance(field.source, Tally):
             return self._tally(field, field.source, indexes)
-        codes = None
+        codes = self.population.parents(field, indexes) if field in self.population.chosen else None
         if numbering := self._numbering(entity, name):
             codes = self._codes(entity, name, numbering, *self._ranks(entity, field, numbering, indexes))
         return self.makers[entity][name].values(indexes, lambda n: self.column(entity, n, indexes), codes)
@@ -129,12 +134,12 @@ class Dataset:
             return 0
         return max(count - 1, 0) // math.prod(self.makers[entity][n].size for n in numbering.fields[:-1])
 
-    def _maker(self, entity: Entity, field: Field) -> Maker:
+    def _maker(self, entity: Entity, field: Field, count: int) -> Maker:
         pool = _POOL
         if any(field.name in attributes for attributes in entity.unique):
-            pool = min(_POOL + 2 * self.count(entity), _UNIQUE_POOL)
+            pool = min(_POOL + 2 * count, _UNIQUE_POOL)
         elif field in self._searched:
-            pool = min(max(self.count(entity), _POOL), _SEARCHED_POOL)
+            pool = min(max(count, _POOL), _SEARCHED_POOL)
         pool = max(pool, min(2 * (field.distinct or 0), _SEARCHED_POOL))
         return maker(field, f"{entity}.{field.name}", self.dice / "field" / entity.name / field.name, pool)
 

@@ -7,18 +7,21 @@ import numpy as np
 
 from harness.data.chance import Bits, Dice, Ints, Mask, firsts, scramble
 from harness.study.entities import Link
+from harness.study.fields import Field
 
-Parents = dict[Link, Ints]
+# A field with few values is chosen like a parent where it has to be unique: its codes are the "parents".
+Slot = Link | Field
+Parents = dict[Slot, Ints]
 # Parents at a ref for some of the new records, thrown with these dice: by the ref's skew, or else evenly.
-Draw = Callable[[Link, Ints, Dice, bool], Ints]
+Draw = Callable[[Slot, Ints, Dice, bool], Ints]
 # The `combinations` of earlier records that these candidates could clash with.
-Taken = Callable[[tuple[Link, ...], Parents], Bits]
+Taken = Callable[[tuple[Slot, ...], Parents], Bits]
 
 _AT_ONCE = 2**17  # candidates
 _PATIENCE = 30  # tries for each possible choice: a free one escapes that many once in 10**13 times
 
 
-def combinations(refs: tuple[Link, ...], parents: Parents) -> Bits:
+def combinations(refs: tuple[Slot, ...], parents: Parents) -> Bits:
     """One number for each record's combination of parents."""
     codes = np.zeros(len(parents[refs[0]]), np.uint64)
     for ref in refs:
@@ -29,8 +32,8 @@ def combinations(refs: tuple[Link, ...], parents: Parents) -> Bits:
 def choose(
     count: int,
     fixed: Parents,
-    choices: dict[Link, int],
-    unique: list[tuple[Link, ...]],
+    choices: dict[Slot, int],
+    unique: list[tuple[Slot, ...]],
     draw: Draw,
     dice: Dice,
     taken: Taken | None = None,

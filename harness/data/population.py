@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from harness.data import fanout
 from harness.data.chance import NOTHING, Dice, Ints, expand
-from harness.data.parents import Parents, choose
-from harness.data.uniqueness import unique_refs
+from harness.data.parents import Parents, Slot, choose
+from harness.data.uniqueness import chosen_fields, unique_slots
+from harness.data.values import Maker
 from harness.errors import BadInput
 from harness.study.entities import Entity, Link, Skew
+from harness.study.fields import Field
 from harness.study.model import Study
 
 Compact = NDArray[np.int32]  # for the arrays that are as long as an entity
@@ -57,12 +59,13 @@ class Groups:
 
 
 class Population:
-    def __init__(self, study: Study, dice: Dice) -> None:
+    def __init__(self, study: Study, dice: Dice, chosen: dict[Field, Maker]) -> None:
         self._dice = dice
+        self.chosen = chosen  # the fields whose codes are kept here, as parents are
         self.loaded: dict[Entity, int] = {}
         self.counts: dict[Entity, int] = {}  # created ones included, deleted or not
-        self._loaded: dict[Link, Groups] = {}
-        self._created: dict[Link, Groups] = {}
+        self._loaded: dict[Slot, Groups] = {}
+        self._created: dict[Slot, Groups] = {}
         self._orders: dict[tuple[Entity, Skew], Compact] = {}
         for entity in study.entities.values():
             self._load(entity, dice / entity.name)
@@ -79,8 +82,8 @@ class Population:
         self.counts[entity] += count
         return np.arange(self.counts[entity] - count, self.counts[entity])
 
-    def parents(self, ref: Link, children: Ints) -> Ints:
-        loaded = self.loaded[ref.source]
+    def parents(self, ref: Slot, children: Ints) -> Ints:
+        loaded = len(self._loaded[ref].of)
         old = children < loaded
         parents = np.empty(len(children), np.int64)
         parents[old] = self._loaded[ref].of[children[old]]
@@ -123,6 +126,9 @@ class Population:
         created = np.arange(len(loaded), self.counts[entity], dtype=np.int32)
         return np.concatenate([created[::-1], loaded] if skew == "newest" else [loaded, created])
 
+    def field_choices(self, entity: Entity) -> dict[Slot, int]:
+        return {field: self.chosen[field].size for field in chosen_fields(entity)}
+
     def _loaded_by_heat(self, entity: Entity, skew: Skew) -> Ints:
         if skew == "newest" and not entity.owner:
             return np.arange(self.loaded[entity])[::-1]
@@ -146,21 +152,24 @@ class Population:
             raise BadInput(f"{entity} would have {count:,} records in a run. Lower --scale, or its size.")
         self.loaded[entity] = self.counts[entity] = count
         fixed: Parents = {owner: np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)} if owner else {}
-        choices = {ref: self.loaded[ref.target] for ref in entity.refs.values() if ref is not owner}
-        unique = [refs for refs in unique_refs(entity) if refs != (owner,) or sizes.max(initial=0) > 1]
+        choices = self.field_choices(entity)
+        choices |= {ref: self.loaded[ref.target] for ref in entity.refs.values() if ref is not owner}
+        unique = [refs for refs in unique_slots(entity) if refs != (owner,) or sizes.max(initial=0) > 1]
         parents = choose(count, fixed, choices, unique, self._draw, dice) if choices or unique else fixed
         if parents is None:
-            among = " and ".join(
-                f"{self.loaded[ref.target]:,} of {ref.target}" for ref in entity.refs.values()
-            )
+            among = [f"{self.loaded[ref.target]:,} of {ref.target}" for ref in entity.refs.values()]
+            among += [f"{choices[field]:,} values of `{field.name}`" for field in chosen_fields(entity)]
             raise BadInput(
-                f"{entity} needs {count:,} records, but there are not enough different parents for them "
-                f"among {among}. Raise those counts or --scale, or lower the size of {entity}."
+                f"{entity} needs {count:,} records, but there are not enough different combinations for them "
+                f"among {' and '.join(among)}. Raise those numbers, or lower the size of {entity}. "
+                "--scale changes the counts too."
             )
         for ref, indexes in parents.items():
             self._loaded[ref], self._created[ref] = Groups(indexes), Groups(NOTHING)
 
-    def _draw(self, ref: Link, children: Ints, dice: Dice, skewed: bool) -> Ints:
+    def _draw(self, ref: Slot, children: Ints, dice: Dice, skewed: bool) -> Ints:
+        if isinstance(ref, Field):
+            return self.chosen[ref].codes(dice, len(children), skewed)
         skew = ref.pick if skewed else "uniform"
         shares = dice.share(np.arange(len(children)))
         if ref.target is ref.source:

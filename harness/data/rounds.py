@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from harness.data import fanout
 from harness.data.chance import NOTHING, Bits, Dice, Ints, Mask, firsts
-from harness.data.parents import Parents, choose, combinations
+from harness.data.parents import Parents, Slot, choose, combinations
 from harness.data.population import Compact, Groups
 from harness.data.state import ALIVE, DOUBTFUL, GONE, LEAVING, NEW, State
-from harness.data.uniqueness import unique_refs
+from harness.data.uniqueness import chosen_fields, unique_slots
 from harness.errors import BadInput
 from harness.study.entities import Entity, Fanout, Link, Path, Skew
 from harness.study.fields import Field
@@ -146,22 +147,35 @@ class Round:
             if ref not in fixed
         }
 
-        def draw(ref: Link, rows: Ints, dice: Dice, skewed: bool) -> Ints:
+        def draw(ref: Slot, rows: Ints, dice: Dice, skewed: bool) -> Ints:
+            if isinstance(ref, Field):
+                return self._population.chosen[ref].codes(dice, len(rows), skewed)
             return _pick(pools[ref], ref.pick if skewed else "uniform", dice, len(rows))
 
-        choices = {ref: len(pool) for ref, pool in pools.items()}
-        parents = choose(count, fixed, choices, unique_refs(entity), draw, self._throw(), self._taken)
+        choices = self._population.field_choices(entity)
+        choices |= {ref: len(pool) for ref, pool in pools.items()}
+        taken = partial(self._taken, entity)
+        parents = choose(count, fixed, choices, unique_slots(entity), draw, self._throw(), taken)
         if parents is None:
-            scarce = min(pools or fixed, key=lambda ref: choices.get(ref, 0)).target
+            if all(choices.values()) and (fields := chosen_fields(entity)):
+                raise BadInput(
+                    f"Pattern {pattern.name} runs out of unused keys for a new {entity}. Give "
+                    f"{' or '.join(f'`{field.name}`' for field in fields)} more values, load more of any "
+                    "parent in the key, or lower --duration or --rate."
+                )
+            scarce = min(pools or entity.refs.values(), key=lambda ref: choices.get(ref, 0)).target
             raise _shortage(pattern, f"free parents for a new {entity}", scarce)
         status = self._state.status
         status[entity] = np.concatenate([status[entity], np.full(count, NEW, np.int8)])
         return self._population.add(entity, count, parents)
 
-    def _taken(self, refs: tuple[Link, ...], candidates: Parents) -> Bits:
-        entity = refs[0].source
-        _, rivals = self._population.follow(refs[0].inverse, np.unique(candidates[refs[0]]))
-        if set(entity.identity) != {leaf for ref in refs for leaf in ref.leaves}:  # a key is never used again
+    def _taken(self, entity: Entity, refs: tuple[Slot, ...], candidates: Parents) -> Bits:
+        if isinstance(first := refs[0], Link):
+            _, rivals = self._population.follow(first.inverse, np.unique(candidates[first]))
+        else:
+            rivals = np.arange(self._population.counts[entity])
+        attributes = {name for ref in refs for name in (ref.leaves if isinstance(ref, Link) else [ref.name])}
+        if attributes != set(entity.identity):  # a key is never used again
             rivals = rivals[self._state.status[entity][rivals] != GONE]
         return combinations(refs, {ref: self._population.parents(ref, rivals) for ref in refs})
 

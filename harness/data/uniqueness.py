@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from harness.data.parents import Slot
 from harness.data.values import Maker
 from harness.errors import BadInput
 from harness.study.entities import Entity, Link
-from harness.study.fields import RandomUuid, Sequence
+from harness.study.fields import Field, OneOf, RandomUuid, Sequence
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Numbering:
 
 
 def numberings(entity: Entity, makers: dict[str, Maker]) -> dict[str, Numbering]:
-    """The numbering of each field that has one. All other fields are drawn at random."""
+    """The numbering of each field that has one. All others are chosen or drawn at random."""
     found: dict[str, Numbering] = {}
     for name, field in entity.fields.items():
         if isinstance(field.source, Sequence | RandomUuid) and not field.distinct:
@@ -26,11 +27,14 @@ def numberings(entity: Entity, makers: dict[str, Maker]) -> dict[str, Numbering]
     for attributes in sorted(entity.unique, key=len):
         own = [name for name in attributes if name in entity.fields]
         refs = _whole_refs(entity, attributes)
-        if not own or any(set(n.fields) <= set(own) and n.scope in (None, *refs) for n in found.values()):
+        if _finite(entity, attributes):
             continue
-        own.sort(key=lambda name: makers[name].size)
-        free = [name for name in own if name not in found and makers[name].size]
-        if not free:  # unique among all records, it also serves the set that it was numbered for
+        if any(set(n.fields) <= set(own) and n.scope in (None, *refs) for n in found.values()):
+            continue
+        own.sort(key=lambda name: (not entity.fields[name].choices, makers[name].size))
+        free = [name for name in own if name not in found and _countable(entity, makers[name])]
+        if not free or entity.fields[free[-1]].choices:
+            # Unique among all records, it also serves the set that it was numbered for.
             found[own[-1]] = Numbering((own[-1],), None)
             continue
         digits = [free.pop()]
@@ -40,19 +44,37 @@ def numberings(entity: Entity, makers: dict[str, Maker]) -> dict[str, Numbering]
     return found
 
 
-def unique_refs(entity: Entity) -> list[tuple[Link, ...]]:
-    """The unique sets that hold refs alone, so that only the choice of parents can keep them unique."""
-    sets = []
+def unique_slots(entity: Entity) -> list[tuple[Slot, ...]]:
+    """The unique sets of refs and finite fields, which only a careful choice keeps unique. Refs lead."""
+    sets: list[tuple[Slot, ...]] = []
     for attributes in entity.unique:
-        if not any(name in entity.fields for name in attributes):
+        if _finite(entity, attributes):
             refs = _whole_refs(entity, attributes)
-            if not refs or sum(len(ref.leaves) for ref in refs) < len(attributes):
+            own = [entity.fields[name] for name in attributes if name in entity.fields]
+            if sum(len(ref.leaves) for ref in refs) + len(own) < len(attributes):
                 raise BadInput(
                     f"{entity} cannot be kept unique by {', '.join(attributes)}. "
                     "Name whole refs there, or add one of its own fields."
                 )
-            sets.append(refs)
+            sets.append((*refs, *own))
     return list(dict.fromkeys(sets))
+
+
+def chosen_fields(entity: Entity) -> list[Field]:
+    """The fields whose values are chosen along with the parents."""
+    slots = {slot for slots in unique_slots(entity) for slot in slots}
+    return [field for field in entity.fields.values() if field in slots]
+
+
+def _finite(entity: Entity, attributes: tuple[str, ...]) -> bool:
+    return all(entity.fields[name].choices for name in attributes if name in entity.fields)
+
+
+def _countable(entity: Entity, maker: Maker) -> bool:
+    """Whether the field can be a digit. All values of a digit are as likely, so it takes no weights."""
+    field = maker.field
+    weighted = isinstance(field.source, OneOf) and len(field.source.values) != field.choices
+    return bool(maker.size) and not weighted and field not in chosen_fields(entity)
 
 
 def _whole_refs(entity: Entity, attributes: tuple[str, ...]) -> tuple[Link, ...]:

@@ -56,6 +56,10 @@ class Maker:
             codes = self.dice.spread(codes, self._size(), np.zeros_like(codes))
         return self._nth(codes)
 
+    def codes(self, dice: Dice, count: int, weighted: bool) -> Ints:
+        """That many codes at random, within `size`."""
+        return dice.between(np.arange(count), 0, min(self.size, 2**31) - 1)
+
     def extremes(self, top: int) -> list[Value]:
         """Values among which are the least and the greatest, with codes up to `top`."""
         return self._nth(np.array([0, max(top, self._size() - 1)]))
@@ -167,9 +171,16 @@ class _Pool(Maker):
     @cached_property
     def _different(self) -> list[Value]:
         different = {_as_text(value): value for value in self._samples if value is not None}
-        if self.field.type.name == "text":  # leave out what another value could turn into
+        if self.field.type.name == "text" and isinstance(self.field.source, fields.Fake):
+            # Leave out what another value could turn into.
             return [text for text in different if (stem := _stem(text)) == text or stem not in different]
         return list(different.values())
+
+    def codes(self, dice: Dice, count: int, weighted: bool) -> Ints:
+        if not (weighted and isinstance(self.field.source, fields.OneOf)):
+            return super().codes(dice, count, weighted)
+        codes: Ints = np.array([self._different.index(value) for value in self._samples])
+        return codes[dice.between(np.arange(count), 0, len(codes) - 1)]
 
     def extremes(self, top: int) -> list[Value]:
         return self._different + (self._nth(np.array([top])) if top >= self._size() else [])

@@ -117,3 +117,8 @@ class Field:
     source: Source
     optional: float = 0.0  # the share of records without it
     distinct: int | None = None  # how many different values there are
+
+    @property
+    def choices(self) -> int | None:
+        """The most values that it may take. Other fields go on past their range to keep a key unique."""
+        return len(set(self.source.values)) if isinstance(self.source, OneOf) else self.distinct

@@ -162,6 +162,7 @@ def test_different_structs_never_share_a_label():
         ("x: {faker: boolean, unique: true}", "cannot identify"),
         ("x: {between: 1.0..2.0, unique: true}", "cannot identify"),
         ("x: {one_of: [a, b], unique: true}", "run out of values"),
+        ("y: pyint, id: {after: y, by: 1}", "`id` follows `y`"),
         ("x: {faker: word, optional: true, unique: true}", "is optional"),
         ("x: word, X: word", "only by case"),
         ("ID: word", "only by case"),
@@ -195,6 +196,11 @@ def test_faults_of_fields(fields, told):
         ("{key: order, refs: {order: {each: 2}}}", "several records share one `order`"),
         ("{key: n, refs: {order: {each: 2}}, fields: {n: {sequence: 1}}}", "Write [order, n]"),
         ("{key: [line.number, a], refs: {line: {each: 2}}, fields: {a: word}}", "part of the ref"),
+        (
+            "{key: [order, a], refs: {order: {each: {run: 1..2, production: 3}}}, "
+            "fields: {a: {one_of: [x, y]}}}",
+            "one order can have 3 things, but only 2 can differ in `a`",
+        ),
         ("{key: order.day, refs: {order: {each: 2}}}", "belongs to a parent"),
         ("{count: 1, unique: [a, b], fields: {a: word, b: word}}", "one set or several"),
         ("{key: n, refs: {product: {each: 2}}, fields: {n: {snapshot: product.name}}}", "derived"),

@@ -59,6 +59,14 @@ def test_computed_parts():
     assert list(c.shape.columns) == ["day", "customer_visits", "customer_id", "id"]
 
 
+def test_computed_parts_take_names_and_a_view_keeps_them():
+    parts = "[{bucket: {constant: all}}, {bucket: day, every: 1d}, {day_bucket: {bucket: day, every: 1w}}]"
+    base = f"of: order, partition: {parts}"
+    assert names(collection(base).partition) == ["bucket", "day_bucket_2", "day_bucket"]
+    view = collection("of: order, from: orders, partition: {constant: all}", orders=base)
+    assert names(view.partition) == ["bucket"]
+
+
 def test_a_copy_brings_the_keys_of_its_sources():
     c = collection("of: line, fields: [{who: order.customer.name}], index: [product.name, who]")
     assert columns(c.shape) == {
@@ -124,6 +132,15 @@ def test_nesting_stores_the_ref_to_the_container():
         ({"c": "of: order, partition: day, order: day"}, "in the key twice"),
         ({"c": "of: order, partition: {bucket: status, every: 1}"}, "no buckets"),
         ({"c": "of: order, partition: {bucket: day}"}, "needs `every`"),
+        ({"c": "of: order, partition: {day: {bucket: day, every: 1d}}"}, "the name `day` is taken"),
+        ({"c": "of: order, partition: [{a: {constant: x}}, {A: {constant: y}}]"}, "only by case"),
+        (
+            {
+                "orders": "of: order, partition: {constant: all}",
+                "c": "of: order, from: orders, partition: {a: {constant: all}}",
+            },
+            "without a name",
+        ),
         ({"c": "of: order, partition: {bucket: day, every: 0mo}"}, "no width"),
         ({"c": "of: order, partition: {hash: id, shard: 2}"}, "Did you mean `shards`?"),
         ({"c": "of: order, with: {lines: {order: number}}"}, "Add a `limit`"),

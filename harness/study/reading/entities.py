@@ -1,11 +1,12 @@
 """Resolves entities: their refs, fields, identities and sizes."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from harness.study.entities import Entity, Fanout, Link
-from harness.study.fields import INTEGERS, After, Field, OneOf, RandomUuid, Sequence, Type
+from harness.study.fields import INTEGERS, After, Field, RandomUuid, Sequence, Type
 from harness.study.reading import amounts, forms, limits
 from harness.study.reading.document import Items, Node, Pairs, Word
 from harness.study.reading.faults import Fault, Reported, listed
@@ -14,7 +15,7 @@ from harness.study.reading.scope import Scope
 from harness.study.reading.specs import EachSpec, EntitySpec, RefSpec
 from harness.study.reading.volume import check_volume
 
-_ENDLESS = (*INTEGERS, "text", "uuid", "date", "timestamp")
+_KEY_TYPES = (*INTEGERS, "text", "uuid", "date", "timestamp")
 
 
 @dataclass
@@ -195,7 +196,7 @@ def _identify(scope: Scope, draft: _Draft) -> None:
         )
     else:
         declared += [words for item in spec.unique or () if (words := scope.attempt(forms.words, item))]
-    found = [scope.attempt(_identifying, scope, draft, words) for words in declared]
+    found = [scope.attempt(_unique, scope, draft, words) for words in declared]
     found += [ref.leaves for ref in entity.refs.values() if not ref.inverse.many]
     sets: dict[frozenset[str], tuple[str, ...]] = {}
     for attributes in filter(None, [entity.identity, *found]):
@@ -203,8 +204,20 @@ def _identify(scope: Scope, draft: _Draft) -> None:
     entity.unique = tuple(sets.values())
 
 
+def _unique(scope: Scope, draft: _Draft, words: list[Word]) -> tuple[str, ...]:
+    attributes, entity = _identifying(scope, draft, words), draft.entity
+    alone = entity.fields.get(attributes[0]) if len(attributes) == 1 else None
+    if alone and alone.choices and attributes != entity.identity:  # updates would ask it for fresh values
+        raise Fault(
+            words[0],
+            f"`{alone.name}` would run out of values, so it cannot be unique by itself. "
+            "Make it the `key`, or use a provider, `between`, `sequence` or `text`, without `distinct`.",
+        )
+    return attributes
+
+
 def _identifying(scope: Scope, draft: _Draft, words: list[Word]) -> tuple[str, ...]:
-    """The attributes of a key or a unique set, if records can be made that differ in them without end."""
+    """The attributes of a key or a unique set, if records can be made that differ in them."""
     entity, at = draft.entity, words[0]
     found = scope.each(words, lambda word: _attributes(scope, draft, word))
     attributes = tuple(dict.fromkeys(attribute for some in found for attribute in some))
@@ -226,7 +239,21 @@ def _identifying(scope: Scope, draft: _Draft, words: list[Word]) -> tuple[str, .
                 f"`{member.name}` starts again in each {entity.owner.target}, so it is not enough. "
                 f"Write [{entity.owner.name}, {member.name}].",
             )
+    if refs == [entity.owner] and fields and all(member.choices for member in fields):
+        _check_room(refs[0], fields, at)
     return attributes
+
+
+def _check_room(owner: Link, fields: list[Field], at: Word) -> None:
+    """Where other parents are in the key too, their number decides, which only the generator knows."""
+    room = math.prod(member.choices or 0 for member in fields)
+    most = max(each.high for each in (owner.each, owner.each_in_production) if each)
+    if most > room:
+        raise Fault(
+            at,
+            f"one {owner.target} can have {most:,} {owner.inverse.name}, but only {room:,} can differ in "
+            f"{listed([member.name for member in fields])}. Lower `each`, or give them more values.",
+        )
 
 
 def _attributes(scope: Scope, draft: _Draft, word: Word) -> list[str]:
@@ -241,17 +268,15 @@ def _attributes(scope: Scope, draft: _Draft, word: Word) -> list[str]:
     if any(path.refs for path in paths):
         raise Fault(word, f"`{word}` belongs to a parent. Name the fields and refs of {entity} itself.")
     if member := entity.fields.get(word):
-        if member.type.name not in _ENDLESS:
+        if member.type.name not in _KEY_TYPES:
             raise Fault(
-                word, f"`{word}` is a {member.type.name}, which cannot identify. Use {listed(_ENDLESS)}."
+                word, f"`{word}` is a {member.type.name}, which cannot identify. Use {listed(_KEY_TYPES)}."
             )
         if member.optional:
             raise Fault(word, f"`{word}` is optional, so it cannot identify. Remove `optional`.")
-        if member.distinct or isinstance(member.source, OneOf | After):
+        if isinstance(member.source, After):
             raise Fault(
-                word,
-                f"`{word}` would run out of values, so it cannot identify. "
-                "Use a provider, `between`, `sequence` or `text`, without `distinct`.",
+                word, f"`{word}` follows `{member.source.field}`, so it cannot identify. Use that field."
             )
     return [path.attribute for path in paths]
 

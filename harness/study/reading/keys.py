@@ -33,6 +33,11 @@ def plain(parts: Parts) -> list[Path]:
 
 def partition(draft: ShapeDraft, nodes: list[Node]) -> Parts:
     def resolve(node: Node) -> list[KeyPart]:
+        if isinstance(node, Pairs) and len(node) == 1:
+            ((name, inner),) = node.items()
+            if isinstance(inner, Pairs):
+                computed = _computed(draft, ComputedSpec.parse(inner, draft.scope))
+                return [replace(computed, name=draft.reserve(name))]
         if isinstance(node, Pairs) and (len(node) > 1 or node.keys() & _COMPUTED):
             return [_computed(draft, ComputedSpec.parse(node, draft.scope))]
         return [part for entry in forms.entries(node) for part in _listed(draft, entry, "partition")]
@@ -112,7 +117,7 @@ def missing(entity: Entity, partition: Parts, order: Parts) -> Parts:
 
 
 def named(parts: Parts, shape: Shape) -> Parts:
-    taken = {name.casefold() for name in [*shape.columns, *shape.nests]}
+    taken = {name.casefold() for name in [*shape.columns, *shape.nests, *(part.name for part in parts)]}
     result = []
     for part in parts:
         name = part.name or (part.path and shape.column(part.path)) or "label"

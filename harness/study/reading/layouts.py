@@ -160,6 +160,8 @@ def _view(
         raise Fault(
             spec.at("partition"), "a view cannot compute a part of its key. Remove `from`, or that part."
         )
+    if draft.computed:
+        raise Fault(draft.computed[0], "a view keeps the names of its base. Write this part without a name.")
     partition = tuple(inherited[part.path, part.compute] if part.compute else part for part in partition)
     held = {(part.path, part.compute) for part in partition + order}
     added = tuple(part for key, part in inherited.items() if key not in held)

@@ -30,6 +30,7 @@ class ShapeDraft:
     via: tuple[Link, ...] = ()  # the nests that lead here
     paths: dict[Path, Word | None] = field(default_factory=dict)  # with the name that the file gives
     nests: dict[str, Nest] = field(default_factory=dict)
+    computed: list[Word] = field(default_factory=list)  # the names that the file gives to computed key parts
 
     @property
     def container(self) -> Link | None:
@@ -47,6 +48,11 @@ class ShapeDraft:
         if (other := self.paths.get(path)) not in (None, name):
             raise Fault(name, f"`{path}` is called both `{other}` and `{name}`. Keep one name.")
         self.paths[path] = forms.name(name)
+
+    def reserve(self, name: Word) -> str:
+        reserved = forms.new_name(name, self.computed)
+        self.computed.append(name)
+        return reserved
 
     def fill(self, fields: list[Entry] | None, nested: list[Entry] | None) -> None:
         listed = [(Word("*", self.at.line), None)] if fields is None else fields
@@ -138,7 +144,10 @@ class ShapeDraft:
             fault = f"the study has over {limits.COLUMNS:,} columns by here. Split it in two."
             self.scope.add(Fault(self.at, fault))
             raise self.scope.error()
-        return Shape(self.entity, self._columns(), self.nests)
+        columns = self._columns()
+        for name in self.computed:
+            forms.new_name(name, [*columns, *self.nests], "Give the computed part another")
+        return Shape(self.entity, columns, self.nests)
 
     def _columns(self) -> dict[str, Path]:
         short = {path: name or "_".join(str(path).split(".")[-2:]) for path, name in self.paths.items()}

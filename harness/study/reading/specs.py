@@ -175,12 +175,15 @@ class ThenSpec(Spec):
     set_: Set | None = key("what changes: a path, {path: constant} or {path: {add: 1}}")
 
 
+_PART = any_of(WORD, defined("computed"))
+
+
 class CollectionSpec(Spec):
     noun = "a collection"
     of: Scalar = required("the entity that it stores one row for")
-    partition: (
-        Annotated[list[Node], Form(items, list_of(any_of(WORD, defined("computed"), map_of(WORD))))] | None
-    ) = key("paths, {name: path} and computed parts; the identity by default")
+    partition: Annotated[list[Node], Form(items, list_of(any_of(_PART, map_of(_PART))))] | None = key(
+        "paths and computed parts, each alone or as {name: part}; the identity by default"
+    )
     order: Renamed | None = key("paths and {name: path}; a leading - descends")
     fields: Renamed | None = key('"*", paths and {name: path}; "*" by default')
     with_: With | None = key("records nested in the row")
