@@ -99,9 +99,9 @@ def test_unbacked_charges_are_named():
     assert 0.3 < patterns["update_customer"].unbacked < 1
 
 
-def test_keyspaces_bills_the_rows_that_a_filter_drops():
+def test_keyspaces_bills_whole_rows_whatever_a_query_returns():
     edit = forecast_of(shop(100), "referenced", "cassandra").patterns["edit"]
-    assert edit.production.charge == 2  # one row comes back, and one is written
+    assert edit.production.charge == 1 + np.ceil(100 * 43 / 4096)  # only the orders' keys come back
     assert edit.charge == 1 + np.ceil(100 * 444 / 4096)
 
 

@@ -9,8 +9,8 @@ from harness.analysis.distribution import Distribution, total
 from harness.analysis.forecast import Draw, TableSize
 from harness.analysis.prices import HOURS, KeyspacesPrices, Prices
 from harness.backends.cassandra.counters import Counters
-from harness.backends.cassandra.rules import indexed, is_keyed
-from harness.plan.steps import Fetch, LayoutPlan, Term
+from harness.backends.cassandra.rules import Rules, indexed, is_keyed
+from harness.plan.steps import LayoutPlan
 from harness.study.fields import Type, Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row
@@ -91,7 +91,7 @@ class Costing:
         returned = units(0) if lead.total else _volume(reading.found, whole=False).expect(units)
         # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
         first, *others = reading.found
-        seeking = _seeking(lead)
+        seeking = Rules().examined(lead).terms
         if lead.access != "point" and len(seeking) < len(lead.terms):
             looked_at = reading.passing(seeking)
             if lead.limit:
@@ -153,17 +153,6 @@ def _volume(found: list[Found], *, whole: bool) -> Distribution:
     static = sum(size.mean for _, size, repeated in parts if repeated)
     listed = [count.sum_of(size + static) for count, size, repeated in parts if not repeated]
     return total(listed) if listed else total(size for _, size, _ in parts)
-
-
-def _seeking(fetch: Fetch) -> list[Term]:
-    """The terms that the clustering order lets the server skip rows by."""
-    found: list[Term] = []
-    for part in fetch.collection.clustering if fetch.partition else ():
-        terms = [term for term in fetch.terms if term.column == part.name and not term.nests]
-        found += terms
-        if not any(term.operator == "=" for term in terms):
-            break
-    return found
 
 
 def _bytes(type: Type, value: Value) -> int:
