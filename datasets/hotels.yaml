@@ -54,10 +54,10 @@ entities:
       is_available: {one_of: [true, true, true, false]}
   guest:
     count: 1000
-    production: 10000000
+    production: 5000000
     fields:
       first_name: first_name
-      last_name: last_name
+      last_name: {faker: last_name, distinct: 50000}
       title: {faker: prefix, optional: true}
       emails: {set: email, size: 1..2}
       phone_numbers: {list: phone_number, size: 1..2}
@@ -66,7 +66,7 @@ entities:
     key: confirm_number
     unique: [[room, start_date]]
     refs:
-      room: {as: reservations, each: {run: 5..15, production: 60..120}}
+      room: {as: reservations, each: {run: 5..15, production: 20..40}}
       guest: {as: reservations}
     fields:
       confirm_number: {faker: bothify, text: "??######", letters: ABCDEFGHJKLMNPQRSTUVWXYZ}

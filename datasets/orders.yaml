@@ -10,7 +10,7 @@ entities:
   order:
     refs:
       customer: {as: orders, each: {run: 1..20, production: 1..400, skew: zipf}}
-    growth: 0.1
+    growth: 0.4                # orders a day, for each customer
     fields:
       placed: {sequence: 2026-01-01T00:00:00, every: 1d}
       status: {one_of: [placed, paid, shipped, delivered]}
