@@ -9,7 +9,7 @@ from typing import NoReturn
 import gevent
 from locust.runners import MasterRunner
 
-from harness.backends.meter import current_meter
+from harness.backends.meter import Meter, current_meter
 from harness.check import audit, check
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
 from harness.run.bench import Bench
@@ -60,7 +60,6 @@ class Conductor:
 
     def _conduct(self) -> Measurement:
         job, control = self._job, self._control
-        current_meter.set(control.meter)
         self._progress("connect")
         self._crew = Crew(self._runner, job, control)
         try:
@@ -68,6 +67,7 @@ class Conductor:
             self._go_through_stages()
         finally:
             self._crew.dismiss()
+        current_meter.set(Meter())
         with closing(self._bench.database):
             self._clean_up()
         result = self._result
@@ -123,12 +123,15 @@ class Conductor:
             self._progress("create", done, len(self._bench.plans))
             self._control.proceed()
             self._created = True
+            current_meter.set(meter := Meter())
             try:
                 self._bench.database.create(plan, self._job.run)
             except RequestFailed as error:
                 if error.transient:
                     raise
                 self._result.layouts[name].failure = f"It could not be created. {error}"
+            finally:
+                self._control.meter.charge += meter.charge
 
     def _load(self) -> None:
         rows = {name: sum(self._bench.to_load(name).values()) for name in self._loaded}
@@ -162,6 +165,7 @@ class Conductor:
     def _check(self, rounds: Rounds) -> None:
         bench = self._bench
         subjects = {name: self._subject(name) for name in self._loaded}
+        current_meter.set(self._control.meter)
         results = check(bench.dataset, bench.workload, subjects, partial(self._progress, "check"))
         for name, result in results.items():
             self._result.layouts[name].check = result

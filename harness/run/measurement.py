@@ -132,7 +132,7 @@ class Measurement(BaseModel):
     settings: Settings
     layouts: dict[str, LayoutMeasurement] = Field(default_factory=dict)
     skipped: dict[str, str] = Field(default_factory=dict)  # layouts that the database cannot express, and why
-    requests: int = 0  # of all stages, the warm-up and unfinished rounds included
+    requests: int = 0  # for data, in all stages: the warm-up and unfinished rounds too
     charge: float = 0.0
     aborted: str | None = None  # why the run ended early
     dead_workers: list[str] = Field(default_factory=list)

@@ -54,6 +54,7 @@ class Play(BaseModel):
     rate: float | None = None  # over all workers, as are the users
     users: int | None = None
     grace_s: float  # how late an operation may start: after its time, or in a closed loop after the first
+    behind_s: float = 0.0  # how long ago the schedule began
     weights: dict[str, float] = Field(default_factory=dict)  # by pattern; empty if hot keys are not wanted
 
 
@@ -97,6 +98,7 @@ class Reply(BaseModel):
     rows: int = 0  # loaded
     seconds: float = 0.0
     cpu_s: float = 0.0
+    overrun_s: float = 0.0
     busy: float = 0.0  # the share of a core
     traffic: dict[str, Traffic] = Field(default_factory=dict)
     capped: bool = False  # it stopped because its allowance was spent

@@ -1,8 +1,9 @@
 """Plays a round on every layout in turn, and keeps what a measured one showed."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from locust.runners import MasterRunner
 
@@ -16,6 +17,7 @@ from harness.run.messages import Draw, Play, Reply
 from harness.run.mix import Counts
 from harness.run.recorder import Totals, receive
 
+_SHORTEST_STALL_S = 0.02
 _BAD_TURNS = 3  # in a row, after which the target counts as failed
 
 
@@ -67,6 +69,8 @@ class Rounds:
         self._skip: list[dict[str, int]] = []
         self._measuring = False
         self._turn = Totals()
+        self._usual_s: dict[str, float] = defaultdict(lambda: math.inf)  # p90 of each layout's best turn
+        self._behind_s: dict[str, float] = defaultdict(float)
         self._recent: deque[Usage] = deque(maxlen=_BAD_TURNS)
         self._traffic: dict[str, dict[str, Traffic]] = defaultdict(lambda: defaultdict(Traffic))
         receive(runner, self._on_report)
@@ -109,9 +113,8 @@ class Rounds:
 
     def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> Played:
         self._turn = turn = Totals()
-        replies = self._crew.ask(
-            Play(layout=layout, rate=pace.rate, users=pace.users, grace_s=pace.grace_s, weights=weights)
-        )
+        task = Play(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
+        replies = self._crew.ask(task)
         for reply in replies:
             if reply.failure:
                 raise TargetFailed(f"{layout}: {reply.failure.message}")
@@ -121,7 +124,21 @@ class Rounds:
         writes = [usage for name, usage in played.usage.items() if patterns[name].kind != "read"]
         self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
         self._watch_target(played.total)
+        self._carry_stall(layout, played, pace)
         return played
+
+    def _carry_stall(self, layout: str, played: Played, pace: Pace) -> None:
+        """Has the layout's next turn start behind its schedule, by as long as a stall outlasted this one.
+
+        Nothing is due while a turn waits for its last answers, but real callers would have kept arriving.
+        Without this, short rounds would hide about half of every stall.
+        """
+        total = played.total
+        if total.succeeded.service.count:
+            self._usual_s[layout] = min(self._usual_s[layout], total.succeeded.service.estimate(0.9) / 1e6)
+        usual_s, overrun_s = self._usual_s[layout], min(reply.overrun_s for reply in played.replies)
+        stalled = self._measuring and overrun_s > 3 * usual_s + _SHORTEST_STALL_S
+        self._behind_s[layout] = min(overrun_s - usual_s, pace.grace_s / 2) if stalled else 0.0
 
     def _watch_target(self, turn: Usage) -> None:
         """Failures that are a layout's own fault are results. A target that keeps failing ends the run."""

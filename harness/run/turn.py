@@ -18,6 +18,7 @@ from harness.run.messages import DRAIN_S
 from harness.run.recorder import Series
 
 MOST_IN_FLIGHT = 256  # for each worker, in an open loop
+_LAST = 5  # the operations whose ends tell whether the target has stalled
 _LEAD_S = 0.005  # for the callers to wake and take their first slots
 _PATIENCE_S = 120  # for operations in flight, once the last should have started
 
@@ -49,6 +50,7 @@ class Turn:
         self.charge = 0.0
         self.capped = False
         self.seconds = 0.0
+        self.overrun_s = 0.0  # from the schedule's end until the first of its last operations was answered
         self.touched: dict[str, list[tuple[str, Hashable]]] = defaultdict(list)  # partitions, by pattern
         self._run = run
         self._operations = operations
@@ -60,6 +62,7 @@ class Turn:
         self._slots = enumerate(operations)
         self._started = bytearray(len(operations))
         self._origin = 0.0
+        self._last_ends: list[float] = []
         self._stopped = False
         self._callers: set[greenlet] = set()
         self._unfinished = 0
@@ -82,6 +85,8 @@ class Turn:
                 gevent.kill(caller, _CutOff)
             self._finished.wait()
         self.seconds = perf_counter() - began
+        if self._interval_s and self._last_ends:
+            self.overrun_s = min(self._last_ends) - self._origin - len(self._operations) * self._interval_s
         for operation, started in zip(self._operations, self._started, strict=True):
             if not started:
                 self._series[operation.pattern].never_started += 1
@@ -99,7 +104,7 @@ class Turn:
                 self._finished.set()
 
     def _claim_slots(self) -> None:
-        interval_s = self._interval_s
+        interval_s, last = self._interval_s, len(self._operations) - _LAST
         for index, operation in self._slots:
             start = perf_counter()
             due = self._origin + index * (interval_s or 0)
@@ -112,9 +117,12 @@ class Turn:
                 return
             if start - due <= self._grace_s:
                 self._started[index] = True
-                self._call(operation, start, start - due if interval_s else 0.0)
+                end = self._call(operation, start, start - due if interval_s else 0.0)
+                if index >= last:
+                    self._last_ends.append(end)
 
-    def _call(self, operation: Operation, start: float, lag_s: float) -> None:
+    def _call(self, operation: Operation, start: float, lag_s: float) -> float:
+        """Returns when the answer came."""
         meter = Meter(partitions=self.touched[operation.pattern])
         current_meter.set(meter)
         found, end, error = True, 0.0, None
@@ -129,11 +137,11 @@ class Turn:
             error = RequestFailed("timeout", "The operation had not finished when its round was cut off.")
             raise
         finally:
-            self._series[operation.pattern].record(
-                meter, lag_s, (end or perf_counter()) - start, found, error
-            )
+            end = end or perf_counter()
+            self._series[operation.pattern].record(meter, lag_s, end - start, found, error)
             self.requests += meter.requests
             self.charge += meter.charge
+        return end
 
 
 class Caller(User):

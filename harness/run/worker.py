@@ -97,7 +97,7 @@ class Worker:
             self._operations,
             {name: self._recorder.series(task.layout, name) for name in self._bench.study.patterns},
             interval_s=order.seats / task.rate if task.rate else None,
-            offset_s=order.seat / task.rate if task.rate else 0.0,
+            offset_s=order.seat / task.rate - task.behind_s if task.rate else 0.0,
             grace_s=task.grace_s,
             allowance=order.allowance,
         )
@@ -116,5 +116,5 @@ class Worker:
             reporting.kill()
         self._recorder.report()
         reply.requests, reply.charge = turn.requests, turn.charge
-        reply.seconds, reply.capped = turn.seconds, turn.capped
+        reply.seconds, reply.overrun_s, reply.capped = turn.seconds, turn.overrun_s, turn.capped
         reply.traffic = traffic_by_table(turn.touched, task.weights)

@@ -6,10 +6,9 @@ import urllib.request
 from dataclasses import dataclass
 
 import psutil
-from azure.cosmos import CosmosClient
 
-from harness.backends.cosmos.settings import EMULATOR_KEY
 from harness.local import cosmos
+from harness.run import launch
 from harness.run.job import Job
 from harness.study import StudySource
 
@@ -80,9 +79,8 @@ class Simulator:
     def fault(self, **fault):
         self._call("faults", fault)
 
-    def databases(self):
-        with CosmosClient(self.url, EMULATOR_KEY) as client:
-            return [database["id"] for database in client.list_databases()]
+    def leftovers(self):
+        return launch.leftovers(self.url)
 
 
 @contextlib.contextmanager

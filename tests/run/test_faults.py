@@ -33,7 +33,7 @@ def test_a_dead_worker_is_reported_and_ends_the_run(simulator):
     assert f"process {killed[0].pid} " in dead
     assert dead in result.aborted
     assert_only_whole_rounds(result)
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []
 
 
 def test_the_data_of_a_dead_master_is_removed(simulator):
@@ -45,7 +45,7 @@ def test_the_data_of_a_dead_master_is_removed(simulator):
 
     with pytest.raises(TargetFailed, match="killed by signal 9"):
         launch.run(job(simulator.url), once(kill, "check"))
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []
     assert_ended(workers)
 
 
@@ -56,7 +56,7 @@ def test_the_charge_cap_stops_a_load_on_all_workers(simulator):
     assert result.charge == pytest.approx(simulator.counts()["charge"], abs=0.01)
     # It ends when one worker has spent its half, and each may have begun one small chunk more.
     assert 1500 <= result.charge <= 3000 + 2 * FEWEST_ROWS * load.charge / load.rows
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []
 
 
 @pytest.mark.parametrize(("cap", "last_stage"), [(1200, "check"), (1750, "measure")])
@@ -85,7 +85,7 @@ def test_a_target_that_keeps_failing_ends_the_run(simulator, fault, kind):
     )
     assert_only_whole_rounds(result)
     assert all(layout.lost_writes for layout in result.layouts.values())
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []
 
 
 def test_failures_now_and_then_are_counted_apart_from_successes(simulator):
@@ -168,7 +168,7 @@ def test_a_signal_cleans_up_and_keeps_the_rounds_so_far(simulator, command, sent
     assert result.aborted == f"Interrupted by {sent.name}."
     assert_only_whole_rounds(result)
     assert result.charge == pytest.approx(simulator.counts()["charge"], abs=0.01)
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []
     assert_ended(children)
 
 
@@ -176,4 +176,4 @@ def test_the_children_of_a_killed_command_clean_up_and_end(simulator, command):
     process, children = command
     process.kill()
     assert_ended(children)
-    assert simulator.databases() == []
+    assert simulator.leftovers() == []

@@ -42,7 +42,7 @@ def two_workers(tmp_path_factory):
             progress,
             lambda: seen.stages.append("flush"),
         )
-        seen.counts, seen.databases = simulator.counts(), simulator.databases()
+        seen.counts, seen.leftovers = simulator.counts(), simulator.leftovers()
     return seen
 
 
@@ -57,11 +57,13 @@ def test_every_layout_gets_the_same_operations_in_every_round(two_workers):
     result = two_workers.result
     embedded, referenced = result.layouts.values()
     assert result.settings.rounds == result.settings.planned_rounds == 12
-    for name, count, requests in [("get_note", 300, 2), ("add_note", 100, 2)]:
+    rare = embedded.patterns["add_note"].operations
+    assert rare in (30, 100)  # the fewer if this machine makes it slow
+    for name, count in [("get_note", 400 - rare), ("add_note", rare)]:
         one, other = embedded.patterns[name], referenced.patterns[name]
         assert [each.operations for each in one.rounds] == [each.operations for each in other.rounds]
         assert sum(each.operations for each in one.rounds) == one.operations == count
-        assert (one.requests, other.requests) == (count, count * requests)
+        assert (one.requests, other.requests) == (count, count * 2)
         for usage in (one, other):
             assert (usage.errors, usage.empty, usage.never_started) == ({}, 0, 0)
             assert usage.succeeded.latency.count == usage.succeeded.service.count == count
@@ -80,7 +82,7 @@ def test_a_run_goes_through_its_stages_on_loopback_and_leaves_nothing(two_worker
     stages = ["connect", "create", "load", "flush", "check", "warm up", "measure", "audit", "clean up"]
     assert two_workers.stages == stages
     assert two_workers.addresses == {"127.0.0.1"}
-    assert two_workers.databases == two_workers.result.not_removed == locusts("worker") == []
+    assert two_workers.leftovers == two_workers.result.not_removed == locusts("worker") == []
 
 
 def test_a_measurement_survives_json(two_workers):
@@ -131,8 +133,8 @@ def test_a_remote_worker_shares_a_load_that_stays_until_it_is_cleaned(simulator)
     embedded = result.layouts["embedded"]
     assert (result.settings.processes, embedded.load.rows, embedded.check) == (2, 120, None)
     assert [owned.run for owned in result.kept] == [wanted.run] * 2
-    assert launch.leftovers(simulator.url) == result.kept
-    assert launch.clean(simulator.url, result.kept) == simulator.databases() == []
+    assert simulator.leftovers() == result.kept
+    assert launch.clean(simulator.url, result.kept) == simulator.leftovers() == []
 
 
 def test_a_worker_that_would_generate_other_data_is_refused(cosmos_url, tmp_path, monkeypatch):
