@@ -216,7 +216,9 @@ class Endpoint:
     def __init__(self, metrics: Metrics, host: str, port: int) -> None:
         registry = CollectorRegistry()
         registry.register(metrics)
-        self._server = WSGIServer((host, port), make_wsgi_app(registry), log=None)
+        # Compressing would take CPU that the master may share with the workers and the target.
+        app = make_wsgi_app(registry, disable_compression=True)
+        self._server = WSGIServer((host, port), app, log=None)
         try:
             self._server.start()
         except OSError as error:
