@@ -12,6 +12,7 @@ from locust.runners import MasterRunner
 from harness.backends.meter import Meter, current_meter
 from harness.check import audit, check
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.run import metrics
 from harness.run.bench import Bench
 from harness.run.control import Aborted, Control
 from harness.run.crew import Crew
@@ -64,12 +65,15 @@ class Conductor:
         self._crew = Crew(self._runner, job, control)
         try:
             self._prepare()
+            endpoint = metrics.serve(self._bench, self.live, self._result.layouts)
             self._go_through_stages()
         finally:
             self._crew.dismiss()
         current_meter.set(Meter())
         with closing(self._bench.database):
             self._clean_up()
+        if endpoint and not control.cause:  # An aborted run ends at once.
+            endpoint.close()
         result = self._result
         if isinstance(control.cause, BadInput):
             raise BadInput("\nNot removed: ".join([str(control.cause), *result.not_removed]))
