@@ -1,0 +1,100 @@
+"""A real Prometheus, asked as Grafana would ask it."""
+
+import contextlib
+import json
+import re
+import socket
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+from dataclasses import dataclass
+
+from harness.files import shipped
+
+GRAFANA = shipped("grafana")
+DASHBOARDS = {
+    file.stem: json.loads(file.read_text(encoding="utf-8"))
+    for file in (GRAFANA / "dashboards").glob("*.json")
+}
+WINDOW_S = 900
+
+
+def panels(dashboard):
+    return {panel["title"]: panel for panel in DASHBOARDS[dashboard]["panels"] if panel["type"] != "row"}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def fetch(url, body=None):
+    with urllib.request.urlopen(url, body, timeout=20) as reply:
+        return reply.read().decode()
+
+
+def until(condition, process):
+    """Polls for as long as the process runs, and returns the first true answer."""
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            if answer := condition():
+                return answer
+        time.sleep(0.1)
+    raise AssertionError(f"{process.args[0]} ended first: {process.communicate()}")
+
+
+@dataclass
+class Prometheus:
+    url: str
+
+    def ask(self, call, **parameters):
+        body = urllib.parse.urlencode(parameters).encode()
+        return json.loads(fetch(f"{self.url}/api/v1/{call}", body))["data"]
+
+    def series(self, query, over_time=False, **variables):
+        for name, value in (variables | {"__range": f"{WINDOW_S}s", "__rate_interval": "8s"}).items():
+            query = query.replace(f"${name}", value)
+        if not over_time:
+            return self.ask("query", query=query)["result"]
+        now = time.time()
+        return self.ask("query_range", query=query, start=now - WINDOW_S, end=now, step=2)["result"]
+
+    def panel(self, panel, **variables):
+        """By the name in the legend: a number, or a list of them for a panel over time."""
+        (target,) = panel["targets"]
+        found = self.series(target["expr"], target["range"], **variables)
+        shown = {
+            _named(target["legendFormat"], each["metric"]): [float(value) for _, value in each["values"]]
+            if target["range"]
+            else float(each["value"][1])
+            for each in found
+        }
+        assert len(shown) == len(found), f"{panel['title']} gives two series one name"
+        return shown
+
+
+def _named(legend, labels):
+    return re.sub(r"\{\{(\w+)\}\}", lambda label: labels[label[1]], legend)
+
+
+@contextlib.contextmanager
+def prometheus(folder, metrics_port):
+    """With the shipped configuration, but for the port."""
+    configuration = folder / "prometheus.yml"
+    configuration.write_text((GRAFANA / "prometheus.yml").read_text().replace(":9646", f":{metrics_port}"))
+    address = f"127.0.0.1:{free_port()}"
+    command = [
+        "prometheus",
+        f"--config.file={configuration}",
+        f"--storage.tsdb.path={folder / 'data'}",
+        f"--web.listen-address={address}",
+        "--log.level=error",
+    ]
+    with subprocess.Popen(command) as process:
+        try:
+            server = Prometheus(f"http://{address}")
+            until(lambda: server.series("up"), process)
+            yield server
+        finally:
+            process.terminate()
