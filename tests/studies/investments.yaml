@@ -56,7 +56,7 @@ patterns:
     then:
       - {update: position, set: {quantity: {add: 10}}}
       - {update: position.account, set: {cash_balance: {add: -250}}}
-  open_position: {rate: 5, create: position, with: trades}
+  open_position: {rate: 5, create: position}
   rename: {rate: 0.1, update: user, set: name}
 
 layouts:
