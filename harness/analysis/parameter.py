@@ -16,6 +16,7 @@ TOTAL_RATE = "rate"
 class Parameter(BaseModel):
     name: str  # as `--vary` has it
     noun: str  # what follows a value in a sentence: "orders a customer"
+    singular: str | None = None
     unit: Literal["bytes", "count"] = "count"
 
     @classmethod
@@ -30,15 +31,15 @@ class Parameter(BaseModel):
                 owner = study.entities[entity].owner
                 assert owner and owner.each
                 article = "an" if owner.target.name[0].lower() in "aeio" else "a"
-                noun = f"{owner.inverse.name} {article} {owner.target}"
-                return cls(name=name, noun=noun), fanout.mean(owner.each)
+                many, one = (f"{child} {article} {owner.target}" for child in (owner.inverse.name, entity))
+                return cls(name=name, noun=many, singular=one), fanout.mean(owner.each)
         entity, field, _ = name.split(".")
         source = study.entities[entity].fields[field].source
         assert isinstance(source, Text | Several)
         mean = (source.low + source.high) / 2
         if isinstance(source, Text):
             return cls(name=name, noun=f"of {entity}.{field}", unit="bytes"), mean
-        return cls(name=name, noun=f"items in {entity}.{field}"), mean
+        return cls(name=name, noun=f"items in {entity}.{field}", singular=f"item in {entity}.{field}"), mean
 
     def amount(self, value: float) -> str:
         if self.unit == "count":

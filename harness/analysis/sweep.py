@@ -1,4 +1,4 @@
-"""Comparisons along a parameter, as `sweep.json` holds them: where the lead changes, or a layout gives out."""
+"""Comparisons along a parameter, as `sweep.json` holds them: where the lead changes, or a rate fails."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
@@ -14,7 +14,8 @@ from harness.analysis.result import Result
 from harness.analysis.wording import brief, percent
 
 FILE = "sweep.json"
-_KEPT_UP = 0.5  # of the offered rate. Rounds are short, and the wait for each one's last answer counts.
+_OVERRUN = 1.1  # how much longer than scheduled a layout's rounds may take,
+_LAST_ANSWER_S = 0.05  # besides the wait at the end of each
 
 
 class Run(NamedTuple):
@@ -26,11 +27,12 @@ class Run(NamedTuple):
 class Standing(BaseModel):
     """One layout at one value. None is unknown."""
 
-    charge_per_op: float | None  # of the mix: projected to production where it can be
-    monthly_cost: float | None
-    service_ms: float | None  # what a verdict on latency compares
-    p50_ms: float | None
-    p99_ms: float | None
+    charge_per_op: float | None = None  # of the mix: projected to production where it can be
+    monthly_cost: float | None = None
+    operations_per_s: float | None = None
+    service_ms: float | None = None  # what a verdict on latency compares
+    p50_ms: float | None = None
+    p99_ms: float | None = None
     disqualified: list[str]
 
 
@@ -130,13 +132,15 @@ def _point(run: Run) -> Point:
 
 
 def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
-    mix = layout.mix
+    if not (mix := layout.mix):
+        return Standing(disqualified=disqualified)
     return Standing(
-        charge_per_op=mix and (mix.projected_charge_per_op or mix.charge_per_op),
+        charge_per_op=mix.projected_charge_per_op or mix.charge_per_op,
         monthly_cost=layout.design.forecast.money.monthly,
-        service_ms=mix and mix.typical_ms,
-        p50_ms=mix and mix.latency_ms.p50,
-        p99_ms=mix and mix.latency_ms.p99,
+        operations_per_s=layout.operations_per_s,
+        service_ms=mix.typical_ms,
+        p50_ms=mix.latency_ms.p50,
+        p99_ms=mix.latency_ms.p99,
         disqualified=disqualified,
     )
 
@@ -216,7 +220,14 @@ def _shortfall(run: Run, name: str) -> tuple[Literal["layout", "generator"], str
     if layout.busiest >= FULL_CPU:
         return "generator", f"It used {percent(layout.busiest)} of a core. Add --processes or --workers."
     if fell_behind(layout):
-        return "layout", "It fell behind its schedule."
-    if (done := layout.operations_per_s or 0) < _KEPT_UP * run.value:
-        return "layout", f"It finished only {brief(done)} operations a second."
+        return (
+            "layout",
+            f"It fell behind its schedule, with the generator at {percent(layout.busiest)} of a core.",
+        )
+    # Operations may all start on time, and yet queue up at the target.
+    if not (layout.mix and (speed := layout.operations_per_s)):
+        return "layout", "Nothing was measured."
+    allowed_s = _OVERRUN * layout.mix.operations / run.value + _LAST_ANSWER_S * run.result.settings.rounds
+    if layout.mix.operations / speed > allowed_s:
+        return "layout", f"It finished only {brief(speed)} operations a second."
     return None

@@ -18,7 +18,7 @@ from harness.report.charts import Axis, Series
 from harness.report.pages import TEMPLATES
 
 _WIDE = 200  # values that span more than this factor get a logarithmic axis
-_BAR = 24  # characters
+_BAR = 16  # characters
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def show(sweep: Sweep, console: Console) -> None:
         out.line(console, sweep.question, "bold")
     out.line(console, _setting(sweep), "dim")
     console.print()
-    out.show(_table(sweep, bars=True), console)
+    out.show(_table(sweep, bars=not sweep.capacities), console)
     console.print()
     out.line(console, f"{headline(sweep)}.", "bold")
     for points in findings(sweep):
@@ -63,7 +63,8 @@ def _amounts(sweep: Sweep, values: Iterable[float]) -> str:
 
 
 def _at(sweep: Sweep, *values: float) -> str:
-    return f"{_amounts(sweep, values)} {sweep.parameter.noun}"
+    singular = sweep.parameter.singular if values == (1,) else None
+    return f"{_amounts(sweep, values)} {singular or sweep.parameter.noun}"
 
 
 def headline(sweep: Sweep) -> str:
@@ -85,7 +86,9 @@ def _reign(sweep: Sweep) -> str:
         return f"{winner} wins at {_at(sweep, *won)}"
     loss = min(losses, key=lambda each: each.at or each.high)
     since = "" if winner in points[0].leaders else f" from {sweep.parameter.amount(first.value)}"
-    return f"{winner} wins{since} {_up_to(sweep, loss)}"
+    measured = _amounts(sweep, [loss.low, loss.high])
+    estimate = f", where {loss.after} overtakes it (estimated between {measured})" * (loss.at is not None)
+    return f"{winner} wins{since} {_up_to(sweep, loss)}{estimate}"
 
 
 def _up_to(sweep: Sweep, change: BreakEven) -> str:
@@ -119,7 +122,9 @@ def findings(sweep: Sweep) -> list[Points]:
     found = [
         Points("Unfinished", left, grave=True),
         Points("Highest rate", capacities),
-        Points(f"Who wins on {sweep.basis or 'nothing'}", [] if capacities else list(_winners(sweep))),
+        Points(
+            f"Who wins{f' on {sweep.basis}' * bool(sweep.basis)}", [] if capacities else list(_winners(sweep))
+        ),
         Points("Pair by pair", [_pair(sweep, pair) for pair in sweep.pairs]),
         Points("Disqualified", faults, grave=True),
         Points("Warnings", list(_warnings(sweep))),
@@ -179,9 +184,10 @@ def _warnings(sweep: Sweep) -> Iterator[str]:
 
 def _figures(sweep: Sweep) -> list[Figure]:
     """What the finding rests on comes first."""
-    p99 = Figure("p99 latency", "ms, measured", lambda each: each.p99_ms)
+    p99 = Figure("p99", "ms, measured", lambda each: each.p99_ms)
     if sweep.capacities:
-        return [Figure("Median latency", "ms, measured", lambda each: each.p50_ms), p99]
+        finished = Figure("Finished", "op/s, measured", lambda each: each.operations_per_s)
+        return [Figure("Median", "ms, measured", lambda each: each.p50_ms), p99, finished]
     if sweep.basis == "latency":
         return [Figure("Service time", "ms, measured", lambda each: each.service_ms), p99]
     cost = partial(money, currency=sweep.currency)
@@ -193,7 +199,7 @@ def _figures(sweep: Sweep) -> list[Figure]:
 
 def _table(sweep: Sweep, *, bars: bool) -> Table:
     figures = _figures(sweep)
-    most = max((figures[0].of(each) or 0 for point in sweep.points for each in point.layouts.values()))
+    most = max(figures[0].of(each) or 0 for point in sweep.points for each in point.layouts.values())
 
     def row(point: Point, name: str, standing: Standing) -> list[str]:
         value = figures[0].of(standing)
@@ -225,7 +231,7 @@ def _held(sweep: Sweep, point: Point, name: str) -> str:
 
 
 def _chart(sweep: Sweep, figure: Figure) -> Markup | None:
-    """A disqualified layout's figures would flatter it, so they are left out, unless the rate is the topic."""
+    """A disqualified layout's figures would flatter it, so only a sweep over the rate draws them."""
     series = []
     for colour, name in enumerate(sweep.points[0].layouts):
         standings = [(point.value, point.layouts[name]) for point in sweep.points if name in point.layouts]

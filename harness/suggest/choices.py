@@ -1,4 +1,4 @@
-"""The choices that the rules allow. With none made, each entity is stored apart, under each key it is read by."""
+"""The choices that the rules allow. With none made, each entity is apart, under each key it is read by."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -33,7 +33,6 @@ class Candidate:
     forecast: Forecast
     scans: list[str]  # the patterns that read every partition of some collection
     lookups: list[Lookup]  # that might spare them that
-    plan: LayoutPlan
 
     @property
     def broken(self) -> list[Breach]:
@@ -123,9 +122,11 @@ class _Search:
         except BadInput as refusal:
             self.refusal = str(refusal)
             return None
-        scanned = {fetch.collection.name for _, fetch in _scans(plan)}
+        scanned = {fetch.collection for _, fetch in _scans(plan)}
+        # A table of counters is not in the layout, and takes after the collection that it comes from.
+        counted = {each.entity for each in scanned if each.name not in plan.layout.collections}
         for table in drafts:
-            if table.name not in scanned:
+            if table.key.entity not in counted and all(table.name != each.name for each in scanned):
                 table.spec.pop("scan", None)
         return Candidate(
             choices,
@@ -133,14 +134,13 @@ class _Search:
             forecast(plan, self._kind, self._prices),
             list(dict.fromkeys(pattern for pattern, _ in _scans(plan))),
             _lookups(plan, drafts),
-            plan,
         )
 
     def _planned(self, choices: Choices) -> tuple[list[Draft], LayoutPlan]:
         drafts = draft(self._study, self.needs, choices)
         for table in drafts:
             # Cosmos DB then indexes just what the queries use. On Cassandra, a scan shows what is missing.
-            table.spec |= {"index": []} if self._kind == "cosmos" else {"scan": True}
+            table.spec.update([("index", []) if self._kind == "cosmos" else ("scan", True)])
         scope = Scope(self._source)
         scope.entities = self._study.entities  # reading the whole file again would cost more than the plan
         nodes = _node({"suggested": {table.name: table.spec for table in drafts}})
