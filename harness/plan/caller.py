@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.plan.nodes import Aspect, Fact, Node, equivalents
+from harness.plan.nodes import Aspect, Fact, Node, equivalents, value_of
 from harness.study.fields import Snapshot, Tally
 from harness.study.patterns import Change, Pattern
 from harness.study.shapes import Given, Shape, Window
@@ -16,6 +16,7 @@ class Caller:
         self.created = tuple(_nodes(self.root, pattern.shape)) if self.root.new else ()
         pairs = zip(pattern.changes, self.changed, strict=True)
         self._held = {step for change, node in pairs if change.held for step in node.chain[1:]}
+        self._of_ancestors = {value_of(self.root, path) for path in pattern.by if self.root.new}
         roots = dict.fromkeys(alias.chain[0] for alias in self.root.aliases)
         self.seeds = {root: self._trusted(root) for root in roots if root.pinned}
 
@@ -32,7 +33,7 @@ class Caller:
         }
 
     def knows(self, fact: Fact) -> bool:
-        return any(self._knows(node, about) for node, about in equivalents(fact))
+        return any(same in self._of_ancestors or self._knows(*same) for same in equivalents(fact))
 
     def _knows(self, node: Node, about: object) -> bool:
         if any(step.new and step not in self.created for step in node.chain):

@@ -12,7 +12,7 @@ from harness.study import fields
 from harness.study.entities import Entity, Link, Path
 from harness.study.layouts import Bucket, Shard
 from harness.study.patterns import Span
-from harness.study.shapes import Condition, Shape, Window
+from harness.study.shapes import Condition, Given, Shape, Window
 
 _DISTINCT_FAKES = 500  # Faker's values repeat: about this many surnames or cities matter
 RANGE_SHARE = 0.1  # of a range whose width is unknown
@@ -46,6 +46,8 @@ class Estimates:
         if node.shortest is not node:
             return self.members(node.shortest)
         each = self.fanout(node.link) * self.share(node.entity, node.window.conditions)
+        if any(isinstance(c.value, Given) for c in node.window.conditions):
+            each = max(each, 1 / max(self.members(node.parent), 1))  # the caller's values are some record's
         return min(
             self.members(node.parent) * min(each, node.window.limit or each), self.records(node.entity)
         )

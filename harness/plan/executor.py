@@ -104,6 +104,8 @@ class Executor:
         created = records if plan.root.new else []
         for record in created:
             record.created = True
+        for path in sorted(plan.pattern.by, key=lambda path: len(path.refs)) if created else ():
+            known.holder(created[0], path).values[path.attribute] = operation.given[str(path)]
         return known, created
 
     def _write(

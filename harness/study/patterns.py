@@ -58,7 +58,7 @@ class Pattern:
     # is a condition on `Given(str(path))`, and a span is two: `Given(f"{path} from")`, `Given(f"{path} to")`.
     window: Window
     shape: Shape  # what a read returns; the records that a create makes, nested by ways back only
-    by: tuple[Path, ...] = ()
+    by: tuple[Path, ...] = ()  # for a create: values of the new record's ancestors, and no conditions
     span: Span | None = None
     changes: tuple[Change, ...] = ()  # the pattern's own update or delete, then those of `then`
     pick: Skew = "uniform"

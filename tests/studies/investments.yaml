@@ -53,6 +53,7 @@ patterns:
   trade:
     rate: 50
     create: trade
+    by: position.account.user
     then:
       - {update: position, set: {quantity: {add: 10}}}
       - {update: position.account, set: {cash_balance: {add: -250}}}
@@ -62,8 +63,7 @@ patterns:
 layouts:
   published:
     accounts_by_user: &users {of: user}
-    # The index is not in the source: `trade` holds only the account's number.
-    accounts: &accounts {of: account, in: accounts_by_user, order: {account_number: number}, index: number}
+    accounts: &accounts {of: account, in: accounts_by_user, order: {account_number: number}}
     positions_by_account: &positions {of: position, partition: {account: account}, order: {symbol: instrument}}
     trades_by_a_d: &trades
       of: trade

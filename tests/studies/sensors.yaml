@@ -56,7 +56,7 @@ patterns:
     order: -timestamp
     fields: [timestamp, value]
   measure: {rate: 83, create: temperature}
-  close_hour: {rate: 1.4, create: average}
+  close_hour: {rate: 1.4, create: average, by: sensor.network}
   install: {rate: 0.01, create: sensor, then: {update: network, set: {num_sensors: {add: 1}}}}
   move: {rate: 0.001, update: sensor, by: [id, network], set: [latitude, longitude]}
 
@@ -67,7 +67,6 @@ layouts:
       of: sensor
       partition: {network: network}
       order: {sensor: id}
-      index: id  # not in the source: `close_hour` holds only the sensor's id
     temperatures_by_network: &averages
       of: average
       partition: [{network: sensor.network}, {week: {bucket: date_hour, every: 1w}}]

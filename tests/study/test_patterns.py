@@ -154,6 +154,7 @@ def test_thresholds():
         ("create: customer", "Add `login` to `with`"),
         ("create: login", "apart from their customer"),
         ("create: order, with: customer", "is a parent"),
+        ("create: line, by: order.customer.email", "Add `order.customer.id`"),
         ("create: order, with: {lines: {fields: price}}", "takes no `fields`"),
         ("create: order, then: {delete: lines}", "has no `lines` yet"),
         ("create: order, then: {delete: customer.orders}", "straight back"),

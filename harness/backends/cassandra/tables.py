@@ -94,7 +94,7 @@ class Table:
         for collection in self.lists:
             signature = tuple((part.name, part.type, part.descending) for part in collection.clustering)
             alike.setdefault(signature, []).append(collection)
-        own = {}
+        own: dict[Collection, list[Column]] = {}
         for first, *others in alike.values():
             owner = "child" if others else first.entity.name
             columns = [

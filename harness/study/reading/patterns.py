@@ -20,7 +20,7 @@ Kind = Literal["read", "create", "update", "delete"]
 _ONLY_IN_READS = ("where", "range", "order", "limit", "fields")
 _REFUSED: dict[Kind, tuple[str, ...]] = {
     "read": ("set", "then"),
-    "create": (*_ONLY_IN_READS, "by", "set"),
+    "create": (*_ONLY_IN_READS, "set"),
     "update": (*_ONLY_IN_READS, "with"),
     "delete": (*_ONLY_IN_READS, "with", "set"),
 }
@@ -81,7 +81,7 @@ def _pattern(scope: Scope, name: Word, node: Node) -> Pattern:
         kind,
         entity,
         spec.rate,
-        _narrowed(scope.settled(window), by, span, spec),
+        _narrowed(scope.settled(window), () if kind == "create" else by, span, spec),
         scope.settled(shape),
         by,
         span,
@@ -99,7 +99,16 @@ def _by(scope: Scope, entity: Entity, kind: Kind, spec: PatternSpec) -> tuple[Pa
         return () if kind == "create" else tuple(own(entity, entity.identity))
     found = scope.each(spec.by, lambda word: scope.keys(entity, word, "by"))
     by = tuple(dict.fromkeys(path for paths in found for path in paths))
-    if kind != "read" and not any(set(own(entity, unique)) <= set(by) for unique in entity.unique):
+    for path in by if kind == "create" else ():
+        for depth, ref in enumerate(path.refs):
+            key = [Path.of(entity, path.refs[:depth], leaf) for leaf in ref.leaves]
+            if missing := [part for part in key if part.refs and part not in by]:
+                raise Fault(
+                    spec.at("by"), f"to hold `{path}`, a caller knows whose it is. Add {listed(missing)}."
+                )
+    if kind in ("update", "delete") and not any(
+        set(own(entity, unique)) <= set(by) for unique in entity.unique
+    ):
         missing = [path for path in own(entity, entity.identity) if path not in by]
         raise Fault(spec.at("by"), f"`by` must single out one {entity} to {kind}. Add {listed(missing)}.")
     return by
