@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import gc
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -23,6 +25,18 @@ _POOL = 512
 _UNIQUE_POOL = 4096
 _SEARCHED_POOL = 20_000
 _FRESH_IDS = 2**32  # above every record's index
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some while they pile up takes as long as making them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Dataset:
@@ -61,7 +75,8 @@ class Dataset:
 
     def rows(self, collection: Collection, start: int, stop: int) -> list[Row]:
         """What the collection stores for these records of its entity."""
-        rows = self._rows(collection.shape, np.arange(start, min(stop, self.count(collection.entity))))
+        with _no_collections():
+            rows = self._rows(collection.shape, np.arange(start, min(stop, self.count(collection.entity))))
         for part in collection.partition:
             if part.compute:
                 column = collection.shape.column(part.path) if part.path else None
