@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from flask import Response, request
-from locust.web import WebUI
+from flask import Flask, Response, request
 from rich.console import Console
 
 from harness.analysis.wording import UNKNOWN, counted, number, percent
@@ -101,19 +100,18 @@ def print_summary(master: Master) -> None:
         console.line(screen, "No operation was measured.")
 
 
-def add_tabs(web_ui: WebUI, master: Master) -> None:
+def add_tabs(app: Flask, template_args: dict[str, Any], master: Master) -> None:
     """Locust's page shows every cell as text."""
     headings = {
         _TAB: ["pattern", *(f"{column.name} {column.label}".strip() for column in _columns(master))],
         "notes": ["note"],
     }
-    arguments = web_ui.template_args
     for key, titles in headings.items():
         structure = [{"key": f"c{place}", "title": title} for place, title in enumerate(titles)]
-        arguments.setdefault("extended_tabs", []).append({"key": key, "title": key.title()})
-        arguments.setdefault("extended_tables", []).append({"key": key, "structure": structure})
+        template_args.setdefault("extended_tabs", []).append({"key": key, "title": key.title()})
+        template_args.setdefault("extended_tables", []).append({"key": key, "structure": structure})
 
-    @web_ui.app.after_request
+    @app.after_request
     def add_rows(response: Response) -> Response:
         if request.endpoint != "locust.request_stats" or not response.is_json:
             return response
@@ -129,5 +127,5 @@ def add_tabs(web_ui: WebUI, master: Master) -> None:
             {"key": key, "data": [{f"c{n}": printable(cell) for n, cell in enumerate(row)} for row in rows]}
             for key, rows in tables.items()
         ]
-        response.set_data(web_ui.app.json.dumps(stats))
+        response.set_data(app.json.dumps(stats))
         return response

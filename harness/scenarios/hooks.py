@@ -1,17 +1,18 @@
 """Sets a Locust process up, once its locustfile has imported one of the users."""
 
+import atexit
 import logging
 import sys
+from contextlib import suppress
 from typing import Any
 
 import locust.runners
 import psutil
-from flask import Response, jsonify, request
+from flask import Flask, Response, jsonify, request
 from locust import events
 from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
-from locust.web import WebUI
 
 from harness.backends import kind_of
 from harness.errors import BadInput, HarnessError
@@ -59,7 +60,7 @@ def _set_up(environment: Environment, **_: Any) -> None:
         for driver in ("azure", "cassandra"):
             logging.getLogger(driver).setLevel(logging.WARNING)
     if not isinstance(runner, MasterRunner):
-        connect = next((each.connect for each in users if issubclass(each, ClientUser)), None)
+        connect = next((each.client_class for each in users if issubclass(each, ClientUser)), None)
         Worker.current = worker = Worker(runner, connect)
         environment.events.test_stop.add_listener(lambda **_: worker.leave())
         environment.events.quitting.add_listener(lambda **_: worker.finish())
@@ -92,11 +93,16 @@ def _set_up_master(environment: Environment, options: Any, users: list[type[Mete
         hooks.spawning_complete.add_listener(lambda **_: master.reset())
     hooks.quit.add_listener(lambda **_: board.print_summary(master))
     if options.metrics_port:
-        endpoint = Endpoint(master.metrics, options.metrics_host, options.metrics_port)
-        hooks.quit.add_listener(lambda **_: endpoint.close())
-    if environment.web_ui:
-        board.add_tabs(environment.web_ui, master)
-        _guard_start(environment.web_ui, master)
+        # Not at `quit`: after a SIGTERM, waiting there lets Locust shut down a second time.
+        atexit.register(_linger, Endpoint(master.metrics, options.metrics_host, options.metrics_port))
+    if (web_ui := environment.web_ui) and web_ui.app:
+        board.add_tabs(web_ui.app, web_ui.template_args, master)
+        _guard_start(web_ui.app, master)
+
+
+def _linger(endpoint: Endpoint) -> None:
+    with suppress(KeyboardInterrupt):
+        endpoint.close()
 
 
 def _target(environment: Environment, users: list[type[MeteredUser]]) -> str:
@@ -121,10 +127,10 @@ def _study(names: set[str | None]) -> StudySource | None:
     return find_study(name) if name else None
 
 
-def _guard_start(web_ui: WebUI, master: Master) -> None:
+def _guard_start(app: Flask, master: Master) -> None:
     """The form cannot change the target: whoever reaches it could have the credentials sent anywhere."""
 
-    @web_ui.app.before_request
+    @app.before_request
     def refuse() -> Response | None:
         if request.endpoint != "locust.swarm":
             return None

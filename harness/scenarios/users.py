@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
-from typing import Any
+from typing import ClassVar
 
 import gevent
 from azure.core.exceptions import AzureError
@@ -133,10 +133,7 @@ class StudyUser(MeteredUser):
 
 class ClientUser(MeteredUser):
     abstract = True
-
-    @staticmethod
-    def connect(target: str) -> Any:
-        raise NotImplementedError
+    client_class: ClassVar[type[CosmosClient | CassandraClient]]
 
     @contextmanager
     def measure(self, name: str, layout: str | None = None) -> Iterator[None]:
@@ -159,7 +156,7 @@ class ClientUser(MeteredUser):
 
 class CosmosUser(ClientUser):
     abstract = True
-    connect = staticmethod(CosmosClient)
+    client_class = CosmosClient
 
     @property
     def client(self) -> CosmosClient:
@@ -184,7 +181,7 @@ _container = cache(CosmosClient.container)
 
 class CassandraUser(ClientUser):
     abstract = True
-    connect = staticmethod(CassandraClient)
+    client_class = CassandraClient
 
     @property
     def client(self) -> CassandraClient:

@@ -117,7 +117,7 @@ class Locust:
 def locust(file, *arguments):
     port, master_port = free_port(), free_port()
     ports = ["--metrics-port", port, "--master-bind-port", master_port, "--master-port", master_port]
-    with tempfile.NamedTemporaryFile() as log:
+    with tempfile.NamedTemporaryFile(dir=".", suffix=".log", delete=False) as log:
         process = subprocess.Popen(
             [LOCUST, *map(str, ["-f", f"{file},{BRISK}", "--only-summary", *ports, *arguments])],
             stdin=subprocess.DEVNULL,

@@ -64,7 +64,9 @@ def test_the_cassandra_example_is_metered_through_both_clients(cassandra_url):
         )
         try:
             session.execute("CREATE TABLE shop.carts (id uuid PRIMARY KEY, items list<text>)")
-            with headless(FILES / "own_cassandra.py", cassandra_url, "-t", 2) as run:
+            with headless(FILES / "own_cassandra.py", cassandra_url) as run:
+                run.wait_for(50)
+                run.ctrl_c()
                 run.ends()
             carts = session.execute("SELECT COUNT(*) FROM shop.carts").one()[0]
         finally:

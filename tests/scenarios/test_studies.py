@@ -134,6 +134,20 @@ def test_the_web_ui_shows_the_layouts_and_starts_again_where_it_stopped(load, co
     assert loads.recorded()[0].settled
 
 
+def test_failed_writes_are_told_and_a_load_that_is_used_up_ends_the_test(load, cosmos_url, flat_out):
+    load(cosmos_url, NOTES.replace("  add: {rate: 1, create: note}\n", "").replace("600", "300"))
+    fetch(f"{cosmos_url}/_simulator/faults", b'{"fault": "unavailable", "database": "copied", "next": 200}')
+    try:
+        with headless(flat_out, cosmos_url, users=30) as run:
+            output = " ".join(run.ends(2).split())
+    finally:
+        fetch(f"{cosmos_url}/_simulator/faults", b"{}")
+    assert "cut short. This load is used up. Pattern remove runs out" in output
+    assert run.row("single")[:3] == ["1,000", "0", "0%"]  # the one round that there were records for
+    lost = int(run.total("errors", layout="copied", pattern="remove"))
+    assert lost == loads.recorded()[0].lost_writes > 1 and f"{lost} writes failed" in output
+
+
 def test_on_cassandra_a_layout_that_keyspaces_cannot_hold_has_no_charge(load, cassandra_url):
     load(cassandra_url, NOTES.replace("partition: owner}", "partition: owner, from: notes}"))
     with headless(FILES / "study.py", cassandra_url, "--study", "notes.yaml") as run:
