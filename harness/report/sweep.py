@@ -9,6 +9,7 @@ from itertools import groupby
 from markupsafe import Markup
 from rich.console import Console
 
+from harness.analysis.costing import KB
 from harness.analysis.sweep import BreakEven, Capacity, Pair, Point, Standing, Sweep
 from harness.analysis.wording import UNKNOWN, brief, listed, money, number
 from harness.report import charts
@@ -192,8 +193,8 @@ def _figures(sweep: Sweep) -> list[Figure]:
         return [Figure("Service time", "ms, measured", lambda each: each.service_ms), p99]
     cost = partial(money, currency=sweep.currency)
     return [
-        Figure("An operation", f"{sweep.unit}, projected", lambda each: each.charge_per_op),
-        Figure("A month", f"{sweep.currency}, projected", lambda each: each.monthly_cost, cost),
+        Figure("Charge", f"{sweep.unit}/op, projected", lambda each: each.charge_per_op),
+        Figure("Monthly cost", f"{sweep.currency}, projected", lambda each: each.monthly_cost, cost),
     ]
 
 
@@ -232,21 +233,21 @@ def _held(sweep: Sweep, point: Point, name: str) -> str:
 
 def _chart(sweep: Sweep, figure: Figure) -> Markup | None:
     """A disqualified layout's figures would flatter it, so only a sweep over the rate draws them."""
-    series = []
+    series, in_bytes = [], sweep.parameter.unit == "bytes"
     for colour, name in enumerate(sweep.points[0].layouts):
         standings = [(point.value, point.layouts[name]) for point in sweep.points if name in point.layouts]
         shown = [(x, figure.of(each)) for x, each in standings if sweep.capacities or not each.disqualified]
-        if points := [(x, y) for x, y in shown if y]:
+        if points := [(x / KB if in_bytes else x, y) for x, y in shown if y]:
             series.append(Series(name, colour, points))
     if not series:
         return None
     across, up = zip(*(point for each in series for point in each.points), strict=True)
-    noun = sweep.parameter.noun
-    x = _axis(noun if sweep.parameter.unit == "count" else f"size {noun}", across, sweep.parameter.amount)
-    return charts.lines(series, x, _axis(figure.unit, up, brief))
+    return charts.lines(
+        series, _axis("KB " * in_bytes + sweep.parameter.noun, across), _axis(figure.unit, up)
+    )
 
 
-def _axis(title: str, values: tuple[float, ...], words: Callable[[float], str]) -> Axis:
+def _axis(title: str, values: tuple[float, ...]) -> Axis:
     if 0 < _WIDE * min(values) < max(values):
-        return Axis.logarithmic(f"{title} (logarithmic)", values, words)
-    return Axis.linear(title, values, words)
+        return Axis.logarithmic(f"{title} (logarithmic)", values)
+    return Axis.linear(title, values)

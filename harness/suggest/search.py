@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,12 +18,11 @@ from harness.study.reading.document import Items, Node, Pairs, Word
 from harness.study.reading.layouts import resolve_layouts
 from harness.study.reading.scope import Scope
 from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
-from harness.suggest.drafting import Draft, draft
+from harness.suggest.drafting import Draft, Spec, draft
 from harness.suggest.needs import Key, needs_of, own_key, parent_key
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _FEWEST_TRIES = 8
-_LOOKUP_ROUNDS = 3
 _WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
 
 
@@ -112,35 +112,32 @@ class _Search:
 
     def _candidate(self, choices: Choices) -> Candidate | None:
         try:
-            drafts, plan = self._planned(choices)
-            # Cosmos DB can afford a rare scan, so there a lookup is a choice like any other.
-            for _ in range(_LOOKUP_ROUNDS if self._kind == "cassandra" else 0):
-                if not (lookups := _lookups(plan, drafts)):
-                    break
-                choices = (*choices, *lookups)
-                drafts, plan = self._planned(choices)
+            if self._kind == "cosmos":  # which can afford a rare scan, so a lookup is a choice like any other
+                drafts, plan = self._planned(choices, {"index": []})
+            else:
+                choices, (drafts, plan) = self._with_lookups(choices)
         except BadInput as refusal:
             self.refusal = str(refusal)
             return None
-        scanned = {fetch.collection for _, fetch in _scans(plan)}
-        # A table of counters is not in the layout, and takes after the collection that it comes from.
-        counted = {each.entity for each in scanned if each.name not in plan.layout.collections}
-        for table in drafts:
-            if table.key.entity not in counted and all(table.name != each.name for each in scanned):
-                table.spec.pop("scan", None)
+        scans = list(dict.fromkeys(pattern for pattern, _ in _scans(plan)))
         return Candidate(
-            choices,
-            drafts,
-            forecast(plan, self._kind, self._prices),
-            list(dict.fromkeys(pattern for pattern, _ in _scans(plan))),
-            _lookups(plan, drafts),
+            choices, drafts, forecast(plan, self._kind, self._prices), scans, _lookups(plan, drafts)
         )
 
-    def _planned(self, choices: Choices) -> tuple[list[Draft], LayoutPlan]:
+    def _with_lookups(self, choices: Choices) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
+        """Where some pattern has no plan, what it would scan shows which table is missing."""
+        while True:
+            with suppress(BadInput):
+                return choices, self._planned(choices, {})
+            drafts, plan = self._planned(choices, {"scan": True})
+            if not (lookups := _lookups(plan, drafts)):
+                return choices, (drafts, plan)
+            choices = (*choices, *lookups)
+
+    def _planned(self, choices: Choices, options: Spec) -> tuple[list[Draft], LayoutPlan]:
         drafts = draft(self._study, self.needs, choices)
         for table in drafts:
-            # Cosmos DB then indexes just what the queries use. On Cassandra, a scan shows what is missing.
-            table.spec.update([("index", []) if self._kind == "cosmos" else ("scan", True)])
+            table.spec |= options
         scope = Scope(self._source)
         scope.entities = self._study.entities  # reading the whole file again would cost more than the plan
         nodes = _node({"suggested": {table.name: table.spec for table in drafts}})
@@ -166,7 +163,8 @@ def _lookups(plan: LayoutPlan, drafts: list[Draft]) -> list[Lookup]:
             key = parent_key(node.link)
         else:
             key = Key(node.entity, tuple(c.path for c in node.window.conditions if c.operator == "="))
-        if not any(key.same_partition(table.key) for table in drafts):
+        # A lookup with no key would be a scan by another name.
+        if key.partition and not any(key.same_partition(table.key) for table in drafts):
             found.setdefault(key, Lookup(key.entity, key, pattern))
     return list(found.values())
 

@@ -76,7 +76,7 @@ def test_the_best_suggestion_passes_the_check(kind, request):
     for name in bundled_studies():
         _, best = next(iter(for_bundled(name, kind).items()))
         sources.append(
-            asdict(replace(pasted(bare(name), {"best": best}), scale=0.3 if name == "hotels" else 0.05))
+            asdict(replace(pasted(bare(name), {"best": best}), scale=0.3 if name == "hotels" else 0.1))
         )
     done = subprocess.run(
         [sys.executable, "-m", "tests.suggest.checked", request.getfixturevalue(f"{kind}_url"), "60"],
