@@ -20,7 +20,7 @@ entities:
           postal_code: postcode
           country: country_code
   poi:
-    count: 30
+    count: 60
     production: 7500
     key: name
     fields:

@@ -16,6 +16,8 @@ MOST_LAG_MS = 20  # at p90
 _MOSTLY_EMPTY = 0.5
 _MODEL_ERROR = 0.25
 _FAR = 10  # times the run's figure
+_SPARSE = 1.5  # times the requests of production
+_CONTENDED = 0.05  # conflicts for each operation
 _SURELY_IN_MEMORY = 1e9  # bytes
 
 CaveatKind = Literal[
@@ -26,6 +28,7 @@ CaveatKind = Literal[
     "unknown_charge",
     "errors",
     "throttled",
+    "conflicts",
     "lost_writes",
     "drift",
     "empty_reads",
@@ -128,6 +131,9 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
     if mix.throttled:
         waited = f"{brief(mix.throttle_wait_s)} s of waiting"
         yield "throttled", f"{counted(mix.throttled, 'throttled request')} added {waited} to its latency."
+    if raced := [name for name, p in layout.patterns.items() if p.conflicts > _CONTENDED * p.operations]:
+        cost = "That adds to the run's latency and charge, but not to the projected charge"
+        yield "conflicts", f"writers of {listed(raced)} often raced. {cost}; a larger --scale lessens it."
     if layout.lost_writes:
         lost = counted(layout.lost_writes, "write")
         yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'."
@@ -172,3 +178,12 @@ def _far_from_production(layout: LayoutResult, target: TargetInfo) -> Iterator[s
         elif pattern.run and pattern.production and pattern.production.requests > _FAR * pattern.run.requests:
             requests = brief(float(f"{pattern.production.requests:.2g}"))
             yield f"{name} makes about {requests} requests in production, far more than were timed."
+
+
+def overworked(layout: LayoutResult) -> list[str]:
+    """Patterns that make many more requests in the run than in production, for its buckets are sparse."""
+    return [
+        name
+        for name, p in layout.design.forecast.patterns.items()
+        if p.run and p.production and p.run.requests > _SPARSE * p.production.requests + 1
+    ]

@@ -77,7 +77,9 @@ class Limit(NamedTuple):
     name: str
     # Bytes of a `row`, of a `list` in it, of a `partition` or of a `batch`; the `cells` of a partition; the
     # `operations` of a batch; or a partition's charge a second, for `reads`, `writes` or both (`load`).
-    of: Literal["row", "list", "partition", "batch", "cells", "operations", "reads", "writes", "load"]
+    of: Literal[
+        "row", "list", "partition", "batch", "cells", "operations", "deleted", "reads", "writes", "load"
+    ]
     most: float
     consequence: str  # a sentence: what happens past it, or what to do
     hard: bool = True

@@ -87,13 +87,18 @@ def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
             columns=COLUMNS[kind](schema, collection),
             sample=_shortened(schema.sample(collection, rows[0])) if rows else None,
         )
+    foreseen = forecast(plan, kind, prices)
+    split = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
     return Design(
         layout=plan.layout.name,
         database=kind,
         ddl=schema.ddl(),
         collections=collections,
-        patterns={name: _pattern(pattern, plan, schema) for name, pattern in plan.study.patterns.items()},
-        forecast=forecast(plan, kind, prices),
+        patterns={
+            name: _pattern(pattern, plan, schema, name in split)
+            for name, pattern in plan.study.patterns.items()
+        },
+        forecast=foreseen,
         prices=prices,
     )
 
@@ -104,7 +109,8 @@ def _dataset(study: Study) -> Dataset:
     return Dataset(study, 0)
 
 
-def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema) -> PatternDesign:
+def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, split: bool) -> PatternDesign:
+    """`split` says that its writes to one partition can be too many for one batch."""
     if not (plan := layout.plans.get(pattern.name)):
         return PatternDesign(kind=pattern.kind, rate=pattern.rate, handwritten=True)
     tables = [query.table for query in plan.queries] + [table_of(write.collection) for write in plan.writes]
@@ -117,7 +123,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema) -> PatternDes
         ],
         tables=list(dict.fromkeys(tables)),
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
-        atomic=is_atomic(plan) if plan.writes else None,
+        atomic=is_atomic(plan) and not split if plan.writes else None,
     )
 
 

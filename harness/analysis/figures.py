@@ -79,7 +79,10 @@ class LayoutResult(BaseModel):
 def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInfo) -> LayoutResult:
     patterns = measured.patterns if any(p.rounds for p in measured.patterns.values()) else {}
     reads = {name for name, pattern in design.patterns.items() if pattern.kind == "read"}
-    charges = {name: p.charge / p.operations for name, p in patterns.items() if p.operations}
+    # A run's few records are fought over far more than production's, so what races cost is not projected.
+    charges = {
+        name: (p.charge - p.conflict_charge) / p.operations for name, p in patterns.items() if p.operations
+    }
     model = design.forecast
     forecast = with_measured(model, charges, target, design.prices) if charges else model
 

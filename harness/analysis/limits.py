@@ -82,7 +82,8 @@ def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[Step]) -
     for limit in limits:
         step = max(steps, key=lambda step: step.batch.get(limit.of, 0), default=None)
         if step and (worst := step.batch.get(limit.of, 0)) > limit.most:
-            fact = f"`{pattern}` sends up to {_amount(limit, worst)} to one partition of `{step.table}`"
+            verb, place = ("deletes about", "from") if limit.of == "deleted" else ("sends up to", "to")
+            fact = f"`{pattern}` {verb} {_amount(limit, worst)} {place} one partition of `{step.table}`"
             yield _breach(limit, pattern, f"{fact}, which is over {_amount(limit, limit.most)}")
 
 
@@ -120,6 +121,8 @@ def _breach(limit: Limit, subject: str, fact: str, days: float | None = None) ->
 
 
 def _amount(limit: Limit, value: float) -> str:
+    if limit.of == "deleted":
+        return f"{value:,.0f} rows"
     if limit.of in ("cells", "operations"):
         return f"{value:,.0f} {limit.of}"
     unit, name = (GB, "GB") if value >= GB else (MB, "MB") if value >= MB else (KB, "KB")

@@ -43,6 +43,7 @@ class _Sent:
     work: Work  # for each
     count: Distribution
     partitions: float
+    covered: float  # rows that each removes
     lane: int = 0  # 1 for rows that arrive in other partitions than they leave
 
 
@@ -106,8 +107,9 @@ class _Operation:
             if isinstance(write, Insert):
                 writings = [Writing(self._pattern, write, "insert", rows)]
             elif isinstance(write, Delete):
-                covered, count = count.mean, reach.members(write.node)
-                partitions = partitions if write.node is node else min(count.mean, max(partitions, 1))
+                spread = prod(map(self._estimates.spread, write.spread))
+                covered, count = count.mean, reach.members(write.node) * spread
+                partitions = partitions if write.node is node else min(count.mean, max(partitions, spread))
                 writings = [
                     Writing(self._pattern, write, "delete", rows, covered=covered / (count.mean or 1))
                 ]
@@ -125,7 +127,9 @@ class _Operation:
                     )
             for at, writing in enumerate(writings):
                 lane = at if isinstance(write, Update) and _changes_partition(write) else 0
-                yield _Sent(collection, node, self._costing.write(writing), count, partitions, lane)
+                yield _Sent(
+                    collection, node, self._costing.write(writing), count, partitions, writing.covered, lane
+                )
 
     def _within_cap(self, edit: Edit) -> float:
         """The chance that a change is to a member which a capped list holds. If not, nothing is written."""
@@ -176,7 +180,8 @@ class _Operation:
             Work(charge, hidden, requests, unbacked=unbacked),
             hottest_requests=share * requests,
             hottest_charge=share * (charge + hidden),
-            batch={"operations": rows, "batch": size} if rows > 1 else {},  # one row has its own limit
+            batch={"deleted": max(each.covered for each in sent)}
+            | ({"operations": rows, "batch": size} if rows > 1 else {}),  # one row has its own limit
         )
 
     def _share_of_favourite(self) -> float:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from harness.analysis.caveats import FULL_CPU, fell_behind
+from harness.analysis.caveats import FULL_CPU, fell_behind, overworked
 from harness.analysis.comparison import LEAST_GAP, Basis, Comparison, compare
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import CONFIDENCE
@@ -122,6 +122,12 @@ def _obstacle(verdict: Verdict, measurement: Measurement, runners: Mapping[str, 
         )
     if verdict.basis == "latency" and (distrust := _distrust(runners)):
         return f"{distrust}, so latency cannot rank the layouts."
+    for name, layout in runners.items() if verdict.basis == "latency" else ():
+        if patterns := overworked(layout):
+            return (
+                f"Under {name}, {listed(patterns)} took far more requests than in production, because the "
+                "run's records lie too thinly over its buckets. Raise the run's `each`, or narrow the field."
+            )
     ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(runners, 2)]
     if not all(ratios):
         return f"The {verdict.basis} of some layout is unknown."

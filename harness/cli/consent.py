@@ -37,7 +37,7 @@ def obtain(
         note(f"  {layout}: {_inventory(runs, layout, creates)}")
     total = cap and cap * len(runs)
     note(
-        _cosmos_cost(runs[0], target, total, prices)
+        _cosmos_cost(runs, target, total, prices)
         if runs[0].kind == "cosmos"
         else _cql_cost(target, total, prices)
     )
@@ -53,14 +53,14 @@ def _inventory(runs: Sequence[Planned], layout: str, creates: bool) -> str:
     return f"{', '.join(plan.tables)} in {', '.join(homes)}; about {rows:,} rows"
 
 
-def _cosmos_cost(run: Planned, target: str, cap: float | None, prices: Prices) -> str:
+def _cosmos_cost(runs: Sequence[Planned], target: str, cap: float | None, prices: Prices) -> str:
     throughput, rates = cosmos_settings.parse(target).throughput, prices.cosmos
     assert cap
     limit = f"It stops at {cap:,.0f} RU (--max-charge)"
     if not (throughput and throughput.ru_per_s):
         most = _money(cap / 1e6 * rates.serverless_million_ru, prices)
         return f"{limit}: at most {most} if billed by request."
-    containers = sum(len(plan.tables) for plan in run.plans.values())
+    containers = sum(len(plan.tables) for run in runs for plan in run.plans.values())
     price = rates.autoscale_100_ru_hour if throughput.kind == "autoscale" else rates.manual_100_ru_hour
     hourly = _money(containers * throughput.ru_per_s / 100 * price * prices.regions, prices)
     return (
@@ -74,7 +74,11 @@ def _cql_cost(target: str, cap: float | None, prices: Prices) -> str:
         return "Nothing caps the load (--max-charge), and the cluster's other users will feel it."
     service, limit = cassandra_settings.parse(target).service, f"It stops at {cap:,.0f} units (--max-charge)"
     if service == "keyspaces":
-        return f"{limit}: at most {_money(cap / 1e6 * prices.keyspaces.million_writes, prices)} on demand."
+        most = _money(cap / 1e6 * prices.keyspaces.million_writes, prices)
+        return (
+            f"{limit}: at most {most} on demand for what it sends and gets. Keyspaces also bills the rows "
+            "that a filter passes over or a range delete removes, which the cap cannot see."
+        )
     if service == "cosmos":
         most = _money(cap / 1e6 * prices.cosmos.serverless_million_ru, prices)
         hourly = _money(4 * prices.cosmos.manual_100_ru_hour, prices)

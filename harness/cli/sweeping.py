@@ -97,5 +97,6 @@ def _rates(request: Request, texts: list[str]) -> list[_Step]:
             rate = math.nan
         if not 0 < rate < math.inf:
             raise BadInput(f"--vary: `{text}` is not a rate. Give operations a second, such as 200.")
+        request.job(planned, request.target, rate=rate)  # which refuses a rate that cannot be sent
         steps.append(_Step(text, rate, planned, rate))
     return steps

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from harness.plan.nodes import Fact, Node, equivalents, value_of
-from harness.plan.steps import Delete, Fetch, Phase, Plan, Query, Update, Write, table_of
+from harness.plan.steps import Address, Delete, Fetch, Phase, Plan, Query, Update, Write, table_of
 from harness.study.layouts import Shard
 
 Describe = Callable[[Query | Write], list[str]]  # a schema's wording of a step
@@ -60,6 +60,8 @@ def _partitions(write: Write) -> Iterator[object]:
         moved = {write.collection.shape.columns[edit.column] for edit in write.edits if not edit.nests}
         if any(part.path in moved for part in write.collection.partition):
             yield None
+    if isinstance(write, Delete) and write.spread:
+        yield None
     key = (
         write.key if isinstance(write, Delete) else [(part, part.path) for part in write.collection.partition]
     )
@@ -84,14 +86,20 @@ def _read_notes(fetch: Fetch) -> Iterator[str]:
         if address is fetch.walked:
             yield "bucket by bucket until the limit is full"
         elif address.spreads:
-            yield "for each shard" if isinstance(address.part.compute, Shard) else "for each bucket"
+            yield _each(address)
     if fetch.access in ("index", "scan"):
         yield "crosses partitions" + (", by an index" if fetch.access == "index" else "")
+
+
+def _each(address: Address) -> str:
+    return "for each shard" if isinstance(address.part.compute, Shard) else "for each bucket"
 
 
 def _write_notes(write: Write, phase: Phase) -> Iterator[str]:
     own = set(_partitions(write))
     others = {partition for other in phase.writes if other is not write for partition in _partitions(other)}
+    if isinstance(write, Delete):
+        yield from map(_each, write.spread)
     if any(map(_several, _rows(write))):
         yield f"for each {_rows(write)[0].entity.name}"
         yield "a batch for each partition" if None in own or len(own) > 1 else "in one batch"

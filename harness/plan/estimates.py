@@ -131,16 +131,19 @@ class Estimates:
         year = 365 * (_DAY_S if path.field.type.name == "timestamp" else 1)
         return max((self._extent(path) or year) / self.bucket_width(path, bucket), 1)
 
-    def partitions(self, fetch: Fetch, address: Address) -> float:
-        """How many buckets or shards are asked for each key."""
+    def spread(self, address: Address) -> float:
+        """How many buckets or shards a key part stands for."""
         compute, path = address.part.compute, address.part.path
         if address.spreads and isinstance(compute, Shard):
             return compute.count
         if not (address.spreads and isinstance(compute, Bucket) and path):
             return 1
         buckets = self.buckets(path, compute)
-        if address.low and address.high:
-            buckets = min(1 + buckets * self._range_share(path), buckets + 1)
+        return 1 + buckets * self._range_share(path) if address.low and address.high else buckets
+
+    def partitions(self, fetch: Fetch, address: Address) -> float:
+        """How many of them are asked for each key."""
+        buckets = self.spread(address)
         if address is fetch.walked and fetch.limit:
             available = self.members(fetch.node.within(_unlimited(fetch.node))) / self.keys(fetch)
             return min(buckets, 1 + buckets * fetch.limit / max(available, 1))

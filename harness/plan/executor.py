@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING
 
+from harness.backends.meter import current_meter
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
 from harness.plan.handwritten import Handwritten, call
 from harness.plan.known import Known, KnownRecord, Unknown
-from harness.plan.mutations import mutations
+from harness.plan.mutations import Displaced, mutations
 from harness.plan.nodes import Node
 from harness.plan.outcome import Outcome
 from harness.plan.reading import Bounds, Reader
 from harness.plan.requests import Read
 from harness.plan.steps import LayoutPlan, Phase, Plan, Query
-from harness.plan.writing import Writer
+from harness.plan.writing import ATTEMPTS, Writer, pause
 from harness.study.layouts import Collection
 from harness.study.shapes import Given, Row, Shape
 
@@ -36,6 +38,7 @@ class Executor:
         self._plan = plan
         self._storage = storage
         self._handwritten = handwritten or {}
+        self._bounds = bounds
         self._reader = Reader(storage, bounds)
         self._writer = Writer(storage, self._reader)
         self._direct = {name: reads for name, p in plan.plans.items() if (reads := _direct_reads(p))}
@@ -62,15 +65,17 @@ class Executor:
                 for query, partition, terms in self._direct[name]
             ]
             return any(self._reader.send(reads, plan.pattern.consistency)), None
-        known, created = self._start(plan, operation)
-        if plan.pattern.kind == "read":
-            *first, last = plan.inline.stages
-            found = [self._reader.run(stage, known, plan.pattern.consistency, absorb=True) for stage in first]
-            found.append(self._reader.run(last, known, plan.pattern.consistency, absorb=False))
-            return found[0], None
-        finish = partial(self._write, plan, operation, known, created)
-        finish(plan.inline)
-        return True, partial(finish, plan.deferred) if plan.deferred.writes else None
+        if plan.pattern.kind != "read":
+            return True, self._write(plan, operation)
+        known, _ = self._start(plan, operation)
+        found = None
+        for stage in plan.inline.stages:
+            rows = self._reader.run(
+                stage, known, plan.pattern.consistency, absorb=stage is not plan.inline.stages[-1]
+            )
+            if found is None or any(q.lead.finds and q.lead.node in plan.root.aliases for q in stage):
+                found = rows
+        return bool(found), None
 
     def answer(self, operation: Operation) -> list[Row]:
         if operation.pattern in self._handwritten:
@@ -108,14 +113,33 @@ class Executor:
             known.holder(created[0], path).values[path.attribute] = operation.given[str(path)]
         return known, created
 
-    def _write(
+    def _write(self, plan: Plan, operation: Operation) -> Deferred | None:
+        """An operation that finds a row moved starts again, unless it has written already."""
+        meter = current_meter.get()
+        for attempt in count(1):
+            charge, wasted = meter.charge, meter.conflict_charge
+            finish = partial(self._finish, plan, operation, *self._start(plan, operation))
+            try:
+                finish(plan.inline)
+                break
+            except Displaced as displaced:
+                if displaced.wrote or attempt == ATTEMPTS:
+                    raise
+            meter.conflicts += 1
+            meter.conflict_charge = wasted + meter.charge - charge
+            pause(attempt)
+        return partial(finish, plan.deferred) if plan.deferred.writes else None
+
+    def _finish(
         self, plan: Plan, operation: Operation, known: Known, created: list[KnownRecord], phase: Phase
     ) -> None:
         consistency = plan.pattern.consistency
         for stage in phase.stages:
             self._reader.run(stage, known, consistency, absorb=True)
         try:
-            changes = list(mutations(phase.writes, known, Outcome(known, plan, operation, created)))
+            changes = list(
+                mutations(phase.writes, known, Outcome(known, plan, operation, created), self._bounds)
+            )
         except Unknown as missing:
             raise _vanished(missing) from None
         self._writer.send(changes, consistency)

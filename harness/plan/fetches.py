@@ -93,8 +93,11 @@ class _Draft(NamedTuple):
     def fetches(self) -> Iterator[Fetch]:
         """One fetch for each amount of the key that the driver could supply: more is cheaper, if known."""
         tests = self.approach.tests
-        ordered_by = [sort.path for sort in self.node.window.order] if self.approach.finds else []
-        if not all(self._locate(path) for path in [*(test.path for test in tests), *ordered_by]):
+        node, needed = self.node, [test.path for test in tests]
+        if self.approach.finds:  # the client must be able to sort the records, and tell whose they are
+            needed += [sort.path for sort in node.window.order]
+            needed += [local(node.entity, leaf) for leaf in node.link.leaves] if node.link else []
+        if not all(map(self._locate, needed)):
             return
         partition = self.collection.partition
         plain = [part for part in partition if not part.compute]

@@ -1,17 +1,32 @@
 """Fills in a plan's writes, once its reads are done."""
 
 from collections.abc import Iterator
+from itertools import product
 
+from harness.errors import RequestFailed
 from harness.plan.known import PLACES, Known, KnownRecord
 from harness.plan.outcome import Outcome, capped
-from harness.plan.requests import Alteration, Mutation, Patch, Put, Remove, Rewrite
-from harness.plan.steps import Delete, Insert, Write
-from harness.study.entities import Path
+from harness.plan.reading import Bounds, every
+from harness.plan.requests import Alteration, Move, Mutation, Patch, Put, Remove, Rewrite
+from harness.plan.steps import Delete, Insert, Update, Write
+from harness.study.entities import Key, Path
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Row
 
 
-def mutations(writes: tuple[Write, ...], known: Known, outcome: Outcome) -> Iterator[Mutation]:
+class Displaced(RequestFailed):
+    """A row is not under the key that the operation read for it: another writer has changed that value."""
+
+    def __init__(self, collection: Collection, *, wrote: bool) -> None:
+        super().__init__(
+            "conflict", f"writers raced for the key of a row in `{collection.name}`, and lost it"
+        )
+        self.wrote = wrote  # some of the operation's writes were made, so it cannot start again
+
+
+def mutations(
+    writes: tuple[Write, ...], known: Known, outcome: Outcome, bounds: Bounds
+) -> Iterator[Mutation | Move]:
     removed = set()  # a cascade can reach a record by two ways
     for write in writes:
         collection = write.collection
@@ -19,21 +34,41 @@ def mutations(writes: tuple[Write, ...], known: Known, outcome: Outcome) -> Iter
             for record in {record: None for node in write.rows for record in known.members(node)}:
                 yield Put(collection, keyed(collection, outcome.row(record, collection.shape)))
         elif isinstance(write, Delete):
-            for record in known.members(write.node):
-                key = {part.name: _part(known, record, part, path) for part, path in write.key}
-                if (where := (collection, *key.values())) not in removed:
-                    removed.add(where)
-                    yield Remove(collection, key)
+            for key in _keys(write, known, bounds):
+                if (collection, key) not in removed:
+                    removed.add((collection, key))
+                    yield Remove(
+                        collection,
+                        {part.name: value for (part, _), value in zip(write.key, key, strict=True)},
+                    )
         else:
-            for record, alterations in outcome.alterations(write).items():
-                if write.method == "patch":
-                    key = {part.name: _part(known, record, part, part.path) for part in write.key}
-                    yield Patch(collection, key, alterations)
-                elif write.method == "overwrite":
-                    row = keyed(collection, outcome.row(record, collection.shape))
-                    yield Rewrite(collection, row, {}, alterations)
-                elif collection in record.rows:  # or else another writer has just moved or removed the row
-                    yield from rewrite(collection, write.key, record.rows[collection], alterations)
+            yield from _updates(write, known, outcome)
+
+
+def _keys(delete: Delete, known: Known, bounds: Bounds) -> Iterator[Key]:
+    for record in known.members(delete.node):
+        yield from product(
+            *(
+                every(part, bounds) if part.path and not path else [_part(known, record, part, path)]
+                for part, path in delete.key
+            )
+        )
+
+
+def _updates(update: Update, known: Known, outcome: Outcome) -> Iterator[Mutation | Move]:
+    collection = update.collection
+    for record, alterations in outcome.alterations(update).items():
+        if update.method == "patch":
+            key = {part.name: _part(known, record, part, part.path) for part in update.key}
+            yield Patch(collection, key, alterations)
+        elif update.method == "overwrite":
+            yield Rewrite(
+                collection, keyed(collection, outcome.row(record, collection.shape)), {}, alterations
+            )
+        elif collection in record.rows:
+            yield from rewrite(collection, update.key, record.rows[collection], alterations)
+        else:
+            raise Displaced(collection, wrote=False)
 
 
 def _part(known: Known, record: KnownRecord, part: KeyPart, path: Path | None) -> object:
@@ -52,14 +87,15 @@ def keyed(collection: Collection, row: Row) -> Row:
 
 def rewrite(
     collection: Collection, key: tuple[KeyPart, ...], old: Row, alterations: list[Alteration]
-) -> Iterator[Mutation]:
+) -> Iterator[Rewrite | Move]:
     new = old
     for alteration in alterations:
         new = _altered(new, alteration, 0)
     old, new = keyed(collection, old), keyed(collection, new)
     if any(old[part.name] != new[part.name] for part in key):
-        yield Remove(collection, {part.name: old[part.name] for part in key})
-        yield Put(collection, new)
+        yield Move(
+            collection, new, Remove(collection, {part.name: old[part.name] for part in key}, old), alterations
+        )
     elif new != old or not any(nest.window.limit for a in alterations for nest in a.edit.nests):
         # A change beyond the cap of a list leaves nothing to write.
         yield Rewrite(collection, new, old, alterations)

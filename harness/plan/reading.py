@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import product
+from dataclasses import dataclass
+from itertools import islice, product
 from typing import Any
 
 from harness.backends.meter import current_meter
@@ -11,14 +12,23 @@ from harness.plan.requests import Read, Storage
 from harness.plan.steps import Address, Query, Source
 from harness.study.entities import Entity, Key
 from harness.study.fields import Value
-from harness.study.layouts import Bucket, Shard
+from harness.study.layouts import Bucket, KeyPart, Shard
 from harness.study.patterns import Consistency
 
 # The least and greatest value of an attribute. An application knows as much: its first day, and today.
 Bounds = Callable[[Entity, str], tuple[Value, Value]]
 Resolve = Callable[[Source], Value]
-# What is still to be read for one key: the reads of each round, and the record that a total belongs to.
-_Rounds = tuple[Iterator[list[Read]], Key]
+
+
+@dataclass(slots=True)
+class _Asking:
+    """A query for one key."""
+
+    query: Query
+    rounds: Iterator[list[Read]]  # several, if it goes bucket by bucket
+    owner: Key  # the record that its total belongs to
+    rows: int = 0
+    total: float = 0
 
 
 class Reader:
@@ -32,23 +42,25 @@ class Reader:
 
     def run(self, stage: tuple[Query, ...], known: Known, consistency: Consistency, *, absorb: bool) -> bool:
         """Returns whether anything was found."""
-        found = False
-        walks = [(rounds, owner, 0) for query in stage for rounds, owner in self._keys(query, known)]
-        while batches := [(reads, walk) for walk in walks if (reads := next(walk[0], None))]:
-            results = iter(self.send([read for reads, _ in batches for read in reads], consistency))
-            walks = []
-            for reads, (rounds, owner, rows) in batches:
-                for read, result in zip(reads, results, strict=False):
-                    rows += len(result)
+        going = asked = [each for query in stage for each in self._keys(query, known)]
+        while batches := [(each, reads) for each in going if (reads := next(each.rounds, None))]:
+            results = iter(self.send([read for _, reads in batches for read in reads], consistency))
+            for each, reads in batches:
+                for result in islice(results, len(reads)):
+                    each.rows += len(result)
                     if absorb:
-                        self._absorb(read.query, result, known, owner)
-                found = found or rows > 0
-                lead = reads[0].query.lead
-                if lead.walked and lead.limit and rows < lead.limit:
-                    walks.append((rounds, owner, rows))
-        return found
+                        self._absorb(each, result, known)
+            going = [
+                each
+                for each, _ in batches
+                if each.query.lead.walked and each.rows < (each.query.lead.limit or 0)
+            ]
+        for each in asked:
+            if (total := each.query.lead.total) and (parent := each.query.lead.node.parent):
+                known.record(parent.entity, each.owner).values[total.attribute] = round(each.total, PLACES)
+        return any(each.rows for each in asked)
 
-    def _keys(self, query: Query, known: Known) -> Iterable[_Rounds]:
+    def _keys(self, query: Query, known: Known) -> Iterable[_Asking]:
         """Each distinct key among the driver's records is asked for once."""
         lead = query.lead
         sources = [s for address in lead.partition for s in (address.equal, address.low, address.high) if s]
@@ -60,9 +72,7 @@ class Reader:
         for key in keys:
             values = dict(zip(sources, key, strict=True))
             owner = tuple(values[source] for source in lead.total.parent) if lead.total else ()
-            if lead.total and lead.node.parent:
-                known.record(lead.node.parent.entity, owner).values[lead.total.attribute] = 0
-            yield self._rounds(query, values.__getitem__), owner
+            yield _Asking(query, self._rounds(query, values.__getitem__), owner)
 
     def _rounds(self, query: Query, resolve: Resolve) -> Iterator[list[Read]]:
         lead = query.lead
@@ -79,27 +89,29 @@ class Reader:
             ]
 
     def _part(self, address: Address, resolve: Resolve) -> Iterable[Value]:
-        compute, path = address.part.compute, address.part.path
+        compute = address.part.compute
         if not address.spreads:
             value = resolve(address.equal) if address.equal else None
             return [compute(value) if compute else value]
-        if isinstance(compute, Shard):
-            return range(compute.count)
-        assert isinstance(compute, Bucket) and path
-        low, high = self._bounds(path.holder, path.attribute)
-        first, last = compute(low), compute(high)
-        if address.low:
-            first = max(first, compute(resolve(address.low)))
-        if address.high:
-            last = min(last, compute.before(resolve(address.high)))
-        return range(first, last + 1)
+        low, high = (resolve(end) if end else None for end in (address.low, address.high))
+        return every(address.part, self._bounds, low, high)
 
-    def _absorb(self, query: Query, result: list[Any], known: Known, owner: Key) -> None:
-        for fetch, row in self._storage.decode(query, result):
-            if fetch.total and fetch.node.parent:
-                values, name = known.record(fetch.node.parent.entity, owner).values, fetch.total.attribute
-                values[name] = round(values[name] + row[name], PLACES)
+    def _absorb(self, asking: _Asking, result: list[Any], known: Known) -> None:
+        for fetch, row in self._storage.decode(asking.query, result):
+            if fetch.total:
+                asking.total += row[fetch.total.attribute]
             else:
                 record = known.absorb(fetch.collection.shape, row)
                 if fetch.columns is None:
                     record.rows[fetch.collection] = row
+
+
+def every(part: KeyPart, bounds: Bounds, low: Value = None, high: Value = None) -> range:
+    """All the shards of a key part, or its buckets that can hold values from `low` up to `high`."""
+    compute = part.compute
+    if isinstance(compute, Shard):
+        return range(compute.count)
+    assert isinstance(compute, Bucket) and part.path
+    first, last = map(compute, bounds(part.path.holder, part.path.attribute))
+    first = first if low is None else max(first, compute(low))
+    return range(first, (last if high is None else min(last, compute.before(high))) + 1)

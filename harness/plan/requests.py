@@ -35,6 +35,7 @@ class Put(NamedTuple):
 class Remove(NamedTuple):
     collection: Collection
     row: Row  # only the key, or its start
+    old: Row | None = None  # the row as it was read, if it must not have changed since
 
 
 class Patch(NamedTuple):
@@ -52,10 +53,23 @@ class Rewrite(NamedTuple):
     alterations: list[Alteration]
 
 
+class Move(NamedTuple):
+    """A rewrite that changes the key. It is sent as a remove and a put."""
+
+    collection: Collection
+    row: Row
+    remove: Remove
+    alterations: list[Alteration]
+
+
 Mutation = Put | Remove | Patch | Rewrite
 
 
 class Storage(Protocol):
+    @property
+    def detects_races(self) -> bool:
+        """Whether a write can be made to fail if its row has changed."""
+
     def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
         """Make the reads at once. Each result is the driver's own, to be decoded only if it is needed."""
 

@@ -131,6 +131,11 @@ class Delete:
     key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `node`
     rows: Node  # the records whose rows go
 
+    @property
+    def spread(self) -> list[Address]:
+        """The buckets and shards of the key, if it is sent to every one."""
+        return [Address(part) for part, path in self.key if part.path and not path]
+
 
 @dataclass(frozen=True, eq=False)
 class Update:

@@ -20,6 +20,7 @@ _LONGEST_DETOUR = 3
 # In point reads, near what Cosmos DB charges.
 _ROW_COST = 0.03
 _KILOBYTE_COST = 0.03
+_EXAMINING = 0.25  # the share of those that is paid for a row which is not returned
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +72,9 @@ class Ways:
             needs += values_of(fetch.driver, [source.path for source in sources if isinstance(source, Each)])
         row_cost = _ROW_COST + _KILOBYTE_COST * self._estimates.kilobytes(fetch.collection.shape)
         cost = self._estimates.requests(fetch) * self._rules.request_costs[fetch.access]
-        cost += self._estimates.rows(self._rules.examined(fetch)) * (
-            _ROW_COST / 2 if fetch.total else row_cost
-        )
+        examined = self._estimates.rows(self._rules.examined(fetch))
+        returned = 0 if fetch.total else self._estimates.rows(fetch)
+        cost += (_EXAMINING * examined + (1 - _EXAMINING) * returned) * row_cost
         return Way(tuple(dict.fromkeys(needs)), fetch, cost)
 
     def _own_values(self, window: Window) -> Iterator[Fact]:

@@ -62,7 +62,7 @@ class Upkeep:
             key: list[tuple[KeyPart, Path | None]] = []
             for part in self._key:
                 path = from_ancestor(part.path, rows, node)
-                if part.path and not path:
+                if part.path and not path and not part.compute:  # each bucket or shard can get its own
                     break
                 key.append((part, path))
                 if len(key) >= len(self._collection.partition) and _identifies(key, node.entity):

@@ -2,22 +2,23 @@
 
 import random
 import time
+from collections.abc import Sequence
 from functools import cache
 
 from harness.backends.meter import current_meter
 from harness.errors import RequestFailed
-from harness.plan.mutations import rewrite
+from harness.plan.mutations import Displaced, rewrite
 from harness.plan.nodes import Node
 from harness.plan.reading import Reader
-from harness.plan.requests import Mutation, Put, Read, Rewrite, Storage
+from harness.plan.requests import Move, Mutation, Put, Read, Rewrite, Storage
 from harness.plan.steps import Address, Fetch, Query, Term, table_of
 from harness.study.entities import Key
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Constant
 
-_ATTEMPTS = 30
-_PAUSE_S = 0.001  # times the attempt, at most: writers that collided should not collide again
+ATTEMPTS = 30
+_PAUSE_S = 0.001  # times the attempt, at most
 
 
 class Writer:
@@ -25,41 +26,82 @@ class Writer:
         self._storage = storage
         self._reader = reader
 
-    def send(self, changes: list[Mutation], consistency: Consistency) -> None:
-        meter = current_meter.get()
-        for attempt in range(_ATTEMPTS):
-            batches: dict[tuple[str, Key], list[Mutation]] = {}
-            for change in changes:
-                batches.setdefault((table_of(change.collection), _partition(change)), []).append(change)
-            meter.partitions.extend(batches)
-            lost = self._storage.write(list(batches.values()), consistency)
+    def send(self, changes: Sequence[Mutation | Move], consistency: Consistency) -> None:
+        meter, wrote = current_meter.get(), False
+        for attempt in range(ATTEMPTS):
+            charge = meter.charge
+            lost = self._attempt(changes, consistency)
             if not lost:
                 return
+            if len(lost) < len(changes):
+                wrote, charge = True, meter.charge
+            pause(attempt)
+            changes = self._renewed(lost, consistency, wrote)
             meter.conflicts += 1
-            time.sleep(random.uniform(0, _PAUSE_S * attempt))
-            changes = self._renewed(lost, consistency)
-        raise RequestFailed("conflict", f"other writers came first {_ATTEMPTS} times in a row")
+            meter.conflict_charge += meter.charge - charge
+        raise RequestFailed("conflict", f"other writers came first {ATTEMPTS} times in a row")
 
-    def _renewed(self, lost: list[Mutation], consistency: Consistency) -> list[Mutation]:
-        """Read the rows again. What was meant for a row that is gone is dropped."""
-        changes: list[Mutation] = [change for change in lost if isinstance(change, Put)]
+    def _attempt(self, changes: Sequence[Mutation | Move], consistency: Consistency) -> list[Mutation | Move]:
+        """Returns the changes that lost a race."""
+        first: list[Mutation] = []
+        waiting: list[Move] = []
+        for change in changes:
+            first.append(_opening(change))
+            if isinstance(change, Move):
+                # If two rivals both stored their row, the record would be there twice.
+                if self._storage.detects_races and _partition(change) != _partition(change.remove):
+                    waiting.append(change)
+                else:
+                    first.append(Put(change.collection, change.row))
+        lost = set(map(id, self._write(first, consistency)))
+        puts = [Put(move.collection, move.row) for move in waiting if id(move.remove) not in lost]
+        if puts and self._write(puts, consistency):
+            raise Displaced(puts[0].collection, wrote=True)
+        return [change for change in changes if id(_opening(change)) in lost] if lost else []
+
+    def _write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
+        batches: dict[tuple[str, Key], list[Mutation]] = {}
+        for mutation in mutations:
+            batches.setdefault((table_of(mutation.collection), _partition(mutation)), []).append(mutation)
+        current_meter.get().partitions.extend(batches)
+        return self._storage.write(list(batches.values()), consistency)
+
+    def _renewed(
+        self, lost: list[Mutation | Move], consistency: Consistency, wrote: bool
+    ) -> list[Mutation | Move]:
+        """Read the rows again. What was meant for a row that has been deleted is dropped."""
+        changes: list[Mutation | Move] = [change for change in lost if isinstance(change, Put)]
         others = [change for change in lost if not isinstance(change, Put)]
-        reads = []
-        for change in others:
-            query = _point_query(change.collection)
-            values = tuple(change.row[term.column] for term in query.lead.terms)
-            reads.append(Read(query, _partition(change), values))
+        reads = [_read_of(_opening(change)) for change in others]
         for change, read, result in zip(others, reads, self._reader.send(reads, consistency), strict=True):
+            collection = change.collection
+            if isinstance(change, Move) and not result:
+                raise Displaced(collection, wrote=wrote)
             for _, row in self._storage.decode(read.query, result):
-                if isinstance(change, Rewrite):
-                    key = (*change.collection.partition, *change.collection.identifier)
-                    changes += rewrite(change.collection, key, row, change.alterations)
+                if isinstance(change, Rewrite | Move):
+                    changes += rewrite(
+                        collection, (*collection.partition, *collection.identifier), row, change.alterations
+                    )
                 else:
                     changes.append(change)
         return changes
 
 
-def _partition(change: Mutation) -> Key:
+def pause(attempt: int) -> None:
+    """Writers that collided should not collide again."""
+    time.sleep(random.uniform(0, _PAUSE_S * attempt))
+
+
+def _opening(change: Mutation | Move) -> Mutation:
+    return change.remove if isinstance(change, Move) else change
+
+
+def _read_of(mutation: Mutation) -> Read:
+    query = _point_query(mutation.collection)
+    return Read(query, _partition(mutation), tuple(mutation.row[term.column] for term in query.lead.terms))
+
+
+def _partition(change: Mutation | Move) -> Key:
     return tuple([change.row[part.name] for part in change.collection.partition])
 
 

@@ -207,13 +207,15 @@ class Conductor:
         job, result, database = self._job, self._result, self._bench.database
         if not self._created:
             return
-        self._progress("clean up")
+        keeps = job.keep or (job.load_only and not self._control.cause)
+        if not keeps:
+            self._progress("clean up")
         try:
             ours = [owned for owned in database.owned() if owned.run == job.run]
         except HarnessError as error:
             result.not_removed = [f"all that run {job.run} created: {error}"]
             return
-        if job.keep or (job.load_only and not self._control.cause):
+        if keeps:
             result.kept = ours
         else:
             result.not_removed = drop_all(database, ours)

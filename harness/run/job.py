@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from harness.study import StudySource
 
+_MOST_ASKED = 50_000  # operations a second for each worker
+
 
 class Job(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -42,6 +44,8 @@ class Job(BaseModel):
             raise ValueError("give a rate or a number of users, not both")
         if not self.workers:
             raise ValueError("a run needs at least one process or remote worker")
+        if self.rate and self.rate > _MOST_ASKED * self.workers:
+            raise ValueError(f"a rate of {self.rate:,.0f} is more than {self.workers} worker(s) can send")
         if self.users and self.users < self.workers:
             raise ValueError(f"{self.workers} workers need at least {self.workers} users")
         if self.remote_workers and not self.bind_port:

@@ -35,6 +35,7 @@ class Usage(BaseModel):
     throttled: int = 0  # requests
     throttle_wait_s: float = 0.0
     conflicts: int = 0
+    conflict_charge: float = 0.0
     errors: dict[ErrorKind, int] = Field(default_factory=dict)
     examples: dict[ErrorKind, str] = Field(default_factory=dict)  # one message for each kind of error
     succeeded: Timings = Field(default_factory=Timings)

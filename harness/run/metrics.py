@@ -157,7 +157,7 @@ class Metrics(Collector):
         yield self._counter(
             "charge_units",
             "Charge in the unit that harness_charge_basis names. Absent where it is unknown.",
-            [(labels, used.charge) for labels, used in pairs if self._charged(labels["layout"])],
+            [(labels, used.charge) for labels, used in pairs if self.charged(labels["layout"])],
         )
         yield self._counter(
             "errors",
@@ -179,7 +179,7 @@ class Metrics(Collector):
             [(labels, used.succeeded.service) for labels, used in pairs],
         )
 
-    def _charged(self, layout: str) -> bool:
+    def charged(self, layout: str) -> bool:
         basis = target.charge if (target := self.target()) else "unknown"
         return basis == "measured" or (basis == "modelled" and layout not in self.unmodelled)
 

@@ -16,7 +16,6 @@ _ROUND_S = 0.5
 _PROBE_USERS = 8  # for each worker
 _EASE = 0.3  # the picked rate, as a share of what the slowest layout did flat out
 _MOST_PICKED = 1000  # operations a second for each worker: samples enough, and little change to the data
-_MOST_ASKED = 50_000
 _MOST_BUSY = 0.6
 _SLOWDOWNS = 4
 _TRIAL_ROUND = 100_000  # operations
@@ -26,11 +25,6 @@ _CALLS_PER_USER = 4  # in a round, so that it is not all ramp
 def refuse_impossible(bench: Bench) -> None:
     """Raises BadInput for a job that cannot be run whatever the target's speed."""
     job = bench.job
-    if job.rate and job.rate > _MOST_ASKED * job.workers:
-        raise BadInput(
-            f"A rate of {job.rate:,.0f} is more than {job.workers} worker(s) can send. "
-            "Lower it, or add processes."
-        )
     mix = _mix_of(bench)
     needed = _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
     if job.rate:

@@ -73,6 +73,7 @@ class Series:
                 meter.throttled,
                 meter.throttle_wait_s,
                 meter.conflicts,
+                meter.conflict_charge,
             ]
         )
 
@@ -81,8 +82,8 @@ class Series:
 
     def drain(self) -> tuple[Usage, Histogram]:
         """What was recorded, and its lag. Recording then starts afresh."""
-        columns = np.array(self._numbers).reshape(-1, 11).T
-        good, found, lag, service, requests, rows, size, charge, throttled, waited, conflicts = columns
+        columns = np.array(self._numbers).reshape(-1, 12).T
+        good, found, lag, service, requests, rows, size, charge, throttled, waited, conflicts, raced = columns
         good, lag, service = good == 1, lag * 1e6, service * 1e6
         succeeded, failed = (
             Timings(latency=Histogram.of((lag + service)[which]), service=Histogram.of(service[which]))
@@ -100,6 +101,7 @@ class Series:
             throttled=int(throttled.sum()),
             throttle_wait_s=float(waited.sum()),
             conflicts=int(conflicts.sum()),
+            conflict_charge=float(raced.sum()),
             errors=self._errors,
             examples=self._examples,
             succeeded=succeeded,

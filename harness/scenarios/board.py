@@ -55,14 +55,9 @@ def _row(master: Master, layout: str, used: Usage) -> list[str]:
         f"{used.failures:,}",
         *([percent(used.empty / succeeded if succeeded else None)] if master.load else []),
         number(used.requests / used.operations),
-        number(used.charge / used.operations) if _charged(master, layout) else UNKNOWN,
+        number(used.charge / used.operations) if master.metrics.charged(layout) else UNKNOWN,
         *(number(None if time_us is None else time_us / 1000) for time_us in times_us),
     ]
-
-
-def _charged(master: Master, layout: str) -> bool:
-    basis = master.info.charge
-    return basis == "measured" or (basis == "modelled" and layout not in master.metrics.unmodelled)
 
 
 def _notes(master: Master) -> Iterator[str]:
@@ -82,7 +77,7 @@ def _notes(master: Master) -> Iterator[str]:
         yield "The charge is unknown: this target is not known to meter its requests."
     else:
         yield f"The charge is {info.charge}, in {info.unit}, at the size of the data that is there."
-    if lacking := [name for name in usage if info.charge != "unknown" and not _charged(master, name)]:
+    if lacking := [name for name in usage if info.charge != "unknown" and not master.metrics.charged(name)]:
         yield f"It is unknown for {', '.join(lacking)}: the service that bills so lacks views and indexes."
     if not info.real_latency:
         yield f"Times on the {info.product} say nothing about the real service."

@@ -94,7 +94,7 @@ def test_the_documented_handwritten_read_is_metered_and_a_wrong_write_fails(cosm
     [documented] = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs" / "handwritten.md").read_text("utf-8"), re.S
     )
-    lazy = '\n@handwritten(layout="colocated", pattern="update_customer")\ndef lazy(containers, operation): ...\n'
+    lazy = '\n@handwritten(layout="colocated", pattern="update_customer")\ndef lazy(db, op): ...\n'
     (tmp_path / "mine.py").write_text(documented + lazy)
     arguments = (
         "--target",
@@ -125,7 +125,7 @@ def test_a_handwritten_cql_read(cassandra_url, tmp_path):
         '    key = operation.given["profile.id"]\n'
         "    cql = f\"SELECT status, device, last_seen FROM {db.tables['presence']} WHERE profile_id = %s\"\n"
         "    return [\n"
-        '        dict(profile_id=key, status=s, device=d, last_seen=t.isoformat(timespec="milliseconds") + "Z")\n'
+        '        dict(profile_id=key, status=s, device=d, last_seen=t.isoformat("T", "milliseconds") + "Z")\n'
         "        for s, d, t in db.session.execute(cql, [UUID(key)])\n"
         "    ]\n"
     )

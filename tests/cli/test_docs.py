@@ -30,7 +30,9 @@ def test_the_walkthrough(tmp_path):
             study += text
             (tmp_path / "clinic.yaml").write_text(study)
         for words in commands(text) if language == "sh" else ():
-            short = ("--duration", 1, "--rate", 100, "--scale", 0.2) if words[0] in ("compare", "sweep") else ()
+            short = (
+                ("--duration", 1, "--rate", 100, "--scale", 0.2) if words[0] in ("compare", "sweep") else ()
+            )
             printed[words[0]] = harness(*words, *short, cwd=tmp_path).stdout
     result = result_in(tmp_path / "results" / "clinic")
     embedded = result["layouts"]["embedded"]["mix"]
@@ -41,7 +43,9 @@ def test_the_walkthrough(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_and_links(page):
-    for name, *arguments in (words for kind, text in blocks(page) if kind == "sh" for words in commands(text)):
+    for name, *arguments in (
+        words for kind, text in blocks(page) if kind == "sh" for words in commands(text)
+    ):
         shown = command.commands[name]
         shown.make_parser(click.Context(shown)).parse_args(arguments)  # raises on an option that is not there
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):

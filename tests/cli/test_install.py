@@ -28,7 +28,17 @@ def test_the_main_job_runs(way, tmp_path):
     run(uv, "pip", "install", "--python", "venv", package, cwd=tmp_path)
     command = tmp_path / "venv" / "bin" / "nosql-harness"
 
-    run(command, "compare", "customers", "--layouts", "embedded,referenced", *QUICK, "--out", ".", cwd=tmp_path)
+    run(
+        command,
+        "compare",
+        "customers",
+        "--layouts",
+        "embedded,referenced",
+        *QUICK,
+        "--out",
+        ".",
+        cwd=tmp_path,
+    )
     assert result_in(tmp_path)["verdict"]["winner"] == "embedded"
     assert "Wrote" in run(command, "init", cwd=tmp_path)
     [bundled] = tmp_path.glob("venv/lib/*/site-packages/harness/bundled")

@@ -3,6 +3,7 @@
 python -m tests.plan.agreement URL random EXAMPLES SEED
 python -m tests.plan.agreement URL studies STUDY...
 python -m tests.plan.agreement URL broken
+python -m tests.plan.agreement URL races
 """
 # ruff: noqa: E402
 
@@ -14,16 +15,20 @@ import json
 import secrets
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import hypothesis
+from gevent.pool import Pool
 from hypothesis import strategies
 
 from harness.backends import connect
+from harness.backends.meter import Meter, current_meter
 from harness.check import check
 from harness.data import Dataset, Workload
-from harness.errors import BadInput
+from harness.errors import BadInput, RequestFailed
 from harness.plan.executor import Executor
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
@@ -32,31 +37,37 @@ from harness.study import find_study, load_study
 from tests.plan.random_studies import Author, source
 
 
-def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: None):
-    """The check's result for each layout that the database can store and serve."""
+@contextmanager
+def loaded(database, dataset, workload, plans):
     run = secrets.token_hex(3)
-    dataset = Dataset(study, seed)
-    workload = Workload(dataset)
     subjects = {}
     try:
-        for layout in study.layouts.values():
-            try:
-                plan = plan_layout(study, layout, database.rules)
-            except (Inexpressible, BadInput):
-                tally["refused"] += 1
-                continue
-            spoil(plan)
+        for plan in plans:
             database.create(plan, run)
             storage = database.open(plan, run)
             for collection in plan.collections.values():
                 if not collection.base:
                     storage.load(collection, dataset.rows(collection, 0, dataset.count(collection.entity)))
-            subjects[layout.name] = Executor(plan, storage, workload.bounds)
-        return check(dataset, workload, subjects, lambda done, total: None, cases=cases) if subjects else {}
+            subjects[plan.layout.name] = Executor(plan, storage, workload.bounds)
+        yield subjects
     finally:
         for owned in database.owned():
             if owned.run == run:
                 database.drop(owned)
+
+
+def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: None):
+    """The check's result for each layout that the database can store and serve."""
+    dataset = Dataset(study, seed)
+    workload, plans = Workload(dataset), []
+    for layout in study.layouts.values():
+        try:
+            plans.append(plan_layout(study, layout, database.rules))
+            spoil(plans[-1])
+        except (Inexpressible, BadInput):
+            tally["refused"] += 1
+    with loaded(database, dataset, workload, plans) as subjects:
+        return check(dataset, workload, subjects, lambda done, total: None, cases=cases) if subjects else {}
 
 
 def studies(database, *names):
@@ -82,6 +93,39 @@ def broken(database):
 
     results = check_layouts(database, load_study(find_study("customers", 0.05)), 3, Counter(), spoil=spoil)
     return {layout: result.mismatches for layout, result in results.items()}
+
+
+def races(database):
+    """Eight writers fight over a few records. Each operation adds one vote."""
+    study = load_study(find_study(Path(__file__).with_name("races.yaml")))
+    dataset = Dataset(study, 1)
+    workload, found = Workload(dataset), {}
+    operations = workload.next_round({"vote": 200})
+    plans = [plan_layout(study, layout, database.rules) for layout in study.layouts.values()]
+
+    def stored(subject):
+        rows = list(subject.scan(subject.collections[-1]))
+        return [comment for row in rows for comment in row.get("comments", [row])]
+
+    def vote(subject, operation):
+        current_meter.set(meter := Meter())
+        with suppress(RequestFailed):
+            subject.write(operation)
+            return meter
+
+    with loaded(database, dataset, workload, plans) as subjects:
+        for name, subject in subjects.items():
+            before = stored(subject)
+            meters = list(filter(None, Pool(8).map(partial(vote, subject), operations)))
+            after = stored(subject)
+            found[name] = {
+                "succeeded": len(meters),
+                "counted": sum(row["votes"] for row in after) - sum(row["votes"] for row in before),
+                "extra_rows": len(after) - len(before),
+                "conflicts": sum(meter.conflicts for meter in meters),
+                "plain_charge": sum(meter.charge - meter.conflict_charge for meter in meters) / len(meters),
+            }
+    return found
 
 
 def random(database, examples, seed):
@@ -111,5 +155,9 @@ if __name__ == "__main__":
     url, task, *arguments = sys.argv[1:]
     with closing(connect(url)) as connected:
         print(
-            json.dumps({"random": random, "studies": studies, "broken": broken}[task](connected, *arguments))
+            json.dumps(
+                {"random": random, "studies": studies, "broken": broken, "races": races}[task](
+                    connected, *arguments
+                )
+            )
         )

@@ -2,9 +2,11 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
+from harness.local import cosmos
 from harness.study import find_study, load_study
 from tests.plan.known_studies import STUDIES
 
@@ -41,3 +43,15 @@ def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
     assert mismatches["embedded"] == 0
     assert mismatches["referenced"] > 0
     assert mismatches["colocated"] > 0
+
+
+def test_racing_writers_lose_no_vote_and_double_no_row():
+    with cosmos.running() as url:  # slowed, so that the writers surely overlap
+        urlopen(f"{url}/_simulator/faults", json.dumps({"fault": "delay", "ms": 2}).encode()).close()
+        found = agreement(url, "races")
+    for layout in found.values():
+        assert layout["conflicts"] > 0
+        assert layout["counted"] == layout["succeeded"] > 190
+        assert layout["extra_rows"] == 0
+    # A point read, and a replace of an item under 1 KB with one changed value: what races cost is apart.
+    assert found["nested"]["plain_charge"] == pytest.approx(1 + 10.67, abs=0.3)

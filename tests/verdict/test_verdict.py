@@ -276,3 +276,20 @@ def test_a_threshold_that_cannot_be_judged_is_said_so(target, measured, threshol
         ("colocated", "not judged"),
     ]
     assert why in found.thresholds[0].note
+
+
+def test_what_races_cost_is_not_projected():
+    raced = layout(charge=3)
+    for pattern in raced.patterns.values():
+        pattern.conflicts, pattern.conflict_charge = pattern.operations, 2.0 * pattern.operations
+    found = result(SIMULATOR, using=forecasts(), embedded=raced, referenced=layout(charge=2))
+    assert found.verdict.winner == "embedded" and "conflicts" in kinds(found)
+    mix = found.layouts["embedded"].mix
+    assert (mix.charge_per_op, mix.projected_charge_per_op) == (pytest.approx(3), pytest.approx(1))
+
+
+def test_latency_ranks_nothing_where_the_run_made_requests_that_production_would_not():
+    using = forecasts("cassandra")
+    using["embedded"].forecast.patterns["get_customer"].run = Cost(requests=60, charge=1)
+    verdict = result(CASSANDRA, using=using, embedded=layout(5), referenced=layout()).verdict
+    assert verdict.winner is None and "too thinly over its buckets" in verdict.reason

@@ -132,6 +132,6 @@ class CassandraClient:
         self._keyspaces.drop(owned)
 
     def _level(self, statement: Statement, consistency: str) -> int:
-        if self._service == "keyspaces" and not statement.reads:
-            consistency = "LOCAL_QUORUM"  # the only one that it takes for a write
+        if self._service == "keyspaces" and (consistency == "QUORUM" or not statement.reads):
+            consistency = "LOCAL_QUORUM"  # its strongest, and the only one that it takes for a write
         return _LEVELS[consistency]

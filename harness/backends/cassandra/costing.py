@@ -18,7 +18,7 @@ from harness.study.shapes import Nest, Row
 _FIXED_BYTES = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "date": 4, "uuid": 16}  # others have 8
 _LENGTH_BYTES = 4  # before each part of a collection or a user type
 _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
-_PAGE_ROWS, _BATCH_ROWS = 5000, 100
+_PAGE_ROWS, _BATCH_ROWS = 5000, 65_535
 _KEYSPACES = "Amazon Keyspaces"
 _UNBACKED = {"Keyspaces' documented formula": 1.0}
 _THROTTLES = f"{_KEYSPACES} throttles the rest."
@@ -45,6 +45,7 @@ class Costing:
             "collection size", "list", MB, "A collection is read whole, so give its members rows.", hard=False
         ),
         Limit("row size", "row", MB, f"{_KEYSPACES} refuses a larger row.", only_on=_KEYSPACES),
+        Limit("range delete", "deleted", 1000, f"{_KEYSPACES} deletes no more at once.", only_on=_KEYSPACES),
         Limit("partition reads", "reads", 3000, _THROTTLES, only_on=_KEYSPACES),
         Limit("partition writes", "writes", 1000, _THROTTLES, only_on=_KEYSPACES),
     )

@@ -6,7 +6,7 @@ from harness.backends.cassandra import statements
 from harness.backends.cassandra.rules import indexed
 from harness.backends.cassandra.tables import Column, Table
 from harness.backends.cassandra.values import Types, quoted
-from harness.backends.names import namespace, plain
+from harness.backends.names import namespace
 from harness.plan.steps import Delete, Insert, LayoutPlan, Query, Update, Write
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
@@ -114,7 +114,7 @@ def _view(view: Table, base: Table) -> str:
 
 
 def _indexes(table: Table) -> Iterator[str]:
-    host = next(iter(table.members))
+    """The server names them, and keeps the names apart."""
     for column in dict.fromkeys(m.columns[name] for c, m in table.members.items() for name in indexed(c)):
         target = f"KEYS({column.cql})" if column.keyed and not column.keyed.is_set else column.cql
-        yield f"CREATE INDEX {plain(f'{host.name}_{column.name}_idx')} ON {table.cql} ({target}) USING 'sai'"
+        yield f"CREATE INDEX ON {table.cql} ({target}) USING 'sai'"

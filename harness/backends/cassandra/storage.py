@@ -19,7 +19,7 @@ from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
 _LEVELS = {"eventual": "LOCAL_ONE", "session": "LOCAL_QUORUM", "strong": "QUORUM"}
-_BATCH_ROWS = 100
+_LOADED_AT_ONCE = 100  # rows of one partition
 _IN_FLIGHT = 128  # of one operation, or of a loader
 
 
@@ -31,11 +31,12 @@ class Handles(NamedTuple):
 
 
 class Storage:
+    detects_races = False  # the last write wins
+
     def __init__(self, client: CassandraClient, schema: Schema) -> None:
         self._client = client
         self._members = schema.members
         self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
-        self._batch_rows = min(_BATCH_ROWS, client.batch_limit)
         self._select = cache(self._prepare_select)
         self.sdk = Handles(client.session, {name: table.cql for name, table in schema.tables.items()})
 
@@ -72,12 +73,12 @@ class Storage:
         level, sends = _LEVELS[consistency], []
         for batch in batches:
             bound = [b for mutation in batch if (b := self._binders[mutation.collection].bind(mutation))]
-            sends += self._sends(bound, bool(self._binders[batch[0].collection].counters), level)
+            sends += self._sends(bound, bool(self._binders[batch[0].collection].counters), level, len(batch))
         _gather(sends)
-        return []  # the last write wins
+        return []
 
-    def _sends(self, bound: list[Bound], counter: bool, level: str) -> list[Callable[[], Pending]]:
-        client, size = self._client, self._batch_rows
+    def _sends(self, bound: list[Bound], counter: bool, level: str, most: int) -> list[Callable[[], Pending]]:
+        client, size = self._client, min(most, self._client.batch_limit)
         prepared = [(client.prepare(cql), values) for cql, values in bound]
         if len(prepared) == 1 or counter:  # counters take no batch with a delete, and gain little from one
             return [partial(client.submit, statement, values, level) for statement, values in prepared]
@@ -94,7 +95,7 @@ class Storage:
         sends = [
             s
             for bound in partitions.values()
-            for s in self._sends(bound, bool(binder.counters), "LOCAL_QUORUM")
+            for s in self._sends(bound, bool(binder.counters), "LOCAL_QUORUM", _LOADED_AT_ONCE)
         ]
         # An increment that timed out may have been applied, so it is never repeated.
         _gather(sends, again=not binder.counters)

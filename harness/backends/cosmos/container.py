@@ -124,12 +124,11 @@ class Container:
         method, headers = _POINT_WRITES[write.operation]
         if write.etag is not None:
             headers = headers | {"If-Match": write.etag}
-        repeatable = write.operation != "Patch"
-        self._documents.send(method, write.operation, key, write.id, headers, write.body, repeatable)
+        self._documents.send(method, write.operation, key, write.id, headers, write.body, write.repeatable)
 
     def _write_batch(self, key: Key, batch: list[tuple[Encoded, bytes]]) -> None:
         body = b"[%b]" % b",".join([entry for _, entry in batch])
-        repeatable = all(write.operation != "Patch" for write, _ in batch)
+        repeatable = all(write.repeatable for write, _ in batch)
         reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
         statuses = [result["statusCode"] for result in orjson.loads(reply.body)]
         if failed := [(index, status) for index, status in enumerate(statuses) if status >= 400]:

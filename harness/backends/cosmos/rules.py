@@ -51,6 +51,6 @@ def _has_address(edit: Edit) -> bool:
     if any(nest.link.many for nest in edit.nests[:-1]):
         return False
     last = edit.nests[-1] if edit.nests else None
-    if not last or not last.link.many or edit.kind == "fill":
+    if not last or not last.link.many:
         return True
-    return edit.kind == "insert" and not last.window.limit
+    return edit.kind in ("insert", "fill") and not last.window.limit

@@ -21,6 +21,8 @@ _ENTRY_BYTES = 400  # what a batch adds to an operation's body, at most
 
 
 class Storage:
+    detects_races = True
+
     def __init__(self, cosmos: client.CosmosClient, schema: Schema) -> None:
         self._items = schema.items
         self._select = cache(schema.select)
@@ -91,7 +93,7 @@ class Storage:
         if isinstance(mutation, Put):
             return client.Upsert(items.item(mutation.row))
         if isinstance(mutation, Remove):
-            return client.Delete(items.id_of(mutation.row))
+            return client.Delete(items.id_of(mutation.row), mutation.old["_etag"] if mutation.old else None)
         if isinstance(mutation, Patch):
             return client.Patch(
                 items.id_of(mutation.row), [patch_operation(a, items) for a in mutation.alterations]

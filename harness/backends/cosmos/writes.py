@@ -53,6 +53,11 @@ class Encoded:
     etag: str | None
     body: bytes
 
+    @property
+    def repeatable(self) -> bool:
+        """If a write with an ETag was applied, repeating it looks like a lost race, and it is made again."""
+        return self.operation != "Patch" and self.etag is None
+
     def batch_entry(self) -> bytes:
         entry: dict[str, Any] = {"operationType": self.operation}
         if self.id is not None:

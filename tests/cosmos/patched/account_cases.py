@@ -11,7 +11,7 @@ import trustme
 from azure.core.credentials import AccessToken
 from azure.cosmos import PartitionKey
 
-from harness.backends.cosmos.client import CosmosClient, Create, Patch, Upsert
+from harness.backends.cosmos.client import CosmosClient, Create, Patch, Replace, Upsert
 from harness.backends.target import Owned
 from harness.errors import BadInput, TargetFailed
 from tests.cosmos.support import Gateway, definition, fails_as, item, metered, new_container, unique
@@ -143,7 +143,9 @@ def test_a_503_repeats_an_upsert_but_never_a_patch(regions):
         container.write("a", [Upsert(item(1))])
     with fails_as("unavailable") as patch:
         container.write("a", [Patch("1", [{"op": "incr", "path": "/n", "value": 1}])])
-    assert (upsert.requests, patch.requests) == (2, 1)
+    with fails_as("unavailable") as guarded:  # repeated, it would seem to lose a race, and be made again
+        container.write("a", [Replace(item(1), etag='"1"')])
+    assert (upsert.requests, patch.requests, guarded.requests) == (2, 1, 1)
 
 
 def test_a_region_that_the_account_lacks_is_refused(cosmos_url):

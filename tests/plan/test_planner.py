@@ -1,0 +1,66 @@
+"""Plans that were once straw men, or wrong."""
+
+import pytest
+
+from harness.backends import rules_for, schema_for
+from harness.plan.describe import requests
+from harness.plan.planner import plan_layout
+from harness.study import StudySource, load_study
+
+ENTITIES = """
+entities:
+  site: {count: 10, fields: {name: word, open: {one_of: [true, false]}}}
+  meter:
+    key: [site, number]
+    refs: {site: {as: meters, each: {run: 5, production: 5000}}}
+    fields: {number: {sequence: 1}, serial: {faker: ean, unique: true}}
+  reading:
+    refs: {meter: {as: readings, each: 20}}
+    fields: {at: {sequence: 2026-01-01T00:00:00, every: 1h}}
+"""
+PLAIN = {
+    "sites": "of: site",
+    "meters": "of: meter, partition: site",
+    "readings": "of: reading, partition: meter",
+}
+
+
+def planned(kind, pattern, **collections):
+    layout = "".join(f"    {name}: {{{body}}}\n" for name, body in (PLAIN | collections).items())
+    text = f"{ENTITIES}patterns:\n  p: {{rate: 1, {pattern}}}\nlayouts:\n  l:\n{layout}"
+    study = load_study(StudySource("s", "s.yaml", text))
+    plan = plan_layout(study, study.layouts["l"], rules_for(kind))
+    return [str(request) for request in requests(plan.plans["p"], schema_for(kind, plan).describe)]
+
+
+def test_a_filter_within_a_partition_is_the_servers():
+    [request] = planned("cassandra", "read: meter, by: [site, serial]")
+    assert request.endswith("WHERE site_id = ? AND serial = ? ALLOW FILTERING")
+
+
+def test_a_bucketed_list_is_deleted_without_being_read():
+    bucketed = "of: reading, partition: [meter, {bucket: at, every: 1d}]"
+    assert planned("cassandra", "delete: meter", readings=bucketed) == [
+        "1. DELETE FROM l.meters WHERE site_id = ? AND number = ?",
+        "1. DELETE FROM l.readings WHERE site_id = ? AND meter_number = ? AND at_bucket = ?"
+        "  [for each bucket]",
+    ]
+
+
+def test_a_capped_list_is_refilled_under_its_etag():
+    capped = "of: meter, partition: site, with: [{readings: {order: -at, limit: 3}}]"
+    steps = planned("cosmos", "delete: reading, by: [id, meter]", meters=capped)
+    assert any("replace in meters, if its ETag still matches" in step for step in steps)
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_condition_on_a_parent_is_read(kind):
+    pattern = "create: reading, then: [{update: meter.site, where: {open: true}, set: [name]}]"
+    assert "sites" in planned(kind, pattern)[0] and planned(kind, pattern)[-1].startswith("2.")
+
+
+def test_rows_that_do_not_say_whose_they_are_cannot_list_a_parents_children():
+    copy = "of: reading, partition: meter.site, fields: [at]"
+    pattern = "read: meter, with: [{readings: {fields: [at]}}]"
+    steps = planned("cosmos", pattern, readings="of: reading, partition: id", copy=copy)
+    assert any("query readings" in step for step in steps)
