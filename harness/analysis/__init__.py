@@ -1,1 +1,1 @@
-"""Sizes, cost, statistics and the verdict."""
+"""A measurement becomes a result: statistics, thresholds and the verdict."""

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import FEWEST_ROUNDS
 from harness.analysis.wording import brief, counted, listed, percent
-from harness.backends.target import TargetInfo
 from harness.run.measurement import Measurement
+from harness.target import TargetInfo
 
 FULL_CPU = 0.9
 MOST_LAG_MS = 20  # at p90

@@ -5,18 +5,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harness.analysis.columns import COLUMNS, Column
-from harness.analysis.forecast import Forecast
-from harness.analysis.prices import Prices
-from harness.analysis.projection import forecast
-from harness.backends import Kind, schema_for
+from harness.backends import schema_for
 from harness.backends.base import Schema
+from harness.backends.columns import Column
 from harness.data import Dataset
+from harness.forecast.model import Forecast
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
 from harness.plan.describe import is_atomic, requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
 from harness.study.layouts import Bucket, KeyPart, Label, Shard
 from harness.study.patterns import Pattern
+from harness.target import Kind
 
 _SAMPLE_ITEMS = 2  # of each list
 _SAMPLE_CHARACTERS = 48
@@ -84,7 +85,7 @@ def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
             partition=[_key_part(part) for part in collection.partition],
             order=[_key_part(part) for part in collection.clustering],
             added=[_key_part(part) for part in collection.added],
-            columns=COLUMNS[kind](schema, collection),
+            columns=schema.diagram(collection),
             sample=_shortened(schema.sample(collection, rows[0])) if rows else None,
         )
     foreseen = forecast(plan, kind, prices)

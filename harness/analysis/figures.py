@@ -6,13 +6,13 @@ from typing import Self
 from pydantic import BaseModel
 
 from harness.analysis.design import Design
-from harness.analysis.forecast import Forecast
-from harness.analysis.projection import with_measured
-from harness.backends.target import TargetInfo
 from harness.check import CheckResult
 from harness.errors import ErrorKind
+from harness.forecast.model import Forecast
+from harness.forecast.projection import with_measured
 from harness.run.histogram import Histogram
 from harness.run.measurement import HotKey, LayoutMeasurement, Load, PatternMeasurement, Usage
+from harness.target import TargetInfo
 
 _CURVE = (0.1, 0.25, 0.5, 0.65, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999)
 

@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from harness.analysis.costing import KB, MB
 from harness.analysis.wording import brief
 from harness.data import fanout
+from harness.forecast.costing import KB, MB
 from harness.study import Study
 from harness.study.fields import Several, Text
 

@@ -19,11 +19,11 @@ from harness.analysis.design import Design
 from harness.analysis.figures import LayoutResult, layout_result
 from harness.analysis.thresholds import Threshold, thresholds
 from harness.analysis.verdict import Verdict, judge
-from harness.backends.target import TargetInfo
 from harness.errors import BadInput
 from harness.run.job import Job
 from harness.run.measurement import Measurement, Settings
 from harness.study import StudySource, load_study
+from harness.target import TargetInfo
 
 FORMAT = 1
 FILE = "result.json"

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from harness.analysis.caveats import FULL_CPU
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.wording import brief
-from harness.backends.target import TargetInfo
 from harness.study import Study
+from harness.target import TargetInfo
 
 
 class Threshold(BaseModel):

@@ -4,14 +4,14 @@ Each folder has a `rules`, a `schema` and a `settings` module, which import no d
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
+
+from harness.target import Kind
 
 if TYPE_CHECKING:
     from harness.backends.base import Database, Schema
     from harness.plan.rules import Rules
     from harness.plan.steps import LayoutPlan
-
-Kind = Literal["cosmos", "cassandra"]
 
 
 def kind_of(target: str) -> Kind:

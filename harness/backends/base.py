@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from harness.backends.target import Owned, TargetInfo
+from harness.backends.columns import Column
 from harness.plan.requests import Storage
 from harness.plan.rules import Rules
 from harness.plan.steps import LayoutPlan, Query, Write
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
+from harness.target import Owned, TargetInfo
 
 
 class Schema(Protocol):
@@ -20,6 +21,9 @@ class Schema(Protocol):
     @staticmethod
     def script(ddls: dict[str, str]) -> str:
         """The DDL of several layouts, by their names, as one text."""
+
+    def diagram(self, collection: Collection) -> list[Column]:
+        """The collection's columns or properties."""
 
     def sample(self, collection: Collection, row: Row) -> Row:
         """A row as it is stored."""

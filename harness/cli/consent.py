@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.prices import Prices
 from harness.backends.cassandra import settings as cassandra_settings
 from harness.backends.cosmos import settings as cosmos_settings
 from harness.backends.names import namespace
@@ -10,6 +9,7 @@ from harness.cli.planning import Planned
 from harness.cli.screen import confirm, note
 from harness.cli.targets import is_remote
 from harness.data import Dataset
+from harness.forecast.prices import Prices
 
 # Of a run on a service that bills, unless the user sets another. A bundled study needs far less.
 _DEFAULT_CHARGE_CAP = 5_000_000

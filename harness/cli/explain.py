@@ -20,10 +20,10 @@ def explain(
     It needs no database: --target only says which kind to plan for.
     """
     from harness.analysis.design import design_of
-    from harness.analysis.prices import Prices, load_prices
     from harness.backends import schema_for
     from harness.cli.planning import plan
     from harness.cli.screen import note, output
+    from harness.forecast.prices import Prices, load_prices
     from harness.report import explain as explanation
     from harness.study import find_study
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.backends import Kind, kind_of, rules_for
+from harness.backends import kind_of, rules_for
 from harness.cli.targets import check_name
 from harness.errors import BadInput
 from harness.plan import handwritten
@@ -13,6 +13,7 @@ from harness.plan.steps import LayoutPlan
 from harness.study import StudySource, load_study
 from harness.study.model import Study
 from harness.study.reading.faults import advice
+from harness.target import Kind
 
 
 @dataclass(frozen=True)

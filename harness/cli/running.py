@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from harness.analysis import result as results
 from harness.analysis.design import design_of
-from harness.analysis.prices import Prices, load_prices
 from harness.cli import consent, planning
 from harness.cli.planning import Planned
 from harness.cli.screen import progress_bars
 from harness.cli.serve import WORKER_PORT
 from harness.cli.targets import Running
 from harness.errors import BadInput
+from harness.forecast.prices import Prices, load_prices
 from harness.report import html
 from harness.run import launch
 from harness.run.job import Job

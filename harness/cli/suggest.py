@@ -14,9 +14,9 @@ def suggest(study: str, target: str, prices: Path | None) -> None:
 
     It needs no database: --target only says which kind to design for.
     """
-    from harness.analysis.prices import Prices, load_prices
     from harness.backends import kind_of
     from harness.cli.targets import check_name
+    from harness.forecast.prices import Prices, load_prices
     from harness.report import suggestions
     from harness.study import find_study, load_study
     from harness.suggest import search

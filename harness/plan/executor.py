@@ -5,9 +5,9 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
-from harness.backends.meter import current_meter
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
+from harness.meter import current_meter
 from harness.plan.handwritten import Handwritten, call
 from harness.plan.known import Known, KnownRecord, Unknown
 from harness.plan.mutations import Displaced, mutations

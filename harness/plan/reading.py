@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
-from harness.backends.meter import current_meter
+from harness.meter import current_meter
 from harness.plan.known import PLACES, Known, Unknown
 from harness.plan.requests import Read, Storage
 from harness.plan.steps import Address, Query, Source

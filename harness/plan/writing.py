@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
-from harness.backends.meter import current_meter
 from harness.errors import RequestFailed
+from harness.meter import current_meter
 from harness.plan.mutations import Displaced, rewrite
 from harness.plan.nodes import Node
 from harness.plan.reading import Reader

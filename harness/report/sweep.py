@@ -9,9 +9,9 @@ from itertools import groupby
 from markupsafe import Markup
 from rich.console import Console
 
-from harness.analysis.costing import KB
 from harness.analysis.sweep import BreakEven, Capacity, Pair, Point, Standing, Sweep
 from harness.analysis.wording import UNKNOWN, brief, listed, money, number
+from harness.forecast.costing import KB
 from harness.report import charts
 from harness.report import console as out
 from harness.report.blocks import Column, Group, Points, Table

@@ -9,9 +9,9 @@ from typing import NoReturn
 import gevent
 from locust.runners import MasterRunner
 
-from harness.backends.meter import Meter, current_meter
 from harness.check import audit, check
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.meter import Meter, current_meter
 from harness.run import metrics
 from harness.run.bench import Bench
 from harness.run.control import Aborted, Control

@@ -2,8 +2,8 @@
 
 import math
 
-from harness.backends.meter import Meter
 from harness.errors import HarnessError, TargetFailed
+from harness.meter import Meter
 
 
 class Aborted(BaseException):

@@ -7,10 +7,10 @@ from typing import Any
 
 from harness.backends import connect
 from harness.backends.base import Database
-from harness.backends.target import Owned
 from harness.errors import HarnessError
 from harness.run import children
 from harness.run.parent import Parent
+from harness.target import Owned
 
 
 def drop_all(database: Database, owned: list[Owned]) -> list[str]:

@@ -13,12 +13,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
-from harness.backends.target import Owned
 from harness.errors import BadInput, HarnessError, TargetFailed
 from harness.run import children
 from harness.run.job import Job
 from harness.run.measurement import Measurement, Stage
 from harness.run.messages import Failure
+from harness.target import Owned
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _ECHO_S = 1.0  # A wrapper such as `timeout` can deliver one signal twice.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import gevent
 
-from harness.backends.meter import Meter, current_meter
+from harness.meter import Meter, current_meter
 from harness.run.bench import Bench
 from harness.run.messages import Order, Reply
 

@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from harness.backends.target import Owned, TargetInfo
 from harness.check import CheckResult
 from harness.errors import ErrorKind
 from harness.run.histogram import Histogram
+from harness.target import Owned, TargetInfo
 
 Stage = Literal["connect", "create", "load", "check", "warm up", "measure", "audit", "clean up"]
 

@@ -15,13 +15,13 @@ from gevent.pywsgi import WSGIServer
 from prometheus_client import CollectorRegistry, Metric, make_wsgi_app
 from prometheus_client.registry import Collector
 
-from harness.analysis.costing import costing_for
-from harness.backends.target import TargetInfo
 from harness.errors import BadInput, ErrorKind
+from harness.forecast.costing import costing_for
 from harness.run.bench import Bench
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.measurement import LayoutMeasurement, Usage
 from harness.run.recorder import Totals
+from harness.target import TargetInfo
 
 LAST_SCRAPE_S = 5.0
 MOST_PAIRS = 100  # of layout and pattern, past which names that were not declared are counted as `other`

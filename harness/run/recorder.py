@@ -9,8 +9,8 @@ import gevent
 import numpy as np
 from pydantic import BaseModel, Field
 
-from harness.backends.meter import Meter
 from harness.errors import ErrorKind, RequestFailed
+from harness.meter import Meter
 from harness.run.histogram import Histogram
 from harness.run.measurement import Timings, Usage
 

@@ -11,9 +11,9 @@ from gevent.queue import Queue
 from greenlet import getcurrent, greenlet
 from locust import User, task
 
-from harness.backends.meter import Meter, current_meter
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
+from harness.meter import Meter, current_meter
 from harness.run.messages import DRAIN_S
 from harness.run.recorder import Series
 

@@ -8,11 +8,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_state_path
 from pydantic import BaseModel, Field, ValidationError
 
-from harness.backends.target import Owned, TargetInfo
 from harness.errors import BadInput
 from harness.run.job import Job
 from harness.run.messages import versions
 from harness.study import StudySource
+from harness.target import Owned, TargetInfo
 
 
 class Load(BaseModel):

@@ -6,10 +6,10 @@ import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.analysis.costing import costing_for
 from harness.data import Dataset
 from harness.errors import BadInput, TargetFailed
 from harness.files import shipped
+from harness.forecast.costing import costing_for
 from harness.plan.steps import LayoutPlan
 from harness.run import launch
 from harness.run.job import Job

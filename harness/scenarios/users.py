@@ -17,8 +17,8 @@ from harness.backends.cassandra.failures import translated
 from harness.backends.cassandra.settings import Service, parse
 from harness.backends.cosmos.client import Container, CosmosClient
 from harness.backends.cosmos.failures import failure_of
-from harness.backends.meter import Meter, current_meter
 from harness.errors import RequestFailed
+from harness.meter import Meter, current_meter
 from harness.report.blocks import printable
 from harness.scenarios.messages import PATIENCE_S
 from harness.scenarios.worker import TICK_S, Worker

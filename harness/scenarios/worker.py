@@ -10,7 +10,7 @@ from gevent.event import Event
 from gevent.queue import Queue
 from locust.runners import STATE_CLEANUP, Runner, WorkerRunner
 
-from harness.backends.meter import current_meter
+from harness.meter import current_meter
 from harness.run.messages import Failure
 from harness.run.recorder import Recorder
 from harness.scenarios import messages

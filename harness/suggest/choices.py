@@ -6,8 +6,8 @@ from typing import Literal
 
 import orjson
 
-from harness.analysis.census import Census
-from harness.analysis.samples import sample_values
+from harness.forecast.census import Census
+from harness.forecast.samples import sample_values
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Window

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from harness.analysis.forecast import Breach, Forecast
-from harness.analysis.prices import Prices
-from harness.analysis.projection import forecast
-from harness.backends import Kind, rules_for
+from harness.backends import rules_for
 from harness.errors import BadInput
+from harness.forecast.model import Breach, Forecast
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.plan.steps import Fetch, LayoutPlan
 from harness.study import Study, StudySource
@@ -20,6 +20,7 @@ from harness.study.reading.scope import Scope
 from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
 from harness.suggest.drafting import Draft, Spec, draft
 from harness.suggest.needs import Key, needs_of, own_key, parent_key
+from harness.target import Kind
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _FEWEST_TRIES = 8

@@ -36,7 +36,7 @@ def patched(test):
 def connected(url, *tables):
     """A client and a keyspace of its own, which holds these tables."""
     from harness.backends.cassandra.client import CassandraClient
-    from harness.backends.target import Owned
+    from harness.target import Owned
 
     with contextlib.closing(CassandraClient(url)) as client:
         name = f"test_{uuid.uuid4().hex}"
@@ -47,7 +47,7 @@ def connected(url, *tables):
 
 
 def new_meter():
-    from harness.backends.meter import Meter, current_meter
+    from harness.meter import Meter, current_meter
 
     meter = Meter()
     current_meter.set(meter)

@@ -12,8 +12,8 @@ from cassandra.query import UNSET_VALUE, BatchStatement, SimpleStatement
 from harness.backends.cassandra.client import PAGE_ROWS, CassandraClient
 from harness.backends.cassandra.internals import STREAMS
 from harness.backends.cassandra.services import Features
-from harness.backends.target import Owned
 from harness.errors import BadInput, RequestFailed, TargetFailed
+from harness.target import Owned
 from tests.cassandra.patched import connected, new_meter, patched
 from tests.cassandra.proxy import Proxy
 

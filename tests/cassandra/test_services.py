@@ -16,9 +16,9 @@ from gevent.pywsgi import WSGIServer
 
 from harness.backends.cassandra.client import CassandraClient
 from harness.backends.cassandra.services import Features
-from harness.backends.target import Owned
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.local.cassandra import Tls, running
+from harness.target import Owned
 from tests.cassandra.patched import connected, new_meter, patched
 from tests.cassandra.proxy import Proxy, error
 

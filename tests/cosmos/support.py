@@ -16,8 +16,8 @@ from gevent.pywsgi import WSGIServer
 
 from harness.backends.cosmos.client import CosmosClient
 from harness.backends.cosmos.settings import EMULATOR_KEY
-from harness.backends.meter import Meter, current_meter
 from harness.errors import RequestFailed
+from harness.meter import Meter, current_meter
 
 
 def definition(name="items", key="/pk", **more):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ruamel.yaml import YAML
 
-from harness.analysis.prices import Prices
-from harness.analysis.projection import forecast, with_measured
 from harness.backends import kind_of, rules_for
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast, with_measured
 from harness.plan.planner import plan_layout
 from harness.run.job import Job
 from harness.run.launch import run

@@ -1,6 +1,6 @@
-from harness.analysis.prices import Prices
-from harness.analysis.projection import forecast
 from harness.backends import rules_for
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.study import StudySource, find_study, load_study
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from harness.analysis import request_units
-from harness.analysis.forecast import Forecast
-from harness.analysis.prices import Prices, load_prices
-from harness.analysis.projection import with_measured
-from harness.backends.target import TargetInfo
 from harness.errors import BadInput
+from harness.forecast import request_units
+from harness.forecast.model import Forecast
+from harness.forecast.prices import Prices, load_prices
+from harness.forecast.projection import with_measured
 from harness.plan.rules import Inexpressible
 from harness.study import bundled_studies, find_study, load_study
+from harness.target import TargetInfo
 from tests.forecast.support import forecast_of, shop
 
 SIMULATOR = TargetInfo("cosmos", "Cosmos DB simulator", None, "modelled", "RU", True, False, None)
@@ -213,7 +213,7 @@ def test_a_bad_file_of_prices_gets_one_clear_message(tmp_path, content, message)
 
 def test_a_forecast_imports_no_driver():
     code = (
-        "import sys, harness.analysis.projection, harness.backends.cosmos.costing, "
+        "import sys, harness.forecast.projection, harness.backends.cosmos.costing, "
         "harness.backends.cassandra.costing; print({'azure', 'cassandra', 'gevent'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

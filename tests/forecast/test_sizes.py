@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from harness.analysis.distribution import Distribution
 from harness.backends import schema_for
 from harness.data import Dataset
+from harness.forecast.distribution import Distribution
 from tests.forecast.support import forecast_of, plan_of, shop
 
 counts = st.lists(st.integers(0, 10**6), min_size=1, max_size=40)

@@ -4,11 +4,11 @@ import sys
 
 import gevent
 
-from harness.backends.target import TargetInfo
 from harness.run.histogram import Histogram
 from harness.run.measurement import LayoutMeasurement, Timings, Usage
 from harness.run.metrics import Endpoint, Metrics
 from harness.run.recorder import Totals
+from harness.target import TargetInfo
 
 TARGET = TargetInfo("cassandra", "Apache Cassandra", "5.0", "modelled", "Keyspaces units", False, True, 1)
 

@@ -25,10 +25,10 @@ from gevent.pool import Pool
 from hypothesis import strategies
 
 from harness.backends import connect
-from harness.backends.meter import Meter, current_meter
 from harness.check import check
 from harness.data import Dataset, Workload
 from harness.errors import BadInput, RequestFailed
+from harness.meter import Meter, current_meter
 from harness.plan.executor import Executor
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible

@@ -5,10 +5,10 @@ from functools import cache
 from rich.console import Console
 
 from harness.analysis.design import design_of
-from harness.analysis.prices import Prices
 from harness.analysis.result import Result
 from harness.backends import rules_for
 from harness.check import CheckResult, Example
+from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.run.measurement import HotKey, LayoutMeasurement

@@ -5,8 +5,8 @@ import locust.env  # isort: skip
 import gevent
 from gevent.event import Event
 
-from harness.backends.meter import current_meter
 from harness.data.operation import Operation
+from harness.meter import current_meter
 from harness.run.recorder import Recorder, Totals, receive
 from harness.run.turn import Caller, Turn
 

@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from harness.backends.target import Owned, TargetInfo
 from harness.errors import BadInput
 from harness.run.job import Job
 from harness.scenarios import loads
 from harness.scenarios.dealing import Call, Dealer, round_counts
 from harness.study import StudySource
+from harness.target import Owned, TargetInfo
 
 TARGET = "http://127.0.0.1:1"
 

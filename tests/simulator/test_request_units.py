@@ -4,7 +4,7 @@ from statistics import median
 
 import pytest
 
-from harness.analysis import request_units as ru
+from harness.forecast import request_units as ru
 from tests.simulator.support import PUBLISHED
 
 POINTS = [row for row in PUBLISHED.values() if row["operation"] != "query"]

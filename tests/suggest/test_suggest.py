@@ -8,9 +8,9 @@ from functools import cache
 import pytest
 from ruamel.yaml import YAML
 
-from harness.analysis.prices import Prices
-from harness.analysis.projection import forecast
 from harness.backends import rules_for
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.report.suggestions import render

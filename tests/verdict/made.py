@@ -6,11 +6,10 @@ from functools import cache
 import numpy as np
 
 from harness.analysis.design import design_of
-from harness.analysis.prices import Prices
 from harness.analysis.result import conclude
 from harness.backends import rules_for
-from harness.backends.target import TargetInfo
 from harness.check import CheckResult
+from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.run.histogram import Histogram
 from harness.run.job import Job
@@ -25,6 +24,7 @@ from harness.run.measurement import (
     Timings,
 )
 from harness.study import find_study, load_study
+from harness.target import TargetInfo
 
 SIMULATOR = TargetInfo("cosmos", "Cosmos DB simulator", None, "modelled", "RU", True, False, None)
 EMULATOR = replace(SIMULATOR, product="Cosmos DB emulator", charge="unknown", bills_by_request=False)

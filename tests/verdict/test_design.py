@@ -1,6 +1,6 @@
 from harness.analysis.design import design_of
-from harness.analysis.prices import Prices
 from harness.backends import rules_for
+from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
 from tests.verdict.made import designs

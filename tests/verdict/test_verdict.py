@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from harness.analysis.forecast import Breach, Cost
 from harness.check import CheckResult
+from harness.forecast.model import Breach, Cost
 from harness.run.histogram import Histogram
 from harness.run.measurement import LayoutMeasurement
 from tests.verdict.made import AZURE, CASSANDRA, EMULATOR, SIMULATOR, SOURCE, designs, layout, result

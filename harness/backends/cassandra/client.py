@@ -16,8 +16,8 @@ from harness.backends.cassandra.pending import Pending, Route
 from harness.backends.cassandra.services import identify
 from harness.backends.cassandra.settings import parse
 from harness.backends.cassandra.statement import Statement
-from harness.backends.target import Owned
 from harness.errors import RequestFailed
+from harness.target import Owned
 
 __all__ = ["CassandraClient", "Pending", "Statement"]
 

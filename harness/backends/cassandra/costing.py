@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from math import ceil, log2
 
-from harness.analysis import keyspaces_units
-from harness.analysis.costing import MB, Found, Limit, Offer, Reading, Weight, Work, Writing
-from harness.analysis.distribution import Distribution, total
-from harness.analysis.forecast import Draw, TableSize
-from harness.analysis.prices import HOURS, KeyspacesPrices, Prices
 from harness.backends.cassandra.counters import Counters
 from harness.backends.cassandra.rules import Rules, indexed, is_keyed
+from harness.forecast import keyspaces_units
+from harness.forecast.costing import MB, Found, Limit, Offer, Reading, Weight, Work, Writing
+from harness.forecast.distribution import Distribution, total
+from harness.forecast.model import Draw, TableSize
+from harness.forecast.prices import HOURS, KeyspacesPrices, Prices
 from harness.plan.steps import LayoutPlan
 from harness.study.fields import Type, Value
 from harness.study.layouts import Collection

@@ -14,8 +14,8 @@ from gevent.lock import Semaphore
 from harness.backends.cassandra.cluster import AGREEMENT_S
 from harness.backends.cassandra.failures import translated
 from harness.backends.cassandra.settings import Service, Settings
-from harness.backends.target import Owned
 from harness.errors import BadInput, RequestFailed, TargetFailed
+from harness.target import Owned
 
 MARK = "nosql_harness_mark"  # a table whose one row names its keyspace and the run that made it
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from cassandra import ConsistencyLevel, protocol
 
-from harness.analysis import keyspaces_units
 from harness.backends.cassandra.failures import failure
 from harness.backends.cassandra.internals import Watcher
 from harness.backends.cassandra.settings import Service
 from harness.backends.cassandra.statement import Encoded
-from harness.backends.meter import current_meter
+from harness.forecast import keyspaces_units
+from harness.meter import current_meter
 
 _HALF_PRICE = (ConsistencyLevel.ONE, ConsistencyLevel.LOCAL_ONE)
 

@@ -16,8 +16,8 @@ from harness.backends.cassandra.internals import HEADER, VERSION, Connection, Ro
 from harness.backends.cassandra.metering import measured_charge, read_charge, write_charge
 from harness.backends.cassandra.settings import Service
 from harness.backends.cassandra.statement import Encoded, Statement
-from harness.backends.meter import current_meter
 from harness.errors import RequestFailed
+from harness.meter import current_meter
 
 RETRIES = 3  # of one page
 _PAUSES_S = (0.02, 0.1, 0.5)  # before each retry, when there is no other node to turn to at once

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from harness.backends import columns
 from harness.backends.cassandra import statements
+from harness.backends.cassandra.columns import columns_of
 from harness.backends.cassandra.rules import indexed
 from harness.backends.cassandra.tables import Column, Table
 from harness.backends.cassandra.values import Types, quoted
@@ -51,6 +53,9 @@ class Schema:
     @staticmethod
     def script(ddls: dict[str, str]) -> str:
         return "\n\n\n".join(f"-- Layout {layout}\n\n{ddl}" for layout, ddl in ddls.items())
+
+    def diagram(self, collection: Collection) -> list[columns.Column]:
+        return columns_of(self.members[collection])
 
     def sample(self, collection: Collection, row: Row) -> Row:
         member = self.members[collection]

@@ -6,7 +6,7 @@ from typing import Any
 from cassandra import Unauthorized
 
 from harness.backends.cassandra.settings import Service
-from harness.backends.target import TargetInfo
+from harness.target import TargetInfo
 
 _PRODUCTS: dict[Service, str] = {
     "cassandra": "Apache Cassandra",

@@ -21,8 +21,8 @@ from harness.backends.cosmos.sdk_internals import prefer_regions, relax_to_sessi
 from harness.backends.cosmos.settings import Settings, parse
 from harness.backends.cosmos.transport import Transport
 from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
-from harness.backends.target import Owned, TargetInfo
 from harness.errors import BadInput, HarnessError, TargetFailed
+from harness.target import Owned, TargetInfo
 
 __all__ = [
     "CROSS_PARTITION",

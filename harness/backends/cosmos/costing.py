@@ -6,16 +6,16 @@ from math import ceil
 import numpy as np
 import orjson
 
-from harness.analysis import request_units
-from harness.analysis.costing import GB, KB, MB, Limit, Offer, Reading, Weight, Work, Writing
-from harness.analysis.distribution import ZERO, Distribution, total
-from harness.analysis.forecast import Draw, TableSize
-from harness.analysis.prices import HOURS, CosmosPrices, Prices
-from harness.analysis.samples import SAMPLES, sample_row, sample_values
-from harness.analysis.sizing import Rows
 from harness.backends.cosmos.schema import Schema
 from harness.backends.cosmos.statements import is_point
 from harness.backends.cosmos.writes import MAX_BATCH_OPERATIONS
+from harness.forecast import request_units
+from harness.forecast.costing import GB, KB, MB, Limit, Offer, Reading, Weight, Work, Writing
+from harness.forecast.distribution import ZERO, Distribution, total
+from harness.forecast.model import Draw, TableSize
+from harness.forecast.prices import HOURS, CosmosPrices, Prices
+from harness.forecast.samples import SAMPLES, sample_row, sample_values
+from harness.forecast.sizing import Rows
 from harness.plan.places import Place, shape_at
 from harness.plan.steps import Edit, LayoutPlan, Update, table_of
 from harness.study.layouts import Collection

@@ -4,9 +4,9 @@ from harness.backends.cosmos.client import CosmosClient
 from harness.backends.cosmos.rules import Rules
 from harness.backends.cosmos.schema import Schema
 from harness.backends.cosmos.storage import Storage
-from harness.backends.target import TargetInfo
 from harness.errors import BadInput
 from harness.plan.steps import LayoutPlan
+from harness.target import TargetInfo
 
 
 class Database:

@@ -15,8 +15,8 @@ from azure.cosmos.exceptions import (
 )
 
 from harness.backends.cosmos.transport import retry_after_s
-from harness.backends.meter import current_meter
 from harness.errors import ErrorKind, RequestFailed
+from harness.meter import current_meter
 
 _KINDS: dict[int, ErrorKind] = {
     404: "not_found",

@@ -19,8 +19,8 @@ from azure.cosmos.exceptions import (
 )
 
 from harness.backends.cosmos.settings import Settings, Throughput
-from harness.backends.target import Owned
 from harness.errors import BadInput, TargetFailed
+from harness.target import Owned
 
 Definition = Mapping[str, Any]  # as in the REST API: id, partitionKey, indexingPolicy, defaultTtl
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from harness.backends import columns
+from harness.backends.cosmos.columns import columns_of
 from harness.backends.cosmos.items import KIND, Items
 from harness.backends.cosmos.statements import is_point, patch_target, select
 from harness.backends.names import namespace, plain
@@ -104,6 +106,9 @@ class Schema:
     def script(ddls: dict[str, str]) -> str:
         databases = [{"layout": layout} | each for layout, ddl in ddls.items() for each in json.loads(ddl)]
         return json.dumps(databases, indent=2, ensure_ascii=False)
+
+    def diagram(self, collection: Collection) -> list[columns.Column]:
+        return columns_of(self.items[collection])
 
     def sample(self, collection: Collection, row: Row) -> Row:
         return self.items[collection].item(row)

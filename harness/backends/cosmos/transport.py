@@ -18,7 +18,7 @@ from azure.core.utils import CaseInsensitiveDict
 from geventhttpclient.connectionpool import ConnectionPool, SSLConnectionPool
 from geventhttpclient.response import HTTPSocketPoolResponse
 
-from harness.backends.meter import current_meter
+from harness.meter import current_meter
 
 _POOL_SIZE = 4096  # a cap; sockets are opened as they are needed
 _CONNECT_TIMEOUT_S = 5.0

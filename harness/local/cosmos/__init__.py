@@ -1,4 +1,4 @@
-"""A Cosmos DB simulator that speaks the REST protocol and charges by `harness.analysis.request_units`."""
+"""A Cosmos DB simulator that speaks the REST protocol and charges by `harness.forecast.request_units`."""
 
 import subprocess
 import sys

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from harness.analysis.request_units import Path
+from harness.forecast.request_units import Path
 from harness.local.cosmos.indexes import Item, Key, Lookup, Ordering
 from harness.local.cosmos.policy import Policy, parse_path
 from harness.local.cosmos.protocol import Json, Refused, Request, expect, not_implemented, parse, throttled

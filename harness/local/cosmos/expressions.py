@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from harness.analysis.request_units import Path
+from harness.forecast.request_units import Path
 from harness.local.cosmos.grammar import Node
 from harness.local.cosmos.protocol import Json, Refused, not_implemented, parse
 from harness.local.cosmos.values import UNDEFINED, at, equal, same_type

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from harness.analysis.request_units import Path
+from harness.forecast.request_units import Path
 from harness.local.cosmos.protocol import Json
 from harness.local.cosmos.values import UNDEFINED, Order, all_at, rank, sort_key
 

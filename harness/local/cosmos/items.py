@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from harness.analysis import request_units
+from harness.forecast import request_units
 from harness.local.cosmos.container import SYSTEM_FIELDS, Container
 from harness.local.cosmos.indexes import Item
 from harness.local.cosmos.patch import apply_patch

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from harness.analysis.request_units import Indexed, Path
+from harness.forecast.request_units import Indexed, Path
 from harness.local.cosmos.protocol import Json, Refused, expect
 from harness.local.cosmos.values import ELEMENT, Order
 

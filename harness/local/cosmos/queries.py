@@ -6,7 +6,7 @@ from itertools import count
 
 import orjson
 
-from harness.analysis import request_units
+from harness.forecast import request_units
 from harness.local.cosmos.container import Container
 from harness.local.cosmos.expressions import ROWS, Scope
 from harness.local.cosmos.indexes import Item

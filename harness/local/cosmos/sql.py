@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from harness.analysis.request_units import Path
+from harness.forecast.request_units import Path
 from harness.local.cosmos.expressions import (
     AGGREGATES,
     Expression,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from harness.analysis.request_units import Path
+from harness.forecast.request_units import Path
 
 UNDEFINED: Any = object()
 ELEMENT = 0  # in a path: any element of an array

@@ -12,8 +12,8 @@ from azure.core.credentials import AccessToken
 from azure.cosmos import PartitionKey
 
 from harness.backends.cosmos.client import CosmosClient, Create, Patch, Replace, Upsert
-from harness.backends.target import Owned
 from harness.errors import BadInput, TargetFailed
+from harness.target import Owned
 from tests.cosmos.support import Gateway, definition, fails_as, item, metered, new_container, unique
 
 TOKEN = "x-ms-session-token"

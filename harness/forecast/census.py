@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from harness.analysis.distribution import ONE, Distribution
-from harness.analysis.samples import fake_shares
 from harness.data import fanout
+from harness.forecast.distribution import ONE, Distribution
+from harness.forecast.samples import fake_shares
 from harness.plan.estimates import Estimates
 from harness.study import fields
 from harness.study.entities import Entity, Fanout, Link, Path

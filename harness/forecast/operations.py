@@ -7,12 +7,12 @@ from math import prod
 
 import numpy as np
 
-from harness.analysis.census import Match, Matches, key_matches
-from harness.analysis.costing import Found, Reading, Work, Writing
-from harness.analysis.distribution import ONE, ZERO, Distribution, total
-from harness.analysis.reach import Reach
-from harness.analysis.sizing import Sizing
 from harness.data.fanout import hottest_share
+from harness.forecast.census import Match, Matches, key_matches
+from harness.forecast.costing import Found, Reading, Work, Writing
+from harness.forecast.distribution import ONE, ZERO, Distribution, total
+from harness.forecast.reach import Reach
+from harness.forecast.sizing import Sizing
 from harness.plan.estimates import Estimates
 from harness.plan.nodes import Node
 from harness.plan.places import way_up

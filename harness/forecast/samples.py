@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from harness.analysis.distribution import Distribution
 from harness.data.chance import Dice
 from harness.data.values import maker
+from harness.forecast.distribution import Distribution
 from harness.plan.mutations import keyed
 from harness.plan.places import Place
 from harness.study import fields

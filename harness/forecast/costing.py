@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from harness.analysis.distribution import Distribution
-from harness.analysis.forecast import Draw, TableSize
-from harness.analysis.prices import Prices, ServicePrices
-from harness.backends import Kind
+from harness.forecast.distribution import Distribution
+from harness.forecast.model import Draw, TableSize
+from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, LayoutPlan, Query, Term, Write
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.study.shapes import Row
+from harness.target import Kind
 
 if TYPE_CHECKING:
-    from harness.analysis.sizing import Rows
+    from harness.forecast.sizing import Rows
 
 KB, MB, GB = 1024, 1024**2, 1024**3
 

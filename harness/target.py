@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Kind = Literal["cosmos", "cassandra"]
+
 
 @dataclass(frozen=True)
 class TargetInfo:
-    database: Literal["cosmos", "cassandra"]
+    database: Kind
     product: str  # "Cosmos DB simulator", "Apache Cassandra", "Amazon Keyspaces", ...
     version: str | None
     charge: Literal["measured", "modelled", "unknown"]

@@ -4,11 +4,11 @@ from collections.abc import Collection as Names
 from functools import cache
 from typing import Literal
 
-from harness.analysis.census import OVERVIEW, Census, Viewpoint, key_matches
-from harness.analysis.costing import Costing
-from harness.analysis.distribution import ZERO, Distribution, total
-from harness.analysis.forecast import CollectionSize, Extent, TableSize
-from harness.analysis.samples import SAMPLES, sample_row
+from harness.forecast.census import OVERVIEW, Census, Viewpoint, key_matches
+from harness.forecast.costing import Costing
+from harness.forecast.distribution import ZERO, Distribution, total
+from harness.forecast.model import CollectionSize, Extent, TableSize
+from harness.forecast.samples import SAMPLES, sample_row
 from harness.plan.places import Place
 from harness.plan.steps import table_of
 from harness.study.layouts import Collection

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Literal
 
-from harness.analysis.census import Census
-from harness.analysis.costing import GB, KB, MB, Limit
-from harness.analysis.forecast import Breach, Draw
-from harness.analysis.operations import Step
-from harness.analysis.sizing import Sizing
+from harness.forecast.census import Census
+from harness.forecast.costing import GB, KB, MB, Limit
+from harness.forecast.model import Breach, Draw
+from harness.forecast.operations import Step
+from harness.forecast.sizing import Sizing
 from harness.plan.steps import LayoutPlan
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest

@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from math import ceil
 from typing import TypedDict
 
-from harness.analysis import limits
-from harness.analysis.census import Census
-from harness.analysis.costing import GB, Costing, costing_for, tariff_for
-from harness.analysis.forecast import Bill, Breach, Cost, Draw, Forecast, Money, PatternForecast, TableSize
-from harness.analysis.operations import Step, steps
-from harness.analysis.prices import Prices
-from harness.analysis.sizing import Scales, Sizing
-from harness.backends import Kind
-from harness.backends.target import TargetInfo
+from harness.forecast import limits
+from harness.forecast.census import Census
+from harness.forecast.costing import GB, Costing, costing_for, tariff_for
+from harness.forecast.model import Bill, Breach, Cost, Draw, Forecast, Money, PatternForecast, TableSize
+from harness.forecast.operations import Step, steps
+from harness.forecast.prices import Prices
+from harness.forecast.sizing import Scales, Sizing
 from harness.plan.steps import LayoutPlan
 from harness.study.patterns import Pattern
+from harness.target import Kind, TargetInfo
 
 
 def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from harness.analysis.census import Census, Match, Matches, Viewpoint, beyond, identifies
-from harness.analysis.distribution import ONE, Distribution
 from harness.data.rounds import subject
+from harness.forecast.census import Census, Match, Matches, Viewpoint, beyond, identifies
+from harness.forecast.distribution import ONE, Distribution
 from harness.plan.estimates import RANGE_SHARE
 from harness.plan.nodes import Node, local
 from harness.plan.places import seen_from, shape_at

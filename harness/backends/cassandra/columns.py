@@ -1,0 +1,35 @@
+"""A collection's share of its table, for diagrams."""
+
+from harness.backends.cassandra.rules import indexed
+from harness.backends.cassandra.tables import Member
+from harness.backends.columns import Column, copy_of, nested
+from harness.study.fields import Type
+
+
+def _cql_type(type: Type) -> str:
+    if type.item:
+        return f"{type.name}<{'text, ' * (type.name == 'map')}{_cql_type(type.item)}>"
+    return type.label or type.name
+
+
+def columns_of(member: Member) -> list[Column]:
+    collection = member.collection
+    table, names = member.table, {stored: name for name, stored in member.columns.items()}
+    columns = []
+    for stored in table.columns.values():
+        if stored not in names and stored not in member.constants:
+            continue
+        name = names.get(stored, "")
+        if nest := collection.shape.nests.get(name):
+            column = nested(stored.name, stored.type, nest, _cql_type)
+        else:
+            column = Column(name=stored.name, type=stored.type, copy_of=copy_of(collection, name))
+        if stored in table.partition:
+            column.role = "partition"
+        elif stored in table.clustering:
+            column.role = "descending" if stored.descending else "ascending"
+        elif stored.static or stored.type == "counter":
+            column.role = "static" if stored.static else "counter"
+        column.indexed = name in indexed(collection)
+        columns.append(column)
+    return columns

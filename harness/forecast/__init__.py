@@ -1,0 +1,1 @@
+"""Sizes, limits, charges and money at production size, from the plans alone."""
