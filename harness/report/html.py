@@ -9,12 +9,12 @@ from functools import partial
 
 from markupsafe import Markup
 
-from harness.analysis.columns import Column
 from harness.analysis.design import CollectionDesign
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE, Ratio
 from harness.analysis.wording import brief, money, number, size, times
+from harness.backends.columns import Column
 from harness.report import charts, designs, evidence, summary
 from harness.report.charts import Axis, Bar, Series
 from harness.report.pages import TEMPLATES
