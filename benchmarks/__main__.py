@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 
-from benchmarks import footprint, generating, load, verdicts, wide
+from benchmarks import footprint, generating, latte, load, verdicts, wide
 from benchmarks.tools import Line
 from harness.cli.targets import started
 
@@ -26,6 +26,7 @@ def main(names: list[str]) -> int:
             "generating": generating.lines,
             "memory": lambda: footprint.memory(url("cassandra")),
             "start-up": footprint.start_up,
+            "latte": lambda: latte.lines(url("cassandra")),
             "verdicts": lambda: verdicts.lines(url("cassandra")),
             "soak": lambda: footprint.soak(url("cosmos")),
             "wide-cosmos": lambda: wide.lines(url("cosmos")),

@@ -37,20 +37,27 @@ def _output(*arguments: object, **variables: str) -> str:
     ).stdout
 
 
+def points(work: str) -> str:
+    return (HERE / "studies" / "points.yaml").read_text() + f"  {work}: {PATTERNS[work]}\n"
+
+
+def ours(url: str, work: str) -> tuple[float, str]:
+    """Operations for each CPU second of the command, the master and the worker, and where the data stays."""
+    run = _compare(points(work), url, "--users", USERS, "--duration", SECONDS, "--keep")
+    return run.operations / run.spent("measure")[1], f"nh_{run.result['settings']['run']}_plain"
+
+
 def _operations(name: str, url: str, work: str, target: float) -> Line:
-    """Ours counts the CPU of the command, the master and the worker, drawing the operations included."""
-    study = (HERE / "studies" / "points.yaml").read_text() + f"  {work}: {PATTERNS[work]}\n"
-    run = _compare(study, url, "--users", USERS, "--duration", SECONDS, "--keep")
+    rate, namespace = ours(url, work)
     baseline = _output(
         *("locust", "-f", HERE / "baselines" / "locustfile.py", "--headless", "--only-summary"),
         *("--host", url, "--users", USERS, "--spawn-rate", USERS, "--run-time", 120),
         WORK=work,
-        NAMESPACE=f"nh_{run.result['settings']['run']}_plain",
+        NAMESPACE=namespace,
         SECONDS_MEASURED=str(SECONDS),
     )
     clean(url)
-    ours = run.operations / run.spent("measure")[1]
-    return Line.of_rates(f"{name}, operations per CPU second", ours, float(baseline), target)
+    return Line.of_rates(f"{name}, operations per CPU second", rate, float(baseline), target)
 
 
 def _loading(url: str, rows: int, baseline_rows: int) -> tuple[Run, list[float]]:

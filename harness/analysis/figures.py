@@ -39,6 +39,7 @@ class Figures(BaseModel):
     """Counts are the run's own. In the mix, every mean, share and percentile is weighted by `rate`."""
 
     rate: float  # in production
+    handwritten: bool = False  # for the mix: any of its patterns
     operations: int
     errors: int
     never_started: int
@@ -134,6 +135,7 @@ def _figures(
     # The client counts units even for a layout that the billed service cannot hold, where they mean nothing.
     charged = target.charge == "measured" or (target.charge == "modelled" and not forecast.unknown)
     return Figures(
+        handwritten=any(p.handwritten for p in patterns.values()),
         rate=sum(pattern.rate for pattern in patterns.values()),
         operations=total.operations,
         errors=total.failures,

@@ -31,8 +31,9 @@ def mutations(
     for write in writes:
         collection = write.collection
         if isinstance(write, Insert):
-            for record in {record: None for node in write.rows for record in known.members(node)}:
-                yield Put(collection, keyed(collection, outcome.row(record, collection.shape)))
+            for record in outcome.created:
+                if record.entity is collection.entity:
+                    yield Put(collection, keyed(collection, outcome.row(record, collection.shape)))
         elif isinstance(write, Delete):
             for key in _keys(write, known, bounds):
                 if (collection, key) not in removed:

@@ -18,6 +18,7 @@ from harness.study.shapes import Nest, Row, Shape
 
 class Outcome:
     def __init__(self, known: Known, plan: Plan, operation: Operation, created: list[KnownRecord]) -> None:
+        self.created = created
         self._known = known
         self._added: dict[tuple[KnownRecord, str], Value] = {}
         self._assigned: dict[tuple[KnownRecord, str], Value] = {}
@@ -31,9 +32,10 @@ class Outcome:
                     changes[record, assignment.attribute] = (
                         values[assignment.attribute] if is_fresh else assignment.value
                     )
-        updated = [record for record, _ in (*self._added, *self._assigned)]
-        for record in dict.fromkeys([*created, *self._deleted, *updated]):
-            self._update_tallies(record)
+        if plan.moves_tallies:
+            updated = [record for record, _ in (*self._added, *self._assigned)]
+            for record in dict.fromkeys([*created, *self._deleted, *updated]):
+                self._update_tallies(record)
 
     def _update_tallies(self, child: KnownRecord) -> None:
         for ref in child.entity.refs.values():
@@ -59,7 +61,14 @@ class Outcome:
         return round(value + self._added[key], PLACES) if key in self._added else value
 
     def row(self, record: KnownRecord, shape: Shape) -> Row:
-        row = {column: self.value(record, path) for column, path in shape.columns.items()}
+        # A new record is never changed by its own operation, so most of a new row needs no looking into.
+        own = record.values if record.created else {}
+        row = {
+            column: own[path.attribute]
+            if path.attribute in own and not path.refs
+            else self.value(record, path)
+            for column, path in shape.columns.items()
+        }
         for name, nest in shape.nests.items():
             row[name] = self._nested(record, nest)
         return row

@@ -46,8 +46,10 @@ class _Planner:
         caller = self._caller
         inline, deferred = (self._read(), Phase()) if self._pattern.kind == "read" else self._write()
         seeds = tuple(caller.seeds.items())
+        effects = self._effects
+        tallies = any(effect.attribute in effect.node.entity.tallies for effect in effects.all)
         return Plan(
-            self._pattern, caller.root, seeds, caller.changed, self._effects.deleted, inline, deferred
+            self._pattern, caller.root, seeds, caller.changed, effects.deleted, tallies, inline, deferred
         )
 
     def _read(self) -> Phase:

@@ -168,6 +168,7 @@ class Plan:
     seeds: tuple[tuple[Node, dict[str, Given]], ...]  # records that the caller's values describe
     changed: tuple[Node, ...]  # the records of each of the pattern's changes
     deleted: tuple[Node, ...]  # cascades included
+    moves_tallies: bool  # of records that it neither creates nor deletes
     inline: Phase
     deferred: Phase  # after the caller has its answer
 

@@ -29,6 +29,8 @@ class Writer:
     def send(self, changes: Sequence[Mutation | Move], consistency: Consistency) -> None:
         meter, wrote = current_meter.get(), False
         for attempt in range(ATTEMPTS):
+            if not changes:
+                return
             charge = meter.charge
             lost = self._attempt(changes, consistency)
             if not lost:

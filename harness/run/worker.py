@@ -55,6 +55,7 @@ class Worker:
             case Join():
                 self._bench = Bench(task.job)
                 gc.freeze()  # From here on a collection need not look at the libraries or the study.
+                gc.set_threshold(100_000)  # nor at a chunk of rows, again and again while it is on its way
             case LoadLayout():
                 self._load(task, order, reply)
             case Draw():

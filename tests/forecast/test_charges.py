@@ -101,7 +101,7 @@ def test_unbacked_charges_are_named():
 
 def test_keyspaces_bills_whole_rows_whatever_a_query_returns():
     edit = forecast_of(shop(100), "referenced", "cassandra").patterns["edit"]
-    assert edit.production.charge == 1 + np.ceil(100 * 43 / 4096)  # only the orders' keys come back
+    assert edit.production.charge == 1 + 1  # only the key of the one order comes back
     assert edit.charge == 1 + np.ceil(100 * 444 / 4096)
 
 

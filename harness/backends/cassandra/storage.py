@@ -20,7 +20,7 @@ from harness.study.shapes import Row
 
 _LEVELS = {"eventual": "LOCAL_ONE", "session": "LOCAL_QUORUM", "strong": "QUORUM"}
 _LOADED_AT_ONCE = 100  # rows of one partition
-_IN_FLIGHT = 128  # of one operation, or of a loader
+_IN_FLIGHT = 512  # of one operation, or of a loader
 
 
 class Handles(NamedTuple):
@@ -71,6 +71,10 @@ class Storage:
 
     def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
         level, sends = _LEVELS[consistency], []
+        if len(batches) == len(batches[0]) == 1:
+            if alone := self._binders[batches[0][0].collection].bind(batches[0][0]):
+                self._client.submit(self._client.prepare(alone[0]), alone[1], level).get()
+            return []
         for batch in batches:
             bound = [b for mutation in batch if (b := self._binders[mutation.collection].bind(mutation))]
             sends += self._sends(bound, bool(self._binders[batch[0].collection].counters), level, len(batch))
