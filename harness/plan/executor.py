@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
 from harness.meter import current_meter
+from harness.plan.direct import direct
 from harness.plan.handwritten import Handwritten, call
 from harness.plan.known import Known, KnownRecord, Unknown
 from harness.plan.mutations import Displaced, mutations
 from harness.plan.nodes import Node
 from harness.plan.outcome import Outcome
 from harness.plan.reading import Bounds, Reader
-from harness.plan.requests import Read
-from harness.plan.steps import LayoutPlan, Phase, Plan, Query
+from harness.plan.steps import LayoutPlan, Phase, Plan
 from harness.plan.writing import ATTEMPTS, Writer, pause
 from harness.study.layouts import Collection
-from harness.study.shapes import Given, Row, Shape
+from harness.study.shapes import Row, Shape
 
 if TYPE_CHECKING:
     from harness.backends.base import LoadedLayout
@@ -41,7 +41,7 @@ class Executor:
         self._bounds = bounds
         self._reader = Reader(storage, bounds)
         self._writer = Writer(storage, self._reader)
-        self._direct = {name: reads for name, p in plan.plans.items() if (reads := _direct_reads(p))}
+        self._direct = {name: direct(p, self._reader, self._writer) for name, p in plan.plans.items()}
         self.collections = list(plan.collections.values())
         lagging = any(c.base for c in self.collections) or any(
             pattern.consistency == "eventual" for pattern in plan.study.patterns.values()
@@ -54,17 +54,12 @@ class Executor:
         The last rows of a read are left as the driver decoded them, under every layout alike.
         """
         name = operation.pattern
+        if straight := self._direct.get(name):
+            return straight(operation), None
         if name in self._handwritten:
             answer = call(self._handwritten[name], self._storage.sdk, operation)
             return answer is None or bool(answer), None
         plan = self._plan.plans[name]
-        if name in self._direct:
-            given = operation.given
-            reads = [
-                Read(query, tuple([given[k] for k in partition]) or None, tuple([given[k] for k in terms]))
-                for query, partition, terms in self._direct[name]
-            ]
-            return any(self._reader.send(reads, plan.pattern.consistency)), None
         if plan.pattern.kind != "read":
             return True, self._write(plan, operation)
         known, _ = self._start(plan, operation)
@@ -147,21 +142,6 @@ class Executor:
 
 def _vanished(missing: Unknown) -> RequestFailed:
     return RequestFailed("not_found", f"{missing} is not stored where the layout should have it")
-
-
-def _direct_reads(plan: Plan) -> list[tuple[Query, list[str], list[str]]] | None:
-    """For a read of one stage that takes only the caller's values, their names. It needs no bookkeeping."""
-    if plan.pattern.kind != "read" or len(plan.inline.stages) != 1:
-        return None
-    reads = []
-    for query in plan.inline.stages[0]:
-        partition = [None if address.part.compute else address.equal for address in query.lead.partition]
-        terms = [term.source for term in query.lead.terms]
-        names = [source.name for source in (*partition, *terms) if isinstance(source, Given)]
-        if len(names) < len(partition) + len(terms):
-            return None
-        reads.append((query, names[: len(partition)], names[len(partition) :]))
-    return reads
 
 
 def _assemble(known: Known, record: KnownRecord, node: Node, shape: Shape) -> Row:

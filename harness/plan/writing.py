@@ -29,8 +29,6 @@ class Writer:
     def send(self, changes: Sequence[Mutation | Move], consistency: Consistency) -> None:
         meter, wrote = current_meter.get(), False
         for attempt in range(ATTEMPTS):
-            if not changes:
-                return
             charge = meter.charge
             lost = self._attempt(changes, consistency)
             if not lost:
@@ -55,18 +53,19 @@ class Writer:
                     waiting.append(change)
                 else:
                     first.append(Put(change.collection, change.row))
-        lost = set(map(id, self._write(first, consistency)))
+        lost = set(map(id, self.write(first, consistency)))
         puts = [Put(move.collection, move.row) for move in waiting if id(move.remove) not in lost]
-        if puts and self._write(puts, consistency):
+        if self.write(puts, consistency):
             raise Displaced(puts[0].collection, wrote=True)
         return [change for change in changes if id(_opening(change)) in lost] if lost else []
 
-    def _write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
+    def write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
+        """Once, with no second try. Returns those that lost a race, which puts alone never do."""
         batches: dict[tuple[str, Key], list[Mutation]] = {}
         for mutation in mutations:
             batches.setdefault((table_of(mutation.collection), _partition(mutation)), []).append(mutation)
         current_meter.get().partitions.extend(batches)
-        return self._storage.write(list(batches.values()), consistency)
+        return self._storage.write(list(batches.values()), consistency) if batches else []
 
     def _renewed(
         self, lost: list[Mutation | Move], consistency: Consistency, wrote: bool
