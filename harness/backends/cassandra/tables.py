@@ -83,7 +83,7 @@ class Table:
         self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}
 
     def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> Column:
-        name = name if re.fullmatch(r"\w+", name, re.ASCII) else plain(name)  # an index takes no other
+        name = name if re.fullmatch(r"\w{1,48}", name, re.ASCII) else plain(name)  # an index takes no other
         column = Column(unused(name, self.columns), codec, type or codec.cql, **options)
         self.columns[column.name] = column
         return column
