@@ -1,10 +1,10 @@
-"""Every bundled study at its own size and at ten times it, and shapes that the code was not tuned on."""
+"""Each bundled study's first layout at its size and at ten times it, and shapes that nothing was tuned on."""
 
 from collections.abc import Iterator
 
 from benchmarks.tools import HERE, Line, Run, compare, seconds_of
 from harness.backends import kind_of
-from harness.study import bundled_studies
+from harness.study import bundled_studies, find_study, load_study
 
 SHORT = ("--duration", 1, "--rate", 100)
 
@@ -16,8 +16,9 @@ def _data_s(run: Run) -> float:
 def lines(url: str) -> Iterator[Line]:
     kind = kind_of(url)
     for study in bundled_studies():
+        options = ("--layouts", next(iter(load_study(find_study(study)).layouts)), *SHORT)
         small, large = (
-            _data_s(compare(study, url, "--scale", scale, *SHORT, every_s=0.2)) for scale in (1, 10)
+            _data_s(compare(study, url, "--scale", scale, *options, every_s=0.1)) for scale in (1, 10)
         )
         work = f"`{study}` on {kind}: load, check and audit, ten times the size against once"
         yield Line(
