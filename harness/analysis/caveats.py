@@ -107,7 +107,9 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
     if dead := measurement.dead_workers:
         yield Caveat(kind="dead_workers", message=f"{counted(len(dead), 'worker')} died: {listed(dead)}.")
     for left in measurement.not_removed:
-        yield Caveat(kind="not_removed", message=f"Not removed: {left}. Run `nosql-harness clean`.")
+        yield Caveat(
+            kind="not_removed", message=f"Not removed: {left}. Run `nosql-harness clean --target URL`."
+        )
 
 
 def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> str:

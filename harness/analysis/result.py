@@ -64,8 +64,12 @@ class Result(BaseModel):
         wrong = any(layout.check and layout.check.mismatches for layout in self.layouts.values())
         if wrong or any(threshold.status == "missed" for threshold in self.thresholds):
             return 1
-        left_behind = any(warning.kind == "not_removed" for warning in self.warnings)
-        return 3 if self.verdict.failed or left_behind else 0
+        return 3 if self.verdict.failed or self.left_behind else 0
+
+    @property
+    def left_behind(self) -> list[str]:
+        """The warnings about data that could not be removed."""
+        return [warning.message for warning in self.warnings if warning.kind == "not_removed"]
 
     @property
     def ranked(self) -> dict[str, LayoutResult]:

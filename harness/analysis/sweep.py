@@ -84,7 +84,7 @@ class Sweep(BaseModel):
     points: list[Point]
     pairs: list[Pair]  # none over the total rate
     capacities: dict[str, Capacity]  # only over the total rate
-    warnings: list[str]  # that hold at every value
+    warnings: list[str]  # that hold at every value, and of data that any value left behind
     not_measured: list[float]  # values that an interruption or a fault kept the sweep from
     exit_code: int
 
@@ -97,6 +97,8 @@ def conclude(parameter: Parameter, runs: Sequence[Run], not_measured: Sequence[f
     wrong = any(each.check and each.check.mismatches for r in results for each in r.layouts.values())
     # To pass a threshold at some rate is what a sweep over the rate is for.
     code = max(int(wrong), *(result.exit_code for result in (results[:1] if over_rate else results)))
+    left_behind = [message for result in results for message in result.left_behind]
+    throughout = [each.message for each in first.warnings if all(each in r.warnings for r in results)]
     return Sweep(
         study=first.study.name,
         question=first.question,
@@ -110,9 +112,9 @@ def conclude(parameter: Parameter, runs: Sequence[Run], not_measured: Sequence[f
         points=[_point(run) for run in runs],
         pairs=[] if over_rate else [_pair(runs, *pair) for pair in combinations(names, 2)],
         capacities={name: _capacity(runs, name) for name in names} if over_rate else {},
-        warnings=[each.message for each in first.warnings if all(each in r.warnings for r in results)],
+        warnings=list(dict.fromkeys([*left_behind, *throughout])),
         not_measured=list(not_measured),
-        exit_code=3 if not_measured else code,
+        exit_code=3 if not_measured or left_behind else code,
     )
 
 

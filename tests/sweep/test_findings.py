@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from harness.analysis.caveats import Caveat
 from harness.analysis.parameter import OF_TOTAL_RATE, Parameter
 from harness.analysis.sweep import Run, conclude
 from harness.check import CheckResult
@@ -114,3 +115,12 @@ def test_names_stay_text_in_the_page():
 def test_a_value_is_read_as_the_study_reads_it(name, text, said):
     parameter, value = Parameter.of(name, load_study(find_study("orders", overrides={name: text})))
     assert f"{parameter.amount(value)} {parameter.noun}" == said
+
+
+@pytest.mark.parametrize("parameter", [EACH, OF_TOTAL_RATE])
+def test_data_that_one_value_left_behind_is_named(parameter):
+    first, second = (made.result(made.CASSANDRA, embedded=at_rate(n), referenced=at_rate(n)) for n in (1, 2))
+    second.warnings.append(Caveat(kind="not_removed", message="Not removed: nh_1_embedded."))
+    sweep = conclude(parameter, [Run(1, "at-1", first), Run(2, "at-2", second)])
+    assert "Not removed: nh_1_embedded." in words(sweep)
+    assert sweep.exit_code == 3
