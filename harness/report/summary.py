@@ -78,7 +78,7 @@ def side_by_side(result: Result) -> Table:
     if charge == "units" and target.charge != "unknown":
         note += f". Units are {target.unit}"
     if any(f.latency_ms.p99 is None for _, layouts in sections(result) for f in layouts.values()):
-        note += ". A dash for one means too few samples"
+        note += ". A dash for a time means too few samples"
     return by_pattern(result, cells, f"{note}.")
 
 

@@ -48,9 +48,8 @@ def _read(path: Path, label: str) -> str:
         with path.open("rb") as file:
             content = file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
-        raise BadInput(
-            f"There is no file or bundled study `{label}`. {advice(label, bundled_studies())}"
-        ) from None
+        known = [*bundled_studies(), *sorted(map(str, path.parent.glob("*.yaml")))]
+        raise BadInput(f"There is no file or bundled study `{label}`. {advice(label, known)}") from None
     except OSError as error:
         raise BadInput(f"{label}: cannot be read ({error.strerror}). Name a study's YAML file.") from None
     if len(content) > limits.FILE_BYTES:

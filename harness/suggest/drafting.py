@@ -224,7 +224,7 @@ def _why_embedded(place: Place, users: str) -> str:
     most = brief(round(longest(link) or 0))
     if not link.many:
         relation = "one-to-one"
-    elif len(link.target.refs) > 1:
+    elif len(link.target.refs) > 1 and set(link.target.fields) <= set(link.target.identity):
         relation = f"the short side of a many-to-many (up to {most}), as an array of ids"
     else:
         relation = f"one-to-few (up to {most})"

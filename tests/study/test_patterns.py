@@ -122,6 +122,8 @@ def test_thresholds():
     ("keys", "told"),
     [
         ("by: id", "needs one of `read`"),
+        ("get: order", "Did you mean `read`?"),
+        ("read: order, order: id desc", "a `-` before it to descend"),
         ("read: order, delete: order", "just one of"),
         ("read: ordr", "Did you mean `order`?"),
         ("read: order, whit: lines", "Did you mean `with`?"),

@@ -21,7 +21,7 @@ def complaints(study):
 
 def test_the_published_schema_is_current():
     published = json.loads((DOCS / "study.schema.json").read_text(encoding="utf-8"))
-    assert published == json_schema(), "docs/study.md has the command that writes it again"
+    assert published == json_schema(), "run: nosql-harness schema > docs/study.schema.json"
     Draft202012Validator.check_schema(published)
 
 

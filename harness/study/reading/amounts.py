@@ -107,9 +107,17 @@ def distance(node: Node, type: Type) -> float:
     return int(duration(node) // DAY)
 
 
+def span(node: Node) -> Word:
+    """A range or a single value, whose ends are yet to be read."""
+    text = word(node, "a value or a range such as 1..4")
+    if dashed := re.fullmatch(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)", text):
+        raise Fault(text, f"`{text}` is not a range. Write it with two dots: {dashed[1]}..{dashed[2]}.")
+    return text
+
+
 def ends(node: Node) -> tuple[Word, Word]:
     """The two ends of `a..b`. A single value is both."""
-    text = word(node, "a value or a range such as 1..4")
+    text = span(node)
     low, dots, high = text.partition("..")
     if dots and (not low.strip() or not high.strip() or high.startswith(".")):
         raise Fault(text, f"`{text}` is not a range. Write both ends with two dots between them, like 1..4.")

@@ -58,7 +58,7 @@ class Declared:
             raise Fault(name, f"`{name}` has no values. Name a Faker provider, such as `{name}: word`.")
         if isinstance(node, Word):
             node = Pairs(node.line, {node.part("faker"): node})
-        node = forms.pairs(node, "a field")
+        node = forms.pairs(node, FieldSpec.noun, FieldSpec.example)
         if "faker" in node:
             self.arguments = {key: value for key, value in node.items() if key not in BESIDE_A_PROVIDER}
             node = Pairs(node.line, {key: value for key, value in node.items() if key in BESIDE_A_PROVIDER})

@@ -44,6 +44,8 @@ class Spec(BaseModel):
         extra="forbid", alias_generator=lambda name: name.rstrip("_"), defer_build=True, frozen=True
     )
     noun: ClassVar[str]
+    example: ClassVar[str] = ""  # for whoever writes something other than a mapping
+    synonyms: ClassVar[dict[str, str]] = {}  # the keys that other tools' words stand for
     _keys: dict[str, Word] = PrivateAttr()
     _line: int = PrivateAttr()
 
@@ -52,12 +54,12 @@ class Spec(BaseModel):
         """Notes every fault. It carries on past a misspelt key, and past a bad value at a `spare` key."""
         fields = {name.rstrip("_"): field for name, field in cls.model_fields.items()}
         given, keys, sound = {}, {}, True
-        mapping = pairs(node, cls.noun)
+        mapping = pairs(node, cls.noun, cls.example)
         for key, value in mapping.items():
             meant: str | None = str(key)
             if key not in fields:
-                faults.add(Fault(key, f"{cls.noun} has no key `{key}`. {advice(key, fields)}"))
-                meant = nearest(key, fields)
+                meant = cls.synonyms.get(key) or nearest(key, fields)
+                faults.add(Fault(key, f"{cls.noun} has no key `{key}`. {advice(meant or key, fields)}"))
             if meant is None or (meant != key and meant in mapping):
                 sound = False
             elif not blank(value):
@@ -96,7 +98,7 @@ class Spec(BaseModel):
         """The one of these keys that the file gives."""
         found = [key for key in kinds if key in self._keys]
         if not found:
-            raise Fault(self, f"{self.noun} needs one of {listed(kinds)}. Add the one that you mean.")
+            raise Fault(self, f"{self.noun} needs one of {listed(kinds)}. Write it like {self.example}.")
         if len(found) > 1:
             raise Fault(self, f"{self.noun} takes just one of {listed(found)}. Remove the rest.")
         return found[0]
@@ -111,12 +113,18 @@ class Spec(BaseModel):
             raise Fault(key, f"{who} takes no `{key}`. {fix}.")
 
 
-def pairs(node: Node, noun: str = "this") -> Pairs:
+def pairs(node: Node, noun: str = "this", example: str = "") -> Pairs:
     if blank(node):
         return Pairs(node.line)
     if not isinstance(node, Pairs):
         found = "a list" if isinstance(node, Items) else f"`{node}`"
-        raise Fault(node, f"{noun} must be a mapping, not {found}. Write `name: value`, with the space.")
+        if example:
+            fix = f"Write it like {example}."
+        elif isinstance(node, Items):
+            fix = "Write `name: value`, with no dash or square brackets."
+        else:
+            fix = "Write `name: value`, with the space."
+        raise Fault(node, f"{noun} must be a mapping, not {found}. {fix}")
     return node
 
 
@@ -207,6 +215,7 @@ Name = Annotated[Word, Form(name, WORD)]
 Words = Annotated[list[Word], Form(words, list_of(WORD))]
 Renamed = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, map_of(WORD))))]
 Amount = Annotated[Word, Form(amounts.word, AMOUNT)]
+Range = Annotated[Word, Form(amounts.span, AMOUNT)]
 Count = Annotated[int, Form(amounts.counted, {"type": "integer", "minimum": 1})]
 Positive = Annotated[float, Form(amounts.positive, {"type": "number", "exclusiveMinimum": 0})]
 Number = Annotated[float, Form(amounts.number, {"type": "number", "minimum": 0})]

@@ -1,7 +1,7 @@
 """Resolves a Faker provider, and infers the type of its values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from uuid import UUID
@@ -33,6 +33,15 @@ _DECLARABLE = {
     **dict.fromkeys(("double", "decimal"), ("double", "decimal")),
     **{name: (name, "text") for name in ("uuid", "date", "timestamp")},
 }
+# What to write in place of a type's name.
+_FOR_TYPES = {
+    "string str varchar": "`word`, `name` or {text: 20..200}",
+    "int integer bigint long number": "{between: 1..100}",
+    "float double decimal": "{between: 0.50..99.99}",
+    "timestamp datetime": "{between: 2026-01-01T00:00:00..2026-12-31T00:00:00}",
+    "bool": "`boolean`",
+    "uuid guid": "`uuid4`",
+}
 
 
 def locale(word: Word) -> str:
@@ -47,9 +56,7 @@ def locale(word: Word) -> str:
 def provider(name: Word, args: Node | None, keywords: dict[Word, Node], locale: str) -> Fake:
     known = fake.providers(locale)
     if name not in known and name not in fake.REFUSED:
-        close = nearest(name, [other for other in known if other not in fake.REFUSED])
-        fix = f"Did you mean `{close}`?" if close else "Name one such as `word`, or write {between: 1..9}."
-        raise Fault(name, f"Faker has no provider `{name}` for {locale}. {fix}")
+        raise Fault(name, f"Faker has no provider `{name}` for {locale}. {_instead(name, known)}")
     if isinstance(args, Word):
         raise Fault(args, "`args` is a list or a mapping. Put the argument in brackets.")
     named = keywords | args if isinstance(args, Pairs) else keywords
@@ -59,6 +66,16 @@ def provider(name: Word, args: Node | None, keywords: dict[Word, Node], locale: 
         {str(key): values.argument(item) for key, item in named.items()},
         locale,
     )
+
+
+def _instead(name: str, known: Iterable[str]) -> str:
+    for types, field in _FOR_TYPES.items():
+        if name.casefold() in types.split():
+            return f"A field says what its values are, not their type: write it like {field}."
+    if ".." in name:
+        return f"Write a range as {{between: {name}}}."
+    close = nearest(name, [other for other in known if other not in fake.REFUSED])
+    return f"Did you mean `{close}`?" if close else "Name one such as `word`, or write {between: 1..9}."
 
 
 def infer(source: Fake, at: Word, declared: Word | None) -> Type:

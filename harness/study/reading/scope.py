@@ -61,6 +61,8 @@ class Scope(Faults):
                 raise Fault(path, f"`{path}` is itself derived from other records. Name a plain field.")
             if name not in known:
                 fault = f"{entity} has no field or ref `{name}`"
+                if name.casefold().endswith((" asc", " desc")):
+                    raise Fault(path, f"{fault}. An order is the bare path, with a `-` before it to descend.")
                 raise self.unknown(path, name, [*entity.fields, *known], fault)
             links.append(known[name])
             entity = known[name].target

@@ -20,6 +20,7 @@ from harness.study.reading.forms import (
     Name,
     Number,
     Positive,
+    Range,
     Renamed,
     Scalar,
     Spec,
@@ -57,6 +58,10 @@ def required(description: str) -> Any:
     return Field(description=description)
 
 
+def _synonyms(**words: str) -> dict[str, str]:
+    return {other: name.rstrip("_") for name, others in words.items() for other in others.split()}
+
+
 class StudySpec(Spec):
     noun = "a study"
     question: Scalar | None = key("the decision that the study is to settle")
@@ -82,6 +87,8 @@ class MixThresholdsSpec(ThresholdsSpec):
 
 class EntitySpec(Spec):
     noun = "an entity"
+    example = "{count: 100, fields: {title: word}}"
+    synonyms = _synonyms(fields="attributes columns properties", refs="references relations belongs_to")
     count: Count | None = key("records in a run")
     production: Count | None = key("records in production")
     growth: Number = key("new records a day in production; for each parent if `each` gives the size", 0.0)
@@ -97,6 +104,7 @@ class EntitySpec(Spec):
 
 class RefSpec(Spec):
     noun = "a ref"
+    example = "{to: customer, each: 1..4}, or {} for the defaults"
     to: Scalar | None = key("the parent entity; the ref's name by default")
     as_: Name | None = key("the name of the way back, from the parent")
     each: Annotated[Node, later(any_of(AMOUNT, defined("each")))] | None = key(
@@ -107,30 +115,32 @@ class RefSpec(Spec):
 
 class EachSpec(Spec):
     noun = "`each`"
-    run: Amount = required("children of one parent in a run, such as 1..4")
-    production: Amount | None = key("children of one parent in production")
+    run: Range = required("children of one parent in a run, such as 1..4")
+    production: Range | None = key("children of one parent in production")
     skew: Annotated[Tail, choice(Tail)] = key("zipf gives most parents few, and a few many", "uniform")
 
 
 class FieldSpec(Spec):
     noun = "a field"
+    example = "`city`, {text: 20..200}, {between: 1..9} or {one_of: [new, paid]}"
+    synonyms = _synonyms(between="min max range", one_of="enum choices values", optional="nullable")
     faker: Scalar | None = key("a Faker provider; other keys are its arguments")
     args: Annotated[Node, later({"type": ["array", "object"]})] | None = key(
         "the provider's positional arguments, or a mapping of those with reserved names"
     )
-    between: Amount | None = key("a range of integers, decimals, dates or timestamps")
+    between: Range | None = key("a range of integers, decimals, dates or timestamps")
     sequence: Amount | None = key("the first value of a series that counts up within each parent")
     every: Amount | None = key("the step of a sequence")
     after: Scalar | None = key("an earlier field that this one follows")
-    by: Amount | None = key("how far after it, such as 1d..7d")
-    text: Amount | None = key("text of this size, such as 2KB or 100..500")
+    by: Range | None = key("how far after it, such as 1d..7d")
+    text: Range | None = key("text of this size, such as 2KB or 100..500")
     one_of: Several | None = key("values to choose from; repeat one to make it more likely")
     struct: Annotated[Pairs, parts("field")] | None = key("the members of a struct")
     list_: Inner | None = key("the items of a list")
     set_: Inner | None = key("the items of a set")
     map_: Inner | None = key("the values of a map")
     keys: Words | None = key("the keys of a map")
-    size: Amount | None = key("how many items, such as 1..3")
+    size: Range | None = key("how many items, such as 1..3")
     snapshot: Scalar | None = key("a parent's field, as it was when the record was created")
     count: Scalar | None = key("the number of these children")
     sum: Scalar | None = key("the sum of a field of the children, such as lines.amount")
@@ -153,6 +163,10 @@ class NestSpec(Spec):
 
 class PatternSpec(NestSpec):
     noun = "a pattern"
+    example = "{rate: 100, read: customer}"
+    synonyms = _synonyms(
+        read="get select query find", create="insert put add", rate="weight", order="sort order_by"
+    )
     rate: Positive = required("operations a second in production")
     read: Scalar | None = key("the entity that it reads")
     create: Scalar | None = key("the entity that it creates")
@@ -169,6 +183,7 @@ class PatternSpec(NestSpec):
 
 class ThenSpec(Spec):
     noun = "an item of `then`"
+    example = "{update: product, set: [stock]}"
     update: Scalar | None = key("the path to the records that it updates")
     delete: Scalar | None = key("the path to the records that it deletes")
     where: Where | None = key("conditions on those records; $name is a value of the pattern's record")
@@ -180,6 +195,8 @@ _PART = any_of(WORD, defined("computed"))
 
 class CollectionSpec(Spec):
     noun = "a collection"
+    example = "{of: order, partition: customer}"
+    synonyms = _synonyms(of="entity", order="sort sort_key clustering order_by", with_="embed include nest")
     of: Scalar = required("the entity that it stores one row for")
     partition: Annotated[list[Node], Form(items, list_of(any_of(_PART, map_of(_PART))))] | None = key(
         "paths and computed parts, each alone or as {name: part}; the identity by default"
@@ -200,6 +217,7 @@ class CollectionSpec(Spec):
 
 class ComputedSpec(Spec):
     noun = "a computed part of a key"
+    example = "{bucket: sent, every: 10d}"
     bucket: Scalar | None = key("a date, timestamp or number to cut into stretches")
     every: Amount | None = key("the width of a bucket, such as 10d, 1mo or 1000")
     hash: Scalar | None = key("a path whose value picks a shard")
