@@ -1,9 +1,18 @@
-"""What is known of a target once it is connected."""
+"""What is known of a target, whichever database it is."""
 
+import ipaddress
 from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["cosmos", "cassandra"]
+URL_SCHEMES = ("http://", "https://", "cassandra://")
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,13 @@ def command() -> None:
     """Load-test candidate NoSQL layouts side by side, on Azure Cosmos DB or Apache Cassandra.
 
     \b
-    Try it:  nosql-harness compare customers
-    STUDY is a YAML file, or one of: catalog, customers, hotels, orders, profiles.
+    Try it:    nosql-harness compare customers
+    Bundled:   catalog, customers, hotels, orders, profiles
+    Your own:  init, edit study.yaml, then suggest, explain and compare it
 
     \b
     Exit codes: 0 done; 1 wrong answers or a missed threshold; 2 bad input;
-    3 the target failed or the run was aborted.
+    3 the target or a layout failed, the run was aborted, or data was left.
     """
 
 

@@ -5,7 +5,7 @@ from harness.errors import TargetFailed
 
 
 @click.command()
-@options.target
+@click.option("--target", required=True, metavar="URL", help="https://ACCOUNT or cassandra://HOST:PORT.")
 @click.option("--run", metavar="ID", help="Only what this run made.")
 @options.yes
 def clean(target: str, run: str | None, yes: bool) -> None:

@@ -9,10 +9,12 @@ from harness.cli import options
 @options.loading
 @options.measuring
 @click.option("--keep", is_flag=True, help="Leave the data on the target.")
+@options.workers
 def compare(keep: bool, **given: Any) -> int:
     """Load, check and measure each layout, and say which wins.
 
-    Writes result.json and report.html.
+    STUDY is a YAML file, or the name of a bundled study such as customers. The results are result.json and
+    report.html. For a quick look, add --scale 0.2 --duration 2.
     """
     from harness.cli import running, targets
     from harness.cli.screen import note, output

@@ -7,7 +7,7 @@ from harness.cli import options
 
 @click.command()
 @options.study
-@options.target
+@options.database
 @options.layouts
 @click.option("--ddl", is_flag=True, help="Print only the CQL or the container definitions, for production.")
 @options.prices
@@ -23,7 +23,7 @@ def explain(
     from harness.backends import schema_for
     from harness.cli.planning import plan
     from harness.cli.screen import note, output
-    from harness.forecast.prices import Prices, load_prices
+    from harness.forecast.prices import load_prices
     from harness.report import explain as explanation
     from harness.study import find_study
 
@@ -34,7 +34,7 @@ def explain(
         schemas = {name: schema_for(planned.kind, each) for name, each in planned.plans.items()}
         click.echo(next(iter(schemas.values())).script({name: each.ddl() for name, each in schemas.items()}))
     else:
-        own = load_prices(prices) if prices else Prices()
+        own = load_prices(prices)
         explanation.show(
             {name: design_of(each, planned.kind, own) for name, each in planned.plans.items()}, output
         )

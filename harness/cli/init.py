@@ -25,4 +25,4 @@ def schema() -> None:
     """Print a study's JSON Schema, for editors."""
     from harness.study import json_schema
 
-    click.echo(json.dumps(json_schema(), indent=2))
+    click.echo(json.dumps(json_schema(), indent=1))

@@ -7,6 +7,7 @@ from harness.cli import options
 
 @click.command()
 @options.loading
+@options.workers
 def load(**given: Any) -> None:
     """Load each layout and leave it there, for plain `locust`.
 

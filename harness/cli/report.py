@@ -8,7 +8,12 @@ from harness.errors import BadInput
 @click.command()
 @click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(path_type=Path))
 @click.option(
-    "--format", "form", type=click.Choice(["terminal", "html", "markdown", "csv"]), default="terminal"
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "html", "markdown", "csv"]),
+    default="terminal",
+    metavar="FORMAT",
+    help="terminal (the default), html, markdown or csv.",
 )
 def report(folders: tuple[Path, ...], form: str) -> None:
     """Print a saved result again, or what changed between several.

@@ -19,7 +19,7 @@ from harness.cli.screen import progress_bars
 from harness.cli.serve import WORKER_PORT
 from harness.cli.targets import Running
 from harness.errors import BadInput
-from harness.forecast.prices import Prices, load_prices
+from harness.forecast.prices import load_prices
 from harness.report import html
 from harness.run import launch
 from harness.run.job import Job
@@ -31,7 +31,7 @@ REPORT = "report.html"
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `options.loading` and `options.measuring`."""
+    """The options of `options.loading`, `options.measuring` and `options.workers`."""
 
     study: str
     target: str
@@ -59,12 +59,9 @@ class Request:
         self.job(planned, self.target)  # so that options that clash are refused before anything starts
         return planned
 
-    def own_prices(self) -> Prices:
-        return load_prices(self.prices) if self.prices else Prices()
-
     def approved(self, runs: Sequence[Planned]) -> "Request":
         """With the user's consent, and the cap on charge that goes with it."""
-        cap = consent.obtain(runs, self.target, self.max_charge, self.own_prices(), yes=self.yes)
+        cap = consent.obtain(runs, self.target, self.max_charge, load_prices(self.prices), yes=self.yes)
         return replace(self, max_charge=cap)
 
     def job(self, planned: Planned, url: str, **more: Any) -> Job:
@@ -118,7 +115,7 @@ def conclude(
     request: Request, planned: Planned, job: Job, measurement: Measurement, folder: Path
 ) -> results.Result:
     """Judge a measurement, and save it with its report."""
-    prices = request.own_prices()
+    prices = load_prices(request.prices)
     designs = {name: design_of(planned.plans[name], planned.kind, prices) for name in measurement.layouts}
     result = results.conclude(job, measurement, designs, ["nosql-harness", *sys.argv[1:]])
     results.save(result, folder)

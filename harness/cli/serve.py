@@ -10,7 +10,7 @@ WORKER_PORT = 5557  # Locust's own default
 
 @click.command()
 @click.argument("database", type=click.Choice(["cosmos", "cassandra"]))
-@click.option(
+@options.option(
     "--port", type=options.PORT, default=0, metavar="PORT", help="On 127.0.0.1; by default a free one."
 )
 def serve(database: str, port: int) -> None:
@@ -32,11 +32,14 @@ def wait_for_interrupt() -> None:
 
 @click.command()
 @click.argument("master")
-@click.option(
-    "--port", type=options.PORT, default=WORKER_PORT, metavar="PORT", help="The master's --bind-port."
+@options.option(
+    "--port", type=options.PORT, default=WORKER_PORT, metavar="PORT", help="Its --bind-port; 5557 by default."
 )
 def worker(master: str, port: int) -> None:
-    """Generate load for a run on the host MASTER."""
+    """Generate load for a run on the host MASTER.
+
+    Start the run there with `compare --bind MASTER --workers N`. The worker ends with it.
+    """
     from harness.run import launch
 
     launch.work(master, port)

@@ -1,4 +1,5 @@
 # A study has three parts: your data, what you do with it, and the ways you might store it.
+#   nosql-harness suggest study.yaml     layouts to paste in, from your entities and patterns
 #   nosql-harness explain study.yaml     the schema, requests, sizes and cost, with no database
 #   nosql-harness compare study.yaml     load, check and measure every layout
 question: Should a post's comments live inside the post?
@@ -10,6 +11,7 @@ entities:
     fields:                    # every entity also has a UUID `id`
       title: sentence          # a bare word is a Faker provider
       body: {text: 500..2000}  # bytes
+      # Others: {between: 1..100}, {between: 2026-01-01..2026-12-31}, {one_of: [draft, live]}
       comment_count: {count: comments}   # derived, and stored only where a layout lists it
   comment:
     refs:                      # many-to-one; `as` names the way back, `each` is how many a post has
@@ -22,7 +24,7 @@ entities:
 patterns:                      # `rate` is operations a second in production
   show_post:
     rate: 500
-    read: post
+    read: post                 # by its id; `by: FIELD` or `by: REF` finds it by another key
     fields: ["*", comment_count]
     with: [{comments: {order: -written, limit: 10}}]
   add_comment:

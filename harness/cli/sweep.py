@@ -5,8 +5,7 @@ import click
 from harness.cli import options
 
 
-@click.command()
-@options.loading
+@click.command(short_help="Vary a parameter, and find where the winner changes.")
 @click.option(
     "--vary",
     required=True,
@@ -14,7 +13,9 @@ from harness.cli import options
     metavar="NAME=A,B,C",
     help="ENTITY.each, ENTITY.count, ENTITY.FIELD.size, PATTERN.rate, or rate for the total.",
 )
+@options.loading
 @options.measuring
+@options.workers
 def sweep(vary: tuple[str, ...], **given: Any) -> int:
     """Compare the layouts at several values of a parameter, and say where the winner changes.
 

@@ -1,8 +1,7 @@
 """Targets as the user names them: checked, and started if they are local."""
 
-import ipaddress
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from harness.backends import kind_of
@@ -10,6 +9,7 @@ from harness.backends.cassandra import settings as cassandra_settings
 from harness.backends.cosmos import settings as cosmos_settings
 from harness.cli.screen import errors, note
 from harness.errors import BadInput
+from harness.target import URL_SCHEMES, is_loopback
 
 LOCAL = ("cosmos", "cassandra")
 
@@ -21,7 +21,7 @@ class Running:
 
 
 def check_name(target: str) -> None:
-    if target not in LOCAL and not target.startswith(("http://", "https://", "cassandra://")):
+    if target not in LOCAL and not target.startswith(URL_SCHEMES):
         # It is not repeated, for it may be a connection string with its key.
         raise BadInput(
             "--target is unknown. Give cosmos, cassandra, https://ACCOUNT or cassandra://HOST:PORT."
@@ -35,13 +35,7 @@ def is_remote(target: str) -> bool:
         return False
     if kind_of(target) == "cosmos":
         return not cosmos_settings.parse(target).loopback
-    return not all(_is_loopback(host) for host, _ in cassandra_settings.parse(target).hosts)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+    return not all(is_loopback(host) for host, _ in cassandra_settings.parse(target).hosts)
 
 
 @contextmanager

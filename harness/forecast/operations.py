@@ -15,7 +15,6 @@ from harness.forecast.reach import Reach
 from harness.forecast.sizing import Sizing
 from harness.plan.estimates import Estimates
 from harness.plan.nodes import Node
-from harness.plan.places import way_up
 from harness.plan.steps import Delete, Edit, Insert, Plan, Query, Term, Update, Write, table_of
 from harness.study import fields
 from harness.study.layouts import Collection
@@ -116,9 +115,8 @@ class _Operation:
             elif write.method == "move":
                 writings = [Writing(self._pattern, write, kind, rows) for kind in ("delete", "insert")]
             else:
-                edits = {
-                    edit: _times_made(edit, reach) / (count.mean or 1) for edit in _edits_of(write, node)
-                }
+                own = [edit for edit in write.edits if edit.row.shortest is node]
+                edits = {edit: reach.members(edit.node).mean / (count.mean or 1) for edit in own}
                 writings = [Writing(self._pattern, write, "update", rows, edits)]
                 if (chance := max(map(self._within_cap, edits))) < 1:
                     count, partitions = (
@@ -215,17 +213,6 @@ def _times(work: Work, count: float) -> Work:
         requests=work.requests * count,
         visit=work.visit * count,
     )
-
-
-def _edits_of(update: Update, rows: Node) -> list[Edit]:
-    def row_of(edit: Edit) -> Node:
-        return edit.node.along(way_up(edit.nests[:-1] if edit.kind == "fill" else edit.nests)).shortest
-
-    return [edit for edit in update.edits if row_of(edit) is rows]
-
-
-def _times_made(edit: Edit, reach: Reach) -> float:
-    return reach.members(edit.node).mean
 
 
 def _changes_partition(update: Update) -> bool:

@@ -41,15 +41,15 @@ class KeyspacesPrices(ServicePrices):
 class Prices(_Section):
     currency: str = Field(default="USD", pattern=r"^[A-Z]{3}$")
     regions: int = Field(default=1, ge=1, le=100)
-    peak: float = Field(
-        default=1.0, ge=1, le=1e6
-    )  # the busiest hour's load, as a multiple of the patterns' rates
+    peak: float = Field(default=1.0, ge=1, le=1e6)  # the busiest hour's load, as a multiple of the rates
     cosmos: CosmosPrices = CosmosPrices()
     keyspaces: KeyspacesPrices = KeyspacesPrices()
 
 
-def load_prices(file: Path) -> Prices:
+def load_prices(file: Path | None) -> Prices:
     """The defaults, with what a YAML file gives in their place. Raises BadInput with every fault."""
+    if file is None:
+        return Prices()
     try:
         text = file.read_text(encoding="utf-8")
     except (OSError, UnicodeDecodeError) as error:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from harness.plan.nodes import Node
+from harness.plan.places import way_up
 from harness.study.entities import Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
 from harness.study.model import Study
@@ -114,6 +115,11 @@ class Edit:
     node: Node
     nests: tuple[Nest, ...]
     column: str = ""
+
+    @property
+    def row(self) -> Node:
+        """The records of the rows that it changes."""
+        return self.node.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Literal
 from harness.plan.caller import Caller
 from harness.plan.effects import Effect, Effects
 from harness.plan.nodes import Aspect, Fact, Node, RowIn, from_ancestor, members_of, value_of, values_of
-from harness.plan.places import Place, shape_at, way_up
+from harness.plan.places import Place, shape_at
 from harness.plan.rules import Rules
 from harness.plan.steps import Delete, Edit, Insert, Update, Write
 from harness.study.entities import Entity, Path
@@ -79,7 +79,7 @@ class Upkeep:
         if not found:
             return
         edits = tuple(dict.fromkeys(found))
-        rows = tuple(dict.fromkeys(_row_of(edit).shortest for edit in edits))
+        rows = tuple(dict.fromkeys(edit.row.shortest for edit in edits))
         method = self._method(rows, edits)
         for node in rows:
             if method in ("rewrite", "move"):
@@ -87,7 +87,7 @@ class Upkeep:
             else:
                 self.needs += values_of(node, [part.path for part in self._key if part.path])
         # A record that another branch of the operation deletes must not be brought back by an edit.
-        edited = {step.entity for edit in edits for step in _row_of(edit).chain[len(edit.node.chain) - 1 :]}
+        edited = {step.entity for edit in edits for step in edit.row.chain[len(edit.node.chain) - 1 :]}
         edited -= {edit.node.entity for edit in edits if edit.kind == "remove"} - {self._collection.entity}
         self.needs += [f for node in self._effects.deleted if node.entity in edited for f in members_of(node)]
         yield Update(self._collection, method, rows, edits, self._key)
@@ -118,10 +118,10 @@ class Upkeep:
 
     def _settle(self, edit: Edit, effect: Effect, reorders: bool) -> Iterator[Edit]:
         """Drop an edit that an insert or a delete already covers, or give it its best form."""
-        ascent = _row_of(edit).chain[len(edit.node.chain) - bool(edit.column) :]
+        ascent = edit.row.chain[len(edit.node.chain) - bool(edit.column) :]
         if any(map(self._effects.passes, ascent)):
             return
-        self.needs += [*members_of(_row_of(edit)), *effect.needs]
+        self.needs += [*members_of(edit.row), *effect.needs]
         if not edit.nests:
             yield edit
             return
@@ -140,7 +140,7 @@ class Upkeep:
     def _whole(self, edit: Edit) -> Edit:
         """Where all of a nest or a member is known anyway, sending it whole spares a read."""
         top = edit.nests[0]
-        row = _row_of(edit).shortest
+        row = edit.row.shortest
         members = row.to(top.link)
         if not top.window.limit and self._listed(members) and self._known_afterwards(members, top.shape):
             return Edit("fill", row, (top,))
@@ -169,10 +169,6 @@ class Upkeep:
             and self._known_afterwards(node.to(nest.link), nest.shape)
             for nest in shape.nests.values()
         )
-
-
-def _row_of(edit: Edit) -> Node:
-    return edit.node.along(way_up(edit.nests[:-1] if edit.kind == "fill" else edit.nests))
 
 
 def _identifies(key: list[tuple[KeyPart, Path | None]], entity: Entity) -> bool:

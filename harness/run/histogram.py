@@ -59,10 +59,6 @@ class Histogram(BaseModel):
     def mean_us(self) -> float | None:
         return self.total_us / self.count if self.buckets else None
 
-    def count_below(self, microseconds: float) -> float:
-        """The samples in the buckets that end at or before this duration."""
-        return sum(count for number, count in self.buckets.items() if GROWTH ** (number + 1) <= microseconds)
-
     def quantile(self, share: float) -> float | None:
         """Microseconds, or None from too few samples: p50 needs 5, p90 needs 10 and p99 needs 100."""
         needed = max(_FEWEST_SAMPLES, 1 / (1 - share))

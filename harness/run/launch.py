@@ -22,7 +22,7 @@ from harness.target import Owned
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _ECHO_S = 1.0  # A wrapper such as `timeout` can deliver one signal twice.
-_CLEAN = "`nosql-harness clean` lists and removes what is left on the target."
+_CLEAN = "`nosql-harness clean --target URL` lists and removes what is left."
 
 
 class _Died(TargetFailed):

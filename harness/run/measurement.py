@@ -31,7 +31,6 @@ class Usage(BaseModel):
     rows: int = 0
     bytes: int = 0
     charge: float = 0.0  # means nothing where `TargetInfo.charge` is unknown
-    charge_squares: float = 0.0
     throttled: int = 0  # requests
     throttle_wait_s: float = 0.0
     conflicts: int = 0

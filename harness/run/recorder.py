@@ -97,7 +97,6 @@ class Series:
             rows=int(rows.sum()),
             bytes=int(size.sum()),
             charge=float(charge.sum()),
-            charge_squares=float(np.square(charge).sum()),
             throttled=int(throttled.sum()),
             throttle_wait_s=float(waited.sum()),
             conflicts=int(conflicts.sum()),

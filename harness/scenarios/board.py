@@ -115,9 +115,8 @@ def add_tabs(app: Flask, template_args: dict[str, Any], master: Master) -> None:
             "notes": [[note] for note in _notes(master)],
         }
         stats: Any = response.get_json()
-        others = [
-            each for each in stats.get("extended_stats", []) if each["key"] not in tables
-        ]  # It is cached.
+        # Locust caches the response, so it may hold these tables already.
+        others = [each for each in stats.get("extended_stats", []) if each["key"] not in tables]
         stats["extended_stats"] = others + [
             {"key": key, "data": [{f"c{n}": printable(cell) for n, cell in enumerate(row)} for row in rows]}
             for key, rows in tables.items()

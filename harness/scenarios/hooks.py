@@ -24,6 +24,7 @@ from harness.scenarios.master import Master, log
 from harness.scenarios.users import CassandraUser, ClientUser, CosmosUser, MeteredUser, StudyUser
 from harness.scenarios.worker import Worker
 from harness.study import StudySource, find_study
+from harness.target import URL_SCHEMES
 
 _LOOPBACK = "127.0.0.1"
 
@@ -109,7 +110,7 @@ def _target(environment: Environment, users: list[type[MeteredUser]]) -> str:
     """It is never repeated here, for it may be a connection string with its key."""
     hosts = {environment.host or each.host for each in users}
     target = hosts.pop() or ""
-    if hosts or not target.startswith(("http://", "https://", "cassandra://")):
+    if hosts or not target.startswith(URL_SCHEMES):
         raise BadInput(
             "Give --host the target's URL, with no key or password in it: https://ACCOUNT, "
             "cassandra://HOST:PORT, or the one that `nosql-harness load` or `serve` printed."

@@ -43,9 +43,8 @@ class Master:
             self.info = database.info
             if of_study:
                 self.load, self._lock = loads.claim(target, database.owned(), study)
-                self.info = (
-                    self.load.target
-                )  # Only loading shows whether an emulator's charges mean anything.
+                # Only loading shows whether an emulator's charges mean anything.
+                self.info = self.load.target
         self.refuse_unusable()
         self.metrics = Metrics(
             Totals(),  # never reset, as befits counters

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
-from urllib.request import urlopen
 
 import pytest
 from gevent.pywsgi import WSGIServer
@@ -18,6 +17,7 @@ from harness.backends.cosmos.client import CosmosClient
 from harness.backends.cosmos.settings import EMULATOR_KEY
 from harness.errors import RequestFailed
 from harness.meter import Meter, current_meter
+from tests.loopback import control
 
 
 def definition(name="items", key="/pk", **more):
@@ -58,17 +58,16 @@ def fails_as(kind):
 
 
 def counts(url):
-    with urlopen(f"{url}/_simulator/counts") as response:
-        return json.load(response)
+    return control(url, "counts")
 
 
 @contextmanager
 def fault(url, name, **options):
-    urlopen(f"{url}/_simulator/faults", json.dumps({"fault": name, **options}).encode()).close()
+    control(url, "faults", {"fault": name, **options})
     try:
         yield
     finally:
-        urlopen(f"{url}/_simulator/faults", b"{}").close()
+        control(url, "faults", {})
 
 
 @dataclass

@@ -3,14 +3,13 @@
 import contextlib
 import json
 import re
-import socket
 import subprocess
 import time
 import urllib.parse
-import urllib.request
 from dataclasses import dataclass
 
 from harness.files import shipped
+from tests.loopback import fetch, free_port
 
 GRAFANA = shipped("grafana")
 DASHBOARDS = {
@@ -22,16 +21,6 @@ WINDOW_S = 900
 
 def panels(dashboard):
     return {panel["title"]: panel for panel in DASHBOARDS[dashboard]["panels"] if panel["type"] != "row"}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def fetch(url, body=None):
-    with urllib.request.urlopen(url, body, timeout=20) as reply:
-        return reply.read().decode()
 
 
 def until(condition, process):

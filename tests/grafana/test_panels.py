@@ -1,6 +1,5 @@
 """Every panel's query, put to a real Prometheus that has scraped a real comparison."""
 
-import json
 import math
 import re
 import socket
@@ -14,29 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness.local import cosmos
 from tests.command import COMMAND, harness, result_in
-from tests.grafana.support import DASHBOARDS, Prometheus, fetch, free_port, panels, prometheus, until
+from tests.grafana.support import DASHBOARDS, Prometheus, panels, prometheus, until
+from tests.loopback import control, fetch, free_port
+from tests.run.support import NOTES
 
 # The write is rare and dear, so a mix that is not weighted by rate is far off.
-STUDY = """
-question: Should a note's tags live inside it?
-entities:
-  note:
-    count: 60
-    fields: {title: word}
-  tag:
-    refs:
-      note: {as: tags, each: 1..3}
-    fields: {label: word}
-patterns:
-  get_note: {rate: 1000, read: note, with: [tags]}
-  add_note: {rate: 1, create: note, with: [tags]}
-layouts:
-  embedded:
-    notes: {of: note, partition: id, with: [tags]}
-  referenced:
-    notes: {of: note, partition: id}
-    tags: {of: tag, partition: note.id}
-"""
+STUDY = NOTES.replace("count: 120", "count: 60")
 LAYOUTS = ("embedded", "referenced")
 BUCKET = 1.28 * 1.01  # the widest exported bucket, and one of the run's own
 
@@ -75,7 +57,7 @@ def watched(tmp_path_factory):
             earlier.wait()
 
         def fault(**fault):
-            fetch(f"{url.rstrip('/')}/_simulator/faults", json.dumps(fault).encode())
+            control(url, "faults", fault)
 
         options = f"--target {url} --duration 3 --rate 100 --metrics-port {port} --out out"
         command = [COMMAND, "compare", "notes.yaml", *options.split()]
@@ -295,6 +277,6 @@ def test_a_busy_port_is_refused_before_anything_is_created(tmp_path):
     with cosmos.running() as url, socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         done = harness("compare", "notes.yaml", "--target", url, "--metrics-port", port, cwd=tmp_path, code=2)
-        counts = json.loads(fetch(f"{url.rstrip('/')}/_simulator/counts"))
+        counts = control(url, "counts")
     assert f"--metrics-port {port}: Address already in use" in done.stderr
     assert "201" not in counts["statuses"]

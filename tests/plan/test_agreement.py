@@ -2,12 +2,12 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from urllib.request import urlopen
 
 import pytest
 
 from harness.local import cosmos
 from harness.study import find_study, load_study
+from tests.loopback import control
 from tests.plan.known_studies import STUDIES
 
 
@@ -47,7 +47,7 @@ def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
 
 def test_racing_writers_lose_no_vote_and_double_no_row():
     with cosmos.running() as url:  # slowed, so that the writers surely overlap
-        urlopen(f"{url}/_simulator/faults", json.dumps({"fault": "delay", "ms": 2}).encode()).close()
+        control(url, "faults", {"fault": "delay", "ms": 2})
         found = agreement(url, "races")
     for layout in found.values():
         assert layout["conflicts"] > 0

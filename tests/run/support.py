@@ -1,8 +1,6 @@
 """Small runs against a simulator of the test's own."""
 
 import contextlib
-import json
-import urllib.request
 from dataclasses import dataclass
 
 import psutil
@@ -11,6 +9,7 @@ from harness.local import cosmos
 from harness.run import launch
 from harness.run.job import Job
 from harness.study import StudySource
+from tests.loopback import control
 
 NOTES = """
 question: Should a note's tags live inside it?
@@ -68,16 +67,11 @@ class Simulator:
     url: str
     process: psutil.Process
 
-    def _call(self, name, body=None):
-        data = None if body is None else json.dumps(body).encode()
-        with urllib.request.urlopen(f"{self.url.rstrip('/')}/_simulator/{name}", data, timeout=10) as reply:
-            return json.load(reply)
-
     def counts(self):
-        return self._call("counts")
+        return control(self.url, "counts")
 
     def fault(self, **fault):
-        self._call("faults", fault)
+        control(self.url, "faults", fault)
 
     def leftovers(self):
         return launch.leftovers(self.url)

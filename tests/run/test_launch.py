@@ -9,12 +9,8 @@ import pytest
 from harness.errors import BadInput, TargetFailed
 from harness.run import launch
 from harness.run.measurement import Measurement
+from tests.loopback import free_port
 from tests.run.support import NOTES, job, locusts, once, own_simulator, quiet
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture(scope="module")

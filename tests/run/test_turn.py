@@ -32,7 +32,7 @@ def test_an_allowance_is_overshot_by_no_more_than_what_is_in_flight(played):
 
 def test_deferred_work_is_charged_to_its_operation_but_not_timed(played):
     usage = played["deferring"]
-    assert (usage.charge, usage.charge_squares) == (50, 250)
+    assert (usage.operations, usage.charge) == (10, 50)
     assert usage.succeeded.service.quantile(0.5) < 300_000
 
 

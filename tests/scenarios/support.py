@@ -1,9 +1,7 @@
 """Runs the real `locust` command, and reads what it tells."""
 
-import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,11 +9,11 @@ import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.request import urlopen
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness.files import shipped
+from tests.loopback import control, fetch, free_port
 
 LOCUST = str(Path(sys.executable).with_name("locust"))
 BRISK = Path(__file__).with_name("brisk.py")
@@ -47,19 +45,9 @@ class Eager(StudyUser):
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def fetch(url, data=None):
-    with urlopen(url, data, timeout=60) as answer:
-        return answer.read().decode()
-
-
 def served(url, run):
     """The requests and the charge that the simulator counted for one run's containers."""
-    containers = json.loads(fetch(f"{url}/_simulator/counts"))["containers"]
+    containers = control(url, "counts")["containers"]
     return Counter(
         {key: sum(n[key] for name, n in containers.items() if run in name) for key in ("requests", "charge")}
     )

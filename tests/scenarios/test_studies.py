@@ -17,7 +17,8 @@ from harness.run import launch
 from harness.scenarios import loads
 from harness.study import bundled_studies
 from tests.command import COMMAND, harness
-from tests.scenarios.support import FILES, NOTES, fetch, free_port, headless, locust, refusal, served
+from tests.loopback import control, fetch, free_port
+from tests.scenarios.support import FILES, NOTES, headless, locust, refusal, served
 
 LAYOUTS = ("single", "copied")
 
@@ -77,13 +78,13 @@ def test_runs_on_one_load_go_on_from_each_other_and_count_what_the_simulator_cou
 
     with headless(flat_out, cosmos_url, "--processes", 2) as run:
         run.wait_for(100)
-        fetch(f"{cosmos_url}/_simulator/faults", b'{"fault": "delay", "ms": 200}')  # so it dies mid-operation
+        control(cosmos_url, "faults", {"fault": "delay", "ms": 200})  # so it dies mid-operation
         try:
             run.wait_for(run.total("operations") + 40)
             psutil.Process(run.process.pid).children()[0].kill()
             assert "died, so the figures lack its last operations" in run.ends(3)
         finally:
-            fetch(f"{cosmos_url}/_simulator/faults", b"{}")
+            control(cosmos_url, "faults", {})
     assert "did not end in order" in refusal(flat_out, cosmos_url)
 
 
@@ -136,12 +137,12 @@ def test_the_web_ui_shows_the_layouts_and_starts_again_where_it_stopped(load, co
 
 def test_failed_writes_are_told_and_a_load_that_is_used_up_ends_the_test(load, cosmos_url, flat_out):
     load(cosmos_url, NOTES.replace("  add: {rate: 1, create: note}\n", "").replace("600", "300"))
-    fetch(f"{cosmos_url}/_simulator/faults", b'{"fault": "unavailable", "database": "copied", "next": 200}')
+    control(cosmos_url, "faults", {"fault": "unavailable", "database": "copied", "next": 200})
     try:
         with headless(flat_out, cosmos_url, users=30) as run:
             output = " ".join(run.ends(2).split())
     finally:
-        fetch(f"{cosmos_url}/_simulator/faults", b"{}")
+        control(cosmos_url, "faults", {})
     assert "cut short. This load is used up. Pattern remove runs out" in output
     assert run.row("single")[:3] == ["1,000", "0", "0%"]  # the one round that there were records for
     lost = int(run.total("errors", layout="copied", pattern="remove"))

@@ -1,14 +1,14 @@
 """What the simulator's tests share."""
 
 import csv
-import json
 from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from azure.cosmos.exceptions import CosmosHttpResponseError
+
+from tests.loopback import control
 
 with Path(__file__).with_name("published_charges.csv").open() as file:
     PUBLISHED = {row["id"]: row for row in csv.DictReader(file)}
@@ -42,12 +42,6 @@ def query(container, text, key=None, page=None, **parameters):
 
 def plain(item):
     return {name: value for name, value in item.items() if not name.startswith("_")}
-
-
-def control(url, name, body=None):
-    data = None if body is None else json.dumps(body).encode()
-    with build_opener(ProxyHandler({})).open(f"{url}/_simulator/{name}", data, timeout=10) as response:
-        return json.load(response)
 
 
 def cost(url, action):

@@ -7,7 +7,8 @@ from azure.cosmos import CosmosClient, PartitionKey
 
 from harness.backends.cosmos.settings import EMULATOR_KEY
 from harness.local.cosmos import running
-from tests.simulator.support import control, cost, query, refused
+from tests.loopback import control
+from tests.simulator.support import cost, query, refused
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from azure.cosmos import CosmosClient
 from harness.backends.cosmos.settings import EMULATOR_KEY
 from harness.errors import TargetFailed
 from harness.local.cosmos import ACCOUNT_ID, running
-from tests.simulator.support import control, refused
+from tests.loopback import control
+from tests.simulator.support import refused
 
 PARENT = """
 import sys

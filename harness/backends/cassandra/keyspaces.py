@@ -110,9 +110,8 @@ class Keyspaces:
             if error.kind == "rejected":  # no such table, or not ours to read
                 return None
             if error.kind == "unavailable" and level != ConsistencyLevel.ONE:
-                return self._marked_run(
-                    name, ConsistencyLevel.ONE
-                )  # nodes are down, or in another datacenter
+                # Nodes are down, or in another datacenter.
+                return self._marked_run(name, ConsistencyLevel.ONE)
             raise
         return rows[0][0] if rows else None
 

@@ -46,7 +46,7 @@ class Databases:
         except CosmosResourceExistsError:
             raise TargetFailed(
                 f"The database {name} already exists and was left as it is. "
-                "If an earlier run left it, remove it with `nosql-harness clean`."
+                "If an earlier run left it, remove it with `nosql-harness clean --target URL`."
             ) from None
         self._made.add(Owned(name, run))
         try:

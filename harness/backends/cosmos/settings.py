@@ -1,7 +1,6 @@
 """A Cosmos DB target's URL and environment as checked settings. Imports no driver."""
 
 import base64
-import ipaddress
 import os
 import re
 import ssl
@@ -11,6 +10,7 @@ from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from harness.errors import BadInput
+from harness.target import is_loopback
 
 # Published by Microsoft and the same in every emulator.
 EMULATOR_KEY = "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
@@ -63,7 +63,7 @@ def parse(url: str) -> Settings:
         endpoint=f"{parts.scheme}://{parts.netloc.lower()}/",
         key=None if entra else _key(parts),
         azure=azure,
-        loopback=_is_loopback(parts),
+        loopback=is_loopback(parts.hostname),
         throughput=_throughput(throughput) if throughput else None,
         existing_containers=existing,
         region=options.get("region"),
@@ -88,13 +88,6 @@ def _split(url: str) -> SplitResult:
 
 def _address(parts: SplitResult) -> tuple[str, str, int]:
     return parts.scheme, parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def _is_loopback(parts: SplitResult) -> bool:
-    try:
-        return ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return parts.hostname == "localhost"
 
 
 def _options(query: str) -> dict[str, str]:
@@ -151,7 +144,7 @@ def _key(target: SplitResult) -> str:
     if len(given) > 1:
         raise BadInput(f"{' and '.join(given)} are set together. Keep one.")
     if not given:
-        if _is_loopback(target):
+        if is_loopback(target.hostname):
             return EMULATOR_KEY
         raise BadInput(f"No key for {target.hostname}. Set {_WHERE_KEYS_GO}, or add ?auth=entra to the URL.")
     [(name, key)] = given.items()
@@ -186,7 +179,7 @@ def _key_from_connection_string(text: str, target: SplitResult) -> str:
         raise BadInput("COSMOS_CONNECTION_STRING must read AccountEndpoint=URL;AccountKey=KEY;") from None
     if matches:
         return key
-    if _is_loopback(target) and not _is_loopback(endpoint):
+    if is_loopback(target.hostname) and not is_loopback(endpoint.hostname):
         return EMULATOR_KEY  # an account's string left in the shell does not stop a local run
     raise BadInput(
         f"COSMOS_CONNECTION_STRING is for another endpoint than {target.scheme}://{target.netloc}. "
