@@ -187,13 +187,14 @@ def tells(fetch: Fetch, fact: Fact) -> str | None:
             "" if about.collection is fetch.collection and not (copied or (about.whole and place)) else None
         )
     if not isinstance(about, str):
-        return None if copied else ""
+        return None if copied else place[0].name if place else ""
     if any(link.back for link in copied):
         return None
     found = locate(fetch.collection, place, Path(shape_at(fetch.collection, place).entity, copied, about))
     if not found:
         return None
-    return found[0][0].name if found[0] else found[1]
+    within = place or found[0]  # a member's pointer is its container's key, but it takes the member too
+    return within[0].name if within else found[1]
 
 
 def _walk(collection: Collection, place: Place, steps: Sequence[Node]) -> tuple[Place, tuple[Link, ...]]:

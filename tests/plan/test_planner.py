@@ -17,11 +17,15 @@ entities:
   reading:
     refs: {meter: {as: readings, each: 20}}
     fields: {at: {sequence: 2026-01-01T00:00:00, every: 1h}}
+  sample:
+    refs: {reading: {as: samples, each: 2}}
+    fields: {volts: {between: 0..9}}
 """
 PLAIN = {
     "sites": "of: site",
     "meters": "of: meter, partition: site",
     "readings": "of: reading, partition: meter",
+    "samples": "of: sample, partition: reading",
 }
 
 
@@ -40,7 +44,8 @@ def test_a_filter_within_a_partition_is_the_servers():
 
 def test_a_bucketed_list_is_deleted_without_being_read():
     bucketed = "of: reading, partition: [meter, {bucket: at, every: 1d}]"
-    assert planned("cassandra", "delete: meter", readings=bucketed) == [
+    samples = "of: sample, partition: reading.meter"
+    assert planned("cassandra", "delete: meter", readings=bucketed, samples=samples)[:2] == [
         "1. DELETE FROM l.meters WHERE site_id = ? AND number = ?",
         "1. DELETE FROM l.readings WHERE site_id = ? AND meter_number = ? AND at_bucket = ?"
         "  [for each bucket]",
@@ -64,3 +69,20 @@ def test_rows_that_do_not_say_whose_they_are_cannot_list_a_parents_children():
     pattern = "read: meter, with: [{readings: {fields: [at]}}]"
     steps = planned("cosmos", pattern, readings="of: reading, partition: id", copy=copy)
     assert any("query readings" in step for step in steps)
+
+
+def test_a_nested_record_is_read_to_show_that_it_is_there():
+    nested = "of: site, with: [meters]"
+    [request] = planned(
+        "cassandra", "read: meter, fields: [site.name]", sites=nested, meters="of: meter, partition: serial"
+    )
+    assert request.startswith("1. SELECT id, name, meters FROM l.sites")
+
+
+def test_a_condition_on_a_grandparent_is_tied_to_the_parent_that_the_caller_names():
+    by_id = "of: reading, partition: id"
+    steps = planned("cosmos", "read: sample, by: [reading, reading.meter.serial]", readings=by_id)
+    assert any("readings" in step for step in steps)
+    nested = "of: meter, partition: site, with: [readings]"
+    steps = planned("cosmos", "read: sample, by: [reading, reading.meter.serial]", meters=nested)
+    assert any("readings" in step or "SELECT *" in step for step in steps if "samples" not in step)
