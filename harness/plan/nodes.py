@@ -208,13 +208,8 @@ def equivalents(fact: Fact) -> list[Fact]:
     for alias in node.aliases:
         found.append(value_of(alias, local(alias.entity, about)))
         # A child's pointer is its parent's key, but only a child found under the parent is known to be its.
-        if (
-            alias.parent
-            and alias.link
-            and alias.link is node.link
-            and alias.link.back
-            and about in alias.link.leaves
-        ):
+        link = alias.link if alias.link in (node.link, node.shortest.link) else None
+        if alias.parent and link and link.back and about in link.leaves:
             in_parent = local(alias.parent.entity, about.partition(".")[2])
             found.extend(equivalents(value_of(alias.parent, in_parent)))
     return list(dict.fromkeys(found))

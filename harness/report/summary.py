@@ -114,10 +114,11 @@ def cost_line(result: Result) -> str | None:
     known = {name: each for name, each in result.ranked.items() if each.design.forecast.money.monthly}
     if not known:
         return None
-    service = next(iter(known.values())).design.forecast.money.service
-    return (
-        f"A month on {service}, projected: {', '.join(f'{n} {monthly(each)}' for n, each in known.items())}."
-    )
+    moneys = [each.design.forecast.money for each in known.values()]
+    floored = any(bill.note for money in moneys for bill in money.bills if bill.name == money.cheapest)
+    bills = ", ".join(f"{name} {monthly(each)}" for name, each in known.items())
+    why = " They include minimum throughput, so they do not follow the charge."
+    return f"A month on {moneys[0].service}, projected: {bills}.{why * floored}"
 
 
 def findings(result: Result) -> list[Points]:
