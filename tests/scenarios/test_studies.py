@@ -178,9 +178,11 @@ def test_a_local_target_serves_the_printed_command_until_ctrl_c():
 
 def test_a_study_that_is_not_loaded_is_refused_and_leaves_no_worker(cosmos_url):
     with headless(FILES / "hotels.py", cosmos_url, "--processes", 2) as run:
-        run.wait_until(lambda: len(psutil.Process(run.process.pid).children()) == 2)
-        workers = psutil.Process(run.process.pid).children()
         assert f"Run `nosql-harness load hotels --target {cosmos_url}` first" in run.ends(2)
+        # The workers were forked, so they have the master's command line, with its own ports.
+        workers = [
+            p for p in psutil.process_iter(["cmdline"]) if (p.info["cmdline"] or [])[1:] == run.process.args
+        ]
         assert not psutil.wait_procs(workers, timeout=10)[1]
 
 
