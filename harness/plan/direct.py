@@ -57,7 +57,8 @@ def _inserts(plan: Plan, writer: Writer) -> Direct | None:
             for entity, collection in homes
             if name == entity
         ]
-        writer.write(puts, plan.pattern.consistency)
+        if lost := writer.write(puts, plan.pattern.consistency):
+            writer.send(lost, plan.pattern.consistency)
         return True
 
     return run

@@ -60,7 +60,7 @@ class Writer:
         return [change for change in changes if id(_opening(change)) in lost] if lost else []
 
     def write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
-        """Once, with no second try. Returns those that lost a race, which puts alone never do."""
+        """Once, with no second try. Returns those that were not made."""
         batches: dict[tuple[str, Key], list[Mutation]] = {}
         for mutation in mutations:
             batches.setdefault((table_of(mutation.collection), _partition(mutation)), []).append(mutation)

@@ -4,6 +4,7 @@ python -m tests.plan.agreement URL random EXAMPLES SEED
 python -m tests.plan.agreement URL studies STUDY...
 python -m tests.plan.agreement URL broken
 python -m tests.plan.agreement URL races
+python -m tests.plan.agreement URL vanished
 """
 # ruff: noqa: E402
 
@@ -128,6 +129,20 @@ def races(database):
     return found
 
 
+def vanished(database):
+    """Whether a create fails once its container has been dropped."""
+    study = load_study(find_study("customers", 0.01))
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, study.layouts["embedded"], database.rules)
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        [operation] = workload.next_round({"create_customer": 1})
+    with suppress(RequestFailed):
+        subjects["embedded"].write(operation)
+        return "succeeded"
+    return "failed"
+
+
 def random(database, examples, seed):
     tally, seed = Counter(), int(seed)
 
@@ -156,8 +171,12 @@ if __name__ == "__main__":
     with closing(connect(url)) as connected:
         print(
             json.dumps(
-                {"random": random, "studies": studies, "broken": broken, "races": races}[task](
-                    connected, *arguments
-                )
+                {
+                    "random": random,
+                    "studies": studies,
+                    "broken": broken,
+                    "races": races,
+                    "vanished": vanished,
+                }[task](connected, *arguments)
             )
         )

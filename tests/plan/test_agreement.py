@@ -55,3 +55,7 @@ def test_racing_writers_lose_no_vote_and_double_no_row():
         assert layout["extra_rows"] == 0
     # A point read, and a replace of an item under 1 KB with one changed value: what races cost is apart.
     assert found["nested"]["plain_charge"] == pytest.approx(1 + 10.67, abs=0.3)
+
+
+def test_a_create_that_stored_nothing_is_no_success(cosmos_url):
+    assert agreement(cosmos_url, "vanished") == "failed"
