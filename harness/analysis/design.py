@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from harness.backends import schema_for
 from harness.backends.base import Schema
-from harness.backends.columns import Column
+from harness.backends.columns import DiagramColumn
 from harness.data import Dataset
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
@@ -33,7 +33,7 @@ class CollectionDesign(BaseModel):
     partition: list[str]
     order: list[str]
     added: list[str]  # the end of `order` that was not asked for, and keeps rows from overwriting each other
-    columns: list[Column]
+    columns: list[DiagramColumn]
     sample: dict[str, Any] | None  # with long texts and lists cut short; None if there are no rows
 
 

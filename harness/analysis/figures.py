@@ -11,7 +11,7 @@ from harness.errors import ErrorKind
 from harness.forecast.model import Forecast
 from harness.forecast.projection import with_measured
 from harness.run.histogram import Histogram
-from harness.run.measurement import HotKey, LayoutMeasurement, Load, PatternMeasurement, Usage
+from harness.run.measurement import HotKey, LayoutMeasurement, LoadFigures, PatternMeasurement, Usage
 from harness.target import TargetInfo
 
 _CURVE = (0.1, 0.25, 0.5, 0.65, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999)
@@ -73,7 +73,7 @@ class LayoutResult(BaseModel):
     busiest: float  # the highest share of a core that one generator used in one round
     lost_writes: int
     hottest: dict[str, HotKey]
-    load: Load
+    load: LoadFigures
     design: Design  # its forecast scaled to the charges of the run
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from harness.analysis.wording import brief
 from harness.data import fanout
-from harness.forecast.costing import KB, MB
+from harness.forecast.cost_model import KB, MB
 from harness.study import Study
 from harness.study.fields import Several, Text
 

@@ -21,7 +21,7 @@ from harness.analysis.thresholds import Threshold, thresholds
 from harness.analysis.verdict import Verdict, judge
 from harness.errors import BadInput
 from harness.run.job import Job
-from harness.run.measurement import Measurement, Settings
+from harness.run.measurement import Measurement, RunSettings
 from harness.study import StudySource, load_study
 from harness.target import TargetInfo
 
@@ -48,7 +48,7 @@ class Result(BaseModel):
     thresholds: list[Threshold]
     aborted: str | None
     target: Target
-    settings: Settings
+    settings: RunSettings
     requests: int | None = None  # of all stages: loading, checking and warming up too
     charge: float | None = None
     machine: str  # of the master

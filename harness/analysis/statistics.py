@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from harness.run.measurement import PatternMeasurement, Round
+from harness.run.measurement import PatternMeasurement, RoundFigures
 
 CONFIDENCE = 0.99
 FEWEST_ROUNDS = 10
@@ -38,7 +38,7 @@ def time_ratio(ours: Patterns, theirs: Patterns, statistic: Literal["p50", "p90"
     cancels within a round, and a stall of the machine in a few rounds moves neither.
     """
 
-    def figure(round: Round) -> float | None:
+    def figure(round: RoundFigures) -> float | None:
         return float(getattr(round.service, statistic)) if round.service else None
 
     pairs = _paired(ours, theirs, figure, {}, {})
@@ -96,7 +96,7 @@ def _student(freedom: int) -> float:
 def _paired(
     ours: Patterns,
     theirs: Patterns,
-    figure: Callable[[Round], float | None],
+    figure: Callable[[RoundFigures], float | None],
     our_factors: Mapping[str, float],
     their_factors: Mapping[str, float],
 ) -> NDArray[np.float64]:

@@ -18,7 +18,7 @@ _OVERRUN = 1.1  # how much longer than scheduled a layout's rounds may take,
 _LAST_ANSWER_S = 0.05  # besides the wait at the end of each
 
 
-class Run(NamedTuple):
+class SweepRun(NamedTuple):
     value: float
     folder: str
     result: Result
@@ -89,7 +89,7 @@ class Sweep(BaseModel):
     exit_code: int
 
 
-def conclude(parameter: Parameter, runs: Sequence[Run], not_measured: Sequence[float] = ()) -> Sweep:
+def conclude(parameter: Parameter, runs: Sequence[SweepRun], not_measured: Sequence[float] = ()) -> Sweep:
     """`runs` are finished ones, at least one, by rising value."""
     results = [run.result for run in runs]
     first, over_rate = results[0], parameter.name == TOTAL_RATE
@@ -118,7 +118,7 @@ def conclude(parameter: Parameter, runs: Sequence[Run], not_measured: Sequence[f
     )
 
 
-def _point(run: Run) -> Point:
+def _point(run: SweepRun) -> Point:
     verdict = run.result.verdict
     return Point(
         value=run.value,
@@ -147,13 +147,13 @@ def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
     )
 
 
-class _Duel(NamedTuple):
+class _Lead(NamedTuple):
     value: float
     ahead: str | None  # None is a tie
     gap: float | None  # what the first needs more than the second; None if one is disqualified
 
 
-def _pair(runs: Sequence[Run], one: str, other: str) -> Pair:
+def _pair(runs: Sequence[SweepRun], one: str, other: str) -> Pair:
     duels = [duel for run in runs if (duel := _duel(run, one, other))]
     return Pair(
         layouts=(one, other),
@@ -163,12 +163,12 @@ def _pair(runs: Sequence[Run], one: str, other: str) -> Pair:
     )
 
 
-def _duel(run: Run, one: str, other: str) -> _Duel | None:
+def _duel(run: SweepRun, one: str, other: str) -> _Lead | None:
     verdict = run.result.verdict
     ranked = [name for name in (one, other) if name in verdict.ranking]
     if len(ranked) < 2:
         beats_the_other = ranked and {one, other} & verdict.disqualified.keys()
-        return _Duel(run.value, ranked[0], None) if beats_the_other else None
+        return _Lead(run.value, ranked[0], None) if beats_the_other else None
     basis, layout = verdict.basis, run.result.layouts[other]
     assert basis and layout.mix
     ratio, standing = verdict.comparison(one, other).ratio(basis), _standing(layout, [])
@@ -176,10 +176,10 @@ def _duel(run: Run, one: str, other: str) -> _Duel | None:
     clear = (b for a, b in ((one, other), (other, one)) if verdict.comparison(a, b).clearly_worse(basis))
     # For a second of traffic, and not for an operation: only that is a straight line in a pattern's rate.
     load = layout.mix.rate * ((standing.charge_per_op if basis == "charge" else standing.service_ms) or 0)
-    return _Duel(run.value, next(clear, None), load * (ratio.value - 1))
+    return _Lead(run.value, next(clear, None), load * (ratio.value - 1))
 
 
-def _break_evens(duels: list[_Duel]) -> Iterator[BreakEven]:
+def _break_evens(duels: list[_Lead]) -> Iterator[BreakEven]:
     decided = [(place, duel.ahead) for place, duel in enumerate(duels) if duel.ahead]
     for (start, before), (end, after) in pairwise(decided):
         if before != after:
@@ -189,7 +189,7 @@ def _break_evens(duels: list[_Duel]) -> Iterator[BreakEven]:
             )
 
 
-def _zero(span: list[_Duel]) -> float | None:
+def _zero(span: list[_Lead]) -> float | None:
     """Where straight lines between the gaps cross zero, if they do so once."""
     gaps = [(duel.value, duel.gap) for duel in span if duel.gap is not None]
     crossings = {
@@ -200,7 +200,7 @@ def _zero(span: list[_Duel]) -> float | None:
     return crossings.pop() if len(crossings) == 1 and len(gaps) == len(span) else None
 
 
-def _capacity(runs: Sequence[Run], name: str) -> Capacity:
+def _capacity(runs: Sequence[SweepRun], name: str) -> Capacity:
     capacity = Capacity()
     for run in runs:
         if shortfall := _shortfall(run, name):
@@ -212,7 +212,7 @@ def _capacity(runs: Sequence[Run], name: str) -> Capacity:
     return capacity
 
 
-def _shortfall(run: Run, name: str) -> tuple[Literal["layout", "generator"], str] | None:
+def _shortfall(run: SweepRun, name: str) -> tuple[Literal["layout", "generator"], str] | None:
     layout = run.result.layouts[name]
     if faults := run.result.verdict.disqualified.get(name):
         # An operation that never started counts as an error, whoever was too slow to start it.

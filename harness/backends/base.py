@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from harness.backends.columns import Column
-from harness.plan.requests import Storage
+from harness.backends.columns import DiagramColumn
+from harness.execute.requests import Storage
 from harness.plan.rules import Rules
-from harness.plan.steps import LayoutPlan, Query, Write
+from harness.plan.steps import LayoutPlan, Query, WriteStep
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 from harness.target import Owned, TargetInfo
@@ -22,13 +22,13 @@ class Schema(Protocol):
     def script(ddls: dict[str, str]) -> str:
         """The DDL of several layouts, by their names, as one text."""
 
-    def diagram(self, collection: Collection) -> list[Column]:
+    def diagram(self, collection: Collection) -> list[DiagramColumn]:
         """The collection's columns or properties."""
 
     def sample(self, collection: Collection, row: Row) -> Row:
         """A row as it is stored."""
 
-    def describe(self, step: Query | Write) -> list[str]:
+    def describe(self, step: Query | WriteStep) -> list[str]:
         """The requests that a step makes, with markers in place of values."""
 
 

@@ -12,14 +12,14 @@ from harness.study.shapes import Nest
 Role = Literal["partition", "ascending", "descending", "id", "static", "counter", "value"]
 
 
-class Column(BaseModel):
+class DiagramColumn(BaseModel):
     name: str
     type: str
     role: Role = "value"
     indexed: bool = False  # by an index of its own, which a Cosmos DB property never needs
     copy_of: str | None = None  # the path, for another record's value
     nest: str | None = None  # for related records: their entity, and any cap on them
-    members: list["Column"] = Field(default_factory=list)  # of those records
+    members: list["DiagramColumn"] = Field(default_factory=list)  # of those records
 
 
 def copy_of(collection: Collection, name: str) -> str | None:
@@ -27,15 +27,15 @@ def copy_of(collection: Collection, name: str) -> str | None:
     return str(path) if path and path.refs else None
 
 
-def nested(name: str, type: str, nest: Nest, type_name: Callable[[Type], str]) -> Column:
+def nested(name: str, type: str, nest: Nest, type_name: Callable[[Type], str]) -> DiagramColumn:
     shape = nest.shape
     members = [
-        Column(name=column, type=type_name(path.field.type), copy_of=str(path) if path.refs else None)
+        DiagramColumn(name=column, type=type_name(path.field.type), copy_of=str(path) if path.refs else None)
         for column, path in shape.columns.items()
     ]
     members += [nested(n, kind_of_nest(inner), inner, type_name) for n, inner in shape.nests.items()]
-    cap = f", at most {nest.window.limit}" if nest.window.limit else ""
-    return Column(name=name, type=type, nest=shape.entity.name + cap, members=members)
+    cap = f", at most {nest.selection.limit}" if nest.selection.limit else ""
+    return DiagramColumn(name=name, type=type, nest=shape.entity.name + cap, members=members)
 
 
 def kind_of_nest(nest: Nest) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import zip_longest
 
-from harness.check.matching import Choice, difference
+from harness.check.matching import Candidates, difference
 from harness.check.probes import Probes
 from harness.check.reference import Reference
-from harness.check.stored import Comparison
+from harness.check.stored import StoredRowCheck
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.data import Dataset, Operation, Workload
 from harness.errors import BadInput, RequestFailed
@@ -40,8 +40,8 @@ class _Check:
         self._workload = workload
         self._subjects = subjects
         self._reference = Reference(dataset)
-        self._chance = random.Random((dataset.dice / "check").seed)
-        self._probes = Probes(self._reference, self._chance)
+        self._rng = random.Random((dataset.rng / "check").seed)
+        self._probes = Probes(self._reference, self._rng)
         self._results = {name: CheckResult() for name in subjects}
         self._settled_at = {name: time.monotonic() + subject.settle_s for name, subject in subjects.items()}
 
@@ -93,7 +93,7 @@ class _Check:
             )
             self._results[name].rows_compared += expected.count
 
-    def _wrong(self, subject: Subject, operation: Operation, expected: Choice) -> list[Example]:
+    def _wrong(self, subject: Subject, operation: Operation, expected: Candidates) -> list[Example]:
         shape = self._dataset.study.patterns[operation.pattern].shape
         fault = difference(shape, expected, subject.answer(operation))
         return [Example.of(operation.pattern, operation.given, *fault)] if fault else []
@@ -116,11 +116,11 @@ class _Check:
 
     def _reads_of(self, touched: Iterable[tuple[Entity, list[Record]]]) -> list[Operation]:
         reads = [read for entity, records in touched for read in self._probes.about(entity, records)]
-        self._chance.shuffle(reads)
+        self._rng.shuffle(reads)
         return reads
 
     def _compare(self, name: str, collection: Collection) -> None:
-        comparison = Comparison(self._reference, collection)
+        comparison = StoredRowCheck(self._reference, collection)
         self._case(
             name, collection.name, {}, lambda: comparison.faults(self._subjects[name].scan(collection))
         )

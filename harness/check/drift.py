@@ -10,11 +10,11 @@ from harness.check.matching import as_list, comparable
 from harness.check.stored import normal, only_counts, rank
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.study.entities import Entity, Key, Link, Path
-from harness.study.fields import Tally, Value
+from harness.study.fields import Aggregate, Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape, Sort
 
-Known = dict[Path, Value]  # all that a row says of its record and of that record's ancestors
+RowValues = dict[Path, Value]  # all that a row says of its record and of that record's ancestors
 
 
 def audit(subject: Subject, records: int = 10_000) -> CheckResult:
@@ -34,7 +34,7 @@ def audit(subject: Subject, records: int = 10_000) -> CheckResult:
 
 
 @dataclass(frozen=True, eq=False)
-class _Place:
+class _Location:
     """Where a collection stores records of one entity: as its rows, or in one of their nests."""
 
     collection: Collection
@@ -48,7 +48,7 @@ class _Place:
     @property
     def complete(self) -> bool:
         """Whether every record belongs here, exactly once."""
-        whole = all(nest.link.back and nest.window.limit is None for nest in self.nests)
+        whole = all(nest.link.back and nest.selection.limit is None for nest in self.nests)
         return whole and self.collection.ttl_s is None and not only_counts(self.collection)
 
     def holds(self, path: Path) -> bool:
@@ -57,15 +57,15 @@ class _Place:
 
 
 @dataclass
-class _Dossier:
+class _RecordCopies:
     """All that the layout says about one record."""
 
-    rows: Counter[_Place] = field(default_factory=Counter)
+    rows: Counter[_Location] = field(default_factory=Counter)
     copies: Counter[str] = field(default_factory=Counter)  # how often each attribute is stored
-    values: dict[str, dict[Hashable, tuple[_Place, Value]]] = field(default_factory=dict)
+    values: dict[str, dict[Hashable, tuple[_Location, Value]]] = field(default_factory=dict)
     totals: dict[str, float] = field(default_factory=dict)  # its tallies, worked out from its children
-    capped: dict[_Place, list[Key]] = field(default_factory=dict)  # sort values, as a capped list has them
-    first: dict[_Place, list[Key]] = field(default_factory=dict)  # and as it should have them
+    capped: dict[_Location, list[Key]] = field(default_factory=dict)  # sort values, as a capped list has them
+    first: dict[_Location, list[Key]] = field(default_factory=dict)  # and as it should have them
 
 
 class _Audit:
@@ -73,19 +73,19 @@ class _Audit:
         self._subject = subject
         self._most = records
         self._threshold = 2**32  # a record is in the sample if its key's checksum is below this
-        self._dossiers: dict[tuple[Entity, Key], _Dossier] = {}
+        self._dossiers: dict[tuple[Entity, Key], _RecordCopies] = {}
         self._places = {
-            (collection, nests): _Place(collection, nests, shape)
+            (collection, nests): _Location(collection, nests, shape)
             for collection in subject.collections
             for nests, shape in collection.shape.places()
         }
-        self._complete: dict[Entity, list[_Place]] = defaultdict(list)
+        self._complete: dict[Entity, list[_Location]] = defaultdict(list)
         for place in self._places.values():
             if place.complete:
                 self._complete[place.shape.entity].append(place)
         # For each tally and each capped list, the place that it is worked out from.
-        self._tallies: dict[tuple[Entity, str], tuple[Tally, _Place]] = {}
-        self._caps: dict[_Place, _Place] = {}
+        self._aggregates: dict[tuple[Entity, str], tuple[Aggregate, _Location]] = {}
+        self._caps: dict[_Location, _Location] = {}
         for place in self._places.values():
             self._find_sources(place)
 
@@ -101,23 +101,25 @@ class _Audit:
                 result.count([] if agree else [Example.of(place, given, expected, found)])
         return result
 
-    def _find_sources(self, place: _Place) -> None:
+    def _find_sources(self, place: _Location) -> None:
         for path in place.shape.columns.values():
-            if tally := path.holder.tallies.get(path.attribute):
-                amounts = [Path(tally.link.target, (), tally.attribute)] if tally.attribute else []
-                if source := self._source(tally.link, amounts):
-                    self._tallies[path.holder, path.attribute] = tally, source
-        if place.nests and place.nests[-1].window.limit is not None and place.collection.ttl_s is None:
+            if aggregate := path.holder.aggregates.get(path.attribute):
+                amounts = (
+                    [Path(aggregate.link.target, (), aggregate.attribute)] if aggregate.attribute else []
+                )
+                if source := self._source(aggregate.link, amounts):
+                    self._aggregates[path.holder, path.attribute] = aggregate, source
+        if place.nests and place.nests[-1].selection.limit is not None and place.collection.ttl_s is None:
             nest = place.nests[-1]
-            if source := self._source(nest.link, [sort.path for sort in nest.window.order]):
+            if source := self._source(nest.link, [sort.path for sort in nest.selection.order]):
                 self._caps[place] = source
 
-    def _source(self, link: Link, paths: list[Path]) -> _Place | None:
+    def _source(self, link: Link, paths: list[Path]) -> _Location | None:
         """A place that has all children along the link, with their parents' keys and these values."""
         paths = paths + [Path(link.target, (), leaf) for leaf in link.leaves]
         return next((place for place in self._complete[link.target] if all(map(place.holds, paths))), None)
 
-    def _note(self, place: _Place, row: Row, inherited: Known) -> None:
+    def _note(self, place: _Location, row: Row, inherited: RowValues) -> None:
         entity = place.shape.entity
         known = inherited | {path: row.get(name) for name, path in place.shape.columns.items()}
         holders = {refs: self._holder(entity, refs, known) for refs in {(), *(path.refs for path in known)}}
@@ -138,22 +140,25 @@ class _Audit:
             for nested in rows:
                 self._note(inner, nested, leaves)
             if dossier and inner in self._caps:
-                columns = [nest.shape.column(sort.path) or "" for sort in nest.window.order]
+                columns = [nest.shape.column(sort.path) or "" for sort in nest.selection.order]
                 dossier.capped[inner] = [tuple(nested.get(name) for name in columns) for nested in rows]
 
-    def _note_as_child(self, place: _Place, known: Known) -> None:
+    def _note_as_child(self, place: _Location, known: RowValues) -> None:
         entity = place.shape.entity
-        for (_, name), (tally, source) in self._tallies.items():
-            if source is place and (parent := self._holder(entity, (tally.link.inverse,), known)):
-                amount = known[Path(entity, (), tally.attribute)] or 0 if tally.attribute else 1
+        for (_, name), (aggregate, source) in self._aggregates.items():
+            if source is place and (parent := self._holder(entity, (aggregate.link.inverse,), known)):
+                amount = known[Path(entity, (), aggregate.attribute)] or 0 if aggregate.attribute else 1
                 parent.totals[name] = parent.totals.get(name, 0) + amount
         for capped, source in self._caps.items():
             nest = capped.nests[-1]
             if source is place and (parent := self._holder(entity, (nest.link.inverse,), known)):
-                sorts = [*parent.first.get(capped, []), tuple(known[sort.path] for sort in nest.window.order)]
-                parent.first[capped] = _in_order(sorts, nest.window.order)[: nest.window.limit]
+                sorts = [
+                    *parent.first.get(capped, []),
+                    tuple(known[sort.path] for sort in nest.selection.order),
+                ]
+                parent.first[capped] = _in_order(sorts, nest.selection.order)[: nest.selection.limit]
 
-    def _holder(self, entity: Entity, refs: tuple[Link, ...], known: Known) -> _Dossier | None:
+    def _holder(self, entity: Entity, refs: tuple[Link, ...], known: RowValues) -> _RecordCopies | None:
         """The dossier of the record or of an ancestor, if the row names it and it is in the sample."""
         holder = refs[-1].target if refs else entity
         key = tuple(known.get(Path.of(entity, refs, attribute)) for attribute in holder.identity)
@@ -161,7 +166,7 @@ class _Audit:
             return None
         dossier = self._dossiers.get((holder, key))
         if dossier is None:
-            dossier = self._dossiers[holder, key] = _Dossier()
+            dossier = self._dossiers[holder, key] = _RecordCopies()
             if len(self._dossiers) > self._most:
                 self._threshold //= 2
                 self._dossiers = {
@@ -169,7 +174,9 @@ class _Audit:
                 }
         return dossier
 
-    def _comparisons(self, entity: Entity, dossier: _Dossier) -> Iterator[tuple[str, Value, Value, bool]]:
+    def _comparisons(
+        self, entity: Entity, dossier: _RecordCopies
+    ) -> Iterator[tuple[str, Value, Value, bool]]:
         """Where, what was expected, what was found, and whether the two agree."""
         for place in self._complete[entity]:
             rows = dossier.rows[place]
@@ -184,7 +191,7 @@ class _Audit:
             )
             if dossier.copies[name] > 1:
                 yield last.name, {name: value, "as in": first.name}, {name: other_value}, len(versions) == 1
-            if (entity, name) in self._tallies:
+            if (entity, name) in self._aggregates:
                 total = round(dossier.totals.get(name, 0), 6)
                 yield first.name, {name: total}, {name: value}, total == round(value, 6)
         for name in dossier.totals.keys() - dossier.values.keys():
@@ -193,7 +200,7 @@ class _Audit:
         for place, sorts in dossier.capped.items():
             yield place.name, dossier.first.get(place, []), sorts, dossier.first.get(place, []) == sorts
 
-    def _counts_in(self, place: _Place, entity: Entity, name: str) -> bool:
+    def _counts_in(self, place: _Location, entity: Entity, name: str) -> bool:
         return only_counts(place.collection) and place.holds(Path(entity, (), name))
 
 

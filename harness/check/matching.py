@@ -12,7 +12,7 @@ from harness.study.shapes import Row, Shape
 
 
 @dataclass(frozen=True)
-class Choice:
+class Candidates:
     """All the right lists: `count` rows, taken from one group of ties after another, in any order in each.
 
     Each nest of these rows is a Choice in its turn.
@@ -47,7 +47,7 @@ def as_list(nested: Value) -> list[Row]:
     return nested if isinstance(nested, list) else [] if nested is None else [nested]
 
 
-def difference(shape: Shape, expected: Choice, found: list[Row]) -> Difference | None:
+def difference(shape: Shape, expected: Candidates, found: list[Row]) -> Difference | None:
     """None if the rows are right, or else the smallest part that shows the fault."""
     if len(found) != expected.count:
         return Difference(f"{expected.count} of {shape.entity}", f"{len(found)} of {shape.entity}")

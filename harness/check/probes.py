@@ -9,14 +9,14 @@ from harness.data.scales import Scale
 from harness.study.entities import Entity, Link, Path, Record
 from harness.study.patterns import Pattern
 
-Way = tuple[Link, ...]
+LinkPath = tuple[Link, ...]
 
 
 class Probes:
-    def __init__(self, reference: Reference, chance: random.Random) -> None:
+    def __init__(self, reference: Reference, rng: random.Random) -> None:
         self._reference = reference
-        self._chance = chance
-        self._ways: dict[Entity, list[tuple[Pattern, Way]]] = {
+        self._rng = rng
+        self._ways: dict[Entity, list[tuple[Pattern, LinkPath]]] = {
             e: [] for e in reference.study.entities.values()
         }
         for pattern in reference.study.patterns.values():
@@ -33,7 +33,7 @@ class Probes:
                 yield self._read(pattern, roots)
 
     def _one(self, records: list[Record]) -> list[Record]:
-        return self._chance.sample(records, min(len(records), 1))
+        return self._rng.sample(records, min(len(records), 1))
 
     def _read(self, pattern: Pattern, roots: list[Record]) -> Operation:
         given = {str(path): self._reference.values(path, roots)[0] for path in pattern.by}
@@ -47,16 +47,16 @@ class Probes:
         return Operation(pattern.name, given, [], [])
 
 
-def _ways(pattern: Pattern) -> Iterator[Way]:
+def _ways(pattern: Pattern) -> Iterator[LinkPath]:
     """The links from a read's root to each record that its answer draws on."""
     for nests, shape in pattern.shape.places():
         above = tuple(nest.link for nest in nests)
         yield above
-        window = nests[-1].window if nests else pattern.window
-        for path in (*shape.columns.values(), *window.paths):
+        selection = nests[-1].selection if nests else pattern.selection
+        for path in (*shape.columns.values(), *selection.paths):
             yield above + _links(path)
 
 
-def _links(path: Path) -> Way:
-    tally = path.holder.tallies.get(path.attribute)
-    return (*path.refs, tally.link) if tally else path.refs
+def _links(path: Path) -> LinkPath:
+    aggregate = path.holder.aggregates.get(path.attribute)
+    return (*path.refs, aggregate.link) if aggregate else path.refs

@@ -4,17 +4,17 @@ import operator
 from collections.abc import Iterable, Sequence
 from itertools import chain, cycle, groupby
 
-from harness.check.matching import Choice
+from harness.check.matching import Candidates
 from harness.check.store import Store, key_of
 from harness.data import Dataset, Operation
 from harness.study.entities import Entity, Link, Path, Record
 from harness.study.fields import Snapshot, Value
 from harness.study.patterns import Change, Pattern
-from harness.study.shapes import Condition, Constant, Given, Row, Shape, Window
+from harness.study.shapes import Condition, Constant, Given, Row, Selection, Shape
 
 _OPERATORS = {"=": operator.eq, ">=": operator.ge, "<": operator.lt}
 
-Test = tuple[Condition, Value]  # with the value that it compares against
+Comparator = tuple[Condition, Value]  # with the value that it compares against
 Ties = list[list[Record]]
 
 
@@ -23,29 +23,29 @@ class Reference:
         self.study = dataset.study
         self.store = Store(dataset)
 
-    def answer(self, operation: Operation) -> Choice:
+    def answer(self, operation: Operation) -> Candidates:
         pattern = self.study.patterns[operation.pattern]
-        return self._choices(pattern.shape, pattern.window, [self._select(pattern, operation)])[0]
+        return self._choices(pattern.shape, pattern.selection, [self._select(pattern, operation)])[0]
 
     def rows(self, shape: Shape, records: list[Record]) -> list[Row]:
         """The records in that shape, with a Choice for each nest."""
         columns = {name: self.values(path, records) for name, path in shape.columns.items()}
         for name, nest in shape.nests.items():
-            tests = self._tests(nest.window.conditions)
+            tests = self._tests(nest.selection.conditions)
             related = [self._passing(tests, some) for some in self.related(nest.link, records)]
-            columns[name] = self._choices(nest.shape, nest.window, related)
+            columns[name] = self._choices(nest.shape, nest.selection, related)
         return [{name: values[place] for name, values in columns.items()} for place in range(len(records))]
 
     def values(self, path: Path, records: list[Record]) -> list[Value]:
         for ref in path.refs:
             records = [parent for (parent,) in self.related(ref, records)]
-        tally = path.holder.tallies.get(path.attribute)
-        if tally is None:
+        aggregate = path.holder.aggregates.get(path.attribute)
+        if aggregate is None:
             return [record[path.attribute] for record in records]
-        families = self.related(tally.link, records)
-        if tally.attribute is None:
+        families = self.related(aggregate.link, records)
+        if aggregate.attribute is None:
             return [len(children) for children in families]
-        amount = Path(tally.link.target, (), tally.attribute)
+        amount = Path(aggregate.link.target, (), aggregate.attribute)
         return [round(sum(self.values(amount, children)), 6) for children in families]
 
     def related(self, link: Link, records: list[Record]) -> list[list[Record]]:
@@ -122,15 +122,15 @@ class Reference:
 
     def _select(self, pattern: Pattern, operation: Operation) -> list[Record]:
         """The records in the pattern's window. Some that are past its limit may be among them."""
-        tests = self._tests(pattern.window.conditions, operation)
+        tests = self._tests(pattern.selection.conditions, operation)
         selected: list[Record] = []
         for records in self._candidates(pattern.entity, tests):
             selected += self._passing(tests, records)
-            if pattern.window.limit is not None:
-                selected = list(chain.from_iterable(self._ties(pattern.window, [selected])[0]))
+            if pattern.selection.limit is not None:
+                selected = list(chain.from_iterable(self._ties(pattern.selection, [selected])[0]))
         return selected
 
-    def _candidates(self, entity: Entity, tests: list[Test]) -> Iterable[list[Record]]:
+    def _candidates(self, entity: Entity, tests: list[Comparator]) -> Iterable[list[Record]]:
         """The records that may pass: found by the given values of one of their ancestors, or else all."""
         known: dict[tuple[Link, ...], Record] = {}
         for condition, value in tests:
@@ -146,7 +146,7 @@ class Reference:
 
     def _tests(
         self, conditions: Iterable[Condition], operation: Operation | None = None, own: Sequence[Record] = ()
-    ) -> list[Test]:
+    ) -> list[Comparator]:
         def value(condition: Condition) -> Value:
             if isinstance(condition.value, Constant):
                 return condition.value.value
@@ -157,7 +157,7 @@ class Reference:
 
         return [(condition, value(condition)) for condition in conditions]
 
-    def _passing(self, tests: list[Test], records: list[Record]) -> list[Record]:
+    def _passing(self, tests: list[Comparator], records: list[Record]) -> list[Record]:
         """An absent value passes no test."""
         for condition, wanted in tests:
             holds = _OPERATORS[condition.operator]
@@ -167,34 +167,34 @@ class Reference:
             ]
         return records
 
-    def _ties(self, window: Window, lists: list[list[Record]]) -> list[Ties]:
+    def _ties(self, selection: Selection, lists: list[list[Record]]) -> list[Ties]:
         """Each list in order, as groups of ties, up to the group in which the limit falls."""
-        if not window.order:
+        if not selection.order:
             return [[records] for records in lists]
         everything = list(chain.from_iterable(lists))
-        sorts = zip(*(self.values(sort.path, everything) for sort in window.order), strict=True)
+        sorts = zip(*(self.values(sort.path, everything) for sort in selection.order), strict=True)
         result = []
         for records in lists:
             ranked = [(next(sorts), record) for record in records]
-            for depth, sort in reversed(list(enumerate(window.order))):
+            for depth, sort in reversed(list(enumerate(selection.order))):
                 ranked.sort(key=lambda pair: pair[0][depth], reverse=sort.descending)
             ties: Ties = []
             taken = 0
             for _, group in groupby(ranked, operator.itemgetter(0)):
-                if window.limit is not None and taken >= window.limit:
+                if selection.limit is not None and taken >= selection.limit:
                     break
                 ties.append([record for _, record in group])
                 taken += len(ties[-1])
             result.append(ties)
         return result
 
-    def _choices(self, shape: Shape, window: Window, lists: list[list[Record]]) -> list[Choice]:
-        ordered = self._ties(window, lists)
+    def _choices(self, shape: Shape, selection: Selection, lists: list[list[Record]]) -> list[Candidates]:
+        ordered = self._ties(selection, lists)
         rows = iter(self.rows(shape, [record for ties in ordered for group in ties for record in group]))
         return [
-            Choice(
+            Candidates(
                 [[next(rows) for _ in group] for group in ties],
-                min(len(records), window.limit or len(records)),
+                min(len(records), selection.limit or len(records)),
             )
             for records, ties in zip(lists, ordered, strict=True)
         ]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from harness.data import Dataset
-from harness.data.chance import Bits, Ints, expand
+from harness.data.rng import Bits, Ints, expand
 from harness.study.entities import Entity, Key, Record
 
 BATCH = 1000  # records
@@ -71,7 +71,7 @@ class Store:
     def _untouched(self, entity: Entity, indexes: Ints) -> list[Record]:
         if not len(indexes):
             return []
-        attributes = [name for name in entity.attributes if name not in entity.tallies]
+        attributes = [name for name in entity.attributes if name not in entity.aggregates]
         records, written = self._dataset.records(entity, indexes, attributes), self._written[entity]
         return [record for record in records if key_of(record, entity.identity) not in written]
 

@@ -9,7 +9,7 @@ from harness.check.matching import Difference, as_list, row_difference
 from harness.check.reference import Reference
 from harness.check.store import BATCH, fingerprints, key_of
 from harness.check.subject import Example
-from harness.data.chance import Bits
+from harness.data.rng import Bits
 from harness.study.entities import Key, Path
 from harness.study.fields import Value
 from harness.study.layouts import Collection
@@ -23,8 +23,8 @@ def rank(value: Value) -> tuple[bool, Value]:
     return value is not None, value
 
 
-def tallies(shape: Shape) -> list[str]:
-    return [name for name, path in shape.columns.items() if path.attribute in path.holder.tallies]
+def aggregates(shape: Shape) -> list[str]:
+    return [name for name, path in shape.columns.items() if path.attribute in path.holder.aggregates]
 
 
 def only_counts(collection: Collection) -> bool:
@@ -33,7 +33,7 @@ def only_counts(collection: Collection) -> bool:
     keys = {part.path for part in (*collection.partition, *collection.clustering)}
     keys |= {Path(shape.entity, (), attribute) for attribute in shape.entity.identity}
     rest = [name for name, path in shape.columns.items() if path not in keys]
-    return bool(rest) and rest == tallies(shape) and not shape.nests
+    return bool(rest) and rest == aggregates(shape) and not shape.nests
 
 
 def identity_columns(shape: Shape) -> list[str]:
@@ -43,17 +43,17 @@ def identity_columns(shape: Shape) -> list[str]:
 
 def normal(shape: Shape, row: Row) -> Row:
     """Without what a database may store as it likes: the order of a nest, and a tally that is zero."""
-    row = row | {name: 0 for name in tallies(shape) if row.get(name) is None}
+    row = row | {name: 0 for name in aggregates(shape) if row.get(name) is None}
     for name, nest in shape.nests.items():
         rows = [normal(nest.shape, nested) for nested in as_list(row.get(name))]
-        for sort in reversed(nest.window.order):
+        for sort in reversed(nest.selection.order):
             column = nest.shape.column(sort.path) or ""
             rows.sort(key=lambda nested: rank(nested.get(column)), reverse=sort.descending)
         row[name] = rows if nest.link.many or len(rows) != 1 else rows[0]
     return row
 
 
-class Comparison:
+class StoredRowCheck:
     def __init__(self, reference: Reference, collection: Collection) -> None:
         self._reference = reference
         self._collection = collection
@@ -108,7 +108,7 @@ class Comparison:
             places = np.flatnonzero(copies != 1).tolist()
             rows = self._reference.rows(shape, [records[place] for place in places])
             for place, row in zip(places, rows, strict=True):
-                if copies[place] or not optional or any(row[name] for name in tallies(shape)):
+                if copies[place] or not optional or any(row[name] for name in aggregates(shape)):
                     yield self._example(keys[place], Difference("1 row", f"{copies[place]} rows"))
 
     def _example(self, key: Key, fault: Difference) -> Example:

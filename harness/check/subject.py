@@ -15,7 +15,7 @@ EXAMPLES = 5
 _EXAMPLE_LENGTH = 300
 _PAUSE_S = 0.05
 
-Fault = TypeVar("Fault")
+Finding = TypeVar("Finding")
 
 
 class Subject(Protocol):
@@ -67,7 +67,7 @@ class CheckResult:
         self.examples += faults[: EXAMPLES - len(self.examples)]
 
 
-def settled(attempt: Callable[[], list[Fault]], until: float) -> list[Fault]:
+def settled(attempt: Callable[[], list[Finding]], until: float) -> list[Finding]:
     """The faults of an attempt, which is repeated while it has some, until that `time.monotonic()`."""
     while True:
         last = time.monotonic() >= until

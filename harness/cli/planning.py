@@ -12,7 +12,7 @@ from harness.plan.rules import Inexpressible
 from harness.plan.steps import LayoutPlan
 from harness.study import StudySource, load_study
 from harness.study.model import Study
-from harness.study.reading.faults import advice
+from harness.study.parsing.faults import advice
 from harness.target import Kind
 
 

@@ -37,7 +37,7 @@ def run(request: Request, vary: str) -> int:
     for step in steps:
         replace(request, out=folder / step.folder).folder(step.folder)
     request = request.approved([step.planned for step in steps])
-    runs: list[sweeps.Run] = []
+    runs: list[sweeps.SweepRun] = []
     try:
         with targets.started(request.target) as target:
             for place, step in enumerate(steps, 1):
@@ -47,7 +47,7 @@ def run(request: Request, vary: str) -> int:
                 result = running.conclude(request, step.planned, job, measurement, folder / step.folder)
                 if result.aborted:
                     raise TargetFailed(result.aborted)
-                runs.append(sweeps.Run(step.value, step.folder, result))
+                runs.append(sweeps.SweepRun(step.value, step.folder, result))
     finally:  # however it ends, the values that are done make a sweep
         if runs:
             sweep = sweeps.conclude(parameter, runs, [step.value for step in steps[len(runs) :]])

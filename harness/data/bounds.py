@@ -5,7 +5,7 @@ import math
 from harness.data.scales import ORDERED
 from harness.data.state import State
 from harness.study.entities import Entity
-from harness.study.fields import INTEGERS, After, Snapshot, Tally, Value
+from harness.study.fields import INTEGERS, After, Aggregate, Snapshot, Value
 
 
 def bounds(state: State, entity: Entity, attribute: str) -> tuple[Value, Value]:
@@ -37,7 +37,7 @@ def _generated(state: State, entity: Entity, name: str) -> list[Value]:
     maker = dataset.makers[entity][name]
     if isinstance(source, Snapshot):
         return list(bounds(state, source.path.holder, source.path.attribute))
-    if isinstance(source, Tally):
+    if isinstance(source, Aggregate):
         children = dataset.population.largest_family(source.link.inverse)
         amounts = bounds(state, source.link.target, source.attribute) if source.attribute else (1,)
         return [0, *(children * amount for amount in amounts)]

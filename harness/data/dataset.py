@@ -10,12 +10,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from harness.data.chance import Dice, Ints
 from harness.data.population import Population
+from harness.data.rng import Ints, KeyedRng
 from harness.data.uniqueness import Numbering, chosen_fields, numberings
 from harness.data.values import ENDLESS, Maker, as_dicts, maker, split
 from harness.study.entities import Entity, Path, Record
-from harness.study.fields import INTEGERS, Field, Snapshot, Tally, Value
+from harness.study.fields import INTEGERS, Aggregate, Field, Snapshot, Value
 from harness.study.layouts import Collection
 from harness.study.model import Study
 from harness.study.shapes import Nest, Row, Shape
@@ -42,7 +42,7 @@ def _no_collections() -> Iterator[None]:
 class Dataset:
     def __init__(self, study: Study, seed: int) -> None:
         self.study = study
-        self.dice = Dice(str(seed))
+        self.rng = KeyedRng(str(seed))
         patterns = study.patterns.values()
         self._searched = {path.field for pattern in patterns for path in pattern.by}
         self._refreshed = {
@@ -54,7 +54,7 @@ class Dataset:
         }
         entities = study.entities.values()
         chosen = {field: self._maker(e, field, 0) for e in entities for field in chosen_fields(e)}
-        self.population = Population(study, self.dice / "population", chosen)
+        self.population = Population(study, self.rng / "population", chosen)
         self.makers = {
             entity: {
                 name: chosen.get(field) or self._maker(entity, field, self.count(entity))
@@ -107,8 +107,8 @@ class Dataset:
         field = entity.fields[name]
         if isinstance(field.source, Snapshot):
             return self.values(field.source.path, indexes)
-        if isinstance(field.source, Tally):
-            return self._tally(field, field.source, indexes)
+        if isinstance(field.source, Aggregate):
+            return self._aggregate(field, field.source, indexes)
         codes = self.population.parents(field, indexes) if field in self.population.chosen else None
         if numbering := self._numbering(entity, name):
             codes = self._codes(entity, name, numbering, *self._ranks(entity, field, numbering, indexes))
@@ -127,7 +127,7 @@ class Dataset:
             elif (
                 numbering and entity.fields[name].type.name != "uuid"
             ):  # a sequence keeps to its loaded range
-                others = (self.dice / entity.name / name / "fresh").between(serials, 0, ENDLESS)
+                others = (self.rng / entity.name / name / "fresh").between(serials, 0, ENDLESS)
                 return self.column(
                     entity, name, others % self.count(entity) if self.count(entity) else indexes
                 )
@@ -156,7 +156,7 @@ class Dataset:
         elif field in self._searched:
             pool = min(max(count, _POOL), _SEARCHED_POOL)
         pool = max(pool, min(2 * (field.distinct or 0), _SEARCHED_POOL))
-        return maker(field, f"{entity}.{field.name}", self.dice / "field" / entity.name / field.name, pool)
+        return maker(field, f"{entity}.{field.name}", self.rng / "field" / entity.name / field.name, pool)
 
     def _numbering(self, entity: Entity, name: str) -> Numbering | None:
         if entity not in self._numberings:
@@ -175,17 +175,17 @@ class Dataset:
         sizes = [self.makers[entity][digit].size for digit in numbering.fields]
         if sizes[-1] == ENDLESS:
             return ranks
-        dice = self.dice / "spread" / entity.name / numbering.fields[-1]
-        numbers = dice.spread(ranks, min(math.prod(sizes), ENDLESS), groups)
+        rng = self.rng / "spread" / entity.name / numbering.fields[-1]
+        numbers = rng.spread(ranks, min(math.prod(sizes), ENDLESS), groups)
         position = numbering.fields.index(name)
         digits = numbers // math.prod(sizes[:position])
         return digits if name == numbering.fields[-1] else digits % sizes[position]
 
-    def _tally(self, field: Field, tally: Tally, indexes: Ints) -> list[Value]:
-        if tally.attribute is None:
-            return list(self.population.family_sizes(tally.link.inverse, indexes).tolist())
-        origins, children = self.population.follow(tally.link, indexes)
-        amounts = self.column(tally.link.target, tally.attribute, children)
+    def _aggregate(self, field: Field, aggregate: Aggregate, indexes: Ints) -> list[Value]:
+        if aggregate.attribute is None:
+            return list(self.population.family_sizes(aggregate.link.inverse, indexes).tolist())
+        origins, children = self.population.follow(aggregate.link, indexes)
+        amounts = self.column(aggregate.link.target, aggregate.attribute, children)
         sums = [sum(some) for some in split(amounts, np.bincount(origins, minlength=len(indexes)))]
         return sums if field.type.name in INTEGERS else [round(float(total), 6) for total in sums]
 
@@ -193,15 +193,15 @@ class Dataset:
         columns = {name: self.values(path, indexes) for name, path in shape.columns.items()}
         for name, nest in shape.nests.items():
             origins, related = self.population.follow(nest.link, indexes)
-            if nest.window.limit is not None:
-                origins, related = self._capped(nest, origins, related, nest.window.limit)
+            if nest.selection.limit is not None:
+                origins, related = self._capped(nest, origins, related, nest.selection.limit)
             lists = split(self._rows(nest.shape, related), np.bincount(origins, minlength=len(indexes)))
             columns[name] = lists if nest.link.many else [some[0] if some else None for some in lists]
         return as_dicts(columns, len(indexes))
 
     def _capped(self, nest: Nest, origins: Ints, related: Ints, limit: int) -> tuple[Ints, Ints]:
         entity = nest.shape.entity
-        sorts = [(self.values(sort.path, related), sort.descending) for sort in nest.window.order]
+        sorts = [(self.values(sort.path, related), sort.descending) for sort in nest.selection.order]
         sorts += [(self.column(entity, attribute, related), False) for attribute in entity.identity]
         order = list(range(len(related)))
         for values, descending in reversed(sorts):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.data.chance import Ints
+from harness.data.rng import Ints
 from harness.study.entities import Fanout, Skew
 
 

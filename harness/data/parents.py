@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from harness.data.chance import Bits, Dice, Ints, Mask, firsts, scramble
+from harness.data.rng import Bits, Ints, KeyedRng, Mask, firsts, scramble
 from harness.study.entities import Link
 from harness.study.fields import Field
 
@@ -13,7 +13,7 @@ from harness.study.fields import Field
 Slot = Link | Field
 Parents = dict[Slot, Ints]
 # Parents at a ref for some of the new records, thrown with these dice: by the ref's skew, or else evenly.
-Draw = Callable[[Slot, Ints, Dice, bool], Ints]
+ParentPicker = Callable[[Slot, Ints, KeyedRng, bool], Ints]
 # The `combinations` of earlier records that these candidates could clash with.
 Taken = Callable[[tuple[Slot, ...], Parents], Bits]
 
@@ -34,8 +34,8 @@ def choose(
     fixed: Parents,
     choices: dict[Slot, int],
     unique: list[tuple[Slot, ...]],
-    draw: Draw,
-    dice: Dice,
+    draw: ParentPicker,
+    rng: KeyedRng,
     taken: Taken | None = None,
 ) -> Parents | None:
     """Parents at every ref, or None if the free combinations run out. `choices` counts each open ref's."""
@@ -49,7 +49,7 @@ def choose(
         attempt += 1
         batch = todo[: _AT_ONCE // tries]
         rows = np.repeat(batch, tries)
-        drawn = {ref: draw(ref, rows, dice / ref.name / attempt, tries <= 16) for ref in choices}
+        drawn = {ref: draw(ref, rows, rng / ref.name / attempt, tries <= 16) for ref in choices}
         candidates = drawn | {ref: parents[rows] for ref, parents in fixed.items()}
         codes = {refs: combinations(refs, candidates) for refs in unique}
         free = np.ones(len(rows), np.bool_)

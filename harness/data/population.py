@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.data import fanout
-from harness.data.chance import NOTHING, Dice, Ints, expand
 from harness.data.parents import Parents, Slot, choose
+from harness.data.rng import NOTHING, Ints, KeyedRng, expand
 from harness.data.uniqueness import chosen_fields, unique_slots
 from harness.data.values import Maker
 from harness.errors import BadInput
@@ -59,8 +59,8 @@ class Groups:
 
 
 class Population:
-    def __init__(self, study: Study, dice: Dice, chosen: dict[Field, Maker]) -> None:
-        self._dice = dice
+    def __init__(self, study: Study, rng: KeyedRng, chosen: dict[Field, Maker]) -> None:
+        self._rng = rng
         self.chosen = chosen  # the fields whose codes are kept here, as parents are
         self.loaded: dict[Entity, int] = {}
         self.counts: dict[Entity, int] = {}  # created ones included, deleted or not
@@ -68,7 +68,7 @@ class Population:
         self._created: dict[Slot, Groups] = {}
         self._orders: dict[tuple[Entity, Skew], Compact] = {}
         for entity in study.entities.values():
-            self._load(entity, dice / entity.name)
+            self._load(entity, rng / entity.name)
 
     def fork(self) -> Population:
         """A copy that can grow without changing this one."""
@@ -133,20 +133,20 @@ class Population:
         if skew == "newest" and not entity.owner:
             return np.arange(self.loaded[entity])[::-1]
         # Shuffled, or the hot records would all have the same parent.
-        order = (self._dice / entity.name / "heat").shuffle(self.loaded[entity])
+        order = (self._rng / entity.name / "heat").shuffle(self.loaded[entity])
         if skew == "newest" and entity.owner:
             families = self._loaded[entity.owner].of
             younger = np.cumsum(np.bincount(families))[families] - np.arange(len(families))
             return order[np.argsort(younger[order], kind="stable")]
         return order
 
-    def _load(self, entity: Entity, dice: Dice) -> None:
+    def _load(self, entity: Entity, rng: KeyedRng) -> None:
         owner, count = entity.owner, entity.count or 0
         sizes = NOTHING
         if owner and owner.each:
             # One share from each stratum, so that even a few parents have the mean that the study states.
-            strata = (dice / "strata").shuffle(self.loaded[owner.target])
-            sizes = fanout.sizes(owner.each, (strata + (dice / "each").share(strata)) / max(len(strata), 1))
+            strata = (rng / "strata").shuffle(self.loaded[owner.target])
+            sizes = fanout.sizes(owner.each, (strata + (rng / "each").share(strata)) / max(len(strata), 1))
             count = int(sizes.sum())
         if count > _MOST_RECORDS:
             raise BadInput(f"{entity} would have {count:,} records in a run. Lower --scale, or its size.")
@@ -155,7 +155,7 @@ class Population:
         choices = self.field_choices(entity)
         choices |= {ref: self.loaded[ref.target] for ref in entity.refs.values() if ref is not owner}
         unique = [refs for refs in unique_slots(entity) if refs != (owner,) or sizes.max(initial=0) > 1]
-        parents = choose(count, fixed, choices, unique, self._draw, dice) if choices or unique else fixed
+        parents = choose(count, fixed, choices, unique, self._draw, rng) if choices or unique else fixed
         if parents is None:
             among = [f"{self.loaded[ref.target]:,} of {ref.target}" for ref in entity.refs.values()]
             among += [f"{choices[field]:,} values of `{field.name}`" for field in chosen_fields(entity)]
@@ -167,11 +167,11 @@ class Population:
         for ref, indexes in parents.items():
             self._loaded[ref], self._created[ref] = Groups(indexes), Groups(NOTHING)
 
-    def _draw(self, ref: Slot, children: Ints, dice: Dice, skewed: bool) -> Ints:
+    def _draw(self, ref: Slot, children: Ints, rng: KeyedRng, skewed: bool) -> Ints:
         if isinstance(ref, Field):
-            return self.chosen[ref].codes(dice, len(children), skewed)
+            return self.chosen[ref].codes(rng, len(children), skewed)
         skew = ref.pick if skewed else "uniform"
-        shares = dice.share(np.arange(len(children)))
+        shares = rng.share(np.arange(len(children)))
         if ref.target is ref.source:
             earlier = np.maximum(children, 1)
             ranks = fanout.ranks(skew, earlier, shares)

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from harness.data import fanout
-from harness.data.chance import NOTHING, Bits, Dice, Ints, Mask, firsts
 from harness.data.parents import Parents, Slot, choose, combinations
 from harness.data.population import Compact, Groups
+from harness.data.rng import NOTHING, Bits, Ints, KeyedRng, Mask, firsts
 from harness.data.state import ALIVE, DOUBTFUL, GONE, LEAVING, NEW, State
 from harness.data.uniqueness import chosen_fields, unique_slots
 from harness.errors import BadInput
@@ -65,13 +65,13 @@ def subject(pattern: Pattern) -> tuple[Entity, list[Path]]:
     return best
 
 
-class Round:
+class RoundGenerator:
     """Advances a state by one round. Patterns that remove records choose first, and the rest avoid those."""
 
-    def __init__(self, state: State, dice: Dice) -> None:
+    def __init__(self, state: State, rng: KeyedRng) -> None:
         self._state = state
         self._population = state.dataset.population
-        self._dice = dice
+        self._rng = rng
         self._throws = 0
         self._needed: dict[Entity, Ints] = {}  # by operations that remove others, so must not be removed
         self._moving: dict[Field, Ints] = {}  # records whose value of a searched field changes
@@ -105,9 +105,9 @@ class Round:
             status[status == LEAVING] = GONE
         return [batches[pattern] for pattern in counts]
 
-    def _throw(self) -> Dice:
+    def _throw(self) -> KeyedRng:
         self._throws += 1
-        return self._dice / self._throws
+        return self._rng / self._throws
 
     def _moves(self, pattern: Pattern) -> list[tuple[Change, Field]]:
         """The searched fields that the pattern changes."""
@@ -147,10 +147,10 @@ class Round:
             if ref not in fixed
         }
 
-        def draw(ref: Slot, rows: Ints, dice: Dice, skewed: bool) -> Ints:
+        def draw(ref: Slot, rows: Ints, rng: KeyedRng, skewed: bool) -> Ints:
             if isinstance(ref, Field):
-                return self._population.chosen[ref].codes(dice, len(rows), skewed)
-            return _pick(pools[ref], ref.pick if skewed else "uniform", dice, len(rows))
+                return self._population.chosen[ref].codes(rng, len(rows), skewed)
+            return _pick(pools[ref], ref.pick if skewed else "uniform", rng, len(rows))
 
         choices = self._population.field_choices(entity)
         choices |= {ref: len(pool) for ref, pool in pools.items()}
@@ -257,8 +257,8 @@ class Round:
         return step.where(self._state.status[link.target][indexes] != GONE)
 
 
-def _pick(pool: Compact, skew: Skew, dice: Dice, count: int) -> Ints:
-    return pool[fanout.ranks(skew, len(pool), dice.share(np.arange(count)))].astype(np.int64)
+def _pick(pool: Compact, skew: Skew, rng: KeyedRng, count: int) -> Ints:
+    return pool[fanout.ranks(skew, len(pool), rng.share(np.arange(count)))].astype(np.int64)
 
 
 def _shortage(pattern: Pattern, what: str, entity: Entity) -> BadInput:

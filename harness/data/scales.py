@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.chance import Dice, Ints
+from harness.data.rng import Ints, KeyedRng
 from harness.errors import BadInput
 from harness.study.fields import INTEGERS, NUMBERS, Type, Value
 
@@ -52,11 +52,11 @@ class Scale:
             return list(np.datetime_as_string(ticks.astype("datetime64[ms]"), timezone="UTC").tolist())
         return list((ticks if self.type in INTEGERS else ticks / self.per_unit).tolist())
 
-    def amounts(self, dice: Dice, ids: Ints, low: float, high: float) -> Ints:
+    def amounts(self, rng: KeyedRng, ids: Ints, low: float, high: float) -> Ints:
         """Random amounts in ticks. Those of decimals have two places, unless the ends have more."""
         first, last = round(low * self.per_unit), round(high * self.per_unit)
         grain = int(np.gcd.reduce([first, last, max(self.per_unit // 100, 1)]))
-        return dice.between(ids, first // grain, last // grain) * grain
+        return rng.between(ids, first // grain, last // grain) * grain
 
     def shift(self, values: Sequence[Value], amounts: Ints | int) -> list[Value]:
         """Each value plus its amount of ticks."""

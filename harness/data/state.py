@@ -7,8 +7,8 @@ from collections import Counter
 
 import numpy as np
 
-from harness.data.chance import Ints
 from harness.data.dataset import Dataset
+from harness.data.rng import Ints
 from harness.study.entities import Entity, Path
 from harness.study.fields import Field, Value
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from harness.data.chance import Dice, Ints, expand
+from harness.data.rng import Ints, KeyedRng, expand
 from harness.data.scales import ORDERED, Scale
 from harness.errors import BadInput
 from harness.study import fields
@@ -24,22 +24,22 @@ Siblings = Callable[[str], list[Value]]  # another field's values for the same r
 class Maker:
     """Makes a field's values in two ways: `_draw` at random, and `_nth`, a different one for every code."""
 
-    def __init__(self, field: Field, place: str, dice: Dice, pool: int) -> None:
+    def __init__(self, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
         self.field = field
         self.place = place
-        self.dice = dice
+        self.rng = rng
         self.pool = pool  # how many samples to take from Faker
 
     def values(self, ids: Ints, siblings: Siblings, codes: Ints | None = None) -> list[Value]:
         """Different codes give different values. Without codes, the values are drawn by id."""
         if codes is None and self.field.distinct:
             count = self.size or self.field.distinct
-            codes = (self.dice / "distinct").spread(ids % count, count, ids // count)
+            codes = (self.rng / "distinct").spread(ids % count, count, ids // count)
             if not self.size:
                 ids, codes = codes, None
         values = self._draw(ids, siblings) if codes is None else self.nth(codes)
         if self.field.optional:
-            for absent in np.flatnonzero((self.dice / "absent").share(ids) < self.field.optional).tolist():
+            for absent in np.flatnonzero((self.rng / "absent").share(ids) < self.field.optional).tolist():
                 values[absent] = None
         return values
 
@@ -47,18 +47,18 @@ class Maker:
     def size(self) -> int:
         """How many codes stay within the field's own range or pool; 0 if it has no use for codes."""
         wanted = self.field.distinct
-        if wanted and isinstance(self, _Pool) and self.field.type.name == "text":
+        if wanted and isinstance(self, _PoolMaker) and self.field.type.name == "text":
             return wanted
         return min(self._size(), wanted or ENDLESS)
 
     def nth(self, codes: Ints) -> list[Value]:
         if self.field.distinct and self._size() < ENDLESS:  # from all over the range, not from its start
-            codes = self.dice.spread(codes, self._size(), np.zeros_like(codes))
+            codes = self.rng.spread(codes, self._size(), np.zeros_like(codes))
         return self._nth(codes)
 
-    def codes(self, dice: Dice, count: int, weighted: bool) -> Ints:
+    def codes(self, rng: KeyedRng, count: int, weighted: bool) -> Ints:
         """That many codes at random, within `size`."""
-        return dice.between(np.arange(count), 0, min(self.size, 2**31) - 1)
+        return rng.between(np.arange(count), 0, min(self.size, 2**31) - 1)
 
     def extremes(self, top: int) -> list[Value]:
         """Values among which are the least and the greatest, with codes up to `top`."""
@@ -72,7 +72,7 @@ class Maker:
         return 0
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
-        return self._nth(self.dice.between(ids, 0, self._size() - 1))
+        return self._nth(self.rng.between(ids, 0, self._size() - 1))
 
     def _nth(self, codes: Ints) -> list[Value]:
         raise BadInput(
@@ -81,7 +81,7 @@ class Maker:
         )
 
     def _part(self, field: Field, name: str) -> Maker:
-        return maker(field, f"{self.place}.{name}", self.dice / "part" / name, self.pool)
+        return maker(field, f"{self.place}.{name}", self.rng / "part" / name, self.pool)
 
 
 class _Uuids(Maker):
@@ -89,12 +89,12 @@ class _Uuids(Maker):
         return ENDLESS
 
     def _nth(self, codes: Ints) -> list[Value]:
-        return _uuids(self.dice, codes)
+        return _uuids(self.rng, codes)
 
 
-class _Between(Maker):
-    def __init__(self, source: fields.Between, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _BetweenMaker(Maker):
+    def __init__(self, source: fields.Between, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self.scale = Scale.of(field.type, place, source.places)
         self._low, self._high = self.scale.ticks([source.low, source.high]).tolist()
 
@@ -105,9 +105,9 @@ class _Between(Maker):
         return self.scale.values(codes + self._low)
 
 
-class _Sequence(Maker):
-    def __init__(self, source: fields.Sequence, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _SequenceMaker(Maker):
+    def __init__(self, source: fields.Sequence, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self._start = self.scale.ticks([source.start])
         self._step = round(source.step * self.scale.per_unit) or 1
 
@@ -118,25 +118,25 @@ class _Sequence(Maker):
         return ENDLESS
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
-        return self._nth(self.dice.between(ids, 0, 99))  # inside a struct or a list there is nothing to count
+        return self._nth(self.rng.between(ids, 0, 99))  # inside a struct or a list there is nothing to count
 
     def _nth(self, codes: Ints) -> list[Value]:
         return self.scale.values(codes * self._step + self._start)
 
 
-class _After(Maker):
-    def __init__(self, source: fields.After, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _AfterMaker(Maker):
+    def __init__(self, source: fields.After, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self._source = source
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
-        amounts = self.scale.amounts(self.dice, ids, self._source.low, self._source.high)
+        amounts = self.scale.amounts(self.rng, ids, self._source.low, self._source.high)
         return self.scale.shift(siblings(self._source.field), amounts)
 
 
-class _Text(Maker):
-    def __init__(self, source: fields.Text, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _TextMaker(Maker):
+    def __init__(self, source: fields.Text, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self._source = source
 
     def _size(self) -> int:
@@ -152,19 +152,19 @@ class _Text(Maker):
 
     def _cut(self, ids: Ints) -> list[str]:
         prose = _prose(self._source.high + 2**19)
-        starts = self.dice.between(ids, 0, 2**19)
-        stops = starts + (self.dice / "size").between(ids, self._source.low, self._source.high)
+        starts = self.rng.between(ids, 0, 2**19)
+        stops = starts + (self.rng / "size").between(ids, self._source.low, self._source.high)
         return [prose[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
 
 
-class _Pool(Maker):
+class _PoolMaker(Maker):
     """Values from a list: Faker's samples, or the choices of `one_of`."""
 
     @cached_property
     def _samples(self) -> list[Value]:
         source = self.field.source
         if isinstance(source, fields.Fake):
-            return samples(source, self.pool, self.dice.seed)
+            return samples(source, self.pool, self.rng.seed)
         assert isinstance(source, fields.OneOf)
         return list(source.values)
 
@@ -176,11 +176,11 @@ class _Pool(Maker):
             return [text for text in different if (stem := _stem(text)) == text or stem not in different]
         return list(different.values())
 
-    def codes(self, dice: Dice, count: int, weighted: bool) -> Ints:
+    def codes(self, rng: KeyedRng, count: int, weighted: bool) -> Ints:
         if not (weighted and isinstance(self.field.source, fields.OneOf)):
-            return super().codes(dice, count, weighted)
+            return super().codes(rng, count, weighted)
         codes: Ints = np.array([self._different.index(value) for value in self._samples])
-        return codes[dice.between(np.arange(count), 0, len(codes) - 1)]
+        return codes[rng.between(np.arange(count), 0, len(codes) - 1)]
 
     def extremes(self, top: int) -> list[Value]:
         return self._different + (self._nth(np.array([top])) if top >= self._size() else [])
@@ -190,7 +190,7 @@ class _Pool(Maker):
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
         pool = self._samples
-        places = self.dice.between(ids, 0, len(pool) - 1)
+        places = self.rng.between(ids, 0, len(pool) - 1)
         if isinstance(self.field.source, fields.Fake):  # no sample is used twice before all are used once
             places = np.where(ids < len(pool), ids, places)
         return [pool[place] for place in places.tolist()]
@@ -205,7 +205,7 @@ class _Pool(Maker):
             return [_suffixed(*pair) for pair in zip(values, laps.tolist(), strict=True)]
         past = np.flatnonzero(laps)
         if kind == "uuid":
-            more = _uuids(self.dice, codes[past])
+            more = _uuids(self.rng, codes[past])
         elif kind in ORDERED:
             steps = (codes[past] - len(pool) + 1) * self.scale.per_unit
             more = self.scale.values(self.scale.ticks([max(pool)]) + steps)
@@ -216,9 +216,9 @@ class _Pool(Maker):
         return values
 
 
-class _Struct(Maker):
-    def __init__(self, source: fields.Struct, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _StructMaker(Maker):
+    def __init__(self, source: fields.Struct, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self._members = {name: self._part(member, name) for name, member in source.members.items()}
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
@@ -228,20 +228,20 @@ class _Struct(Maker):
         return as_dicts({name: member(name) for name in self._members}, len(ids))
 
 
-class _Several(Maker):
-    def __init__(self, source: fields.Several, field: Field, place: str, dice: Dice, pool: int) -> None:
-        super().__init__(field, place, dice, pool)
+class _SeveralMaker(Maker):
+    def __init__(self, source: fields.Several, field: Field, place: str, rng: KeyedRng, pool: int) -> None:
+        super().__init__(field, place, rng, pool)
         self._source = source
         self._item = self._part(source.item, "item")
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
         source, kind = self._source, self.field.type.name
         choices = len(source.keys) if kind == "map" else self._item.size if kind == "set" else 0
-        counts = np.minimum(self.dice.between(ids, source.low, source.high), choices or ENDLESS)
+        counts = np.minimum(self.rng.between(ids, source.low, source.high), choices or ENDLESS)
         owners, ranks = expand(counts)
         chosen = ranks  # different choices within one record
-        if choices and not isinstance(self._item, _Sequence):
-            chosen = (self.dice / "choice").spread(ranks, choices, ids[owners])
+        if choices and not isinstance(self._item, _SequenceMaker):
+            chosen = (self.rng / "choice").spread(ranks, choices, ids[owners])
 
         def outer(name: str) -> list[Value]:
             values = siblings(name)
@@ -260,26 +260,26 @@ class _Several(Maker):
         return [[v for _, v in sorted({_as_text(v): v for v in some}.items())] for some in lists]
 
 
-def maker(field: Field, place: str, dice: Dice, pool: int) -> Maker:
-    rest = (field, place, dice, pool)
+def maker(field: Field, place: str, rng: KeyedRng, pool: int) -> Maker:
+    rest = (field, place, rng, pool)
     match field.source:
         case fields.RandomUuid():
             return _Uuids(*rest)
         case fields.Fake() | fields.OneOf():
-            return _Pool(*rest)
+            return _PoolMaker(*rest)
         case fields.Between():
-            return _Between(field.source, *rest)
+            return _BetweenMaker(field.source, *rest)
         case fields.Sequence():
-            return _Sequence(field.source, *rest)
+            return _SequenceMaker(field.source, *rest)
         case fields.After():
-            return _After(field.source, *rest)
+            return _AfterMaker(field.source, *rest)
         case fields.Text():
-            return _Text(field.source, *rest)
+            return _TextMaker(field.source, *rest)
         case fields.Struct():
-            return _Struct(field.source, *rest)
+            return _StructMaker(field.source, *rest)
         case fields.Several():
-            return _Several(field.source, *rest)
-        case fields.Snapshot() | fields.Tally():  # their values come from other records
+            return _SeveralMaker(field.source, *rest)
+        case fields.Snapshot() | fields.Aggregate():  # their values come from other records
             return Maker(*rest)
 
 
@@ -296,8 +296,8 @@ def split(items: list[Value], counts: Ints) -> list[list[Value]]:
     return [list(islice(rest, count)) for count in counts.tolist()]
 
 
-def _uuids(dice: Dice, codes: Ints) -> list[Value]:
-    raw = np.stack([dice.bits(codes), dice.bits(~codes)], axis=1).astype("<u8").view(np.uint8)
+def _uuids(rng: KeyedRng, codes: Ints) -> list[Value]:
+    raw = np.stack([rng.bits(codes), rng.bits(~codes)], axis=1).astype("<u8").view(np.uint8)
     raw[:, 6] = raw[:, 6] & 0x0F | 0x40  # version 4
     raw[:, 8] = raw[:, 8] & 0x3F | 0x80
     digits = np.frombuffer(raw.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
@@ -315,7 +315,7 @@ _UUID_DIGITS = np.flatnonzero(np.equal(_UUID_FORM, ord("0")))
 def _prose(size: int) -> str:
     """English words, so that a character is a byte and a database compresses them as it would real text."""
     words = samples(fields.Fake("word", (), {}, "en_US"), 2000, 0)
-    places = Dice("prose").between(np.arange(size // 2), 0, len(words) - 1)
+    places = KeyedRng("prose").between(np.arange(size // 2), 0, len(words) - 1)
     return " ".join([words[place] for place in places.tolist()])[:size]
 
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.data.bounds import bounds
-from harness.data.chance import NOTHING, Ints, expand
 from harness.data.dataset import Dataset
 from harness.data.operation import Operation
-from harness.data.rounds import Batch, Reached, Round, subject
+from harness.data.rng import NOTHING, Ints, expand
+from harness.data.rounds import Batch, Reached, RoundGenerator, subject
 from harness.data.scales import Scale
 from harness.data.state import State
 from harness.data.values import as_dicts, split
 from harness.errors import BadInput
 from harness.study.entities import Entity, Path, Record
-from harness.study.fields import Snapshot, Tally, Value
+from harness.study.fields import Aggregate, Snapshot, Value
 from harness.study.patterns import Assignment, Change
 
 _FRESH_VALUES = 8  # at most, for a change whose records the caller does not know
@@ -47,7 +47,7 @@ class Workload:
 
     def __init__(self, dataset: Dataset) -> None:
         self._patterns = dataset.study.patterns
-        self._dice = dataset.dice / "rounds"
+        self._rng = dataset.rng / "rounds"
         self._state = State(dataset)
         self._rounds = 0
         self._bounds: dict[tuple[Entity, str], tuple[Value, Value]] = {}
@@ -57,10 +57,10 @@ class Workload:
 
         If records run out, it raises BadInput and the workload stays as it was.
         """
-        state, dice = self._state.fork(), self._dice / self._rounds
+        state, rng = self._state.fork(), self._rng / self._rounds
         wanted = {pattern: counts[name] for name, pattern in self._patterns.items() if counts.get(name)}
-        batches = Round(state, dice).draw(wanted)
-        positions = (dice / "order").shuffle(sum(wanted.values()))  # of each batch's operations in turn
+        batches = RoundGenerator(state, rng).draw(wanted)
+        positions = (rng / "order").shuffle(sum(wanted.values()))  # of each batch's operations in turn
         slots = np.full(len(positions), -1)
         slots[only] = np.arange(len(slots[only]))
         operations: dict[int, Operation] = {}
@@ -123,7 +123,7 @@ class Workload:
         if span:
             scale = Scale.of(span.path.field.type, f"The range of {pattern.name}")
             widths = scale.amounts(
-                self._dice / self._rounds / pattern.name / "span", mine, span.low, span.high
+                self._rng / self._rounds / pattern.name / "span", mine, span.low, span.high
             )
             given[f"{span.path} from"] = columns[-1]
             given[f"{span.path} to"] = scale.shift(columns[-1], np.maximum(widths, 1))
@@ -134,7 +134,7 @@ def _known(batch: Batch) -> Iterator[tuple[Reached, list[str]]]:
     """The records that the caller sends along, parents first, with the attributes that it knows."""
     for made in batch.created:
         fields = made.entity.fields
-        derived = [name for name, field in fields.items() if isinstance(field.source, Snapshot | Tally)]
+        derived = [name for name, field in fields.items() if isinstance(field.source, Snapshot | Aggregate)]
         yield made, [name for name in made.entity.attributes if name not in derived]
     if batch.pattern.kind == "update":
         steps = {  # changes can share the start of their walks

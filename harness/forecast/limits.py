@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Literal
 
-from harness.forecast.census import Census
-from harness.forecast.costing import GB, KB, MB, Limit
-from harness.forecast.model import Breach, Draw
-from harness.forecast.operations import Step
+from harness.forecast.cardinality import Cardinality
+from harness.forecast.cost_model import GB, KB, MB, Limit
+from harness.forecast.model import Breach, TableLoad
+from harness.forecast.operations import StepLoad
 from harness.forecast.sizing import Sizing
 from harness.plan.steps import LayoutPlan
 from harness.study.layouts import Collection
@@ -24,9 +24,9 @@ _Gauge = Callable[[Sizing], tuple[float, float, str]]
 
 def size_breaches(plan: LayoutPlan, today: Sizing) -> Iterator[Breach]:
     grows = any(entity.growth for entity in plan.study.entities.values())
-    on_day = cache(lambda days: Sizing(today.scales, Census(production=True, days=days)))
-    for limit in today.scales.costing.limits:
-        for subject, thing, gauge in _gauges(plan, limit, today.scales.costing.row_noun):
+    on_day = cache(lambda days: Sizing(today.sizer, Cardinality(production=True, days=days)))
+    for limit in today.sizer.cost_model.limits:
+        for subject, thing, gauge in _gauges(plan, limit, today.sizer.cost_model.row_noun):
             worst, count, noun = gauge(today)
             most = _amount(limit, limit.most)
             horizon = _EVER if limit.of == "row" else _FORESEEN
@@ -59,7 +59,7 @@ def _row(collection: Collection, sizing: Sizing) -> tuple[float, float, str]:
 
 
 def _list(collection: Collection, nest: Nest, sizing: Sizing) -> tuple[float, float, str]:
-    rows, among = sizing.rows(collection), sizing.census.records(collection.entity)
+    rows, among = sizing.rows(collection), sizing.cardinality.records(collection.entity)
     return rows.nest((nest,)).worst(among), rows.length((nest,)).worst(among), nest.name
 
 
@@ -67,7 +67,7 @@ def _partition(table: list[Collection], cells: bool, sizing: Sizing) -> tuple[fl
     size = sizing.table(*table)
     extent = size.partition_cells if cells and size.partition_cells else size.partition_bytes
     rows = size.partition_rows.worst
-    return extent.worst, rows, f"{sizing.scales.costing.row_noun}s" if rows > 1 else ""
+    return extent.worst, rows, f"{sizing.sizer.cost_model.row_noun}s" if rows > 1 else ""
 
 
 def _first_day(passed: Callable[[float], bool], horizon: float) -> float:
@@ -78,7 +78,7 @@ def _first_day(passed: Callable[[float], bool], horizon: float) -> float:
     return late
 
 
-def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[Step]) -> Iterator[Breach]:
+def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[StepLoad]) -> Iterator[Breach]:
     for limit in limits:
         step = max(steps, key=lambda step: step.batch.get(limit.of, 0), default=None)
         if step and (worst := step.batch.get(limit.of, 0)) > limit.most:
@@ -87,7 +87,7 @@ def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[Step]) -
             yield _breach(limit, pattern, f"{fact}, which is over {_amount(limit, limit.most)}")
 
 
-def load_breaches(limits: tuple[Limit, ...], table: str, hottest: Draw, unit: str) -> Iterator[Breach]:
+def load_breaches(limits: tuple[Limit, ...], table: str, hottest: TableLoad, unit: str) -> Iterator[Breach]:
     loads = {"reads": hottest.reads, "writes": hottest.writes, "load": hottest.reads + hottest.writes}
     for limit in limits:
         if (load := loads.get(limit.of, 0)) > limit.most:

@@ -54,7 +54,7 @@ class Cost(BaseModel):
     )
 
 
-class Draw(BaseModel):
+class TableLoad(BaseModel):
     """The part of an operation's production charge that falls on one table."""
 
     reads: float = 0.0
@@ -72,7 +72,7 @@ class PatternForecast(BaseModel):
     charge: float | None
     unbacked: float = 0.0  # the share of `charge` that rests on charges which no measurement backs
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
-    tables: dict[str, Draw] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
+    tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
 
 
 class Bill(BaseModel):

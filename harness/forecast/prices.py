@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import BadInput
-from harness.study.reading.document import Items, Node, Pairs, parse
-from harness.study.reading.faults import Fault, Faults, advice
+from harness.study.parsing.document import Items, Pairs, YamlNode, parse
+from harness.study.parsing.faults import Fault, Faults, advice
 
 HOURS = 730  # in a month
 Price = Annotated[float, Field(ge=0, le=1e12)]
@@ -70,13 +70,13 @@ def load_prices(file: Path | None) -> Prices:
     return prices
 
 
-def _plain(node: Node) -> object:
+def _plain(node: YamlNode) -> object:
     if isinstance(node, Pairs):
         return {str(key): _plain(value) for key, value in node.items()}
     return list(node) if isinstance(node, Items) else str(node)
 
 
-def _fault(node: Node, names: list[str], complaint: str) -> Fault:
+def _fault(node: YamlNode, names: list[str], complaint: str) -> Fault:
     expected: object = Prices()
     for name in names:
         assert isinstance(node, Pairs) and isinstance(expected, BaseModel)

@@ -6,34 +6,34 @@ from math import ceil
 from typing import TypedDict
 
 from harness.forecast import limits
-from harness.forecast.census import Census
-from harness.forecast.costing import GB, Costing, costing_for, tariff_for
-from harness.forecast.model import Bill, Breach, Cost, Draw, Forecast, Money, PatternForecast, TableSize
-from harness.forecast.operations import Step, steps
+from harness.forecast.cardinality import Cardinality
+from harness.forecast.cost_model import GB, CostModel, costing_for, tariff_for
+from harness.forecast.model import Bill, Breach, Cost, Forecast, Money, PatternForecast, TableLoad, TableSize
+from harness.forecast.operations import StepLoad, steps
 from harness.forecast.prices import Prices
-from harness.forecast.sizing import Scales, Sizing
+from harness.forecast.sizing import RowSizer, Sizing
 from harness.plan.steps import LayoutPlan
 from harness.study.patterns import Pattern
 from harness.target import Kind, TargetInfo
 
 
 def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
-    costing = costing_for(kind, plan)
-    scales = Scales(costing)
-    run, production = (Sizing(scales, Census(production=size)) for size in (False, True))
+    cost_model = costing_for(kind, plan)
+    sizer = RowSizer(cost_model)
+    run, production = (Sizing(sizer, Cardinality(production=size)) for size in (False, True))
     planned = {name: steps(each, production) for name, each in plan.plans.items()}
     tables = {name: production.table(*table) for name, table in plan.tables.items()}
 
     breaches = list(limits.size_breaches(plan, production))
     for name, its_steps in planned.items():
-        breaches += limits.batch_breaches(costing.limits, name, its_steps)
+        breaches += limits.batch_breaches(cost_model.limits, name, its_steps)
     traffic = [(plan.study.patterns[name].rate, step) for name in planned for step in planned[name]]
     for name, table in tables.items():
-        breaches += _put_load_on(name, table, [each for each in traffic if each[1].table == name], costing)
+        breaches += _put_load_on(name, table, [each for each in traffic if each[1].table == name], cost_model)
 
     partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}
     patterns = {
-        name: _pattern(pattern, steps(plan.plans[name], run), planned[name], partitions, costing)
+        name: _pattern(pattern, steps(plan.plans[name], run), planned[name], partitions, cost_model)
         if name in planned
         else PatternForecast(
             rate=pattern.rate, writes=pattern.kind != "read", run=None, production=None, charge=None
@@ -42,12 +42,12 @@ def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
     }
     return Forecast(
         database=kind,
-        unit=costing.unit,
+        unit=cost_model.unit,
         collections={name: production.collection(each) for name, each in plan.collections.items()},
         tables=tables,
         breaches=limits.gravest_first(breaches),
         storage_bytes=sum(table.storage_bytes for table in tables.values()),
-        **_totals(kind, tables, patterns, prices, costing.unknown),
+        **_totals(kind, tables, patterns, prices, cost_model.unknown),
     )
 
 
@@ -81,7 +81,8 @@ def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bo
     charge = measured * production.charge / run.charge + (production.hidden if own_units else 0)
     factor = charge / pattern.charge
     tables = {
-        name: Draw(reads=d.reads * factor, writes=d.writes * factor) for name, d in pattern.tables.items()
+        name: TableLoad(reads=d.reads * factor, writes=d.writes * factor)
+        for name, d in pattern.tables.items()
     }
     # What a real service charged is backed, and only its growth rests on the model.
     unbacked_share = pattern.unbacked * (max(1 - measured / charge, 0) if real and charge else 1)
@@ -97,25 +98,25 @@ def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bo
 
 
 def _put_load_on(
-    name: str, table: TableSize, traffic: list[tuple[float, Step]], costing: Costing
+    name: str, table: TableSize, traffic: list[tuple[float, StepLoad]], cost_model: CostModel
 ) -> list[Breach]:
     """Fills in what follows from the table's traffic, and returns the limits that it breaks."""
-    hottest = Draw(
+    hottest = TableLoad(
         reads=sum(rate * step.hottest_charge for rate, step in traffic if not step.writes),
         writes=sum(rate * step.hottest_charge for rate, step in traffic if step.writes),
     )
     table.hottest_requests_per_s = sum(rate * step.hottest_requests for rate, step in traffic)
-    if costing.unknown:
+    if cost_model.unknown:
         return []
     table.hottest_charge_per_s = hottest.reads + hottest.writes
-    breaches = list(limits.load_breaches(costing.limits, name, hottest, costing.unit))
-    if costing.partition_capacity:
+    breaches = list(limits.load_breaches(cost_model.limits, name, hottest, cost_model.unit))
+    if cost_model.partition_capacity:
         # Each physical partition answers every query that crosses them, and has the rest for other work.
-        holds, gives = costing.partition_capacity
+        holds, gives = cost_model.partition_capacity
         visits = sum(rate * step.work.visit for rate, step in traffic if step.crossings)
         rest = sum(rate * step.work.charge for rate, step in traffic) - visits
         if visits >= gives:
-            breaches.append(limits.crossing_breach(name, visits, gives, costing.unit))
+            breaches.append(limits.crossing_breach(name, visits, gives, cost_model.unit))
         left = gives - visits if visits < gives else gives
         table.physical_partitions = max(ceil(table.billed_bytes / holds), ceil(rest / left), 1)
     return breaches
@@ -123,25 +124,25 @@ def _put_load_on(
 
 def _pattern(
     pattern: Pattern,
-    in_run: list[Step],
-    in_production: list[Step],
+    in_run: list[StepLoad],
+    in_production: list[StepLoad],
     partitions: dict[str, int],
-    costing: Costing,
+    cost_model: CostModel,
 ) -> PatternForecast:
     rate, writes = pattern.rate, pattern.kind != "read"
     run, production = _cost(in_run, {}), _cost(in_production, partitions)
-    if costing.unknown:
+    if cost_model.unknown:
         run, production = (Cost(requests=cost.requests, charge=None) for cost in (run, production))
         return PatternForecast(rate=rate, writes=writes, run=run, production=production, charge=None)
-    tables: dict[str, Draw] = {}
+    tables: dict[str, TableLoad] = {}
     unbacked: dict[str, float] = defaultdict(float)
     for step in in_production:
         part = _charge(step, partitions) + step.work.hidden
-        draw = tables.setdefault(step.table, Draw())
-        draw.reads, draw.writes = draw.reads + part * (not step.writes), draw.writes + part * step.writes
+        load = tables.setdefault(step.table, TableLoad())
+        load.reads, load.writes = load.reads + part * (not step.writes), load.writes + part * step.writes
         for reason, share in step.work.unbacked.items():
             unbacked[reason] += part * share
-    charge = sum(draw.reads + draw.writes for draw in tables.values())
+    charge = sum(load.reads + load.writes for load in tables.values())
     return PatternForecast(
         rate=rate,
         writes=writes,
@@ -154,11 +155,11 @@ def _pattern(
     )
 
 
-def _charge(step: Step, partitions: dict[str, int]) -> float:
+def _charge(step: StepLoad, partitions: dict[str, int]) -> float:
     return step.work.charge + step.work.visit * (partitions.get(step.table, 1) - 1) * bool(step.crossings)
 
 
-def _cost(its_steps: list[Step], partitions: dict[str, int]) -> Cost:
+def _cost(its_steps: list[StepLoad], partitions: dict[str, int]) -> Cost:
     return Cost(
         requests=sum(s.work.requests + s.crossings * (partitions.get(s.table, 1) - 1) for s in its_steps),
         charge=sum(_charge(step, partitions) for step in its_steps),
@@ -166,7 +167,7 @@ def _cost(its_steps: list[Step], partitions: dict[str, int]) -> Cost:
     )
 
 
-class _Totals(TypedDict):
+class _LayoutTotals(TypedDict):
     patterns: dict[str, PatternForecast]
     charge_per_s: float | None
     unbacked: float
@@ -181,12 +182,12 @@ def _totals(
     prices: Prices,
     unknown: str | None,
     unpriced: str | None = None,
-) -> _Totals:
+) -> _LayoutTotals:
     if not unknown and (missing := [f"`{name}`" for name, each in patterns.items() if each.charge is None]):
         unknown = f"The charge of {', '.join(missing)} is unknown until a run measures it."
     loads = [(each.rate * (each.charge or 0), each.unbacked) for each in patterns.values()]
     charge_per_s = sum(load for load, _ in loads)
-    return _Totals(
+    return _LayoutTotals(
         patterns=patterns,
         charge_per_s=None if unknown else charge_per_s,
         unbacked=sum(load * share for load, share in loads) / (charge_per_s or 1),
@@ -202,21 +203,21 @@ def _money(
     prices: Prices,
     unknown: str | None,
 ) -> Money:
-    draws = {name: Draw() for name in tables}
+    loads = {name: TableLoad() for name in tables}
     for pattern in patterns.values():
         # Which tables hand-written code uses is not known, so each takes an equal part.
         part = (pattern.charge or 0) / len(tables)
-        spread = Draw(reads=part * (not pattern.writes), writes=part * pattern.writes)
-        for name, draw in (pattern.tables or dict.fromkeys(tables, spread)).items():
-            draws[name].reads += pattern.rate * draw.reads
-            draws[name].writes += pattern.rate * draw.writes
+        spread = TableLoad(reads=part * (not pattern.writes), writes=part * pattern.writes)
+        for name, load in (pattern.tables or dict.fromkeys(tables, spread)).items():
+            loads[name].reads += pattern.rate * load.reads
+            loads[name].writes += pattern.rate * load.writes
     tariff = tariff_for(kind)
     service = tariff.prices(prices)
     gigabytes = sum(table.billed_bytes for table in tables.values()) / GB
     storage = gigabytes * service.gb_month * prices.regions
     in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
     bills = []
-    for offer in tariff.offers(tables, draws, prices):
+    for offer in tariff.offers(tables, loads, prices):
         throughput = None if unknown else offer.monthly
         bills.append(
             Bill(

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from harness.data.chance import Dice
+from harness.data.rng import KeyedRng
 from harness.data.values import maker
+from harness.execute.mutations import keyed
 from harness.forecast.distribution import Distribution
-from harness.plan.mutations import keyed
 from harness.plan.places import Place
 from harness.study import fields
 from harness.study.entities import Entity, Path
@@ -19,7 +19,7 @@ from harness.study.shapes import Row, Shape
 
 SAMPLES = 24
 _FAKES = 1000  # enough to see that one surname in fifty is Smith
-_DICE = Dice("samples")
+_RNG = KeyedRng("samples")
 
 
 def sample_row(collection: Collection, number: int, place: Place = (), members: range = range(0)) -> Row:
@@ -46,24 +46,24 @@ def _values(entity: Entity, attribute: str) -> list[Value]:
     name, _, rest = attribute.partition(".")
     if rest:
         return _values(entity.refs[name].target, rest)
-    field, dice, numbers = entity.fields[name], _DICE / entity.name / name, np.arange(SAMPLES)
+    field, rng, numbers = entity.fields[name], _RNG / entity.name / name, np.arange(SAMPLES)
     match field.source:
         case fields.Snapshot(path=path):
             return sample_values(path)
-        case fields.Tally():
+        case fields.Aggregate():
             return list(range(SAMPLES))
         case fields.Text(low=low, high=high):  # evenly spread, so that the mean and both ends are exact
-            sizes = np.linspace(low, high, SAMPLES).round().astype(int)[dice.shuffle(SAMPLES)]
+            sizes = np.linspace(low, high, SAMPLES).round().astype(int)[rng.shuffle(SAMPLES)]
             absent = round(field.optional * SAMPLES)
             return [None if n < absent else chr(ord("a") + n) * size for n, size in enumerate(sizes.tolist())]
-    made = maker(field, f"{entity}.{name}", dice, SAMPLES)
+    made = maker(field, f"{entity}.{name}", rng, SAMPLES)
     return made.values(numbers, lambda sibling: _values(entity, sibling))
 
 
 @lru_cache(maxsize=256)
 def fake_shares(fake: fields.Fake) -> Distribution:
     """For the value of a random record, the share of the other records that have it too."""
-    counts = np.array(list(Counter(map(str, samples(fake, _FAKES, _DICE.seed))).values()))
+    counts = np.array(list(Counter(map(str, samples(fake, _FAKES, _RNG.seed))).values()))
     shares, rare = (counts - 1) / (_FAKES - 1), counts <= 2
     if rare.any():  # to be seen once rather than twice is mere chance
         shares[rare] = np.average(shares[rare], weights=counts[rare])

@@ -4,8 +4,8 @@ from collections.abc import Collection as Names
 from functools import cache
 from typing import Literal
 
-from harness.forecast.census import OVERVIEW, Census, Viewpoint, key_matches
-from harness.forecast.costing import Costing
+from harness.forecast.cardinality import OVERVIEW, Cardinality, Viewpoint, key_matches
+from harness.forecast.cost_model import CostModel
 from harness.forecast.distribution import ZERO, Distribution, total
 from harness.forecast.model import CollectionSize, Extent, TableSize
 from harness.forecast.samples import SAMPLES, sample_row
@@ -16,11 +16,11 @@ from harness.study.layouts import Collection
 Measure = Literal["size", "stored", "key", "cells"]  # of a `Weight`
 
 
-class Scales:
+class RowSizer:
     """Weighs the parts of rows, each only once. No weight depends on how many records there are."""
 
-    def __init__(self, costing: Costing) -> None:
-        self.costing = costing
+    def __init__(self, cost_model: CostModel) -> None:
+        self.cost_model = cost_model
         self.flat = cache(self._flat)
         self.member = cache(self._member)
         self._weights = cache(self._weigh)
@@ -30,7 +30,7 @@ class Scales:
         if only is not None:
             left_out = dict.fromkeys(collection.shape.columns.keys() - only)
             rows = [row | left_out for row in rows]
-        return [self.costing.weigh(collection, row)._asdict() for row in rows]
+        return [self.cost_model.weigh(collection, row)._asdict() for row in rows]
 
     def _flat(self, collection: Collection, measure: Measure, only: frozenset[str] | None) -> Distribution:
         """A row with nothing in its nests."""
@@ -41,7 +41,7 @@ class Scales:
 
         def weight(members: range) -> float:
             row = sample_row(collection, 0, place, members)
-            return float(getattr(self.costing.weigh(collection, row), measure))
+            return float(getattr(self.cost_model.weigh(collection, row), measure))
 
         if not place[-1].link.many:
             none = weight(range(0))
@@ -50,20 +50,24 @@ class Scales:
         return Distribution([weight(range(0, n + 1, n) if n else range(2)) - one for n in range(SAMPLES)])
 
 
-class Rows:
+class RowSizes:
     """The rows of a collection, as they are met from a viewpoint."""
 
     def __init__(
-        self, collection: Collection, scales: Scales, census: Census, viewpoint: Viewpoint = OVERVIEW
+        self,
+        collection: Collection,
+        sizer: RowSizer,
+        cardinality: Cardinality,
+        viewpoint: Viewpoint = OVERVIEW,
     ) -> None:
         self.collection = collection
-        self._scales = scales
-        self._census = census
+        self._sizer = sizer
+        self._cardinality = cardinality
         self._viewpoint = viewpoint
 
     def weight(self, measure: Measure = "size", only: Names[str] | None = None) -> Distribution:
         """Of a whole row, or of only these columns and nests."""
-        flat = self._scales.flat(self.collection, measure, None if only is None else frozenset(only))
+        flat = self._sizer.flat(self.collection, measure, None if only is None else frozenset(only))
         nests = [nest for nest in self.collection.shape.nests.values() if only is None or nest.name in only]
         return total([flat, *(self.nest((nest,), measure) for nest in nests)])
 
@@ -71,11 +75,11 @@ class Rows:
         """The members of the last nest, in one of its containers."""
         if place[-1].link in self._viewpoint.childless and all(nest.link.back for nest in place):
             return ZERO
-        return self._census.family(place[-1].link, self._viewpoint).capped(place[-1].window.limit)
+        return self._cardinality.family(place[-1].link, self._viewpoint).capped(place[-1].selection.limit)
 
     def member(self, place: Place, measure: Measure = "size") -> Distribution:
         inner = [self.nest((*place, nest), measure) for nest in place[-1].shape.nests.values()]
-        return total([self._scales.member(self.collection, place, measure), *inner])
+        return total([self._sizer.member(self.collection, place, measure), *inner])
 
     def nest(self, place: Place, measure: Measure = "size") -> Distribution:
         return self.length(place).sum_of(self.member(place, measure))
@@ -84,46 +88,48 @@ class Rows:
 class Sizing:
     """Collections and tables on the census's day."""
 
-    def __init__(self, scales: Scales, census: Census) -> None:
-        self.scales = scales
-        self.census = census
+    def __init__(self, sizer: RowSizer, cardinality: Cardinality) -> None:
+        self.sizer = sizer
+        self.cardinality = cardinality
         self.table = cache(self._table)
 
-    def rows(self, collection: Collection, viewpoint: Viewpoint = OVERVIEW) -> Rows:
-        return Rows(collection, self.scales, self.census, viewpoint)
+    def rows(self, collection: Collection, viewpoint: Viewpoint = OVERVIEW) -> RowSizes:
+        return RowSizes(collection, self.sizer, self.cardinality, viewpoint)
 
     def collection(self, collection: Collection) -> CollectionSize:
-        count = self.census.records(collection.entity)
+        count = self.cardinality.records(collection.entity)
         row_bytes = _extent(self.rows(collection).weight(), count)
         return CollectionSize(table=table_of(collection), rows=count, row_bytes=row_bytes)
 
     def partition_rows(self, collection: Collection, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
-        return self.census.group(collection.entity, key_matches(collection.partition), viewpoint)
+        return self.cardinality.group(collection.entity, key_matches(collection.partition), viewpoint)
 
     def _table(self, *collections: Collection) -> TableSize:
         """The host comes first."""
-        host, costing = collections[0], self.scales.costing
+        host, cost_model = collections[0], self.sizer.cost_model
         counts = {collection: self.partition_rows(collection) for collection in collections}
         if (filled := counts[host].values > 0).any():  # a key with no rows is no partition
             counts[host] = Distribution(counts[host].values, counts[host].weights * filled)
-        partitions = max(self.census.records(host.entity) / max(counts[host].mean, 1), 1)
+        partitions = max(self.cardinality.records(host.entity) / max(counts[host].mean, 1), 1)
 
         def in_partition(measure: Measure) -> Distribution:
             return total(count.sum_of(self.rows(c).weight(measure)) for c, count in counts.items())
 
         def in_table(measure: Measure) -> float:
-            return sum(self.census.records(c.entity) * self.rows(c).weight(measure).mean for c in collections)
+            return sum(
+                self.cardinality.records(c.entity) * self.rows(c).weight(measure).mean for c in collections
+            )
 
-        key = self.scales.flat(host, "key", None).mean
-        rows = sum(self.census.records(collection.entity) for collection in collections)
+        key = self.sizer.flat(host, "key", None).mean
+        rows = sum(self.cardinality.records(collection.entity) for collection in collections)
         return TableSize(
             rows=rows,
             partitions=partitions,
             partition_rows=_extent(total(counts.values()), partitions),
-            partition_cells=_extent(in_partition("cells"), partitions) if costing.has_cells else None,
+            partition_cells=_extent(in_partition("cells"), partitions) if cost_model.has_cells else None,
             partition_bytes=_extent(in_partition("stored") + key, partitions),
             storage_bytes=in_table("stored") + key * partitions,
-            billed_bytes=in_table("size") + (key + costing.row_overhead) * rows,
+            billed_bytes=in_table("size") + (key + cost_model.row_overhead) * rows,
         )
 
 

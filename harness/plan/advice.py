@@ -1,17 +1,17 @@
 """Says why a pattern has no plan, and what would give it one."""
 
-from harness.plan.nodes import Aspect, Fact, local
 from harness.plan.places import homes, locate
+from harness.plan.record_sets import Aspect, Fact, local
 from harness.study.layouts import Layout
 from harness.study.patterns import Pattern
 
 
 def no_plan_message(pattern: Pattern, layout: Layout, missing: Fact, database: str) -> str:
-    node, about = missing
-    entity = node.entity
-    if about is Aspect.MEMBERS or not (node.parent or node.pinned):
-        equal = [str(c.path) for c in node.window.conditions if c.operator == "="]
-        by = list(node.link.leaves) if node.link and node.link.back else equal
+    record_set, about = missing
+    entity = record_set.entity
+    if about is Aspect.MEMBERS or not (record_set.parent or record_set.pinned):
+        equal = [str(c.path) for c in record_set.selection.conditions if c.operator == "="]
+        by = list(record_set.link.leaves) if record_set.link and record_set.link.back else equal
     else:
         by = list(entity.identity)
     keys = ", ".join(by)
@@ -28,7 +28,7 @@ def no_plan_message(pattern: Pattern, layout: Layout, missing: Fact, database: s
         elif by and len(place) == 1:
             fixes.append(f"put `index: [{place[0].name}]` on `{collection.name}`")
         fixes.append(f"allow `scan: true` on `{collection.name}`")
-        if node.pinned:
+        if record_set.pinned:
             fixes.append("list the rest of its key in the pattern's `by`")
     elif places:
         fixes.append(f"store `{about}` in `{places[0][0].name}`")

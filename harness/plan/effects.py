@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.plan.caller import Caller
-from harness.plan.nodes import Fact, Node, local, values_of
+from harness.plan.inputs import PatternInputs
+from harness.plan.record_sets import Fact, RecordSet, local, values_of
 from harness.study.entities import Entity
 from harness.study.model import Study
 
@@ -13,50 +13,54 @@ from harness.study.model import Study
 @dataclass(frozen=True)
 class Effect:
     kind: Literal["create", "delete", "set", "add"]
-    node: Node
+    record_set: RecordSet
     attribute: str = ""
     needs: tuple[Fact, ...] = ()  # what the amount of a tally is worked out from
 
 
 class Effects:
-    def __init__(self, caller: Caller) -> None:
-        pairs = list(zip(caller.pattern.changes, caller.changed, strict=True))
-        self.deleted = tuple(n for change, node in pairs if change.kind == "delete" for n in _cascade(node))
-        direct = [Effect("create", node) for node in caller.created]
-        direct += [Effect("delete", node) for node in self.deleted]
+    def __init__(self, inputs: PatternInputs) -> None:
+        pairs = list(zip(inputs.pattern.changes, inputs.changed, strict=True))
+        self.deleted = tuple(
+            n for change, record_set in pairs if change.kind == "delete" for n in _cascade(record_set)
+        )
+        direct = [Effect("create", record_set) for record_set in inputs.created]
+        direct += [Effect("delete", record_set) for record_set in self.deleted]
         direct += [
-            Effect("add" if assignment.kind == "add" else "set", node, assignment.attribute)
-            for change, node in pairs
+            Effect("add" if assignment.kind == "add" else "set", record_set, assignment.attribute)
+            for change, record_set in pairs
             for assignment in change.assignments
         ]
-        self.all = [*direct, *(tally for effect in direct for tally in self._tallies(effect))]
+        self.all = [*direct, *(aggregate for effect in direct for aggregate in self._aggregates(effect))]
 
-    def passes(self, node: Node) -> bool:
+    def passes(self, record_set: RecordSet) -> bool:
         """Whether the operation creates or deletes the node's records, so that they need no update."""
-        return node.shortest.new or node.shortest in self.deleted
+        return record_set.shortest.new or record_set.shortest in self.deleted
 
     def sets(self, fact: Fact) -> bool:
-        return Effect("set", fact.node.shortest, str(fact.about)) in self.all
+        return Effect("set", fact.record_set.shortest, str(fact.about)) in self.all
 
-    def _tallies(self, effect: Effect) -> Iterator[Effect]:
-        child = effect.node
+    def _aggregates(self, effect: Effect) -> Iterator[Effect]:
+        child = effect.record_set
         for ref in child.entity.refs.values():
-            for name, tally in ref.target.tallies.items():
-                counted = effect.kind in ("create", "delete") or effect.attribute == tally.attribute
-                if tally.link is ref.inverse and counted and not self.passes(child.to(ref)):
-                    old = [local(child.entity, tally.attribute)] if tally.attribute else []
+            for name, aggregate in ref.target.aggregates.items():
+                counted = effect.kind in ("create", "delete") or effect.attribute == aggregate.attribute
+                if aggregate.link is ref.inverse and counted and not self.passes(child.to(ref)):
+                    old = [local(child.entity, aggregate.attribute)] if aggregate.attribute else []
                     yield Effect(
                         "add", child.to(ref), name, tuple(values_of(child, old * (effect.kind != "add")))
                     )
 
 
-def _cascade(node: Node) -> Iterator[Node]:
-    yield node
-    for link in node.entity.backs.values():
-        yield from _cascade(node.to(link))
+def _cascade(record_set: RecordSet) -> Iterator[RecordSet]:
+    yield record_set
+    for link in record_set.entity.backs.values():
+        yield from _cascade(record_set.to(link))
 
 
 def touched(study: Study, kind: str) -> set[tuple[Entity, str]]:
     """The attributes that some pattern sets, or adds to."""
-    effects = [effect for pattern in study.patterns.values() for effect in Effects(Caller(pattern)).all]
-    return {(effect.node.entity, effect.attribute) for effect in effects if effect.kind == kind}
+    effects = [
+        effect for pattern in study.patterns.values() for effect in Effects(PatternInputs(pattern)).all
+    ]
+    return {(effect.record_set.entity, effect.attribute) for effect in effects if effect.kind == kind}

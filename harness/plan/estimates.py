@@ -6,13 +6,13 @@ from functools import cache
 from math import prod
 
 from harness.data import fanout
-from harness.plan.nodes import Node
+from harness.plan.record_sets import RecordSet
 from harness.plan.steps import Address, Fetch
 from harness.study import fields
 from harness.study.entities import Entity, Link, Path
 from harness.study.layouts import Bucket, Shard
 from harness.study.patterns import Span
-from harness.study.shapes import Condition, Given, Shape, Window
+from harness.study.shapes import Condition, Given, Selection, Shape
 
 _DISTINCT_FAKES = 500  # Faker's values repeat: about this many surnames or cities matter
 RANGE_SHARE = 0.1  # of a range whose width is unknown
@@ -38,18 +38,25 @@ class Estimates:
         """The records at the end of a link, from one record."""
         return self.records(link.target) / max(self.records(link.source), 1) if link.back else 1
 
-    def members(self, node: Node) -> float:
+    def members(self, record_set: RecordSet) -> float:
         """The distinct records of a node."""
-        if not (node.parent and node.link):
-            found = 1 if node.new or node.pinned else self.matching(node.entity, node.window.conditions)
-            return min(found, node.window.limit or found)
-        if node.shortest is not node:
-            return self.members(node.shortest)
-        each = self.fanout(node.link) * self.share(node.entity, node.window.conditions)
-        if any(isinstance(c.value, Given) for c in node.window.conditions):
-            each = max(each, 1 / max(self.members(node.parent), 1))  # the caller's values are some record's
+        if not (record_set.parent and record_set.link):
+            found = (
+                1
+                if record_set.new or record_set.pinned
+                else self.matching(record_set.entity, record_set.selection.conditions)
+            )
+            return min(found, record_set.selection.limit or found)
+        if record_set.shortest is not record_set:
+            return self.members(record_set.shortest)
+        each = self.fanout(record_set.link) * self.share(record_set.entity, record_set.selection.conditions)
+        if any(isinstance(c.value, Given) for c in record_set.selection.conditions):
+            each = max(
+                each, 1 / max(self.members(record_set.parent), 1)
+            )  # the caller's values are some record's
         return min(
-            self.members(node.parent) * min(each, node.window.limit or each), self.records(node.entity)
+            self.members(record_set.parent) * min(each, record_set.selection.limit or each),
+            self.records(record_set.entity),
         )
 
     def matching(self, entity: Entity, conditions: tuple[Condition, ...]) -> float:
@@ -145,13 +152,13 @@ class Estimates:
         """How many of them are asked for each key."""
         buckets = self.spread(address)
         if address is fetch.walked and fetch.limit:
-            available = self.members(fetch.node.within(_unlimited(fetch.node))) / self.keys(fetch)
+            available = self.members(fetch.record_set.within(_unlimited(fetch.record_set))) / self.keys(fetch)
             return min(buckets, 1 + buckets * fetch.limit / max(available, 1))
         return buckets
 
     def keys(self, fetch: Fetch) -> float:
         """How many times a fetch is made: once for each of its driver's records."""
-        return max(self.members(fetch.driver), 1e-6) if fetch.driver else 1
+        return max(self.members(fetch.outer), 1e-6) if fetch.outer else 1
 
     def requests(self, fetch: Fetch) -> float:
         return self.keys(fetch) * prod(self.partitions(fetch, address) for address in fetch.partition)
@@ -162,14 +169,14 @@ class Estimates:
             return self.requests(fetch)
         collection = fetch.collection
         paths = [a.part.path for a in fetch.partition if a.part.path and not a.part.compute]
-        nested = [term for term in fetch.terms if term.nests]
-        flat = [(collection.shape.columns[t.column], t.operator) for t in fetch.terms if not t.nests]
+        nested = [predicate for predicate in fetch.predicates if predicate.nests]
+        flat = [(collection.shape.columns[t.column], t.operator) for t in fetch.predicates if not t.nests]
         paths += [path for path, operator in flat if operator == "="]
         each = self.records(collection.entity) / self.combinations(collection.entity, paths)
         each *= prod(map(self._range_share, {path for path, operator in flat if operator != "="}))
         rows = self.keys(fetch) * each
         if nested:
-            rows = min(rows, self.members(fetch.node.within(_unlimited(fetch.node))))
+            rows = min(rows, self.members(fetch.record_set.within(_unlimited(fetch.record_set))))
         return min(rows, self.requests(fetch) * fetch.limit) if fetch.limit else rows
 
     def kilobytes(self, shape: Shape) -> float:
@@ -178,9 +185,9 @@ class Estimates:
         size = sum(source.high if isinstance(source, fields.Text) else 30 for source in sources) / 1024
         for nest in shape.nests.values():
             members = self.fanout(nest.link)
-            size += min(members, nest.window.limit or members) * self.kilobytes(nest.shape)
+            size += min(members, nest.selection.limit or members) * self.kilobytes(nest.shape)
         return size
 
 
-def _unlimited(node: Node) -> Window:
-    return Window(node.window.conditions)
+def _unlimited(record_set: RecordSet) -> Selection:
+    return Selection(record_set.selection.conditions)

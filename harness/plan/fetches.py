@@ -4,87 +4,110 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.plan.caller import given_value
-from harness.plan.nodes import Aspect, Fact, Node, RowIn, from_ancestor, local, value_of, window_covers
+from harness.plan.inputs import given_value
 from harness.plan.places import Place, locate, seen_from, shape_at
+from harness.plan.record_sets import (
+    Aspect,
+    Fact,
+    RecordSet,
+    RowIn,
+    from_ancestor,
+    local,
+    selection_covers,
+    value_of,
+)
 from harness.plan.rules import Rules
-from harness.plan.steps import Address, Each, Fetch, Source, Term, Total
+from harness.plan.steps import Address, Each, Fetch, Operand, Predicate, Total
 from harness.study.entities import Link, Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label
 
 
-class _Test(NamedTuple):
+class _Requirement(NamedTuple):
     path: Path  # from the node
     operator: str
-    source: Source
+    source: Operand
 
 
 class _Approach(NamedTuple):
     """A way to single out a node's records, whatever they are stored in."""
 
-    driver: Node | None
+    outer: RecordSet | None
     finds: bool
     ranks: bool  # the server can apply the node's order and limit
-    tests: list[_Test]
+    tests: list[_Requirement]
     # For a path from the node, the path from the driver that has its value. A key may ask for these.
-    in_driver: Callable[[Path], Path | None]
+    in_outer: Callable[[Path], Path | None]
 
 
-def fetches_for(node: Node, collection: Collection, place: Place, rules: Rules) -> Iterator[Fetch]:
-    for approach in _approaches(node):
-        for fetch in _Draft(node, collection, place, rules, approach).fetches():
+def fetches_for(record_set: RecordSet, collection: Collection, place: Place, rules: Rules) -> Iterator[Fetch]:
+    for approach in _approaches(record_set):
+        for fetch in _FetchBuilder(record_set, collection, place, rules, approach).fetches():
             if narrowed := rules.narrow(fetch):
                 yield narrowed
 
 
-def totals_for(node: Node, attribute: str, collection: Collection, rules: Rules) -> Iterator[Fetch]:
+def totals_for(
+    record_set: RecordSet, attribute: str, collection: Collection, rules: Rules
+) -> Iterator[Fetch]:
     """Fetches that have the server count or add up the children behind a tally."""
-    tally = node.entity.tallies[attribute]
-    column = collection.shape.column(local(collection.entity, tally.attribute)) if tally.attribute else None
-    if not tally.link.many or (tally.attribute and not column):
+    aggregate = record_set.entity.aggregates[attribute]
+    column = (
+        collection.shape.column(local(collection.entity, aggregate.attribute))
+        if aggregate.attribute
+        else None
+    )
+    if not aggregate.link.many or (aggregate.attribute and not column):
         return
-    approach = _from_above(node.to(tally.link), node, [])
+    approach = _from_above(record_set.to(aggregate.link), record_set, [])
     total = Total(attribute, column, tuple(test.source for test in approach.tests))
-    for fetch in _Draft(node.to(tally.link), collection, (), rules, approach).fetches():
+    for fetch in _FetchBuilder(record_set.to(aggregate.link), collection, (), rules, approach).fetches():
         if fetch.access != "point" and (narrowed := rules.narrow(replace(fetch, total=total))):
             yield narrowed
 
 
-def _approaches(node: Node) -> Iterator[_Approach]:
-    window = [_Test(c.path, c.operator, c.value) for c in node.window.conditions]
-    for step in reversed(node.chain):
+def _approaches(record_set: RecordSet) -> Iterator[_Approach]:
+    selection = [_Requirement(c.path, c.operator, c.value) for c in record_set.selection.conditions]
+    for step in reversed(record_set.chain):
         if not (step.parent and step.link and step.link.back):
             break
-        yield _from_above(node, step.parent, window)
-    if not node.parent and not node.pinned:
-        yield _Approach(None, True, True, window, lambda path: None)
-    for unique in node.entity.unique:
-        paths = [local(node.entity, attribute) for attribute in unique]
+        yield _from_above(record_set, step.parent, selection)
+    if not record_set.parent and not record_set.pinned:
+        yield _Approach(None, True, True, selection, lambda path: None)
+    for unique in record_set.entity.unique:
+        paths = [local(record_set.entity, attribute) for attribute in unique]
         yield _Approach(
-            node, False, False, [_Test(p, "=", _source(node, p)) for p in paths], lambda path: path
+            record_set,
+            False,
+            False,
+            [_Requirement(p, "=", _source(record_set, p)) for p in paths],
+            lambda path: path,
         )
 
 
-def _from_above(node: Node, ancestor: Node, window: list[_Test]) -> _Approach:
+def _from_above(record_set: RecordSet, ancestor: RecordSet, selection: list[_Requirement]) -> _Approach:
     """All the node's records under an ancestor at once: its children, or its children's children."""
-    refs = tuple(step.link.inverse for step in reversed(node.chain[len(ancestor.chain) :]) if step.link)
+    refs = tuple(step.link.inverse for step in reversed(record_set.chain[len(ancestor.chain) :]) if step.link)
     tests = [
-        _Test(
-            Path.of(node.entity, refs, attribute), "=", _source(ancestor, local(ancestor.entity, attribute))
+        _Requirement(
+            Path.of(record_set.entity, refs, attribute),
+            "=",
+            _source(ancestor, local(ancestor.entity, attribute)),
         )
         for attribute in ancestor.entity.identity
     ]
-    ranks = ancestor is node.parent  # a limit holds for each parent
-    return _Approach(ancestor, True, ranks, tests + window, lambda path: from_ancestor(path, node, ancestor))
+    ranks = ancestor is record_set.parent  # a limit holds for each parent
+    return _Approach(
+        ancestor, True, ranks, tests + selection, lambda path: from_ancestor(path, record_set, ancestor)
+    )
 
 
-def _source(driver: Node, path: Path) -> Source:
+def _source(outer: RecordSet, path: Path) -> Operand:
     # A value that the caller holds lets the fetch start at once, before the driver's records are known.
-    return given_value(value_of(driver, path)) or Each(path)
+    return given_value(value_of(outer, path)) or Each(path)
 
 
-class _Draft(NamedTuple):
-    node: Node
+class _FetchBuilder(NamedTuple):
+    record_set: RecordSet
     collection: Collection
     place: Place
     rules: Rules
@@ -93,10 +116,12 @@ class _Draft(NamedTuple):
     def fetches(self) -> Iterator[Fetch]:
         """One fetch for each amount of the key that the driver could supply: more is cheaper, if known."""
         tests = self.approach.tests
-        node, needed = self.node, [test.path for test in tests]
+        record_set, needed = self.record_set, [test.path for test in tests]
         if self.approach.finds:  # the client must be able to sort the records, and tell whose they are
-            needed += [sort.path for sort in node.window.order]
-            needed += [local(node.entity, leaf) for leaf in node.link.leaves] if node.link else []
+            needed += [sort.path for sort in record_set.selection.order]
+            needed += (
+                [local(record_set.entity, leaf) for leaf in record_set.link.leaves] if record_set.link else []
+            )
         if not all(map(self._locate, needed)):
             return
         partition = self.collection.partition
@@ -112,17 +137,17 @@ class _Draft(NamedTuple):
     def _locate(self, path: Path) -> tuple[Place, str] | None:
         return locate(self.collection, self.place, path)
 
-    def _supplied(self, parts: Sequence[KeyPart]) -> tuple[_Test, ...]:
-        driver = self.approach.driver
+    def _supplied(self, parts: Sequence[KeyPart]) -> tuple[_Requirement, ...]:
+        outer = self.approach.outer
         tested = {test.path for test in self.approach.tests if test.operator == "="}
         paths = dict.fromkeys(seen_from(self.place, part.path) for part in parts if part.path)
         return tuple(
-            _Test(path, "=", _source(driver, known))
+            _Requirement(path, "=", _source(outer, known))
             for path in paths
-            if driver and path not in tested and (known := self.approach.in_driver(path))
+            if outer and path not in tested and (known := self.approach.in_outer(path))
         )
 
-    def _address(self, part: KeyPart, tests: list[_Test]) -> Address | None:
+    def _address(self, part: KeyPart, tests: list[_Requirement]) -> Address | None:
         if isinstance(part.compute, Label) or part.path is None:
             return Address(part)
         path = seen_from(self.place, part.path)
@@ -133,54 +158,69 @@ class _Draft(NamedTuple):
             return Address(part, low=sources.get(">="), high=sources.get("<"))
         return Address(part) if part.compute else None
 
-    def _fetch(self, tests: list[_Test], partition: tuple[Address, ...]) -> Fetch:
+    def _fetch(self, tests: list[_Requirement], partition: tuple[Address, ...]) -> Fetch:
         addressed = {address.part.name: address.equal for address in partition}
-        terms = [
-            Term(*found, test.operator, test.source) for test in tests if (found := self._locate(test.path))
+        predicates = [
+            Predicate(*found, test.operator, test.source)
+            for test in tests
+            if (found := self._locate(test.path))
         ]
-        terms = [t for t in terms if t.nests or t.operator != "=" or addressed.get(t.column) != t.source]
-        equal = {term.column: term for term in terms if not term.nests and term.operator == "="}
+        predicates = [
+            t for t in predicates if t.nests or t.operator != "=" or addressed.get(t.column) != t.source
+        ]
+        equal = {
+            predicate.column: predicate
+            for predicate in predicates
+            if not predicate.nests and predicate.operator == "="
+        }
         row_key = [part.name for part in self.rules.row_key(self.collection)]
         point = bool(partition) and all(name in equal for name in row_key)
         if point:
-            terms = [equal[name] for name in row_key]
-        sources = [*(t.source for t in terms), *(s for a in partition for s in (a.equal, a.low, a.high))]
+            predicates = [equal[name] for name in row_key]
+        sources = [*(t.source for t in predicates), *(s for a in partition for s in (a.equal, a.low, a.high))]
         order = () if point else self._order()
         return Fetch(
             self.collection,
-            self.node,
+            self.record_set,
             self.place,
-            self.approach.driver if any(isinstance(source, Each) for source in sources) else None,
+            self.approach.outer if any(isinstance(source, Each) for source in sources) else None,
             self.approach.finds,
             "point" if point else "partition" if partition else "scan",
             partition,
-            tuple(terms),
+            tuple(predicates),
             order,
-            self.node.window.limit if order else None,
+            self.record_set.selection.limit if order else None,
         )
 
     def _order(self) -> tuple[tuple[str, bool], ...]:
         if self.place or not self.approach.ranks:
             return ()
-        columns = [(self.collection.shape.column(s.path), s.descending) for s in self.node.window.order]
+        columns = [
+            (self.collection.shape.column(s.path), s.descending) for s in self.record_set.selection.order
+        ]
         order = tuple((column, descending) for column, descending in columns if column)
         return order if len(order) == len(columns) else ()
 
 
 def tells(fetch: Fetch, fact: Fact) -> str | None:
     """The column or nest through which a fetch makes a fact known: "" if any will do, None if none does."""
-    node, about = fact
+    record_set, about = fact
     if fetch.total:
-        parent = fetch.node.parent
-        return "" if parent and about == fetch.total.attribute and parent.covers(node) else None
-    depth = len(fetch.node.chain)
-    if len(node.chain) < depth or not fetch.node.covers(node.chain[depth - 1]):
+        parent = fetch.record_set.parent
+        return "" if parent and about == fetch.total.attribute and parent.covers(record_set) else None
+    depth = len(fetch.record_set.chain)
+    if len(record_set.chain) < depth or not fetch.record_set.covers(record_set.chain[depth - 1]):
         return None
-    place, copied = _walk(fetch.collection, fetch.place, node.chain[depth:])
+    place, copied = _walk(fetch.collection, fetch.place, record_set.chain[depth:])
     if about is Aspect.MEMBERS:
-        if len(node.chain) == depth:
-            return "" if fetch.finds and node.window == fetch.node.window else None
-        listed = not copied and place and place[-1].link is node.link and place[-1].window == node.window
+        if len(record_set.chain) == depth:
+            return "" if fetch.finds and record_set.selection == fetch.record_set.selection else None
+        listed = (
+            not copied
+            and place
+            and place[-1].link is record_set.link
+            and place[-1].selection == record_set.selection
+        )
         return place[0].name if listed else None
     if isinstance(about, RowIn):
         return (
@@ -197,14 +237,16 @@ def tells(fetch: Fetch, fact: Fact) -> str | None:
     return within[0].name if within else found[1]
 
 
-def _walk(collection: Collection, place: Place, steps: Sequence[Node]) -> tuple[Place, tuple[Link, ...]]:
+def _walk(collection: Collection, place: Place, steps: Sequence[RecordSet]) -> tuple[Place, tuple[Link, ...]]:
     """Follow steps through a row as far as its nests go. Returns where that is, and the links left over."""
     for at, step in enumerate(steps):
         if place and place[-1].link.back and step.link is place[-1].link.inverse:
             place = place[:-1]
             continue
         nests = shape_at(collection, place).nests.values()
-        nest = next((n for n in nests if n.link is step.link and window_covers(n.window, step.window)), None)
+        nest = next(
+            (n for n in nests if n.link is step.link and selection_covers(n.selection, step.selection)), None
+        )
         if not nest:
             return place, tuple(rest.link for rest in steps[at:] if rest.link)
         place = (*place, nest)

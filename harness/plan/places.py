@@ -14,7 +14,7 @@ def homes(collections: Iterable[Collection], entity: Entity) -> Iterator[tuple[C
     """The places that hold every record of an entity, and each just once."""
     for collection in collections:
         for place, shape in collection.shape.places():
-            if shape.entity is entity and all(nest.link.back and not nest.window.limit for nest in place):
+            if shape.entity is entity and all(nest.link.back and not nest.selection.limit for nest in place):
                 yield collection, place
 
 

@@ -4,15 +4,15 @@ from collections.abc import Container, Iterator
 from itertools import combinations, groupby
 
 from harness.errors import BadInput
+from harness.plan.access_paths import AccessPaths
 from harness.plan.advice import no_plan_message
-from harness.plan.caller import Caller
 from harness.plan.effects import Effects
-from harness.plan.nodes import Aspect, Fact, RowIn, values_of
+from harness.plan.inputs import PatternInputs
+from harness.plan.record_sets import Aspect, Fact, RowIn, values_of
 from harness.plan.rules import Rules
-from harness.plan.search import NoPlan, Route, Search
+from harness.plan.search import NoPlan, PartialPlan, PlanSearch
 from harness.plan.steps import Fetch, LayoutPlan, Phase, Plan, Query, table_of
-from harness.plan.ways import Ways
-from harness.plan.writes import Upkeep, contents
+from harness.plan.writes import WritePlanner, contents
 from harness.study.layouts import Collection, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
@@ -38,34 +38,34 @@ class _Planner:
         self._pattern = pattern
         self._layout = layout
         self._rules = rules
-        self._caller = Caller(pattern)
-        self._effects = Effects(self._caller)
-        self._search = Search(Ways(self._caller, list(layout.collections.values()), rules))
+        self._inputs = PatternInputs(pattern)
+        self._effects = Effects(self._inputs)
+        self._search = PlanSearch(AccessPaths(self._inputs, list(layout.collections.values()), rules))
 
     def plan(self) -> Plan:
-        caller = self._caller
+        inputs = self._inputs
         inline, deferred = (self._read(), Phase()) if self._pattern.kind == "read" else self._write()
-        seeds = tuple(caller.seeds.items())
+        seeds = tuple(inputs.seeds.items())
         effects = self._effects
-        tallies = any(effect.attribute in effect.node.entity.tallies for effect in effects.all)
+        aggregates = any(effect.attribute in effect.record_set.entity.aggregates for effect in effects.all)
         return Plan(
-            self._pattern, caller.root, seeds, caller.changed, effects.deleted, tallies, inline, deferred
+            self._pattern, inputs.root, seeds, inputs.changed, effects.deleted, aggregates, inline, deferred
         )
 
     def _read(self) -> Phase:
-        root, pattern = self._caller.root, self._pattern
+        root, pattern = self._inputs.root, self._pattern
         pins = [c for c in self._layout.collections.values() if pattern.name in c.serves]
         needs = [Fact(root, RowIn(collection, whole=False)) for collection in pins]
-        needs += [*values_of(root, pattern.window.paths), *contents(root, pattern.shape, windowed=True)]
+        needs += [*values_of(root, pattern.selection.paths), *contents(root, pattern.shape, selected=True)]
         needs.append(Fact(root, Aspect.PRESENT))
-        route = self._search.extend(Route(), needs)
+        route = self._search.extend(PartialPlan(), needs)
         fetches = self._search.fetches(route, needs)
         return Phase(self._stages([(route.fetched[way], fetch) for way, fetch in fetches.items()]))
 
     def _write(self) -> tuple[Phase, Phase]:
         collections = self._layout.collections
         upkeep = {
-            c: Upkeep(c, collections.get(c.host or ""), self._caller, self._effects, self._rules)
+            c: WritePlanner(c, collections.get(c.host or ""), self._inputs, self._effects, self._rules)
             for c in collections.values()
             if not c.base
         }
@@ -73,7 +73,7 @@ class _Planner:
         later = [kept for collection, kept in upkeep.items() if collection.deferred]
         needs_now = [fact for kept in now for fact in kept.needs]
         needs = [*needs_now, *(fact for kept in later for fact in kept.needs)]
-        route = self._search.extend(self._search.extend(Route(), needs_now), needs)
+        route = self._search.extend(self._search.extend(PartialPlan(), needs_now), needs)
         fetches = self._search.fetches(route, needs)
         writes_now = tuple(write for kept in now for write in kept.writes)
 
@@ -100,12 +100,12 @@ class _Planner:
         groups: dict[object, list[Fetch]] = {}
         for fetch in fetches:
             partition = tuple(address.equal for address in fetch.partition)
-            shared = (table_of(fetch.collection), fetch.driver, partition)
+            shared = (table_of(fetch.collection), fetch.outer, partition)
             groups.setdefault(
                 shared if partition and all(partition) and not fetch.total else fetch, []
             ).append(fetch)
         for group in groups.values():
-            group.sort(key=lambda fetch: not (fetch.terms or fetch.order))
+            group.sort(key=lambda fetch: not (fetch.predicates or fetch.order))
             table = self._layout.tables[table_of(group[0].collection)]
             while group:
                 candidates = (c for size in range(len(group), 1, -1) for c in combinations(group, size))
@@ -115,5 +115,5 @@ class _Planner:
 
     def _merges(self, fetches: tuple[Fetch, ...], table: list[Collection]) -> bool:
         distinct = len({fetch.collection for fetch in fetches}) == len(fetches)
-        plain = not any(fetch.terms or fetch.order for fetch in fetches[1:])
+        plain = not any(fetch.predicates or fetch.order for fetch in fetches[1:])
         return distinct and plain and self._rules.merges(fetches, table)

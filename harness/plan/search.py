@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from harness.plan.nodes import Fact, RowIn
+from harness.plan.access_paths import AccessPath, AccessPaths
 from harness.plan.places import locate
+from harness.plan.record_sets import Fact, RowIn
 from harness.plan.steps import Fetch
-from harness.plan.ways import Way, Ways
 
 _STAGE_COST = 0.5  # a further round trip, in point reads
 _KEPT = 8  # rival routes kept after each fact: a dearer fetch may also bring the facts that come next
@@ -22,11 +22,11 @@ class NoPlan(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class PartialPlan:
     """The ways chosen so far. Routes that fetch and work out the same things are equal."""
 
-    fetched: dict[Way, int] = field(default_factory=dict)  # with the stage of each, from 1
-    worked_out: dict[Fact, tuple[Way, int]] = field(default_factory=dict)
+    fetched: dict[AccessPath, int] = field(default_factory=dict)  # with the stage of each, from 1
+    worked_out: dict[Fact, tuple[AccessPath, int]] = field(default_factory=dict)
 
     @cached_property
     def _identity(self) -> frozenset[object]:
@@ -36,19 +36,19 @@ class Route:
         return hash(self._identity)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Route) and self._identity == other._identity
+        return isinstance(other, PartialPlan) and self._identity == other._identity
 
     @cached_property
     def cost(self) -> float:
         return sum(way.cost for way in self.fetched) + _STAGE_COST * max(self.fetched.values(), default=0)
 
 
-class Search:
-    def __init__(self, ways: Ways) -> None:
+class PlanSearch:
+    def __init__(self, ways: AccessPaths) -> None:
         self._ways = ways
         self._meet = cache(self._routes_to)
 
-    def extend(self, route: Route, facts: Iterable[Fact]) -> Route:
+    def extend(self, route: PartialPlan, facts: Iterable[Fact]) -> PartialPlan:
         routes = [route]
         for fact in dict.fromkeys(facts):
             known = [route for route in routes if self._stage(route, fact) is not None]
@@ -59,14 +59,16 @@ class Search:
                 raise NoPlan(fact)
         return routes[0]
 
-    def _meet_all(self, routes: list[Route], facts: Iterable[Fact], depth: int, kept: int) -> list[Route]:
+    def _meet_all(
+        self, routes: list[PartialPlan], facts: Iterable[Fact], depth: int, kept: int
+    ) -> list[PartialPlan]:
         for fact in facts:
             slack = _SLACK if kept == _KEPT else 1
             found = dict.fromkeys(new for old in routes for new in self._meet(old, fact, depth, slack))
             routes = sorted(found, key=lambda route: route.cost)[:kept]
         return routes
 
-    def _routes_to(self, route: Route, fact: Fact, depth: int, slack: float) -> list[Route]:
+    def _routes_to(self, route: PartialPlan, fact: Fact, depth: int, slack: float) -> list[PartialPlan]:
         """Routes that add a chain of at most `depth` fetches, and so know the fact."""
         if self._stage(route, fact) is not None:
             return [route]
@@ -80,17 +82,17 @@ class Search:
                     found.append(taken)
         return found
 
-    def _take(self, route: Route, way: Way, fact: Fact) -> Route | None:
+    def _take(self, route: PartialPlan, way: AccessPath, fact: Fact) -> PartialPlan | None:
         if self._stage(route, fact) is not None:
             return route
         stage = max((self._stage(route, need) or 0 for need in way.needs), default=0)
         if not way.fetch:
-            return Route(route.fetched, route.worked_out | {fact: (way, stage)})
+            return PartialPlan(route.fetched, route.worked_out | {fact: (way, stage)})
         if any(other.fetch and _ties_differ(way.fetch, other.fetch) for other in route.fetched):
             return None
-        return Route(route.fetched | {way: stage + 1}, route.worked_out)
+        return PartialPlan(route.fetched | {way: stage + 1}, route.worked_out)
 
-    def _stage(self, route: Route, fact: Fact) -> int | None:
+    def _stage(self, route: PartialPlan, fact: Fact) -> int | None:
         """The stage after which the fact is known."""
         if self._ways.held(fact):
             return 0
@@ -98,13 +100,13 @@ class Search:
             return route.worked_out[fact][1]
         return route.fetched[way] if (way := self._teller(route, fact)) else None
 
-    def _teller(self, route: Route, fact: Fact) -> Way | None:
+    def _teller(self, route: PartialPlan, fact: Fact) -> AccessPath | None:
         tellers = [w for w in route.fetched if w.fetch and self._ways.column(w.fetch, fact) is not None]
         return min(tellers, key=route.fetched.__getitem__, default=None)
 
-    def fetches(self, route: Route, facts: Iterable[Fact]) -> dict[Way, Fetch]:
+    def fetches(self, route: PartialPlan, facts: Iterable[Fact]) -> dict[AccessPath, Fetch]:
         """The fetches that the facts lean on in the end, each asking only for the columns that are used."""
-        used: dict[Way, set[str]] = {}
+        used: dict[AccessPath, set[str]] = {}
         whole = set()
         open_facts, seen = list(facts), set()
         while open_facts:
@@ -128,9 +130,9 @@ class Search:
 
 def _ties_differ(one: Fetch, other: Fetch) -> bool:
     """Two limited fetches of the same records may each take another of the records that tie at the limit."""
-    if not (one.limit and other.limit and one.node.entity is other.node.entity):
+    if not (one.limit and other.limit and one.record_set.entity is other.record_set.entity):
         return False
-    same_records = not set(one.node.aliases).isdisjoint(other.node.aliases)
+    same_records = not set(one.record_set.aliases).isdisjoint(other.record_set.aliases)
     keys = [(fetch.collection.partition, fetch.collection.clustering) for fetch in (one, other)]
     return same_records and keys[0] != keys[1]
 
@@ -139,9 +141,11 @@ def _asking_for(fetch: Fetch, used: set[str]) -> Fetch:
     """Keys always come along, since they say whose values the others are."""
     shape = fetch.collection.shape
     keys = {n for n, p in shape.columns.items() if "." in p.attribute or p.attribute in p.holder.identity}
-    windowed = filter(None, (locate(fetch.collection, fetch.place, p) for p in fetch.node.window.paths))
-    ways_in = [fetch.place, *(term.nests for term in fetch.terms)]
-    columns = used | keys | {place[0].name if place else column for place, column in windowed}
+    selected = filter(
+        None, (locate(fetch.collection, fetch.place, p) for p in fetch.record_set.selection.paths)
+    )
+    ways_in = [fetch.place, *(predicate.nests for predicate in fetch.predicates)]
+    columns = used | keys | {place[0].name if place else column for place, column in selected}
     columns |= {place[0].name for place in ways_in if place}
     everything = {*shape.columns, *shape.nests}
     return fetch if columns >= everything else replace(fetch, columns=frozenset(columns & everything))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from harness.plan.nodes import Node
 from harness.plan.places import way_up
+from harness.plan.record_sets import RecordSet
 from harness.study.entities import Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
 from harness.study.model import Study
@@ -22,17 +22,17 @@ class Each:
     path: Path
 
 
-Source = Given | Constant | Own | Each
+Operand = Given | Constant | Own | Each
 
 
 @dataclass(frozen=True)
-class Term:
+class Predicate:
     """A filter on a column, which may lie within nests."""
 
     nests: tuple[Nest, ...]
     column: str
     operator: str
-    source: Source
+    source: Operand
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Address:
     """Where one part of a partition key comes from. With no `equal`, each bucket or shard is asked."""
 
     part: KeyPart
-    equal: Source | None = None
-    low: Source | None = None
-    high: Source | None = None
+    equal: Operand | None = None
+    low: Operand | None = None
+    high: Operand | None = None
 
     @property
     def spreads(self) -> bool:
@@ -55,7 +55,7 @@ class Total:
 
     attribute: str
     column: str | None
-    parent: tuple[Source, ...]  # the key of the record that it belongs to
+    parent: tuple[Operand, ...]  # the key of the record that it belongs to
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +63,13 @@ class Fetch:
     """Reads the rows that hold a node's records: once, or once for each distinct key among its driver's."""
 
     collection: Collection
-    node: Node
+    record_set: RecordSet
     place: tuple[Nest, ...]  # where in a row the node's records are
-    driver: Node | None
+    outer: RecordSet | None
     finds: bool  # says which records there are, rather than more about known ones
     access: Literal["point", "partition", "index", "scan"]  # the last two cross partitions
     partition: tuple[Address, ...]
-    terms: tuple[Term, ...]
+    predicates: tuple[Predicate, ...]
     order: tuple[tuple[str, bool], ...] = ()  # columns, and whether each descends
     limit: int | None = None
     total: Total | None = None
@@ -105,37 +105,37 @@ class Query:
 
 @dataclass(frozen=True)
 class Edit:
-    """A change within rows. `node` holds the records at the end of `nests`; for a fill, their containers.
+    """A change within rows. `record_set` is at the end of `nests`; for a fill, one nest before it.
 
     A column is `set`, or has an amount `add`ed. A member of the last nest is `insert`ed, `replace`d or
     `remove`d. A `fill` writes all of the last nest.
     """
 
     kind: Literal["set", "add", "insert", "replace", "remove", "fill"]
-    node: Node
+    record_set: RecordSet
     nests: tuple[Nest, ...]
     column: str = ""
 
     @property
-    def row(self) -> Node:
+    def row(self) -> RecordSet:
         """The records of the rows that it changes."""
-        return self.node.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
+        return self.record_set.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
 
 
 @dataclass(frozen=True, eq=False)
-class Insert:
+class InsertStep:
     collection: Collection
-    rows: tuple[Node, ...]
+    rows: tuple[RecordSet, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Delete:
-    """Removes, for each record of `node`, the rows under this key: a whole key, or the start of one."""
+class DeleteStep:
+    """Removes, for each record of `record_set`, the rows under this key: a whole key, or the start of one."""
 
     collection: Collection
-    node: Node
-    key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `node`
-    rows: Node  # the records whose rows go
+    record_set: RecordSet
+    key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `record_set`
+    rows: RecordSet  # the records whose rows go
 
     @property
     def spread(self) -> list[Address]:
@@ -144,7 +144,7 @@ class Delete:
 
 
 @dataclass(frozen=True, eq=False)
-class Update:
+class UpdateStep:
     """Changes rows.
 
     A `patch` sends the edits. An `overwrite` sends the whole row, which the caller knows. A `rewrite` edits
@@ -153,28 +153,28 @@ class Update:
 
     collection: Collection
     method: Literal["patch", "overwrite", "rewrite", "move"]
-    rows: tuple[Node, ...]
+    rows: tuple[RecordSet, ...]
     edits: tuple[Edit, ...]
     key: tuple[KeyPart, ...]
 
 
-Write = Insert | Delete | Update
+WriteStep = InsertStep | DeleteStep | UpdateStep
 
 
 @dataclass(frozen=True)
 class Phase:
     stages: tuple[tuple[Query, ...], ...] = ()
-    writes: tuple[Write, ...] = ()  # those to one partition go in one batch
+    writes: tuple[WriteStep, ...] = ()  # those to one partition go in one batch
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     pattern: Pattern
-    root: Node
-    seeds: tuple[tuple[Node, dict[str, Given]], ...]  # records that the caller's values describe
-    changed: tuple[Node, ...]  # the records of each of the pattern's changes
-    deleted: tuple[Node, ...]  # cascades included
-    moves_tallies: bool  # of records that it neither creates nor deletes
+    root: RecordSet
+    seeds: tuple[tuple[RecordSet, dict[str, Given]], ...]  # records that the caller's values describe
+    changed: tuple[RecordSet, ...]  # the records of each of the pattern's changes
+    deleted: tuple[RecordSet, ...]  # cascades included
+    changes_aggregates: bool  # of records that it neither creates nor deletes
     inline: Phase
     deferred: Phase  # after the caller has its answer
 
@@ -183,7 +183,7 @@ class Plan:
         return [query for stage in (*self.inline.stages, *self.deferred.stages) for query in stage]
 
     @property
-    def writes(self) -> list[Write]:
+    def writes(self) -> list[WriteStep]:
         return [*self.inline.writes, *self.deferred.writes]
 
 

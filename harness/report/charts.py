@@ -42,7 +42,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Series:
+class ChartSeries:
     name: str
     colour: int
     points: Sequence[tuple[float, float]]
@@ -57,7 +57,7 @@ class Bar:
     interval: tuple[float, float] | None = None
 
 
-def lines(series: Sequence[Series], x: Axis, y: Axis) -> Markup:
+def lines(series: Sequence[ChartSeries], x: Axis, y: Axis) -> Markup:
     return Markup(TEMPLATES.get_template("lines.html").render(series=series, x=x, y=y))
 
 

@@ -14,9 +14,9 @@ from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE, Ratio
 from harness.analysis.wording import brief, money, number, size, times
-from harness.backends.columns import Column
+from harness.backends.columns import DiagramColumn
 from harness.report import charts, designs, evidence, summary
-from harness.report.charts import Axis, Bar, Series
+from harness.report.charts import Axis, Bar, ChartSeries
 from harness.report.pages import TEMPLATES
 
 _KEY_ORDER = {"partition": 0, "ascending": 1, "descending": 1, "static": 2}
@@ -68,7 +68,7 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
     return [*charge, run, (summary.monthly(layout), "a month, projected"), requests]
 
 
-def _table_columns(collections: Iterable[CollectionDesign]) -> list[Column]:
+def _table_columns(collections: Iterable[CollectionDesign]) -> list[DiagramColumn]:
     columns = {column.name: column for collection in collections for column in collection.columns}
     return sorted(columns.values(), key=lambda column: _KEY_ORDER.get(column.role, 3))
 
@@ -123,7 +123,7 @@ def _cost(result: Result) -> Panel:
 def _distribution(result: Result) -> Iterator[Panel]:
     colours = _colours(result)
     series = [
-        Series(name, colours[name], [(share, max(ms, 0.001)) for share, ms in layout.latency_curve])
+        ChartSeries(name, colours[name], [(share, max(ms, 0.001)) for share, ms in layout.latency_curve])
         for name, layout in result.ranked.items()
         if layout.latency_curve
     ]

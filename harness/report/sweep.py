@@ -11,11 +11,11 @@ from rich.console import Console
 
 from harness.analysis.sweep import BreakEven, Capacity, Pair, Point, Standing, Sweep
 from harness.analysis.wording import UNKNOWN, brief, listed, money, number
-from harness.forecast.costing import KB
+from harness.forecast.cost_model import KB
 from harness.report import charts
 from harness.report import console as out
 from harness.report.blocks import Column, Group, Points, Table
-from harness.report.charts import Axis, Series
+from harness.report.charts import Axis, ChartSeries
 from harness.report.pages import TEMPLATES
 
 _WIDE = 200  # values that span more than this factor get a logarithmic axis
@@ -238,7 +238,7 @@ def _chart(sweep: Sweep, figure: Figure) -> Markup | None:
         standings = [(point.value, point.layouts[name]) for point in sweep.points if name in point.layouts]
         shown = [(x, figure.of(each)) for x, each in standings if sweep.capacities or not each.disqualified]
         if points := [(x / KB if in_bytes else x, y) for x, y in shown if y]:
-            series.append(Series(name, colour, points))
+            series.append(ChartSeries(name, colour, points))
     if not series:
         return None
     across, up = zip(*(point for each in series for point in each.points), strict=True)

@@ -7,7 +7,7 @@ import gevent
 
 from harness.data.operation import Operation
 from harness.errors import RequestFailed, TargetFailed
-from harness.plan.executor import Executor
+from harness.execute.executor import Executor
 from harness.run.control import Control
 from harness.study.layouts import Collection
 from harness.study.shapes import Row

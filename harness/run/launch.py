@@ -72,12 +72,12 @@ def work(master_host: str, port: int) -> None:
 
 def leftovers(url: str) -> list[Owned]:
     """Everything on the target that carries the harness's mark, that of runs still going too."""
-    return [Owned(**each) for each in _converse(children.JANITOR, {"url": url})]
+    return [Owned(**each) for each in _converse(children.CLEANUP, {"url": url})]
 
 
 def clean(url: str, owned: list[Owned]) -> list[str]:
     """Returns what could not be removed, each with the cause."""
-    return list(_converse(children.JANITOR, {"url": url, "drop": [asdict(each) for each in owned]}))
+    return list(_converse(children.CLEANUP, {"url": url, "drop": [asdict(each) for each in owned]}))
 
 
 def _converse(

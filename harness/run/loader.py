@@ -7,7 +7,7 @@ from collections.abc import Callable
 import gevent
 
 from harness.meter import Meter, current_meter
-from harness.run.bench import Bench
+from harness.run.context import RunContext
 from harness.run.messages import Order, Reply
 
 FEWEST_ROWS = 16
@@ -16,12 +16,17 @@ _CHUNK_S = 0.5
 _CHUNK_BYTES = 8_000_000
 
 
-def load_share(bench: Bench, layout: str, order: Order, reply: Reply, on_chunk: Callable[[], bool]) -> None:
+def load_share(
+    context: RunContext, layout: str, order: Order, reply: Reply, on_chunk: Callable[[], bool]
+) -> None:
     """Keeps `reply` current, also when it fails. `on_chunk` says whether to go on."""
-    storage = bench.opened(layout)
+    storage = context.opened(layout)
     allowance = math.inf if order.allowance is None else order.allowance
-    for collection, count in bench.to_load(layout).items():
-        start, end = (count * seat // order.seats for seat in (order.seat, order.seat + 1))
+    for collection, count in context.to_load(layout).items():
+        start, end = (
+            count * worker_index // order.workers
+            for worker_index in (order.worker_index, order.worker_index + 1)
+        )
         size = FEWEST_ROWS
         while start < end:
             if reply.charge >= allowance:
@@ -31,7 +36,7 @@ def load_share(bench: Bench, layout: str, order: Order, reply: Reply, on_chunk: 
             meter, began = Meter(), time.perf_counter()
             current_meter.set(meter)
             try:
-                storage.load(collection, bench.dataset.rows(collection, start, stop))
+                storage.load(collection, context.dataset.rows(collection, start, stop))
             finally:
                 reply.requests += meter.requests
                 reply.charge += meter.charge

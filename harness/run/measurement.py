@@ -65,7 +65,7 @@ class Spread(NamedTuple):
     p90: float
 
 
-class Round(NamedTuple):
+class RoundFigures(NamedTuple):
     """One pattern's part in one round. The times are those of its successes: None if it had none."""
 
     operations: int
@@ -77,10 +77,10 @@ class Round(NamedTuple):
 class PatternMeasurement(Usage):
     rate: float  # in production. Rare patterns are oversampled, so weight by this and never by `operations`.
     handwritten: bool = False
-    rounds: list[Round] = Field(default_factory=list)  # entry n is the same operations in every layout
+    rounds: list[RoundFigures] = Field(default_factory=list)  # entry n is the same operations in every layout
 
 
-class Load(BaseModel):
+class LoadFigures(BaseModel):
     rows: int = 0
     seconds: float = 0.0
     cpu_s: float = 0.0  # of the loaders, generating the rows included
@@ -97,7 +97,7 @@ class HotKey(BaseModel):
 
 
 class LayoutMeasurement(BaseModel):
-    load: Load = Field(default_factory=Load)
+    load: LoadFigures = Field(default_factory=LoadFigures)
     failure: str | None = None  # why it could not be created or loaded; then it has nothing below
     check: CheckResult | None = None
     drift: CheckResult | None = None  # the audit after the last round; None if there was none
@@ -112,7 +112,7 @@ class LayoutMeasurement(BaseModel):
     lag: Histogram = Field(default_factory=Histogram)  # real less scheduled start; zero in a closed loop
 
 
-class Settings(BaseModel):
+class RunSettings(BaseModel):
     """What the run really used."""
 
     run: str
@@ -129,7 +129,7 @@ class Settings(BaseModel):
 
 class Measurement(BaseModel):
     target: TargetInfo
-    settings: Settings
+    settings: RunSettings
     layouts: dict[str, LayoutMeasurement] = Field(default_factory=dict)
     skipped: dict[str, str] = Field(default_factory=dict)  # layouts that the database cannot express, and why
     requests: int = 0  # for data, in all stages: the warm-up and unfinished rounds too

@@ -38,7 +38,7 @@ class LoadLayout(BaseModel):
     layout: str
 
 
-class Draw(BaseModel):
+class GenerateRound(BaseModel):
     """Generate a round's operations, after skipping the rounds that only the master drew."""
 
     kind: Literal["draw"] = "draw"
@@ -46,7 +46,7 @@ class Draw(BaseModel):
     counts: dict[str, int]
 
 
-class Play(BaseModel):
+class RunTurn(BaseModel):
     """Send the round that was drawn last to one layout."""
 
     kind: Literal["play"] = "play"
@@ -58,13 +58,13 @@ class Play(BaseModel):
     weights: dict[str, float] = Field(default_factory=dict)  # by pattern; empty if hot keys are not wanted
 
 
-Task = Join | LoadLayout | Draw | Play
+Task = Join | LoadLayout | GenerateRound | RunTurn
 
 
 class Order(BaseModel):
     task: Annotated[Task, Field(discriminator="kind")]
-    seat: int  # this worker does every `seats`th part of the work, from this one
-    seats: int
+    worker_index: int  # this worker does every `workers`th part of the work, from this one
+    workers: int
     allowance: float | None  # the charge after which it starts nothing more
 
 

@@ -16,8 +16,8 @@ from prometheus_client import CollectorRegistry, Metric, make_wsgi_app
 from prometheus_client.registry import Collector
 
 from harness.errors import BadInput, ErrorKind
-from harness.forecast.costing import costing_for
-from harness.run.bench import Bench
+from harness.forecast.cost_model import costing_for
+from harness.run.context import RunContext
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.measurement import LayoutMeasurement, Usage
 from harness.run.recorder import Totals
@@ -230,13 +230,13 @@ class Endpoint:
         self._server.stop()
 
 
-def serve(bench: Bench, totals: Totals, layouts: Mapping[str, LayoutMeasurement]) -> Endpoint | None:
+def serve(context: RunContext, totals: Totals, layouts: Mapping[str, LayoutMeasurement]) -> Endpoint | None:
     """The endpoint of a comparison, if its job asks for one."""
-    job, database = bench.job, bench.database
+    job, database = context.job, context.database
     if not job.metrics_port:
         return None
-    rates = {name: pattern.rate for name, pattern in bench.study.patterns.items()}
+    rates = {name: pattern.rate for name, pattern in context.study.patterns.items()}
     kind = database.info.database
-    unmodelled = {name for name, plan in bench.plans.items() if costing_for(kind, plan).unknown}
+    unmodelled = {name for name, plan in context.plans.items() if costing_for(kind, plan).unknown}
     metrics = Metrics(totals, job.run, lambda: database.info, layouts, rates, unmodelled)
     return Endpoint(metrics, job.bind_host, job.metrics_port)

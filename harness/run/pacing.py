@@ -5,10 +5,10 @@ import math
 import statistics
 
 from harness.errors import BadInput
-from harness.run.bench import Bench
+from harness.run.context import RunContext
 from harness.run.control import Control
 from harness.run.mix import AMPLE_SAMPLES, Counts, Mix, scaled, turn_orders
-from harness.run.rounds import Pace, Played, Rounds
+from harness.run.rounds import Pace, Rounds, TurnResult
 
 _FIRST_CALLS = 3  # of each pattern, one at a time: they open connections and prepare statements
 _FIRST_GRACE_S = 60
@@ -22,53 +22,53 @@ _TRIAL_ROUND = 100_000  # operations
 _CALLS_PER_USER = 4  # in a round, so that it is not all ramp
 
 
-def refuse_impossible(bench: Bench) -> None:
+def refuse_impossible(context: RunContext) -> None:
     """Raises BadInput for a job that cannot be run whatever the target's speed."""
-    job = bench.job
-    mix = _mix_of(bench)
+    job = context.job
+    mix = _mix_of(context)
     needed = _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
     if job.rate:
-        needed += scaled(mix.counts(job.rate * job.duration_s), job.rate * _warm_up_s(bench))
-    if shortage := _shortage(bench, needed):
+        needed += scaled(mix.counts(job.rate * job.duration_s), job.rate * _warm_up_s(context))
+    if shortage := _shortage(context, needed):
         raise BadInput(shortage)
 
 
-def _shortage(bench: Bench, counts: Counts) -> str | None:
+def _shortage(context: RunContext, counts: Counts) -> str | None:
     """The master's workload stands where the check left it, so `counts` are all operations after that."""
-    return bench.workload.shortage(counts, rounds=max(10, counts.total() // _TRIAL_ROUND))
+    return context.workload.shortage(counts, rounds=max(10, counts.total() // _TRIAL_ROUND))
 
 
-def _mix_of(bench: Bench, costly: frozenset[str] = frozenset()) -> Mix:
-    return Mix({name: pattern.rate for name, pattern in bench.study.patterns.items()}, costly)
+def _mix_of(context: RunContext, costly: frozenset[str] = frozenset()) -> Mix:
+    return Mix({name: pattern.rate for name, pattern in context.study.patterns.items()}, costly)
 
 
 def _first_round(mix: Mix) -> Counts:
     return Counts(dict.fromkeys(mix.rates, _FIRST_CALLS))
 
 
-def _warm_up_s(bench: Bench) -> float:
+def _warm_up_s(context: RunContext) -> float:
     """For each layout. A JVM needs seconds of load to compile its hot paths; a service is warm, and bills."""
-    share, most_s = (0.1, 2.0) if bench.database.info.bills_by_request else (0.5, 10.0)
-    return min(bench.job.duration_s * share, most_s)
+    share, most_s = (0.1, 2.0) if context.database.info.bills_by_request else (0.5, 10.0)
+    return min(context.job.duration_s * share, most_s)
 
 
 class WarmUp:
     """Rounds like the measured ones, whose figures serve only to choose the pace."""
 
-    def __init__(self, bench: Bench, rounds: Rounds, control: Control) -> None:
-        self.mix = _mix_of(bench)
+    def __init__(self, context: RunContext, rounds: Rounds, control: Control) -> None:
+        self.mix = _mix_of(context)
         self.made = Counts()
-        self._bench = bench
-        self._job = bench.job
+        self._context = context
+        self._job = context.job
         self._rounds = rounds
         self._control = control
-        self._turn_orders = turn_orders(list(rounds.layouts), bench.job.duration_s)
+        self._turn_orders = turn_orders(list(rounds.layouts), context.job.duration_s)
         self._orders = itertools.cycle(self._turn_orders)
         self._charge = 0.0
 
     def run(self) -> tuple[Pace, Counts, float]:
         """The pace, the operations to measure, and how many seconds they should take."""
-        job, seconds = self._job, _warm_up_s(self._bench)
+        job, seconds = self._job, _warm_up_s(self._context)
         speed = self._first_calls()
         if job.users:
             speed = self._flat_out(job.users, speed, seconds)
@@ -95,7 +95,7 @@ class WarmUp:
             for name in self.mix.rates
         }
         costly = [name for name in each_s if each_s[name] * AMPLE_SAMPLES > self._job.duration_s / 5]
-        self.mix = _mix_of(self._bench, frozenset(costly))
+        self.mix = _mix_of(self._context, frozenset(costly))
         return self.made.total() / max(turn.seconds for turn in turns)
 
     def _flat_out(self, users: int, speed: float, seconds: float) -> float:
@@ -119,7 +119,7 @@ class WarmUp:
             rate *= 0.6
         return _rounded(rate)
 
-    def _play(self, speed: float, size: float, pace: Pace) -> list[Played]:
+    def _play(self, speed: float, size: float, pace: Pace) -> list[TurnResult]:
         """A round, unless it would use up records or charge that the measurement needs."""
         counts = scaled(self.mix.counts(speed * self._job.duration_s), size)
         reserve = self.mix.counts(0) + self.made + counts
@@ -127,14 +127,14 @@ class WarmUp:
             return []
         return self._round(counts, pace)
 
-    def _round(self, counts: Counts, pace: Pace) -> list[Played]:
+    def _round(self, counts: Counts, pace: Pace) -> list[TurnResult]:
         turns = list(self._rounds.play(counts, pace, next(self._orders)).values())
         self.made += counts
         self._charge += sum(turn.total.charge for turn in turns)
         return turns
 
     def _fits(self, counts: Counts) -> bool:
-        return _shortage(self._bench, self.made + counts) is None
+        return _shortage(self._context, self.made + counts) is None
 
     def _affordable(self) -> float:
         """How many more operations the charge cap leaves for each layout, with some to spare."""
@@ -151,7 +151,7 @@ def _rounded(rate: float) -> float:
     return max(1.0, float(f"{rate:.2g}"))
 
 
-def _strained(turn: Played, rate: float) -> bool:
+def _strained(turn: TurnResult, rate: float) -> bool:
     total = turn.total
     slowest_alone_s = max(usage.succeeded.service.estimate(0.1) for usage in turn.usage.values()) / 1e6
     backlog = turn.seconds > 1.2 * total.operations / rate + slowest_alone_s + 0.05

@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 from locust.runners import MasterRunner
 
 from harness.errors import RequestFailed, TargetFailed
-from harness.run.bench import Bench
-from harness.run.crew import Crew
+from harness.run.context import RunContext
 from harness.run.histogram import Histogram
 from harness.run.hotkeys import Traffic
-from harness.run.measurement import LayoutMeasurement, Round, Spread, Usage
-from harness.run.messages import Draw, Play, Reply
+from harness.run.measurement import LayoutMeasurement, RoundFigures, Spread, Usage
+from harness.run.messages import GenerateRound, Reply, RunTurn
 from harness.run.mix import Counts
+from harness.run.pool import WorkerPool
 from harness.run.recorder import Totals, receive
 
 _SHORTEST_STALL_S = 0.02
@@ -29,7 +29,7 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Played:
+class TurnResult:
     """One layout's turn, over all workers."""
 
     usage: dict[str, Usage]  # by pattern
@@ -56,15 +56,15 @@ class Rounds:
     def __init__(
         self,
         runner: MasterRunner,
-        crew: Crew,
-        bench: Bench,
+        pool: WorkerPool,
+        context: RunContext,
         layouts: dict[str, LayoutMeasurement],
         live: Totals,
     ) -> None:
         """`live` is kept at the sum of all measured operations, at most a second behind."""
         self.layouts = layouts
-        self._crew = crew
-        self._bench = bench
+        self._pool = pool
+        self._context = context
         self._live = live
         self._skip: list[dict[str, int]] = []
         self._measuring = False
@@ -81,8 +81,8 @@ class Rounds:
 
     def play(
         self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float] | None = None
-    ) -> dict[str, Played]:
-        self._crew.ask(Draw(skip=self._skip, counts=counts))
+    ) -> dict[str, TurnResult]:
+        self._pool.ask(GenerateRound(skip=self._skip, counts=counts))
         self._skip = []
         return {layout: self._take_turn(layout, pace, weights or {}) for layout in order}
 
@@ -98,7 +98,7 @@ class Rounds:
                 layout.patterns[pattern].add(usage)
                 service, latency = _spread(usage.succeeded.service), _spread(usage.succeeded.latency)
                 layout.patterns[pattern].rounds.append(
-                    Round(usage.operations, round(usage.charge, 4), service, latency)
+                    RoundFigures(usage.operations, round(usage.charge, 4), service, latency)
                 )
             for reply in played.replies:
                 layout.cpu_s += reply.cpu_s
@@ -111,23 +111,23 @@ class Rounds:
         if self._measuring:
             self._live.add(delta)
 
-    def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> Played:
+    def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> TurnResult:
         self._turn = turn = Totals()
-        task = Play(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
-        replies = self._crew.ask(task)
+        task = RunTurn(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
+        replies = self._pool.ask(task)
         for reply in replies:
             if reply.failure:
                 raise TargetFailed(f"{layout}: {reply.failure.message}")
-        patterns = self._bench.study.patterns
+        patterns = self._context.study.patterns
         lag = turn.lag.get(layout, Histogram())
-        played = Played({name: turn.of(layout, name) for name in patterns}, lag, replies)
+        played = TurnResult({name: turn.of(layout, name) for name in patterns}, lag, replies)
         writes = [usage for name, usage in played.usage.items() if patterns[name].kind != "read"]
         self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
         self._watch_target(played.total)
         self._carry_stall(layout, played, pace)
         return played
 
-    def _carry_stall(self, layout: str, played: Played, pace: Pace) -> None:
+    def _carry_stall(self, layout: str, played: TurnResult, pace: Pace) -> None:
         """Has the layout's next turn start behind its schedule, by as long as a stall outlasted this one.
 
         Nothing is due while a turn waits for its last answers, but real callers would have kept arriving.

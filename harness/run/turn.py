@@ -22,7 +22,7 @@ _LAST = 5  # the operations whose ends tell whether the target has stalled
 _LEAD_S = 0.005  # for the callers to wake and take their first slots
 _PATIENCE_S = 120  # for operations in flight, once the last should have started
 
-Run = Callable[[Operation], tuple[bool, Callable[[], object] | None]]
+RunOperation = Callable[[Operation], tuple[bool, Callable[[], object] | None]]
 
 
 class _CutOff(BaseException):
@@ -37,7 +37,7 @@ class Turn:
 
     def __init__(
         self,
-        run: Run,
+        run: RunOperation,
         operations: Sequence[Operation],
         series: Mapping[str, Series],
         *,
@@ -76,7 +76,7 @@ class Turn:
         began = perf_counter() + (_LEAD_S if self._interval_s else 0)
         self._origin = began + self._offset_s
         for _ in range(callers):
-            Caller.turns.put(self)
+            ScheduledUser.turns.put(self)
         limit_s = len(self._operations) * (self._interval_s or 0) + self._grace_s + _PATIENCE_S
         gevent.wait([self._finished, halted], timeout=limit_s, count=1)
         self._stopped = True
@@ -144,7 +144,7 @@ class Turn:
         return end
 
 
-class Caller(User):
+class ScheduledUser(User):
     """Lives as long as the worker, and takes part in one turn after another."""
 
     turns: "Queue[Turn]" = Queue()

@@ -14,16 +14,16 @@ from locust.runners import WorkerRunner
 
 from harness.data.operation import Operation
 from harness.run import messages
-from harness.run.bench import Bench
+from harness.run.context import RunContext
 from harness.run.hotkeys import traffic_by_table
 from harness.run.loader import load_share
-from harness.run.messages import Draw, Failure, Hello, Join, LoadLayout, Order, Play, Reply
+from harness.run.messages import Failure, GenerateRound, Hello, Join, LoadLayout, Order, Reply, RunTurn
 from harness.run.recorder import Recorder
-from harness.run.turn import MOST_IN_FLIGHT, Caller, Turn
+from harness.run.turn import MOST_IN_FLIGHT, ScheduledUser, Turn
 
 
 class Worker:
-    _bench: Bench
+    _context: RunContext
 
     def __init__(self, runner: WorkerRunner, on_dismissal: Callable[[Failure | None], None]) -> None:
         self._runner = runner
@@ -53,14 +53,14 @@ class Worker:
     def _carry_out(self, order: Order, reply: Reply) -> None:
         match task := order.task:
             case Join():
-                self._bench = Bench(task.job)
+                self._context = RunContext(task.job)
                 gc.freeze()  # From here on a collection need not look at the libraries or the study.
                 gc.set_threshold(100_000)  # nor at a chunk of rows, again and again while it is on its way
             case LoadLayout():
                 self._load(task, order, reply)
-            case Draw():
+            case GenerateRound():
                 self._draw(task, order)
-            case Play():
+            case RunTurn():
                 self._play(task, order, reply)
 
     def _load(self, task: LoadLayout, order: Order, reply: Reply) -> None:
@@ -70,7 +70,7 @@ class Worker:
 
         def load() -> None:
             try:
-                load_share(self._bench, task.layout, order, reply, on_chunk)
+                load_share(self._context, task.layout, order, reply, on_chunk)
             except Exception as error:
                 reply.failure = Failure.of(error)
 
@@ -82,23 +82,25 @@ class Worker:
         loading.kill()
         reply.cpu_s = time.process_time() - cpu
 
-    def _draw(self, task: Draw, order: Order) -> None:
-        workload = self._bench.workload
+    def _draw(self, task: GenerateRound, order: Order) -> None:
+        workload = self._context.workload
         for counts in task.skip:
             workload.next_round(counts, only=slice(0))
-        self._operations = workload.next_round(task.counts, only=slice(order.seat, None, order.seats))
+        self._operations = workload.next_round(
+            task.counts, only=slice(order.worker_index, None, order.workers)
+        )
 
-    def _play(self, task: Play, order: Order, reply: Reply) -> None:
-        callers = len(range(order.seat, task.users, order.seats)) if task.users else MOST_IN_FLIGHT
+    def _play(self, task: RunTurn, order: Order, reply: Reply) -> None:
+        callers = len(range(order.worker_index, task.users, order.workers)) if task.users else MOST_IN_FLIGHT
         if callers > self._runner.user_count:
-            self._runner.start_worker({Caller.__name__: callers})
+            self._runner.start_worker({ScheduledUser.__name__: callers})
             gevent.idle()
         turn = Turn(
-            self._bench.executor(task.layout).run,
+            self._context.executor(task.layout).run,
             self._operations,
-            {name: self._recorder.series(task.layout, name) for name in self._bench.study.patterns},
-            interval_s=order.seats / task.rate if task.rate else None,
-            offset_s=order.seat / task.rate - task.behind_s if task.rate else 0.0,
+            {name: self._recorder.series(task.layout, name) for name in self._context.study.patterns},
+            interval_s=order.workers / task.rate if task.rate else None,
+            offset_s=order.worker_index / task.rate - task.behind_s if task.rate else 0.0,
             grace_s=task.grace_s,
             allowance=order.allowance,
         )

@@ -19,7 +19,7 @@ from harness.errors import BadInput, HarnessError
 from harness.report.blocks import printable
 from harness.run.children import SILENCE_S
 from harness.run.metrics import Endpoint
-from harness.scenarios import board
+from harness.scenarios import web_ui
 from harness.scenarios.master import Master, log
 from harness.scenarios.users import CassandraUser, ClientUser, CosmosUser, MeteredUser, StudyUser
 from harness.scenarios.worker import Worker
@@ -92,13 +92,14 @@ def _set_up_master(environment: Environment, options: Any, users: list[type[Mete
     hooks.reset_stats.add_listener(master.reset)
     if environment.reset_stats:
         hooks.spawning_complete.add_listener(lambda **_: master.reset())
-    hooks.quit.add_listener(lambda **_: board.print_summary(master))
+    hooks.quit.add_listener(lambda **_: web_ui.print_summary(master))
     if options.metrics_port:
         # Not at `quit`: after a SIGTERM, waiting there lets Locust shut down a second time.
         atexit.register(_linger, Endpoint(master.metrics, options.metrics_host, options.metrics_port))
-    if (web_ui := environment.web_ui) and web_ui.app:
-        board.add_tabs(web_ui.app, web_ui.template_args, master)
-        _guard_start(web_ui.app, master)
+    page = environment.web_ui
+    if page and page.app:
+        web_ui.add_tabs(page.app, page.template_args, master)
+        _guard_start(page.app, master)
 
 
 def _linger(endpoint: Endpoint) -> None:

@@ -15,7 +15,7 @@ from harness.study import StudySource
 from harness.target import Owned, TargetInfo
 
 
-class Load(BaseModel):
+class LoadRecord(BaseModel):
     job: Job  # with the study's text, and only the layouts that were loaded
     target: TargetInfo
     kept: list[Owned]  # empty where an administrator made the containers
@@ -73,10 +73,10 @@ def _file(run: str) -> Path:
     return folder() / f"{run}.json"
 
 
-def _read(file: Path) -> Load | None:
+def _read(file: Path) -> LoadRecord | None:
     """None if it is gone, or another version wrote it. Its data then counts as having no record."""
     try:
-        return Load.model_validate_json(file.read_bytes())
+        return LoadRecord.model_validate_json(file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
 
@@ -86,11 +86,13 @@ def argument(study: StudySource) -> str:
     return study.file if Path(study.file).is_file() else study.name
 
 
-def recorded() -> list[Load]:
+def recorded() -> list[LoadRecord]:
     return [load for file in sorted(folder().glob("*.json")) if (load := _read(file))]
 
 
-def claim(target: str, owned: Collection[Owned], study: StudySource | None) -> tuple[Load, BaseFileLock]:
+def claim(
+    target: str, owned: Collection[Owned], study: StudySource | None
+) -> tuple[LoadRecord, BaseFileLock]:
     """The load that is on the target, for this process alone while it keeps the lock."""
     found = _choose([load for load in recorded() if load.is_on(target, owned)], target, owned, study)
     file = _file(found.job.run)
@@ -107,7 +109,9 @@ def claim(target: str, owned: Collection[Owned], study: StudySource | None) -> t
     return load, lock
 
 
-def _choose(loads: list[Load], target: str, owned: Collection[Owned], study: StudySource | None) -> Load:
+def _choose(
+    loads: list[LoadRecord], target: str, owned: Collection[Owned], study: StudySource | None
+) -> LoadRecord:
     fitting = [load for load in loads if study is None or load.is_of(study)]
     names = ", ".join(load.job.study.name for load in loads)
     if not fitting:
@@ -132,7 +136,7 @@ def _choose(loads: list[Load], target: str, owned: Collection[Owned], study: Stu
     return same[0]
 
 
-def refuse_unusable(load: Load) -> None:
+def refuse_unusable(load: LoadRecord) -> None:
     """For this process: the same seed must give it the records that are on the target."""
     for name, version in versions().items():
         if load.versions.get(name) != version:

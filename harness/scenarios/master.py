@@ -16,7 +16,7 @@ from harness.run.messages import Failure
 from harness.run.metrics import Metrics
 from harness.run.recorder import Totals, receive
 from harness.scenarios import loads, messages
-from harness.scenarios.dealing import Call, Dealer
+from harness.scenarios.dispatch import Dispatcher, WorkRequest
 from harness.scenarios.messages import PATIENCE_S, Admission, Nothing, listen
 from harness.study import StudySource
 
@@ -32,12 +32,12 @@ class Master:
         self.target = target
         self.totals = Totals()  # since the test started, or its statistics were reset
         self.fault: HarnessError | None = None  # why the test was cut short
-        self.load: loads.Load | None = None
+        self.load: loads.LoadRecord | None = None
         self._environment = environment
         self._runner: Runner = environment.runner
         self._send: Callable[..., None] = partial(messages.send, self._runner)
         self._members: set[str] = set()
-        self._dealer: Dealer | None = None
+        self._dealer: Dispatcher | None = None
         self._running = False
         with closing(connect(target)) as database:
             self.info = database.info
@@ -54,7 +54,7 @@ class Master:
         )
         receive(self._runner, self._on_report)
         listen(self._runner, messages.JOIN, Nothing, self._on_join)
-        listen(self._runner, messages.CALL, Call, self._on_call)
+        listen(self._runner, messages.CALL, WorkRequest, self._on_call)
         listen(self._runner, messages.FAILED, Failure, self._on_failure)
         listen(self._runner, messages.LEFT, Nothing, self._on_left)
         gevent.spawn(self._watch_for_deaths)
@@ -79,7 +79,7 @@ class Master:
             if load := self.load:
                 self.refuse_unusable()
                 load.model_copy(update={"settled": False}).save()  # in case this process is killed
-                self._dealer = Dealer(load, lambda worker, hand: self._send(messages.HAND, hand, worker))
+                self._dealer = Dispatcher(load, lambda worker, hand: self._send(messages.HAND, hand, worker))
             self._running = True
         except HarnessError as error:
             self._abort(error)
@@ -108,7 +108,7 @@ class Master:
             self._members.add(worker)
             self._send(messages.ADMITTED, Admission(target=self.target, load=self.load), worker)
 
-    def _on_call(self, worker: str, call: Call) -> None:
+    def _on_call(self, worker: str, call: WorkRequest) -> None:
         if self._dealer and worker in self._members:
             self._dealer.hear(worker, call)
             self._deal()

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from locust.runners import Runner
 from pydantic import BaseModel
 
-from harness.scenarios.loads import Load
+from harness.scenarios.loads import LoadRecord
 
 # A worker asks to JOIN a test, and measures nothing until it is ADMITTED. When the test stops, the master has
 # it FINISH, and waits until it has LEFT, which it does after its last report.
@@ -24,7 +24,7 @@ class Nothing(BaseModel):
 
 class Admission(BaseModel):
     target: str
-    load: Load | None
+    load: LoadRecord | None
 
 
 def send(runner: Runner, kind: str, message: BaseModel | None = None, worker: str | None = None) -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 from harness.data import Dataset
 from harness.errors import BadInput, TargetFailed
 from harness.files import shipped
-from harness.forecast.costing import costing_for
+from harness.forecast.cost_model import costing_for
 from harness.plan.steps import LayoutPlan
 from harness.run import launch
 from harness.run.job import Job
 from harness.run.measurement import Measurement
 from harness.scenarios import loads
-from harness.scenarios.dealing import round_size
-from harness.scenarios.loads import Load
+from harness.scenarios.dispatch import round_size
+from harness.scenarios.loads import LoadRecord
 from harness.study import Study, StudySource
 
 
@@ -38,14 +38,14 @@ def refuse_second_load(study: StudySource, target: str | None) -> None:
             load.forget()
 
 
-def record(job: Job, measurement: Measurement, study: Study, plans: Mapping[str, LayoutPlan]) -> Load:
+def record(job: Job, measurement: Measurement, study: Study, plans: Mapping[str, LayoutPlan]) -> LoadRecord:
     if measurement.aborted:
         raise TargetFailed("\nNot removed: ".join([measurement.aborted, *measurement.not_removed]))
     if measurement.not_removed:
         raise TargetFailed(f"The load is of no use. Remove {measurement.not_removed[0]}")
     layouts = [name for name, layout in measurement.layouts.items() if not layout.failure]
     kind, dataset = measurement.target.database, Dataset(study, job.seed)
-    load = Load(
+    load = LoadRecord(
         job=job.model_copy(update={"layouts": layouts}),
         target=measurement.target,
         kept=measurement.kept,
@@ -60,7 +60,7 @@ def record(job: Job, measurement: Measurement, study: Study, plans: Mapping[str,
     return load
 
 
-def locust_command(load: Load) -> str:
+def locust_command(load: LoadRecord) -> str:
     study = load.job.study
     own = shipped("locustfiles") / f"{study.name}.py"
     if Path(study.file).is_file() or not own.is_file():

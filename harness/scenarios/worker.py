@@ -14,9 +14,9 @@ from harness.meter import current_meter
 from harness.run.messages import Failure
 from harness.run.recorder import Recorder
 from harness.scenarios import messages
-from harness.scenarios.dealing import Hand
+from harness.scenarios.dispatch import Allotment
 from harness.scenarios.messages import PATIENCE_S, Admission, Nothing, listen
-from harness.scenarios.player import Deck, Player
+from harness.scenarios.operations import OperationQueue, OperationSource
 
 TICK_S = 0.25
 
@@ -29,18 +29,18 @@ class Worker:
         self.recorder = Recorder(runner)
         self.target = ""
         self.client: Any = None
-        self.player: Player | None = None
+        self.player: OperationQueue | None = None
         self.busy = 0  # users that are inside an operation
         self._runner = runner
         self._connect = connect
-        self._deck: Deck | None = None
+        self._deck: OperationSource | None = None
         self._send = partial(messages.send, runner)
         self._asked = False
         self._admitted = Event()
         # Chores may wait, and must keep their order.
         self._chores: Queue[Callable[[], object]] = Queue()
         listen(runner, messages.ADMITTED, Admission, lambda _, given: self._later(self._begin, given))
-        listen(runner, messages.HAND, Hand, lambda _, hand: self._later(self._receive, hand))
+        listen(runner, messages.HAND, Allotment, lambda _, hand: self._later(self._receive, hand))
         listen(runner, messages.FINISH, Nothing, lambda *_: gevent.spawn(self.finish))
         for loop in (self._do_chores, self._tick, self.recorder.keep_reporting):
             gevent.spawn(loop)
@@ -83,12 +83,12 @@ class Worker:
         if self._connect and not self.client:
             self.client = self._connect(admission.target)
         if admission.load:
-            self._deck = self._deck or Deck(admission.load)
-            self.player = Player(self._deck, partial(self._send, messages.CALL))
+            self._deck = self._deck or OperationSource(admission.load)
+            self.player = OperationQueue(self._deck, partial(self._send, messages.CALL))
         gc.freeze()  # From here on a collection need not look at the libraries or the study.
         self._admitted.set()
 
-    def _receive(self, hand: Hand) -> None:
+    def _receive(self, hand: Allotment) -> None:
         if self.player:
             self.player.receive(hand)
 

@@ -12,13 +12,13 @@ __all__ = ["Study", "StudySource", "bundled_studies", "find_study", "json_schema
 
 def load_study(source: StudySource) -> Study:
     """Raises `BadInput` with every fault of the file, one to a line."""
-    from harness.study.reading.study import resolve_study
+    from harness.study.parsing.study import resolve_study
 
     return resolve_study(source)
 
 
 def json_schema() -> dict[str, Any]:
     """What docs/study.schema.json holds."""
-    from harness.study.reading.schema import study_schema
+    from harness.study.parsing.schema import study_schema
 
     return study_schema()

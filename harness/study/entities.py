@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from harness.study.fields import Field, Tally, Value
+from harness.study.fields import Aggregate, Field, Value
 
 Skew = Literal["uniform", "zipf", "newest"]
 
@@ -76,8 +76,8 @@ class Entity:
         return self.refs[name].target._field_of(rest) if rest else self.fields[name]
 
     @cached_property
-    def tallies(self) -> dict[str, Tally]:
-        return {name: f.source for name, f in self.fields.items() if isinstance(f.source, Tally)}
+    def aggregates(self) -> dict[str, Aggregate]:
+        return {name: f.source for name, f in self.fields.items() if isinstance(f.source, Aggregate)}
 
     @property
     def owner(self) -> Link | None:

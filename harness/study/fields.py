@@ -100,14 +100,16 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Aggregate:
     """A count of children, or the sum of one of their fields. It is stored only where a layout lists it."""
 
     link: Link
     attribute: str | None  # None counts
 
 
-Source = RandomUuid | Fake | Between | Sequence | After | Text | OneOf | Struct | Several | Snapshot | Tally
+Source = (
+    RandomUuid | Fake | Between | Sequence | After | Text | OneOf | Struct | Several | Snapshot | Aggregate
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from harness.study.entities import Entity, Link, Path, Skew
 from harness.study.fields import Value
-from harness.study.shapes import Condition, Shape, Window
+from harness.study.shapes import Condition, Selection, Shape
 
 Consistency = Literal["eventual", "session", "strong"]
 
@@ -56,7 +56,7 @@ class Pattern:
     rate: float
     # The records it is about: empty for a create, exactly one for an update or a delete. Each path of `by`
     # is a condition on `Given(str(path))`, and a span is two: `Given(f"{path} from")`, `Given(f"{path} to")`.
-    window: Window
+    selection: Selection
     shape: Shape  # what a read returns; the records that a create makes, nested by ways back only
     by: tuple[Path, ...] = ()  # for a create: values of the new record's ancestors, and no conditions
     span: Span | None = None

@@ -46,7 +46,7 @@ class Sort:
 
 
 @dataclass(frozen=True)
-class Window:
+class Selection:
     """Which records, in what order, and how many. A limit always comes with an order."""
 
     conditions: tuple[Condition, ...] = ()
@@ -63,7 +63,7 @@ class Nest:
     name: str
     link: Link
     shape: Shape
-    window: Window = Window()  # a stored nest has no conditions, and an order only if it has a limit
+    selection: Selection = Selection()  # a stored nest has no conditions, and an order only if it has a limit
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.files import shipped
-from harness.study.reading import limits
-from harness.study.reading.faults import advice
+from harness.study.parsing import limits
+from harness.study.parsing.faults import advice
 
 
 @dataclass(frozen=True)

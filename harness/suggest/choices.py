@@ -6,25 +6,25 @@ from typing import Literal
 
 import orjson
 
-from harness.forecast.census import Census
+from harness.forecast.cardinality import Cardinality
 from harness.forecast.samples import sample_values
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
-from harness.study.shapes import Window
-from harness.suggest.needs import Key, Need, own_key
+from harness.study.shapes import Selection
+from harness.suggest.needs import Need, TableKey, own_key
 
 FEW = 50  # the longest list that is embedded
 _LARGE_BYTES = 1024  # both databases charge a write by the kilobyte
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     """Puts children with their parent: all of them or the newest few in its row, or in its partition."""
 
     entity: Entity
     link: Link
     how: Literal["embed", "newest", "share"]
-    window: Window = Window()  # noqa: RUF009
+    selection: Selection = Selection()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Keep:
     """Stores a count or a sum."""
 
     entity: Entity
-    tally: str
+    aggregate: str
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Forgo:
     """Gives reads by this key no collection of their own."""
 
     entity: Entity
-    key: Key
+    key: TableKey
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ class Lookup:
     """Adds a collection of keys, by which a pattern finds rows that it would else scan for."""
 
     entity: Entity
-    key: Key
+    key: TableKey
     pattern: str
 
 
-Choice = Place | Copy | Keep | Split | Forgo | Lookup
+Choice = Placement | Copy | Keep | Split | Forgo | Lookup
 Choices = tuple[Choice, ...]
 
 
@@ -81,14 +81,14 @@ def toggled(made: Choices, choice: Choice) -> Choices:
 
 
 def _rivals(one: Choice, other: Choice) -> bool:
-    if isinstance(one, Place) and isinstance(other, Place):
+    if isinstance(one, Placement) and isinstance(other, Placement):
         return one.link is other.link
     return isinstance(one, Split) and isinstance(other, Split) and one.entity is other.entity
 
 
 def longest(link: Link) -> float | None:
     """The most children that a parent has in production, or None if they grow without bound."""
-    census = Census(production=True)
+    census = Cardinality(production=True)
     if link.many and link.target.growth:
         return None
     return census.family(link).worst(census.records(link.source))
@@ -101,26 +101,26 @@ def offered(study: Study, needs: list[Need]) -> list[Choice]:
         paths = [path for need in own for path in need.paths]
         found += [place for ref in entity.refs.values() for place in _places(ref.inverse, own)]
         found += [Copy(entity, path.refs) for path in paths if path.refs]
-        found += [Keep(entity, p.attribute) for p in paths if not p.refs and p.attribute in entity.tallies]
+        found += [Keep(entity, p.attribute) for p in paths if not p.refs and p.attribute in entity.aggregates]
         found += _splits(study, entity)
         keys = dict.fromkeys(need.key for need in own if need.reads)
         found += [Forgo(entity, key) for key in keys if len(keys) > 1]
     return list(dict.fromkeys(found))
 
 
-def _places(link: Link, needs: list[Need]) -> Iterator[Place]:
+def _places(link: Link, needs: list[Need]) -> Iterator[Placement]:
     together = [need for need in needs if need.is_under(link)]
     if link.source is link.target or not (together or not link.many):
         return
     if (most := longest(link)) is not None and most <= FEW:
-        yield Place(link.target, link, "embed")
+        yield Placement(link.target, link, "embed")
     for need in together:
-        window = need.window
-        plain = not window.conditions and window.order == need.key.order[: len(window.order)]
-        if need.via is link and plain and window.limit and window.limit <= FEW:
-            yield Place(link.target, link, "newest", window)
+        selection = need.selection
+        plain = not selection.conditions and selection.order == need.key.order[: len(selection.order)]
+        if need.via is link and plain and selection.limit and selection.limit <= FEW:
+            yield Placement(link.target, link, "newest", selection)
     if any(need.via is link for need in together):
-        yield Place(link.target, link, "share")
+        yield Placement(link.target, link, "share")
 
 
 def _splits(study: Study, entity: Entity) -> Iterator[Split]:
@@ -143,8 +143,8 @@ def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
             made = toggled(made, choice)
         return made
 
-    def places(how: str) -> list[Place]:
-        return [c for c in choices if isinstance(c, Place) and c.how == how and c.link in walked]
+    def places(how: str) -> list[Placement]:
+        return [c for c in choices if isinstance(c, Placement) and c.how == how and c.link in walked]
 
     stored = [choice for choice in choices if isinstance(choice, Copy | Keep)]
     splits = [choice for choice in choices if isinstance(choice, Split)]

@@ -8,21 +8,21 @@ from harness.analysis.wording import brief, listed
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Sort
-from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Place, Split, longest
-from harness.suggest.needs import Key, Need, own_key, parent_key
+from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Placement, Split, longest
+from harness.suggest.needs import Need, TableKey, own_key, parent_key
 
 T = TypeVar("T")
-Spec = dict[str, object]  # a mapping of the study file
+CollectionYaml = dict[str, object]  # a mapping of the study file
 _LONGEST_NAME = 150
 
 
 @dataclass
 class Draft:
-    key: Key
+    key: TableKey
     name: str = ""
     home: bool = False  # it holds all that the entity has; any other holds only what its patterns want
     needs: list[Need] = field(default_factory=list)
-    spec: Spec = field(default_factory=dict)
+    spec: CollectionYaml = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
 
 
@@ -34,7 +34,7 @@ class _Drafter:
     def __init__(self, study: Study, needs: list[Need], choices: Choices) -> None:
         self._study, self._choices = study, choices
         self._needs = {e: [need for need in needs if need.entity is e] for e in study.entities.values()}
-        self._places = {place.link: place for place in self._made(Place)}
+        self._places = {place.link: place for place in self._made(Placement)}
         self._tables = {entity: self._keyed(entity) for entity in self._needs}
         self._names: set[str] = set()
 
@@ -42,7 +42,7 @@ class _Drafter:
         return [c for c in self._choices if entity in (None, c.entity) and isinstance(c, kind)]
 
     def _placed(self, entity: Entity, how: str) -> list[Link]:
-        return [place.link for place in self._made(Place, entity) if place.how == how]
+        return [place.link for place in self._made(Placement, entity) if place.how == how]
 
     def _keyed(self, entity: Entity) -> list[Draft]:
         """A table for each key that the entity is read by, unless a parent's row has the answer."""
@@ -92,7 +92,7 @@ class _Drafter:
         table.reasons.append(self._why_keyed(table))
         self._relate(table)
         extras = self._extras(entity, table.needs, table.reasons, key.paths, every_tally=table.home)
-        everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.tallies]
+        everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.aggregates]
         busy = self._split(table)
         if table.home:
             own = [
@@ -125,7 +125,7 @@ class _Drafter:
         by = f"by {listed(_words(table.key.partition))}" if table.key.partition else "among all"
         if not users:
             return f"Key: {table.key.entity} is stored {by}."
-        rule = "Key" if table.home else "One table for each query"
+        rule = "TableKey" if table.home else "One table for each query"
         return f"{rule}: {table.key.entity} is found {by}{', in order,' * bool(table.key.order)} in {users}."
 
     def _relate(self, table: Draft) -> None:
@@ -170,13 +170,16 @@ class _Drafter:
         """The copies, counts and sums that are stored beside a record's own fields."""
         wanted = dict.fromkeys(path for need in needs for path in need.paths if path not in held)
         copies = [path for path in wanted if Copy(entity, path.refs) in self._choices]
-        tallies = [Path(entity, (), kept.tally) for kept in self._made(Keep, entity)]
-        tallies = [path for path in tallies if every_tally or path in wanted]
-        for paths, rule, saving in ((copies, "Copy", "a further read"), (tallies, "Store", "adding it up")):
+        aggregates = [Path(entity, (), kept.aggregate) for kept in self._made(Keep, entity)]
+        aggregates = [path for path in aggregates if every_tally or path in wanted]
+        for paths, rule, saving in (
+            (copies, "Copy", "a further read"),
+            (aggregates, "Store", "adding it up"),
+        ):
             if paths:
                 users = _patterns(n for n in self._needs[entity] if not set(paths).isdisjoint(n.paths))
                 reasons.append(f"{rule} {listed(_words(paths))}: it saves {saving} in {users}.")
-        return copies + tallies
+        return copies + aggregates
 
     def _nests(self, entity: Entity, needs: list[Need], reasons: list[str], *, home: bool) -> list[object]:
         nests: list[object] = []
@@ -187,24 +190,26 @@ class _Drafter:
                 nests.append({link.name: options} if options else link.name)
         return nests
 
-    def _nest(self, place: Place, reasons: list[str]) -> Spec:
+    def _nest(self, place: Placement, reasons: list[str]) -> CollectionYaml:
         link, child, whole = place.link, place.entity, place.how == "embed"
-        needs = [n for n in self._needs[child] if (n.is_under(link) if whole else n.window == place.window)]
+        needs = [
+            n for n in self._needs[child] if (n.is_under(link) if whole else n.selection == place.selection)
+        ]
         reasons.append(_why_embedded(place, _patterns(needs)))
         in_parent = [p for need in needs for p in need.paths if p.beyond(link.inverse)]
-        options: Spec = {}
+        options: CollectionYaml = {}
         if extras := self._extras(child, needs, reasons, in_parent, every_tally=whole):
             options["fields"] = ["*", *_words(extras)]
         if nests := self._nests(child, needs, reasons, home=whole):
             options["with"] = nests
         if not whole:
-            options |= {"order": _sorts(place.window.order), "limit": place.window.limit}
+            options |= {"order": _sorts(place.selection.order), "limit": place.selection.limit}
         return options
 
     def _keys_of(self, entity: Entity) -> list[Path]:
         """What it takes to reach each stored copy of a record."""
         keys = [table.key for table in self._tables[entity]]
-        keys += [parent_key(place.link) for place in self._made(Place, entity)]
+        keys += [parent_key(place.link) for place in self._made(Placement, entity)]
         paths = [path for key in keys for path in key.paths]
         # A copied value is reached through the record's own ref.
         return [Path(entity, (), a) for p in paths for a in (p.refs[0].leaves if p.refs else [p.attribute])]
@@ -217,10 +222,10 @@ class _Drafter:
         return table
 
 
-def _why_embedded(place: Place, users: str) -> str:
+def _why_embedded(place: Placement, users: str) -> str:
     link = place.link
     if place.how == "newest":
-        return f"Embed only the first {place.window.limit} {link.name}: no more are read in {users}."
+        return f"Embed only the first {place.selection.limit} {link.name}: no more are read in {users}."
     most = brief(round(longest(link) or 0))
     if not link.many:
         relation = "one-to-one"

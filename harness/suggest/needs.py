@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from harness.study.entities import Entity, Link, Path
-from harness.study.fields import Tally
+from harness.study.fields import Aggregate
 from harness.study.model import Study
 from harness.study.patterns import Pattern
-from harness.study.shapes import Given, Shape, Sort, Window
+from harness.study.shapes import Given, Selection, Shape, Sort
 
 
 @dataclass(frozen=True)
-class Key:
+class TableKey:
     """Of a collection. With no `partition`, all its rows are in one."""
 
     entity: Entity
@@ -23,17 +23,17 @@ class Key:
     def paths(self) -> tuple[Path, ...]:
         return (*self.partition, *(sort.path for sort in self.order))
 
-    def same_partition(self, other: "Key") -> bool:
+    def same_partition(self, other: "TableKey") -> bool:
         return self.entity is other.entity and set(self.partition) == set(other.partition)
 
 
 @dataclass(frozen=True, eq=False)
 class Need:
     pattern: Pattern
-    key: Key  # that would answer it from one partition, in order
+    key: TableKey  # that would answer it from one partition, in order
     held: frozenset[Path]  # the values that its records are found by
     via: Link | None = None  # the link that leads to them, unless they are the pattern's own
-    window: Window = Window()  # noqa: RUF009
+    selection: Selection = Selection()  # noqa: RUF009
     paths: tuple[Path, ...] = ()  # what a read wants of them
     lists: tuple[Link, ...] = ()  # the ways back that the pattern takes from them
 
@@ -50,12 +50,12 @@ class Need:
         return self.entity is link.target and self.held.issuperset(parent_key(link).partition)
 
 
-def own_key(entity: Entity) -> Key:
-    return Key(entity, _own(entity, entity.identity))
+def own_key(entity: Entity) -> TableKey:
+    return TableKey(entity, _own(entity, entity.identity))
 
 
-def parent_key(link: Link) -> Key:
-    return Key(link.target, _own(link.target, link.leaves))
+def parent_key(link: Link) -> TableKey:
+    return TableKey(link.target, _own(link.target, link.leaves))
 
 
 def needs_of(study: Study) -> list[Need]:
@@ -64,7 +64,7 @@ def needs_of(study: Study) -> list[Need]:
     needs = [need for pattern in patterns for need in _of_pattern(pattern)]
     keys = sorted((need.key for need in needs if need.reads), key=lambda key: not key.order)
 
-    def shared(key: Key) -> Key:
+    def shared(key: TableKey) -> TableKey:
         alike = (k for k in keys if k.same_partition(key) and k.order[: len(key.order)] == key.order)
         return next(alike, key)
 
@@ -73,24 +73,24 @@ def needs_of(study: Study) -> list[Need]:
 
 def _of_pattern(pattern: Pattern) -> Iterator[Need]:
     entity = pattern.entity
-    root = own_key(entity) if pattern.kind == "create" else _key(entity, pattern.by, pattern.window)
+    root = own_key(entity) if pattern.kind == "create" else _key(entity, pattern.by, pattern.selection)
     held = frozenset(() if pattern.kind == "create" else pattern.by)
-    yield from _of_shape(Need(pattern, root, held, window=pattern.window), pattern.shape)
+    yield from _of_shape(Need(pattern, root, held, selection=pattern.selection), pattern.shape)
     for link in (link for change in pattern.changes for link in change.links):
-        yield _along(pattern, link, Window())
+        yield _along(pattern, link, Selection())
 
 
 def _of_shape(need: Need, shape: Shape) -> Iterator[Need]:
-    paths = (*_wanted(shape.entity, (), shape), *need.window.paths) if need.reads else ()
+    paths = (*_wanted(shape.entity, (), shape), *need.selection.paths) if need.reads else ()
     lists = tuple(nest.link for nest in shape.nests.values() if nest.link.back)
     yield replace(need, paths=paths, lists=lists)
     for nest in shape.nests.values():
-        yield from _of_shape(_along(need.pattern, nest.link, nest.window), nest.shape)
+        yield from _of_shape(_along(need.pattern, nest.link, nest.selection), nest.shape)
 
 
-def _along(pattern: Pattern, link: Link, window: Window) -> Need:
+def _along(pattern: Pattern, link: Link, selection: Selection) -> Need:
     held = (parent_key(link) if link.back else own_key(link.target)).partition
-    return Need(pattern, _key(link.target, held, window), frozenset(held), link, window)
+    return Need(pattern, _key(link.target, held, selection), frozenset(held), link, selection)
 
 
 def _wanted(root: Entity, refs: tuple[Link, ...], shape: Shape) -> Iterator[Path]:
@@ -101,14 +101,16 @@ def _wanted(root: Entity, refs: tuple[Link, ...], shape: Shape) -> Iterator[Path
             yield from _wanted(root, (*refs, nest.link), nest.shape)
 
 
-def _key(entity: Entity, by: tuple[Path, ...], window: Window) -> Key:
+def _key(entity: Entity, by: tuple[Path, ...], selection: Selection) -> TableKey:
     for unique in entity.unique:
         if set(paths := _own(entity, unique)) <= set(by):
-            return Key(entity, paths)
-    partition = by or tuple(c.path for c in window.conditions if c.operator == "=")
-    ranged = [Sort(c.path) for c in window.conditions if c.operator == ">=" and isinstance(c.value, Given)]
-    sorts = takewhile(lambda sort: not isinstance(sort.path.field.source, Tally), window.order or ranged)
-    return Key(entity, partition, tuple(sort for sort in sorts if sort.path not in partition))
+            return TableKey(entity, paths)
+    partition = by or tuple(c.path for c in selection.conditions if c.operator == "=")
+    ranged = [Sort(c.path) for c in selection.conditions if c.operator == ">=" and isinstance(c.value, Given)]
+    sorts = takewhile(
+        lambda sort: not isinstance(sort.path.field.source, Aggregate), selection.order or ranged
+    )
+    return TableKey(entity, partition, tuple(sort for sort in sorts if sort.path not in partition))
 
 
 def _own(entity: Entity, attributes: Iterable[str]) -> tuple[Path, ...]:

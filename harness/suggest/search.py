@@ -14,12 +14,12 @@ from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.plan.steps import Fetch, LayoutPlan
 from harness.study import Study, StudySource
-from harness.study.reading.document import Items, Node, Pairs, Word
-from harness.study.reading.layouts import resolve_layouts
-from harness.study.reading.scope import Scope
+from harness.study.parsing.document import Items, Pairs, Word, YamlNode
+from harness.study.parsing.layouts import resolve_layouts
+from harness.study.parsing.scope import Scope
 from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
-from harness.suggest.drafting import Draft, Spec, draft
-from harness.suggest.needs import Key, needs_of, own_key, parent_key
+from harness.suggest.drafting import CollectionYaml, Draft, draft
+from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
 from harness.target import Kind
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
@@ -59,7 +59,7 @@ class Candidate:
 
 def suggest(source: StudySource, study: Study, kind: Kind, prices: Prices) -> dict[str, Candidate]:
     """Distinct layouts, the best first, under names that the study does not use."""
-    search = _Search(source, study, kind, prices)
+    search = _LayoutSearch(source, study, kind, prices)
     starts = stances(search.offered, search.needs)
     found = {name: each for name, made in starts.items() if (each := search.candidate(made))}
     if not found:
@@ -75,7 +75,7 @@ def suggest(source: StudySource, study: Study, kind: Kind, prices: Prices) -> di
     return dict(sorted(distinct.values(), key=lambda pair: pair[1].rank))
 
 
-class _Search:
+class _LayoutSearch:
     def __init__(self, source: StudySource, study: Study, kind: Kind, prices: Prices) -> None:
         self._source, self._study, self._kind, self._prices = source, study, kind, prices
         self.needs = needs_of(study)
@@ -135,15 +135,15 @@ class _Search:
                 return choices, (drafts, plan)
             choices = (*choices, *lookups)
 
-    def _planned(self, choices: Choices, options: Spec) -> tuple[list[Draft], LayoutPlan]:
+    def _planned(self, choices: Choices, options: CollectionYaml) -> tuple[list[Draft], LayoutPlan]:
         drafts = draft(self._study, self.needs, choices)
         for table in drafts:
             table.spec |= options
         scope = Scope(self._source)
         scope.entities = self._study.entities  # reading the whole file again would cost more than the plan
-        nodes = _node({"suggested": {table.name: table.spec for table in drafts}})
-        assert isinstance(nodes, Pairs)
-        layouts = resolve_layouts(scope, nodes, self._study.patterns)
+        record_sets = _node({"suggested": {table.name: table.spec for table in drafts}})
+        assert isinstance(record_sets, Pairs)
+        layouts = resolve_layouts(scope, record_sets, self._study.patterns)
         if scope.found:
             raise scope.error()
         return drafts, plan_layout(self._study, layouts["suggested"], rules_for(self._kind))
@@ -155,22 +155,24 @@ def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
 
 
 def _lookups(plan: LayoutPlan, drafts: list[Draft]) -> list[Lookup]:
-    found: dict[Key, Lookup] = {}
+    found: dict[TableKey, Lookup] = {}
     for pattern, fetch in _scans(plan):
-        node = fetch.node
+        record_set = fetch.record_set
         if not fetch.finds:
-            key = own_key(node.entity)
-        elif node.link:
-            key = parent_key(node.link)
+            key = own_key(record_set.entity)
+        elif record_set.link:
+            key = parent_key(record_set.link)
         else:
-            key = Key(node.entity, tuple(c.path for c in node.window.conditions if c.operator == "="))
+            key = TableKey(
+                record_set.entity, tuple(c.path for c in record_set.selection.conditions if c.operator == "=")
+            )
         # A lookup with no key would be a scan by another name.
         if key.partition and not any(key.same_partition(table.key) for table in drafts):
             found.setdefault(key, Lookup(key.entity, key, pattern))
     return list(found.values())
 
 
-def _node(value: object) -> Node:
+def _node(value: object) -> YamlNode:
     """As the study's parser would have it."""
     if isinstance(value, dict):
         return Pairs(1, {Word(name, 1, quoted=True): _node(each) for name, each in value.items()})

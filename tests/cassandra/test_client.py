@@ -28,16 +28,16 @@ def fill(client, keyspace, count):
 
 @patched
 def test_random_values_come_back_as_they_went_in(cassandra_url):
-    dice = random.Random(1)
+    rng = random.Random(1)
 
     def text():
-        return "".join(dice.choices("a'\"é漢🙂\0 ", k=dice.choice([0, 1, 9, 30_000])))
+        return "".join(rng.choices("a'\"é漢🙂\0 ", k=rng.choice([0, 1, 9, 30_000])))
 
     def moment():
-        return datetime.datetime(1900, 1, 1) + datetime.timedelta(milliseconds=dice.randrange(6 * 10**12))
+        return datetime.datetime(1900, 1, 1) + datetime.timedelta(milliseconds=rng.randrange(6 * 10**12))
 
     def udt():
-        return dice.choice([text(), None]), dice.randrange(-9, 9), [(moment(), True)] * dice.randrange(3)
+        return rng.choice([text(), None]), rng.randrange(-9, 9), [(moment(), True)] * rng.randrange(3)
 
     with connected(cassandra_url) as (client, ks):
         assert (client.info.product, client.info.version, client.info.nodes) == (
@@ -59,10 +59,10 @@ def test_random_values_come_back_as_they_went_in(cassandra_url):
         insert = client.prepare(f"INSERT INTO {ks}.t ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
         select = client.prepare(f"SELECT {columns} FROM {ks}.t WHERE id = ? AND day = ?")
         for _ in range(60):
-            key = uuid.UUID(int=dice.getrandbits(128)), moment().date()
-            many = {(moment(), key[0]): udt() for _ in range(dice.randint(1, 4))}
-            amount = Decimal(dice.randrange(-(10**30), 10**30)).scaleb(-2)
-            row = (*key, amount, moment(), {1, dice.randrange(99)}, udt(), many)
+            key = uuid.UUID(int=rng.getrandbits(128)), moment().date()
+            many = {(moment(), key[0]): udt() for _ in range(rng.randint(1, 4))}
+            amount = Decimal(rng.randrange(-(10**30), 10**30)).scaleb(-2)
+            row = (*key, amount, moment(), {1, rng.randrange(99)}, udt(), many)
             client.execute(insert, (*row, {(1, 2): 3}))
             [found] = client.execute(select, key)
             assert found[:7] == row

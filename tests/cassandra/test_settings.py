@@ -5,21 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.backends.cassandra.settings import Settings, login, parse
+from harness.backends.cassandra.settings import CassandraSettings, login, parse
 from harness.errors import BadInput
 
 
 @pytest.mark.parametrize(
     ("url", "expected"),
     [
-        ("cassandra://db", Settings((("db", 9042),))),
+        ("cassandra://db", CassandraSettings((("db", 9042),))),
         (
             "cassandra://A.example:1,[::1]:2,10.0.0.3/",
-            Settings((("a.example", 1), ("::1", 2), ("10.0.0.3", 9042))),
+            CassandraSettings((("a.example", 1), ("::1", 2), ("10.0.0.3", 9042))),
         ),
         (
             "cassandra://db?datacenter=East&replication=East:3,west:2&tls=true&timeout=0.5",
-            Settings(
+            CassandraSettings(
                 (("db", 9042),), datacenter="East", replication={"East": 3, "west": 2}, tls=True, timeout=0.5
             ),
         ),
@@ -39,7 +39,9 @@ def test_urls(url, expected):
     ],
 )
 def test_managed_services_get_their_port_and_tls(host, service, port):
-    assert parse(f"cassandra://{host}") == Settings(((host, port),), service, tls=True, tls_name=host)
+    assert parse(f"cassandra://{host}") == CassandraSettings(
+        ((host, port),), service, tls=True, tls_name=host
+    )
     with pytest.raises(BadInput, match="tls=true"):
         parse(f"cassandra://{host}?tls=false")
 

@@ -1,4 +1,4 @@
-from harness.forecast.keyspaces_units import read_units, row_bytes, write_units
+from harness.backends.cassandra.keyspaces_units import read_units, row_bytes, write_units
 
 
 def test_units_round_up_from_one():

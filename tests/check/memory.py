@@ -19,11 +19,11 @@ class Memory:
     def __init__(self, dataset, layout=None):
         self.study = dataset.study
         self.collections = list((layout or next(iter(self.study.layouts.values()))).collections.values())
-        self.chance = random.Random(0)  # breaks ties
+        self.rng = random.Random(0)  # breaks ties
         self.tables, self.children, self.used = {}, {}, set()
         for entity in self.study.entities.values():
             self.tables[entity] = {}
-            stored = [name for name in entity.attributes if name not in entity.tallies]
+            stored = [name for name in entity.attributes if name not in entity.aggregates]
             for record in dataset.records(entity, np.arange(dataset.count(entity)), stored):
                 self.insert(entity, record)
         self.assert_unique()
@@ -63,11 +63,13 @@ class Memory:
         return self.attribute(path.holder, path.attribute, record)
 
     def attribute(self, entity, name, record):
-        if tally := entity.tallies.get(name):
-            children = self.follow(tally.link, record)
-            if tally.attribute is None:
+        if aggregate := entity.aggregates.get(name):
+            children = self.follow(aggregate.link, record)
+            if aggregate.attribute is None:
                 return len(children)
-            return sum(self.attribute(tally.link.target, tally.attribute, child) for child in children)
+            return sum(
+                self.attribute(aggregate.link.target, aggregate.attribute, child) for child in children
+            )
         return record[name]
 
     def passing(self, conditions, records, given=None, own=None):
@@ -82,17 +84,17 @@ class Memory:
             records = [r for r, v in pairs if None not in (v, wanted) and test[condition.operator](v, wanted)]
         return list(records)
 
-    def window(self, window, records, given=None):
-        records = self.passing(window.conditions, records, given)
-        self.chance.shuffle(records)
-        for sort in reversed(window.order):
+    def selection(self, selection, records, given=None):
+        records = self.passing(selection.conditions, records, given)
+        self.rng.shuffle(records)
+        for sort in reversed(selection.order):
             records.sort(key=lambda r: self.value(sort.path, r), reverse=sort.descending)
-        return records[: window.limit]
+        return records[: selection.limit]
 
     def row(self, shape, record):
         row = {name: self.value(path, record) for name, path in shape.columns.items()}
         for name, nest in shape.nests.items():
-            related = self.window(nest.window, self.follow(nest.link, record))
+            related = self.selection(nest.selection, self.follow(nest.link, record))
             rows = [self.row(nest.shape, other) for other in related]
             row[name] = rows if nest.link.many else next(iter(rows), None)
         return {name: value for name, value in row.items() if value not in (None, [])}
@@ -103,7 +105,7 @@ class Memory:
         records = table.values()
         if set(pattern.entity.identity) <= set(operation.given):
             records = filter(None, [table.get(key(operation.given, pattern.entity.identity))])
-        return self.window(pattern.window, records, operation.given)
+        return self.selection(pattern.selection, records, operation.given)
 
     def answer(self, operation):
         shape = self.study.patterns[operation.pattern].shape

@@ -38,12 +38,12 @@ def test_a_stale_copy_is_drift(forum):
 
 
 @pytest.mark.parametrize("tally", ["posted", "spent"])
-def test_a_tally_that_its_children_do_not_bear_out_is_drift(forum, tally):
-    forum.rows["users"][0][tally] += 1
-    if tally == "posted":
-        forum.rows["counters"][0][tally] += 1
+def test_a_tally_that_its_children_do_not_bear_out_is_drift(forum, aggregate):
+    forum.rows["users"][0][aggregate] += 1
+    if aggregate == "posted":
+        forum.rows["counters"][0][aggregate] += 1
     (example,) = audit(forum).examples
-    assert tally in example.expected
+    assert aggregate in example.expected
 
 
 def test_a_row_that_one_collection_lacks_or_repeats_is_drift(forum):

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from harness.data import Dataset, fanout
-from harness.data.chance import Dice
+from harness.data.rng import KeyedRng
 from harness.errors import BadInput
 from harness.study.entities import Fanout
 from tests.data.studies import FORUM, bundled, of_entities, study
@@ -180,7 +180,7 @@ def test_the_data_follows_the_stated_distributions(skew):
 @given(strategies.integers(1, 3000), strategies.integers(0, 2**31))
 def test_spreading_is_one_to_one(size, group):
     ranks = np.arange(size + 3)
-    assert sorted(Dice("test").spread(ranks, size, np.full(size + 3, group))) == list(ranks)
+    assert sorted(KeyedRng("test").spread(ranks, size, np.full(size + 3, group))) == list(ranks)
 
 
 def test_a_million_records_take_little_memory():

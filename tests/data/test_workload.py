@@ -43,7 +43,7 @@ def test_every_write_finds_its_records_in_any_order_and_values_stay_in_bounds(se
     workload, memory = Workload(dataset), Memory(dataset)
     for _ in range(6):
         operations = workload.next_round(forum_counts(forum))
-        memory.chance.shuffle(operations)
+        memory.rng.shuffle(operations)
         for operation in operations:
             if forum.patterns[operation.pattern].kind != "read":
                 memory.write(operation)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from harness.backends.cosmos import request_units
 from harness.errors import BadInput
-from harness.forecast import request_units
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices, load_prices
 from harness.forecast.projection import with_measured

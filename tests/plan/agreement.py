@@ -29,8 +29,8 @@ from harness.backends import connect
 from harness.check import check
 from harness.data import Dataset, Workload
 from harness.errors import BadInput, RequestFailed
+from harness.execute.executor import Executor
 from harness.meter import Meter, current_meter
-from harness.plan.executor import Executor
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Phase
@@ -155,8 +155,8 @@ def random(database, examples, seed):
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(strategies.randoms(use_true_random=True))
-    def agrees(chance):
-        document = Author(chance).study()
+    def agrees(rng):
+        document = Author(rng).study()
         hypothesis.note(json.dumps(document, ensure_ascii=False))
         for name, result in check_layouts(database, load_study(source(document)), seed, tally).items():
             assert result.mismatches == 0, (name, result.examples)

@@ -43,7 +43,7 @@ class Author:
         self.entities = self.document["entities"]
         self.ways_back = {}
 
-    def chance(self, share):
+    def rng(self, share):
         return self.random.random() < share
 
     def some(self, items, low, high):
@@ -78,22 +78,22 @@ class Author:
         fields = {field: KEYABLE[field] for field in self.some(KEYABLE, 2, 4)}
         fields |= {field: OTHER[field] for field in self.some(OTHER, 0, 2)}
         entity, refs, parents = {"fields": fields}, {}, list(self.entities)
-        if parents and self.chance(0.85):
+        if parents and self.rng(0.85):
             each = self.random.choice([1, "0..1", "0..3", "1..3", "0..4"])
             refs["owner"] = {"to": self.random.choice(parents), "as": f"{name}_owned", "each": each}
         else:
             entity["count"] = self.random.randint(8, 14)
-        if parents and self.chance(0.5):
+        if parents and self.rng(0.5):
             refs["other"] = {"to": self.random.choice(parents), "as": f"{name}_picked"}
-        if self.chance(0.12):
+        if self.rng(0.12):
             refs["boss"] = {"to": name, "as": "staff"}
-        if "owner" in refs and refs["owner"]["each"] in (1, "0..1") and self.chance(0.4):
+        if "owner" in refs and refs["owner"]["each"] in (1, "0..1") and self.rng(0.4):
             entity["key"] = "owner"
-        elif "owner" in refs and self.chance(0.35):
+        elif "owner" in refs and self.rng(0.35):
             rooted = "other" in refs and "count" in self.entities[refs["other"]["to"]]
             fields["number"] = {"sequence": 1}
             entity["key"] = ["owner", "other" if rooted else "number"]
-        elif self.chance(0.25):
+        elif self.rng(0.25):
             fields["code"] = {"faker": "bothify", "text": "?/##"}
             entity["key"] = "code"
         self.entities[name] = entity | ({"refs": refs} if refs else {})
@@ -104,12 +104,12 @@ class Author:
     def derived_fields(self):
         for name, entity in self.entities.items():
             copied = [path for path in self.paths(name) if "." in path]
-            if copied and self.chance(0.3):
+            if copied and self.rng(0.3):
                 self.keep(entity["fields"], "copied", {"snapshot": self.random.choice(copied)})
             for way, child in self.ways_back[name].items():
-                if self.chance(0.35):
+                if self.rng(0.35):
                     self.keep(entity["fields"], f"n_{way}", {"count": way})
-                if (summed := self.having(child, NUMBERS)) and self.chance(0.25):
+                if (summed := self.having(child, NUMBERS)) and self.rng(0.25):
                     self.keep(entity["fields"], f"sum_{way}", {"sum": f"{way}.{summed[0]}"})
 
     def having(self, entity, names):
@@ -137,35 +137,35 @@ class Author:
 
     def shape(self, entity, depth, links=None):
         shape = {}
-        if self.chance(0.6):
-            shape["fields"] = ["*"] * self.chance(0.5) + self.some(self.paths(entity, None), 1, 3)
+        if self.rng(0.6):
+            shape["fields"] = ["*"] * self.rng(0.5) + self.some(self.paths(entity, None), 1, 3)
         links = self.links(entity) if links is None else links
         for link in self.some(links, 0, 2) if depth else ():
             nest = self.shape(links[link], depth - 1, self.ways_back[links[link]])
-            if link in self.ways_back[entity] and self.chance(0.3):
+            if link in self.ways_back[entity] and self.rng(0.3):
                 nest |= {"order": self.order(links[link]), "limit": self.random.randint(1, 3)}
             shape.setdefault("with", []).append({link: nest} if nest else link)
         return shape
 
     def read(self, entity):
         pattern = {"read": entity} | self.shape(entity, 2)
-        if self.chance(0.65):
+        if self.rng(0.65):
             choices = [*self.ancestors(entity) * 2, *self.paths(entity, [*KEYABLE, "email"])]
             pattern["by"] = list(dict.fromkeys(self.some(choices, 0, 2)))
-            if (ranged := self.having(entity, RANGES)) and self.chance(0.35):
+            if (ranged := self.having(entity, RANGES)) and self.rng(0.35):
                 pattern["range"] = {ranged[0]: RANGES[ranged[0]]}
-            if self.having(entity, ["flag"]) and self.chance(0.3):
+            if self.having(entity, ["flag"]) and self.rng(0.3):
                 pattern["where"] = {"flag": True}
-            if self.chance(0.5):
-                pattern["order"] = self.order(entity, depth=self.chance(0.2))
-                pattern |= {"limit": self.random.randint(1, 4)} if self.chance(0.7) else {}
+            if self.rng(0.5):
+                pattern["order"] = self.order(entity, depth=self.rng(0.2))
+                pattern |= {"limit": self.random.randint(1, 4)} if self.rng(0.7) else {}
         return pattern
 
     def children(self, entity):
         found = []
         for way, child in self.ways_back[entity].items():
             each = self.entities[child]["refs"]["owner"]["each"] if way.endswith("_owned") else None
-            if each == 1 or (each and self.chance(0.6)):
+            if each == 1 or (each and self.rng(0.6)):
                 found += [way, *(f"{way}.{below}" for below in self.children(child))]
         return found
 
@@ -175,7 +175,7 @@ class Author:
     def assignments(self, entity):
         settings = []
         for name in self.some([n for n in self.entities[entity]["fields"] if n in KEYABLE | OTHER], 1, 3):
-            if name in NUMBERS and self.chance(0.5):
+            if name in NUMBERS and self.rng(0.5):
                 settings.append({name: {"add": self.random.choice([1, 2])}})
             else:
                 settings.append({"flag": False} if name == "flag" else name)
@@ -189,14 +189,14 @@ class Author:
         return {"delete": entity} | self.then(entity, self.refs(entity))
 
     def then(self, entity, links):
-        if not links or self.chance(0.65):
+        if not links or self.rng(0.65):
             return {}
         path = self.random.choice(list(links))
         reached = links[path]
         for further in self.some(self.links(reached), 0, 1):
             path, reached = f"{path}.{further}", self.links(reached)[further]
-        step = {"delete": path} if self.chance(0.25) else {"update": path, "set": self.assignments(reached)}
-        if (shared := self.having(reached, self.having(entity, KEYABLE))) and self.chance(0.5):
+        step = {"delete": path} if self.rng(0.25) else {"update": path, "set": self.assignments(reached)}
+        if (shared := self.having(reached, self.having(entity, KEYABLE))) and self.rng(0.5):
             step["where"] = {shared[0]: f"${shared[0]}"}
         return {"then": [step]}
 
@@ -206,7 +206,7 @@ class Author:
         for number in range(self.random.randint(4, 9)):
             entity = self.random.choice(list(self.entities))
             before = dict(layout)
-            replaced = entity if self.chance(0.6) else f"copy {number}"
+            replaced = entity if self.rng(0.6) else f"copy {number}"
             self.keep(layout, replaced, self.collection(entity, layout))
             if replaced not in layout:
                 layout.update(before)
@@ -218,7 +218,7 @@ class Author:
                 layout[collection] = dropped
 
     def collection(self, entity, layout):
-        collection = {"of": entity, "scan": self.chance(0.8)} | self.shape(entity, self.random.randint(0, 2))
+        collection = {"of": entity, "scan": self.rng(0.8)} | self.shape(entity, self.random.randint(0, 2))
         style = self.random.choice(["own", "own", "ancestor", "in", "in", "computed", "fields", "view"])
         ancestors = self.ancestors(entity)
         if style == "ancestor" and ancestors:
@@ -237,20 +237,20 @@ class Author:
             collection["partition"] = self.some(ancestors, 0, 1) + self.some(parts, 1, 2)
         elif style == "fields":
             collection["partition"] = self.some(self.paths(entity), 1, 2)
-        elif style == "view" and self.chance(0.4):
+        elif style == "view" and self.rng(0.4):
             return {
                 "of": entity,
                 "from": entity,
                 "partition": self.random.choice(self.paths(entity, depth=0)),
             }
-        if style != "own" and self.chance(0.6):
-            collection["order"] = self.order(entity, depth=self.chance(0.2))
-        if self.chance(0.3):
+        if style != "own" and self.rng(0.6):
+            collection["order"] = self.order(entity, depth=self.rng(0.2))
+        if self.rng(0.3):
             nests = [
                 nest if isinstance(nest, str) else next(iter(nest)) for nest in collection.get("with", [])
             ]
             collection["index"] = self.some([*self.paths(entity, depth=0), *nests], 0, 2)
         for option, value in (("upkeep", "deferred"), ("write", "replace")):
-            if self.chance(0.15):
+            if self.rng(0.15):
                 collection[option] = value
         return collection

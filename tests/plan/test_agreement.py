@@ -34,8 +34,8 @@ def test_every_layout_of_every_study_passes_its_check(kind, request):
 
 @pytest.mark.parametrize(("kind", "examples"), [("cosmos", 15), ("cassandra", 6)])
 def test_random_studies_agree_with_the_reference(kind, examples, request):
-    tally = agreement(request.getfixturevalue(f"{kind}_url"), "random", examples, 1)
-    assert tally["layouts"] >= examples
+    aggregate = agreement(request.getfixturevalue(f"{kind}_url"), "random", examples, 1)
+    assert aggregate["layouts"] >= examples
 
 
 def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):

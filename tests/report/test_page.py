@@ -108,21 +108,21 @@ def test_hostile_text_stays_text(opened, target):
 
 
 def test_an_axis_holds_all_its_values():
-    dice = random.Random(1)
+    rng = random.Random(1)
     for _ in range(300):
-        values = [10 ** dice.uniform(-3, 5) for _ in range(dice.randint(1, 3))]
+        values = [10 ** rng.uniform(-3, 5) for _ in range(rng.randint(1, 3))]
         for axis in (Axis.linear("", values), Axis.logarithmic("", values)):
             assert all(0 <= axis.at(value) <= 100 for value in values)
             assert 2 <= len(axis.ticks) <= 11
 
 
 def test_a_result_that_has_lost_a_part_is_refused_or_renders(tmp_path):
-    dice, rendered = random.Random(2), 0
+    rng, rendered = random.Random(2), 0
     for _ in range(150):
         part = content = json.loads(SAVED.read_text())
         while True:
-            key = dice.choice(list(part) if isinstance(part, dict) else range(len(part)))
-            if not (part[key] and isinstance(part[key], dict | list)) or dice.random() < 0.2:
+            key = rng.choice(list(part) if isinstance(part, dict) else range(len(part)))
+            if not (part[key] and isinstance(part[key], dict | list)) or rng.random() < 0.2:
                 break
             part = part[key]
         del part[key]

@@ -8,9 +8,9 @@ from gevent.event import Event
 from harness.data.operation import Operation
 from harness.meter import current_meter
 from harness.run.recorder import Recorder, Totals, receive
-from harness.run.turn import Caller, Turn
+from harness.run.turn import ScheduledUser, Turn
 
-runner = locust.env.Environment(user_classes=[Caller]).create_local_runner()
+runner = locust.env.Environment(user_classes=[ScheduledUser]).create_local_runner()
 runner.spawn_users({"Caller": 20})
 totals, recorder = Totals(), Recorder(runner)
 receive(runner, totals.add)

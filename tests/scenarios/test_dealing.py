@@ -8,7 +8,7 @@ import pytest
 from harness.errors import BadInput
 from harness.run.job import Job
 from harness.scenarios import loads
-from harness.scenarios.dealing import Call, Dealer, round_counts
+from harness.scenarios.dispatch import Dispatcher, WorkRequest, round_counts
 from harness.study import StudySource
 from harness.target import Owned, TargetInfo
 
@@ -19,27 +19,31 @@ def load_of(name="shop", text="a study"):
     job = Job(study=StudySource(name, f"{name}.yaml", text), target=TARGET)
     info = TargetInfo("cosmos", "simulator", None, "modelled", "RU", True, False, None)
     kept = [Owned(f"nh_{job.run}", job.run)]
-    return loads.Load(job=job, target=info, kept=kept, rates={"a": 3, "b": 1}, unmodelled=[], round_size=40)
+    return loads.LoadRecord(
+        job=job, target=info, kept=kept, rates={"a": 3, "b": 1}, unmodelled=[], round_size=40
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_each_operation_is_played_once_and_in_its_round_whatever_the_workers_do(seed):
-    dice, load, played = random.Random(seed), load_of(), []
+    rng, load, played = random.Random(seed), load_of(), []
     held = {worker: [] for worker in "abc"}
 
     def send(worker, hand):
         held[worker] += [(hand.round, place) for place in hand.places]
 
     for _ in range(5):  # tests, each from the saved record
-        load = loads.Load.model_validate_json(load.model_dump_json())
-        dealer = Dealer(load, send)
+        load = loads.LoadRecord.model_validate_json(load.model_dump_json())
+        dealer = Dispatcher(load, send)
         for _ in range(150):
-            worker = dice.choice("abc")
-            done, back = dice.randrange(6), dice.randrange(2)
+            worker = rng.choice("abc")
+            done, back = rng.randrange(6), rng.randrange(2)
             cards, held[worker] = held[worker][: done + back], held[worker][done + back :]
             played += cards[:done]
             places = [place for _, place in cards]
-            dealer.hear(worker, Call(played=places[:done], returned=places[done:], wanted=dice.randrange(6)))
+            dealer.hear(
+                worker, WorkRequest(played=places[:done], returned=places[done:], wanted=rng.randrange(6))
+            )
             dealer.deal(len(held))
             assert dealer.settled == (not any(held.values()))
         for worker in held:

@@ -159,7 +159,7 @@ def test_a_million_customers_are_within_the_limits():
 
 
 def test_no_slip_of_the_hand_gives_a_traceback():
-    chance = random.Random(1)
+    rng = random.Random(1)
     texts = [find_study(name).text for name in bundled_studies() if name != "hotels"]
     texts.append(
         text(pattern="create: line, then: {update: order, where: {day: $order.day}, set: {status: a}}")
@@ -167,8 +167,8 @@ def test_no_slip_of_the_hand_gives_a_traceback():
     odd = ["", "[]", "{}", "~", "0", "-1", "1e999", "a.b", "$", "-", "[[a]]", "{a: b}", "1..", '"*"', "id"]
     refused = 0
     for _ in range(150):
-        tokens = re.split(r"([\w.$-]+)", chance.choice(texts))
-        tokens[chance.randrange(1, len(tokens), 2)] = chance.choice(chance.choice([odd, tokens[1::2]]))
+        tokens = re.split(r"([\w.$-]+)", rng.choice(texts))
+        tokens[rng.randrange(1, len(tokens), 2)] = rng.choice(rng.choice([odd, tokens[1::2]]))
         try:
             load("".join(tokens))
         except BadInput as error:

@@ -28,7 +28,7 @@ def test_a_read_gets_its_window():
         "read: order, by: customer, range: {day: 1d..2w}, order: [-total, day], limit: 5, "
         "where: {status: paid, customer.visits: 2..5}"
     )
-    assert [(str(c.path), c.operator, c.value) for c in read.window.conditions] == [
+    assert [(str(c.path), c.operator, c.value) for c in read.selection.conditions] == [
         ("customer.id", "=", Given("customer.id")),
         ("day", ">=", Given("day from")),
         ("day", "<", Given("day to")),
@@ -36,8 +36,8 @@ def test_a_read_gets_its_window():
         ("customer.visits", ">=", Constant(2)),
         ("customer.visits", "<", Constant(5)),
     ]
-    assert (read.span.low, read.span.high, read.window.limit) == (1, 14, 5)
-    assert [(str(s.path), s.descending) for s in read.window.order] == [("total", True), ("day", False)]
+    assert (read.span.low, read.span.high, read.selection.limit) == (1, 14, 5)
+    assert [(str(s.path), s.descending) for s in read.selection.order] == [("total", True), ("day", False)]
 
 
 def test_a_star_leaves_out_tallies_and_the_container():

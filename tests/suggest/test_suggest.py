@@ -136,7 +136,9 @@ def test_busy_fields_are_split_off_and_a_count_that_is_read_is_stored():
 def test_a_list_without_a_bound_is_never_embedded_whole():
     found = for_bundled("orders", "cosmos")
     for layout in load_study(pasted(bare("orders"), found)).layouts.values():
-        assert all(nest.window.limit for c in layout.collections.values() for nest in c.shape.nests.values())
+        assert all(
+            nest.selection.limit for c in layout.collections.values() for nest in c.shape.nests.values()
+        )
     assert "grow without bound" in render(found)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness.analysis.caveats import Caveat
 from harness.analysis.parameter import OF_TOTAL_RATE, Parameter
-from harness.analysis.sweep import Run, conclude
+from harness.analysis.sweep import SweepRun, conclude
 from harness.check import CheckResult
 from harness.report import sweep as report
 from harness.run.histogram import Histogram
@@ -18,7 +18,7 @@ EACH = Parameter(name="address.each", noun="addresses a customer")
 
 def swept(parameter, points, text=made.SOURCE.text):
     runs = [
-        Run(value, f"at-{value}", made.result(made.CASSANDRA, text=text, **layouts))
+        SweepRun(value, f"at-{value}", made.result(made.CASSANDRA, text=text, **layouts))
         for value, layouts in points.items()
     ]
     return conclude(parameter.model_copy(), runs)
@@ -36,8 +36,8 @@ def words(sweep):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_straight_lines_cross_where_the_break_even_says(seed):
-    chance = random.Random(seed)
-    at, slope = chance.uniform(14, 36), chance.uniform(0.05, 0.1)
+    rng = random.Random(seed)
+    at, slope = rng.uniform(14, 36), rng.uniform(0.05, 0.1)
     sweep = timed(embedded=[3 + slope * (x - at) for x in (10, 20, 30, 40)], referenced=[3] * 4)
     (change,) = sweep.pairs[0].break_evens
     assert (change.before, change.after) == ("embedded", "referenced")
@@ -121,6 +121,6 @@ def test_a_value_is_read_as_the_study_reads_it(name, text, said):
 def test_data_that_one_value_left_behind_is_named(parameter):
     first, second = (made.result(made.CASSANDRA, embedded=at_rate(n), referenced=at_rate(n)) for n in (1, 2))
     second.warnings.append(Caveat(kind="not_removed", message="Not removed: nh_1_embedded."))
-    sweep = conclude(parameter, [Run(1, "at-1", first), Run(2, "at-2", second)])
+    sweep = conclude(parameter, [SweepRun(1, "at-1", first), SweepRun(2, "at-2", second)])
     assert "Not removed: nh_1_embedded." in words(sweep)
     assert sweep.exit_code == 3

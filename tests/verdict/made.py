@@ -15,11 +15,11 @@ from harness.run.histogram import Histogram
 from harness.run.job import Job
 from harness.run.measurement import (
     LayoutMeasurement,
-    Load,
+    LoadFigures,
     Measurement,
     PatternMeasurement,
-    Round,
-    Settings,
+    RoundFigures,
+    RunSettings,
     Spread,
     Timings,
 )
@@ -51,7 +51,7 @@ def pattern(rate, rounds, charge=1.0):
     made = PatternMeasurement(rate=rate)
     for times in rounds:
         spread = Spread(np.mean(times), np.median(times), np.quantile(times, 0.9)) if len(times) else None
-        made.rounds.append(Round(len(times), charge * len(times), spread, spread))
+        made.rounds.append(RoundFigures(len(times), charge * len(times), spread, spread))
     times = np.concatenate(rounds)
     made.operations = made.requests = made.rows = len(times)
     made.charge = charge * len(times)
@@ -65,13 +65,13 @@ def layout(ms=1.0, charge=1.0, rounds=12, each=20, **changes):
     figures = zip(RATES.items(), np.broadcast_to(ms, 3), np.broadcast_to(charge, 3), strict=True)
     patterns = {name: pattern(rate, [times * t] * rounds, float(c)) for (name, rate), t, c in figures}
     check = CheckResult(cases=300, mismatches=0)
-    fields = {"check": check, "drift": check, "load": Load(rows=2000), "seconds": 8, "busiest": 0.3}
+    fields = {"check": check, "drift": check, "load": LoadFigures(rows=2000), "seconds": 8, "busiest": 0.3}
     return LayoutMeasurement(patterns=patterns, **fields | changes)
 
 
 def result(target, *, text=SOURCE.text, using=None, aborted=None, skipped=(), **layouts):
     rounds = max((len(p.rounds) for each in layouts.values() for p in each.patterns.values()), default=0)
-    settings = Settings(
+    settings = RunSettings(
         run="a1", seed=0, processes=1, rate=100, duration_s=8, rounds=rounds, planned_rounds=12
     )
     measurement = Measurement(

@@ -7,9 +7,9 @@ from typing import Any
 from cassandra.query import UNSET_VALUE
 
 from harness.backends.cassandra import statements
-from harness.backends.cassandra.tables import Column, Member
+from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Codec, Types
-from harness.plan.requests import Alteration, Mutation, Patch, Put, Remove, Rewrite
+from harness.execute.requests import Alteration, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.plan.steps import Edit
 from harness.study.shapes import Row
 
@@ -17,7 +17,7 @@ Bound = tuple[str, list[Any]]
 
 
 class Binder:
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: TableMapping) -> None:
         self._member = member
         self._insert = statements.insert(member)
         self._encoders = [(name, column.codec.encode) for name, column in member.columns.items()]
@@ -31,12 +31,12 @@ class Binder:
 
     def bind(self, mutation: Mutation) -> Bound | None:
         """None if nothing would change."""
-        if isinstance(mutation, Put):
+        if isinstance(mutation, PutRow):
             return self.put(mutation.row)
-        if isinstance(mutation, Remove):
+        if isinstance(mutation, RemoveRow):
             names = tuple(mutation.row)
             return self._delete(names), self._where(mutation.row, names)
-        assignments = self._patched(mutation) if isinstance(mutation, Patch) else self._changed(mutation)
+        assignments = self._patched(mutation) if isinstance(mutation, PatchRow) else self._changed(mutation)
         return self._assign(mutation.row, assignments) if assignments else None
 
     def put(self, row: Row) -> Bound:
@@ -59,7 +59,7 @@ class Binder:
     def _assign(self, row: Row, assignments: dict[str, Any]) -> Bound:
         return self._update(tuple(assignments)), [*assignments.values(), *self._where(row, self._key)]
 
-    def _patched(self, patch: Patch) -> dict[str, Any]:
+    def _patched(self, patch: PatchRow) -> dict[str, Any]:
         gathered: dict[str, list[Alteration]] = {}
         for alteration in patch.alterations:
             gathered.setdefault(self._assignment(alteration.edit), []).append(alteration)
@@ -75,7 +75,7 @@ class Binder:
         rows = [row for a in alterations for row in (a.value if a.edit.kind == "fill" else [a.value])]
         return column.codec.encode(rows)
 
-    def _changed(self, rewrite: Rewrite) -> dict[str, Any]:
+    def _changed(self, rewrite: RewriteRow) -> dict[str, Any]:
         """Only what differs is written: the last write wins, and should not undo others' work."""
         assignments: dict[str, Any] = {}
         for name, column in self._member.columns.items():
@@ -87,7 +87,7 @@ class Binder:
         return assignments
 
 
-def _member_changes(column: Column, old: list[Row], new: list[Row]) -> Iterable[tuple[str, Any]]:
+def _member_changes(column: CqlColumn, old: list[Row], new: list[Row]) -> Iterable[tuple[str, Any]]:
     assert column.keyed
     before = {column.keyed.key.encode(row): row for row in old}
     changed = [row for row in new if before.pop(column.keyed.key.encode(row), None) != row]

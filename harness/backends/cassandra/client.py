@@ -9,10 +9,10 @@ from cassandra.query import BatchType
 
 from harness.backends.cassandra.cluster import connect
 from harness.backends.cassandra.failures import translated
-from harness.backends.cassandra.internals import Row
+from harness.backends.cassandra.internals import DriverRow
 from harness.backends.cassandra.keyspaces import Keyspaces
 from harness.backends.cassandra.metering import SessionMetering
-from harness.backends.cassandra.pending import Pending, Route
+from harness.backends.cassandra.pending import Pending, Routing
 from harness.backends.cassandra.services import identify
 from harness.backends.cassandra.settings import parse
 from harness.backends.cassandra.statement import Statement
@@ -42,7 +42,7 @@ class CassandraClient:
         self.batch_limit = 30 if self._service == "keyspaces" else 65535  # statements
         self.timestamp = cluster.timestamp_generator  # gives the next write timestamp, for USING TIMESTAMP
         policy = cluster.profile_manager.default.load_balancing_policy
-        self._route = Route(self.session, policy, self._service, settings.timeout)
+        self._route = Routing(self.session, policy, self._service, settings.timeout)
         self._keyspaces = Keyspaces(self.session, settings, self._service)
         self._statements: dict[tuple[str, bool], Statement] = {}
 
@@ -94,7 +94,7 @@ class CassandraClient:
         )
         return Pending(self._route, message, parts, repeatable=not counter)
 
-    def execute(self, statement: str | Statement, values: Sequence[Any] = ()) -> list[Row]:
+    def execute(self, statement: str | Statement, values: Sequence[Any] = ()) -> list[DriverRow]:
         """Submit and wait. Of statements given as text, only a SELECT is taken to be idempotent."""
         if isinstance(statement, str):
             statement = self.prepare(statement, idempotent=statement.lstrip()[:6].upper() == "SELECT")
@@ -102,7 +102,7 @@ class CassandraClient:
 
     def pages(
         self, statement: Statement, values: Sequence[Any] = (), page_rows: int = 1000
-    ) -> Iterator[list[Row]]:
+    ) -> Iterator[list[DriverRow]]:
         """A large result, with one page in memory at a time."""
         encoded = statement.encode(values)
         message = ExecuteMessage(statement.id, encoded, ConsistencyLevel.LOCAL_QUORUM, None, page_rows)

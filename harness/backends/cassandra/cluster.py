@@ -20,7 +20,7 @@ from gevent import monkey
 from harness.backends.cassandra.failures import causes_of
 from harness.backends.cassandra.internals import VERSION, Connection
 from harness.backends.cassandra.pending import RETRIES
-from harness.backends.cassandra.settings import Settings, file_from, login
+from harness.backends.cassandra.settings import CassandraSettings, file_from, login
 from harness.errors import BadInput, HarnessError, TargetFailed
 
 AGREEMENT_S = 60  # for a schema change to reach every node
@@ -48,7 +48,7 @@ class _RetryIdempotent(RetryPolicy):  # type: ignore[misc]
     on_read_timeout = on_write_timeout = on_unavailable = on_request_error = _decide
 
 
-def connect(settings: Settings) -> Any:
+def connect(settings: CassandraSettings) -> Any:
     if not monkey.is_module_patched("socket"):
         raise RuntimeError("The Cassandra client needs gevent's patching: import locust first.")
     # The driver logs every server warning and every failed reconnection, some with tracebacks.
@@ -66,7 +66,7 @@ def connect(settings: Settings) -> Any:
     return session
 
 
-def _cluster(settings: Settings) -> Any:
+def _cluster(settings: CassandraSettings) -> Any:
     credentials = login()
     place = _bundle() if settings.service == "astra" else _contact_points(settings)
     profile = ExecutionProfile(
@@ -106,7 +106,7 @@ def _bundle() -> dict[str, Any]:
     return {"cloud": {"secure_connect_bundle": str(bundle), "use_default_tempdir": True}}
 
 
-def _contact_points(settings: Settings) -> dict[str, Any]:
+def _contact_points(settings: CassandraSettings) -> dict[str, Any]:
     return {
         # As end points, names stay names, and are what a certificate is checked against.
         "contact_points": [DefaultEndPoint(host, port) for host, port in settings.hosts],
@@ -134,7 +134,7 @@ def _tls_context() -> ssl.SSLContext:
     return context
 
 
-def _explain(error: Exception, settings: Settings, cluster: Any) -> HarnessError:
+def _explain(error: Exception, settings: CassandraSettings, cluster: Any) -> HarnessError:
     causes = causes_of(error)
     if any(isinstance(cause, AuthenticationFailed) for cause in causes):
         fault = "refused the user name or the password" if cluster.auth_provider else "asks for a password"

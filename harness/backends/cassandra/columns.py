@@ -1,8 +1,8 @@
 """A collection's share of its table, for diagrams."""
 
 from harness.backends.cassandra.rules import indexed
-from harness.backends.cassandra.tables import Member
-from harness.backends.columns import Column, copy_of, nested
+from harness.backends.cassandra.tables import TableMapping
+from harness.backends.columns import DiagramColumn, copy_of, nested
 from harness.study.fields import Type
 
 
@@ -12,7 +12,7 @@ def _cql_type(type: Type) -> str:
     return type.label or type.name
 
 
-def columns_of(member: Member) -> list[Column]:
+def columns_of(member: TableMapping) -> list[DiagramColumn]:
     collection = member.collection
     table, names = member.table, {stored: name for name, stored in member.columns.items()}
     columns = []
@@ -23,7 +23,7 @@ def columns_of(member: Member) -> list[Column]:
         if nest := collection.shape.nests.get(name):
             column = nested(stored.name, stored.type, nest, _cql_type)
         else:
-            column = Column(name=stored.name, type=stored.type, copy_of=copy_of(collection, name))
+            column = DiagramColumn(name=stored.name, type=stored.type, copy_of=copy_of(collection, name))
         if stored in table.partition:
             column.role = "partition"
         elif stored in table.clustering:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from math import ceil, log2
 
+from harness.backends.cassandra import keyspaces_units
 from harness.backends.cassandra.counters import Counters
-from harness.backends.cassandra.rules import Rules, indexed, is_keyed
-from harness.forecast import keyspaces_units
-from harness.forecast.costing import MB, Found, Limit, Offer, Reading, Weight, Work, Writing
+from harness.backends.cassandra.rules import CassandraRules, indexed, is_keyed
+from harness.forecast.cost_model import MB, Found, Limit, Offer, ReadModel, RowSize, Work, WriteModel
 from harness.forecast.distribution import Distribution, total
-from harness.forecast.model import Draw, TableSize
+from harness.forecast.model import TableLoad, TableSize
 from harness.forecast.prices import HOURS, KeyspacesPrices, Prices
 from harness.plan.steps import LayoutPlan
 from harness.study.fields import Type, Value
@@ -24,7 +24,7 @@ _UNBACKED = {"Keyspaces' documented formula": 1.0}
 _THROTTLES = f"{_KEYSPACES} throttles the rest."
 
 
-class Costing:
+class CassandraCostModel:
     unit = "Keyspaces units"
     row_noun = "row"
     has_cells = True
@@ -57,7 +57,7 @@ class Costing:
             feature = "materialized views" if lacking[0].base else "indexes"
             self.unknown = f"{_KEYSPACES} has no {feature}, which `{lacking[0].name}` needs."
 
-    def weigh(self, collection: Collection, row: Row) -> Weight:
+    def weigh(self, collection: Collection, row: Row) -> RowSize:
         """`stored` and `cells` follow the formula in Cassandra's documentation."""
         shape = collection.shape
         key = sum(_bytes(part.type, row[part.name]) for part in collection.partition)
@@ -74,43 +74,43 @@ class Costing:
                 values += _nest_bytes(nest, row[name])
                 cells += len(row[name]) if is_keyed(nest) else 1
                 columns += 1
-        return Weight(
+        return RowSize(
             keyspaces_units.row_bytes(key + values, columns), values + _CELL_BYTES * cells, key, cells
         )
 
     def batch_rows(self, collection: Collection) -> int:
         return 1 if isinstance(collection, Counters) else _BATCH_ROWS
 
-    def read(self, reading: Reading) -> Work:
-        lead, quorum = reading.query.lead, reading.pattern.consistency != "eventual"
+    def read(self, model: ReadModel) -> Work:
+        lead, quorum = model.query.lead, model.pattern.consistency != "eventual"
 
         def units(size: float) -> float:
             return keyspaces_units.read_units(size, quorum)
 
-        rows = _result_rows(reading.found)
+        rows = _result_rows(model.found)
         pages = 1 if lead.total else rows.expect(lambda count: max(ceil(count / _PAGE_ROWS), 1))
-        returned = units(0) if lead.total else _volume(reading.found, whole=False).expect(units)
+        returned = units(0) if lead.total else _volume(model.found, whole=False).expect(units)
         # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
-        first, *others = reading.found
-        seeking = Rules().examined(lead).terms
-        if lead.access != "point" and len(seeking) < len(lead.terms):
-            looked_at = reading.passing(seeking)
+        first, *others = model.found
+        seeking = CassandraRules().examined(lead).predicates
+        if lead.access != "point" and len(seeking) < len(lead.predicates):
+            looked_at = model.passing(seeking)
             if lead.limit:
-                looked_at = first.number * (looked_at.mean / (reading.passing(lead.terms).mean or 1))
+                looked_at = first.number * (looked_at.mean / (model.passing(lead.predicates).mean or 1))
             first = first._replace(number=looked_at)
         billed = _volume([first, *others], whole=True).expect(units)
         return Work(returned, max(billed - returned, 0), pages, unbacked=_UNBACKED)
 
-    def write(self, writing: Writing) -> Work:
-        rows, write = writing.rows, writing.write
+    def write(self, model: WriteModel) -> Work:
+        rows, write = model.rows, model.write
         collection = write.collection
         key = [part.name for part in (*collection.partition, *collection.clustering)]
-        if writing.kind == "insert":
+        if model.kind == "insert":
             sent = rows.weight()
-        elif writing.kind == "delete":
+        elif model.kind == "delete":
             sent = rows.weight(only=key)
         else:
-            sent = _assigned(writing, key)
+            sent = _assigned(model, key)
         doubled = keyspaces_units.row_bytes(
             0, 0, round(rows.weight("key", key).mean), len(collection.partition)
         )
@@ -120,21 +120,21 @@ class Costing:
 
         charge = sent.expect(units)
         # A delete is billed for the rows that it removes.
-        removed = writing.covered * rows.weight().expect(units) if writing.kind == "delete" else 0
+        removed = model.covered * rows.weight().expect(units) if model.kind == "delete" else 0
         return Work(charge, max(removed - charge, 0), unbacked=_UNBACKED, sent=sent)
 
 
-def _assigned(writing: Writing, key: list[str]) -> Distribution:
+def _assigned(model: WriteModel, key: list[str]) -> Distribution:
     """The bytes of an UPDATE: whole columns, and of a map or a set only the members that change."""
     whole = set(key)
     members: dict[Nest, float] = {}
-    for edit, times in writing.edits.items():
+    for edit, times in model.edits.items():
         top = edit.nests[0] if edit.nests else None
         if not top or not is_keyed(top) or (edit.kind == "fill" and len(edit.nests) == 1):
             whole.add(top.name if top else edit.column)
         elif edit.kind != "remove":
             members[top] = max(members.get(top, 0), times)
-    rows = writing.rows
+    rows = model.rows
     changed = [Distribution(times).sum_of(rows.member((nest,))) for nest, times in members.items()]
     return total([rows.weight(only=whole), *changed])
 
@@ -192,13 +192,15 @@ def _parts(sizes: Iterable[int]) -> int:
     return sum(size + _LENGTH_BYTES for size in sizes)
 
 
-class Tariff:
+class KeyspacesTariff:
     service = _KEYSPACES
 
     def prices(self, prices: Prices) -> KeyspacesPrices:
         return prices.keyspaces
 
-    def offers(self, tables: dict[str, TableSize], draws: dict[str, Draw], prices: Prices) -> list[Offer]:
+    def offers(
+        self, tables: dict[str, TableSize], draws: dict[str, TableLoad], prices: Prices
+    ) -> list[Offer]:
         ask, regions = prices.keyspaces, prices.regions
         reads, writes = [draw.reads for draw in draws.values()], [draw.writes for draw in draws.values()]
         on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes

@@ -24,13 +24,13 @@ STREAMS = 1024  # direct requests in flight on one connection; further ones queu
 _FIRST_STREAM = 2**15 - STREAMS  # the driver numbers its own requests below this
 _SWEEP_S = 0.1
 
-Row = tuple[Any, ...]
+DriverRow = tuple[Any, ...]
 encode = protocol.ProtocolHandler.encode_message
 decode = protocol.ProtocolHandler.decode_message
 _parse_rows = ListParser().parse_rows
 
 
-class Request(Protocol):
+class DirectRequest(Protocol):
     """What a connection needs of a direct request. It ends in one call of `answered` or `unanswered`."""
 
     deadline: float
@@ -54,8 +54,8 @@ class Connection(connection.Connection):  # type: ignore[misc]
         self._outgoing: list[bytes] = []
         self._has_outgoing = Event()
         self._free_streams = list(range(_FIRST_STREAM, 2**15))
-        self._in_flight: dict[int, Request] = {}
-        self._queued: deque[Request] = deque()
+        self._in_flight: dict[int, DirectRequest] = {}
+        self._queued: deque[DirectRequest] = deque()
         self._connect_socket()
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._loops = [gevent.spawn(self._guard, loop) for loop in (self._read, self._write, self._sweep)]
@@ -70,7 +70,7 @@ class Connection(connection.Connection):  # type: ignore[misc]
             self._has_outgoing.set()
         self._outgoing.append(data)
 
-    def send(self, request: Request) -> None:
+    def send(self, request: DirectRequest) -> None:
         if self._free_streams:
             frame = request.frame(self._free_streams[-1])
             self._in_flight[self._free_streams.pop()] = request
@@ -228,7 +228,7 @@ class RowReader:
         self._head = b"unknown"
         self._columns: Any = None
 
-    def read(self, body: bytes) -> tuple[list[Row], bytes | None, int]:
+    def read(self, body: bytes) -> tuple[list[DriverRow], bytes | None, int]:
         """The rows of a RESULT body, its paging state, and the bytes that the rows take."""
         paging_state = None
         head, columns = self._head, self._columns

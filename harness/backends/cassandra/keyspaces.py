@@ -13,7 +13,7 @@ from gevent.lock import Semaphore
 
 from harness.backends.cassandra.cluster import AGREEMENT_S
 from harness.backends.cassandra.failures import translated
-from harness.backends.cassandra.settings import Service, Settings
+from harness.backends.cassandra.settings import CassandraSettings, Service
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.target import Owned
 
@@ -29,7 +29,7 @@ _CHANGE = re.compile(
 
 
 class Keyspaces:
-    def __init__(self, session: Any, settings: Settings, service: Service) -> None:
+    def __init__(self, session: Any, settings: CassandraSettings, service: Service) -> None:
         self._session = session
         self._settings = settings
         self._service = service

@@ -6,11 +6,11 @@ from typing import Any
 
 from cassandra import ConsistencyLevel, protocol
 
+from harness.backends.cassandra import keyspaces_units
 from harness.backends.cassandra.failures import failure
 from harness.backends.cassandra.internals import Watcher
 from harness.backends.cassandra.settings import Service
-from harness.backends.cassandra.statement import Encoded
-from harness.forecast import keyspaces_units
+from harness.backends.cassandra.statement import EncodedValues
 from harness.meter import current_meter
 
 _HALF_PRICE = (ConsistencyLevel.ONE, ConsistencyLevel.LOCAL_ONE)
@@ -27,7 +27,7 @@ def read_charge(rows: Sequence[Sequence[Any]], wire_bytes: int, consistency: int
     return keyspaces_units.read_units(size, consistency not in _HALF_PRICE)
 
 
-def write_charge(values: Encoded, key_positions: Sequence[int]) -> float:
+def write_charge(values: EncodedValues, key_positions: Sequence[int]) -> float:
     sizes = [len(value) if type(value) is bytes else 0 for value in values]
     key_bytes = sum([sizes[position] for position in key_positions])
     size = keyspaces_units.row_bytes(sum(sizes), len(sizes), key_bytes, len(key_positions))

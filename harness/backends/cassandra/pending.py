@@ -12,10 +12,10 @@ from gevent.hub import Waiter
 
 from harness.backends.cassandra import internals
 from harness.backends.cassandra.failures import failure, retry_after_s
-from harness.backends.cassandra.internals import HEADER, VERSION, Connection, Row
+from harness.backends.cassandra.internals import HEADER, VERSION, Connection, DriverRow
 from harness.backends.cassandra.metering import measured_charge, read_charge, write_charge
 from harness.backends.cassandra.settings import Service
-from harness.backends.cassandra.statement import Encoded, Statement
+from harness.backends.cassandra.statement import EncodedValues, Statement
 from harness.errors import RequestFailed
 from harness.meter import current_meter
 
@@ -27,7 +27,7 @@ _ROWS = protocol.RESULT_KIND_ROWS.to_bytes(4)
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class Routing:
     """What all of one client's requests share."""
 
     session: Any
@@ -52,9 +52,9 @@ class Pending:
 
     def __init__(
         self,
-        route: Route,
+        route: Routing,
         message: Any,
-        parts: Sequence[tuple[Statement, Encoded]],
+        parts: Sequence[tuple[Statement, EncodedValues]],
         all_pages: bool = True,
         repeatable: bool = True,
     ) -> None:
@@ -67,10 +67,10 @@ class Pending:
         self._all_pages = all_pages
         self._repeatable = repeatable
         self._meter = current_meter.get()
-        self._rows: list[Row] = []
+        self._rows: list[DriverRow] = []
         self._start()
 
-    def get(self) -> list[Row]:
+    def get(self) -> list[DriverRow]:
         """Wait for all the rows. Raises RequestFailed."""
         if not self._done:
             self._waiter = Waiter()
@@ -125,7 +125,7 @@ class Pending:
 
     def _succeeded(self, body: bytes) -> None:
         statement = self._parts[0][0]
-        rows: list[Row] = []
+        rows: list[DriverRow] = []
         row_bytes = 0
         if body.startswith(_ROWS):
             rows, self.paging_state, row_bytes = statement.reader.read(body)

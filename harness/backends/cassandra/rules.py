@@ -6,13 +6,13 @@ from dataclasses import replace
 from harness.backends.cassandra.counters import Counters, split_counters
 from harness.plan.places import member_key
 from harness.plan.rules import Inexpressible
-from harness.plan.steps import Edit, Fetch, Term
+from harness.plan.steps import Edit, Fetch, Predicate
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.shapes import Nest
 
 
-class Rules:
+class CassandraRules:
     name = "Cassandra"
     deletes_ranges = True
     prefers_overwrite = False
@@ -63,35 +63,42 @@ class Rules:
         collection = fetch.collection
         if fetch.total and not self._aggregates:
             return None
-        terms = tuple(term for term in fetch.terms if _on_the_server(term, fetch))
-        by_index = any(_uses_index(term, collection) for term in terms)
+        predicates = tuple(predicate for predicate in fetch.predicates if _on_the_server(predicate, fetch))
+        by_index = any(_uses_index(predicate, collection) for predicate in predicates)
         access = "index" if fetch.access == "scan" and by_index else fetch.access
         if access == "scan" and not collection.scan:
             return None
-        if fetch.total and terms != fetch.terms:
+        if fetch.total and predicates != fetch.predicates:
             return None
-        narrowed = replace(fetch, access=access, terms=terms)
+        narrowed = replace(fetch, access=access, predicates=predicates)
         ordered = (
-            access == "partition" and terms == fetch.terms and not by_index and _stored_in_order(narrowed)
+            access == "partition"
+            and predicates == fetch.predicates
+            and not by_index
+            and _stored_in_order(narrowed)
         )
         return narrowed if ordered else replace(narrowed, order=(), limit=None)
 
     def examined(self, fetch: Fetch) -> Fetch:
         """Only an index and the start of the clustering spare the server any rows."""
-        sparing = [term for term in fetch.terms if _uses_index(term, fetch.collection)]
+        sparing = [predicate for predicate in fetch.predicates if _uses_index(predicate, fetch.collection)]
         for part in fetch.collection.clustering if fetch.partition else ():
-            terms = [term for term in fetch.terms if not term.nests and term.column == part.name]
-            sparing += terms
-            if not any(term.operator == "=" for term in terms):
+            predicates = [
+                predicate
+                for predicate in fetch.predicates
+                if not predicate.nests and predicate.column == part.name
+            ]
+            sparing += predicates
+            if not any(predicate.operator == "=" for predicate in predicates):
                 break
-        return replace(fetch, terms=tuple(dict.fromkeys(sparing)))
+        return replace(fetch, predicates=tuple(dict.fromkeys(sparing)))
 
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         """Static columns come with any query that leaves the clustering columns free."""
         wanted = [fetch for fetch in fetches if fetch.collection.clustering]
         stored = [collection for collection in table if collection.clustering]
         lead = fetches[0]
-        if lead.terms or (lead.order and len(stored) > 1):
+        if lead.predicates or (lead.order and len(stored) > 1):
             return False
         return len(wanted) in (0, len(stored))
 
@@ -101,7 +108,7 @@ class Rules:
 
 def is_keyed(nest: Nest) -> bool:
     """Whether a list at the top of a row is a map or a set, whose members can be written one by one."""
-    return nest.link.many and not nest.window.limit
+    return nest.link.many and not nest.selection.limit
 
 
 def indexed(collection: Collection) -> list[str]:
@@ -127,19 +134,23 @@ def _needs_no_read(edit: Edit) -> bool:
     return is_keyed(edit.nests[0]) and edit.kind != "set"
 
 
-def _on_the_server(term: Term, fetch: Fetch) -> bool:
-    if term.nests:
-        key = member_key(term.nests[0]) if len(term.nests) == 1 and is_keyed(term.nests[0]) else ()
-        return key == (term.column,) and term.operator == "="
-    is_counter = isinstance(fetch.collection, Counters) and term.column in fetch.collection.counters
+def _on_the_server(predicate: Predicate, fetch: Fetch) -> bool:
+    if predicate.nests:
+        key = (
+            member_key(predicate.nests[0])
+            if len(predicate.nests) == 1 and is_keyed(predicate.nests[0])
+            else ()
+        )
+        return key == (predicate.column,) and predicate.operator == "="
+    is_counter = isinstance(fetch.collection, Counters) and predicate.column in fetch.collection.counters
     return not is_counter
 
 
-def _uses_index(term: Term, collection: Collection) -> bool:
-    if term.nests:
-        return term.nests[0].name in indexed(collection)
-    ranges = collection.shape.columns[term.column].field.type.name not in ("text", "boolean", "uuid")
-    return term.column in indexed(collection) and (term.operator == "=" or ranges)
+def _uses_index(predicate: Predicate, collection: Collection) -> bool:
+    if predicate.nests:
+        return predicate.nests[0].name in indexed(collection)
+    ranges = collection.shape.columns[predicate.column].field.type.name not in ("text", "boolean", "uuid")
+    return predicate.column in indexed(collection) and (predicate.operator == "=" or ranges)
 
 
 def _stored_in_order(fetch: Fetch) -> bool:
@@ -148,7 +159,11 @@ def _stored_in_order(fetch: Fetch) -> bool:
 
 def runs_backwards(fetch: Fetch) -> bool | None:
     """Whether the fetch's order is the reverse of the clustering; None if it is neither that nor the same."""
-    fixed = {term.column for term in fetch.terms if term.operator == "=" and not term.nests}
+    fixed = {
+        predicate.column
+        for predicate in fetch.predicates
+        if predicate.operator == "=" and not predicate.nests
+    }
     fixed |= {address.part.name for address in fetch.partition if address.equal}
     wanted = [(column, descending) for column, descending in fetch.order if column not in fixed]
     stored = [part for part in fetch.collection.clustering if part.name not in fixed][: len(wanted)]

@@ -6,27 +6,30 @@ from harness.backends import columns
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.columns import columns_of
 from harness.backends.cassandra.rules import indexed
-from harness.backends.cassandra.tables import Column, Table
+from harness.backends.cassandra.tables import CqlColumn, CqlTable
 from harness.backends.cassandra.values import Types, quoted
 from harness.backends.names import namespace
-from harness.plan.steps import Delete, Insert, LayoutPlan, Query, Update, Write
+from harness.plan.steps import DeleteStep, InsertStep, LayoutPlan, Query, UpdateStep, WriteStep
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 
 _REPLICATION = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
 
 
-class Schema:
+class CassandraSchema:
     def __init__(self, plan: LayoutPlan, run: str | None) -> None:
         updates = [
-            w for p in plan.plans.values() for w in p.writes if isinstance(w, Update) and w.method == "patch"
+            w
+            for p in plan.plans.values()
+            for w in p.writes
+            if isinstance(w, UpdateStep) and w.method == "patch"
         ]
         thawed = {edit.nests[0] for update in updates for edit in update.edits if edit.nests and edit.column}
         self.keyspaces: dict[str, Types] = {}
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, CqlTable] = {}
         for name, collections in plan.tables.items():
             keyspace = namespace(plan, collections[0], run)
-            self.tables[name] = Table(
+            self.tables[name] = CqlTable(
                 keyspace, collections, self.keyspaces.setdefault(keyspace, Types()), thawed
             )
         self.members = {c: member for table in self.tables.values() for c, member in table.members.items()}
@@ -54,7 +57,7 @@ class Schema:
     def script(ddls: dict[str, str]) -> str:
         return "\n\n\n".join(f"-- Layout {layout}\n\n{ddl}" for layout, ddl in ddls.items())
 
-    def diagram(self, collection: Collection) -> list[columns.Column]:
+    def diagram(self, collection: Collection) -> list[columns.DiagramColumn]:
         return columns_of(self.members[collection])
 
     def sample(self, collection: Collection, row: Row) -> Row:
@@ -62,13 +65,13 @@ class Schema:
         stored = {column.name: row[name] for name, column in member.columns.items()}
         return stored | {column.name: value for column, value in member.constants.items()}
 
-    def describe(self, step: Query | Write) -> list[str]:
+    def describe(self, step: Query | WriteStep) -> list[str]:
         if isinstance(step, Query):
             return [statements.select(step, self.members).cql]
         member = self.members[step.collection]
-        if isinstance(step, Delete):
+        if isinstance(step, DeleteStep):
             return [statements.delete(member, [part.name for part, _ in step.key])]
-        if isinstance(step, Insert):
+        if isinstance(step, InsertStep):
             adding = [
                 statements.assignment(member.columns[name], "+") for name in statements.counting(member)
             ]
@@ -85,16 +88,16 @@ class Schema:
         return [statements.update(member, dict.fromkeys(assignments))]
 
 
-def _names(columns: list[Column]) -> str:
+def _names(columns: list[CqlColumn]) -> str:
     return ", ".join(column.cql for column in columns)
 
 
-def _primary_key(table: Table) -> str:
+def _primary_key(table: CqlTable) -> str:
     partition = _names(table.partition) if len(table.partition) == 1 else f"({_names(table.partition)})"
     return f"PRIMARY KEY ({', '.join(filter(None, [partition, _names(table.clustering)]))})"
 
 
-def _options(table: Table, ttl_s: int | None) -> str:
+def _options(table: CqlTable, ttl_s: int | None) -> str:
     options = [f"default_time_to_live = {ttl_s}"] if ttl_s else []
     if table.clustering:
         order = ", ".join(f"{c.cql} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
@@ -102,13 +105,13 @@ def _options(table: Table, ttl_s: int | None) -> str:
     return f" WITH {' AND '.join(options)}" if options else ""
 
 
-def _table(table: Table, host: Collection) -> str:
+def _table(table: CqlTable, host: Collection) -> str:
     lines = [f"{c.cql} {c.type}{' STATIC' if c.static else ''}" for c in table.columns.values()]
     body = ",\n    ".join([*lines, _primary_key(table)])
     return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, host.ttl_s)}"
 
 
-def _view(view: Table, base: Table) -> str:
+def _view(view: CqlTable, base: CqlTable) -> str:
     present = " AND ".join(f"{column.cql} IS NOT NULL" for column in (*view.partition, *view.clustering))
     return (
         f"CREATE MATERIALIZED VIEW {view.cql} AS\n"
@@ -118,7 +121,7 @@ def _view(view: Table, base: Table) -> str:
     )
 
 
-def _indexes(table: Table) -> Iterator[str]:
+def _indexes(table: CqlTable) -> Iterator[str]:
     """The server names them, and keeps the names apart."""
     for column in dict.fromkeys(m.columns[name] for c, m in table.members.items() for name in indexed(c)):
         target = f"KEYS({column.cql})" if column.keyed and not column.keyed.is_set else column.cql

@@ -26,7 +26,7 @@ _MANAGED: dict[Service, tuple[str, int]] = {  # a pattern for the host's name, a
 
 
 @dataclass(frozen=True)
-class Settings:
+class CassandraSettings:
     hosts: tuple[tuple[str, int], ...]  # contact points: name and port
     service: Service = "cassandra"  # as far as the name shows
     datacenter: str | None = None
@@ -46,7 +46,7 @@ class Login:
     password: str = field(repr=False)
 
 
-def parse(url: str) -> Settings:
+def parse(url: str) -> CassandraSettings:
     """Messages never repeat the URL or an option's value, which may be a misplaced secret."""
     if "@" in url or re.search(r"[?&;](user(name)?|pass(word|wd)?|pwd|token|secret)=", url, re.IGNORECASE):
         raise BadInput(
@@ -70,7 +70,7 @@ def parse(url: str) -> Settings:
         raise BadInput(
             "The target's URL turns TLS off where a certificate's name is to be checked. Use tls=true."
         )
-    return Settings(tuple((name, port or default_port) for name, port in hosts), service, **options)
+    return CassandraSettings(tuple((name, port or default_port) for name, port in hosts), service, **options)
 
 
 def _host(text: str) -> tuple[str, int | None]:

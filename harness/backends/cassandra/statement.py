@@ -8,7 +8,7 @@ from cassandra.query import UNSET_VALUE
 
 from harness.backends.cassandra.internals import VERSION, RowReader
 
-Encoded = list[Any]  # bytes, None or UNSET_VALUE for each marker
+EncodedValues = list[Any]  # bytes, None or UNSET_VALUE for each marker
 
 
 class Statement:
@@ -23,13 +23,13 @@ class Statement:
         self.reader = RowReader()
         self._serializers = [column.type.serialize for column in columns]
 
-    def encode(self, values: Sequence[Any]) -> Encoded:
+    def encode(self, values: Sequence[Any]) -> EncodedValues:
         return [
             value if value is None or value is UNSET_VALUE else serialize(value, VERSION)
             for serialize, value in zip(self._serializers, values, strict=True)
         ]
 
-    def routing_key(self, values: Encoded) -> bytes | None:
+    def routing_key(self, values: EncodedValues) -> bytes | None:
         """The partition key as the partitioner hashes it, if the values give all of it."""
         parts = [values[position] for position in self.key_positions]
         if len(parts) == 1:

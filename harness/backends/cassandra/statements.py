@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from harness.backends.cassandra.counters import Counters
 from harness.backends.cassandra.rules import runs_backwards
-from harness.backends.cassandra.tables import Column, Member
+from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Convert, quoted
-from harness.plan.steps import Edit, Fetch, Query, Term
+from harness.plan.steps import Edit, Fetch, Predicate, Query
 from harness.study.layouts import Collection
 
 
@@ -15,17 +15,17 @@ class Select(NamedTuple):
     cql: str
     encoders: list[Convert]  # for the partition key's values, then the terms'
     constants: list[Any]  # bound after those
-    columns: list[Column]
+    columns: list[CqlColumn]
 
 
-def select(query: Query, members: Mapping[Collection, Member]) -> Select:
+def select(query: Query, members: Mapping[Collection, TableMapping]) -> Select:
     lead, member = query.lead, members[query.lead.collection]
     table = member.table
     partition = table.partition if lead.partition else []
     tests = [(f"{column.cql} = ?", column.codec.encode) for column in partition]
-    tests += [_test(term, member) for term in lead.terms]
+    tests += [_test(predicate, member) for predicate in lead.predicates]
     # Asking for a type would hide the static columns of a partition that has no rows of it.
-    takes_all = len(query.fetches) > 1 or (len(table.lists) == 1 and not lead.terms and not lead.total)
+    takes_all = len(query.fetches) > 1 or (len(table.lists) == 1 and not lead.predicates and not lead.total)
     constants = {} if takes_all or member.static or not partition else member.constants
     where = [text for text, _ in tests] + [f"{column.cql} = ?" for column in constants]
     columns = list(
@@ -52,22 +52,22 @@ def select(query: Query, members: Mapping[Collection, Member]) -> Select:
     return Select(" ".join(clauses), [encode for _, encode in tests], bound, columns)
 
 
-def wanted(member: Member, names: frozenset[str] | None) -> list[Column]:
+def wanted(member: TableMapping, names: frozenset[str] | None) -> list[CqlColumn]:
     """The columns to ask for, with the one that says whose row it is."""
     columns = [column for name, column in member.columns.items() if names is None or name in names]
     telling = member.witness if member.static else member.table.kind
     return list(dict.fromkeys([*columns, *filter(None, [telling])])) or member.table.partition
 
 
-def _test(term: Term, member: Member) -> tuple[str, Convert]:
-    column = member.columns[term.nests[0].name if term.nests else term.column]
+def _test(predicate: Predicate, member: TableMapping) -> tuple[str, Convert]:
+    column = member.columns[predicate.nests[0].name if predicate.nests else predicate.column]
     if not (keyed := column.keyed):
-        return f"{column.cql} {term.operator} ?", column.codec.encode
+        return f"{column.cql} {predicate.operator} ?", column.codec.encode
     text = f"{column.cql} CONTAINS ?" if keyed.is_set else f"{column.cql} CONTAINS KEY ?"
-    return text, lambda value: keyed.key.encode({term.column: value})
+    return text, lambda value: keyed.key.encode({predicate.column: value})
 
 
-def _total(fetch: Fetch, member: Member) -> str | None:
+def _total(fetch: Fetch, member: TableMapping) -> str | None:
     if not fetch.total:
         return None
     if not fetch.total.column:
@@ -81,11 +81,14 @@ def _total(fetch: Fetch, member: Member) -> str | None:
     )
 
 
-def _filters(fetch: Fetch, member: Member, constants: Iterable[Column]) -> bool:
+def _filters(fetch: Fetch, member: TableMapping, constants: Iterable[CqlColumn]) -> bool:
     """Whether the server has to look at rows that it does not return."""
-    tested = {member.columns[term.nests[0].name if term.nests else term.column]: term for term in fetch.terms}
+    tested = {
+        member.columns[predicate.nests[0].name if predicate.nests else predicate.column]: predicate
+        for predicate in fetch.predicates
+    }
     if fetch.access in ("index", "scan"):
-        return not (fetch.access == "index" and len(fetch.terms) == 1 and not constants) and bool(
+        return not (fetch.access == "index" and len(fetch.predicates) == 1 and not constants) and bool(
             tested or constants
         )
     left = {*tested, *constants}
@@ -98,7 +101,7 @@ def _filters(fetch: Fetch, member: Member, constants: Iterable[Column]) -> bool:
     return bool(left)
 
 
-def key_columns(member: Member, names: Iterable[str]) -> tuple[list[str], dict[Column, Any]]:
+def key_columns(member: TableMapping, names: Iterable[str]) -> tuple[list[str], dict[CqlColumn, Any]]:
     """For a key or its start: the names of the row's values, and the constants that the clustering needs."""
     names = list(names)
     if member.static:
@@ -114,19 +117,19 @@ def key_columns(member: Member, names: Iterable[str]) -> tuple[list[str], dict[C
     }
 
 
-def _where(member: Member, names: Iterable[str]) -> str:
+def _where(member: TableMapping, names: Iterable[str]) -> str:
     names, constants = key_columns(member, names)
     columns = [*(member.columns[name] for name in names), *constants]
     return "WHERE " + " AND ".join(f"{column.cql} = ?" for column in columns)
 
 
-def insert(member: Member) -> str:
+def insert(member: TableMapping) -> str:
     """Takes the member's columns, then its constants."""
     columns = [column.cql for column in (*member.columns.values(), *member.constants)]
     return f"INSERT INTO {member.table.cql} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
-def delete(member: Member, key: Iterable[str]) -> str:
+def delete(member: TableMapping, key: Iterable[str]) -> str:
     """The host takes its partition with it. Another static row is only some of the partition's columns."""
     columns = [c for name, c in member.columns.items() if name not in member.key] + list(member.constants)
     some = (
@@ -135,20 +138,20 @@ def delete(member: Member, key: Iterable[str]) -> str:
     return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}"
 
 
-def update(member: Member, assignments: Iterable[str]) -> str:
+def update(member: TableMapping, assignments: Iterable[str]) -> str:
     return f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
 
 
-def assignment(column: Column, operator: str = "") -> str:
+def assignment(column: CqlColumn, operator: str = "") -> str:
     return f"{column.cql} = {column.cql} {operator} ?" if operator else f"{column.cql} = ?"
 
 
-def counting(member: Member) -> Sequence[str]:
+def counting(member: TableMapping) -> Sequence[str]:
     """The names of the member's counters."""
     return member.collection.counters if isinstance(member.collection, Counters) else ()
 
 
-def edit_assignment(edit: Edit, member: Member) -> str:
+def edit_assignment(edit: Edit, member: TableMapping) -> str:
     column = member.columns[edit.nests[0].name if edit.nests else edit.column]
     if edit.kind == "add":
         return assignment(column, "+")

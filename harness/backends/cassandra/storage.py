@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.binding import Binder, Bound
 from harness.backends.cassandra.client import CassandraClient, Pending, Statement
-from harness.backends.cassandra.schema import Schema
-from harness.backends.cassandra.tables import Column, Member
-from harness.backends.patience import patiently
+from harness.backends.cassandra.schema import CassandraSchema
+from harness.backends.cassandra.tables import CqlColumn, TableMapping
+from harness.backends.retry import with_retries
 from harness.errors import RequestFailed
-from harness.plan.requests import Mutation, Read
+from harness.execute.requests import Mutation, Read
 from harness.plan.steps import Fetch, Query
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
@@ -30,10 +30,10 @@ class Handles(NamedTuple):
     tables: dict[str, str]  # each table's full name, ready for CQL
 
 
-class Storage:
+class CassandraStorage:
     detects_races = False  # the last write wins
 
-    def __init__(self, client: CassandraClient, schema: Schema) -> None:
+    def __init__(self, client: CassandraClient, schema: CassandraSchema) -> None:
         self._client = client
         self._members = schema.members
         self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
@@ -138,12 +138,12 @@ def _finish(send: Callable[[], Pending], pending: Pending, again: bool) -> list[
     except RequestFailed as failure:
         if not (again and failure.transient):
             raise
-    patiently(lambda: send().get())
+    with_retries(lambda: send().get())
     return []
 
 
 def _rows(
-    member: Member, names: frozenset[str] | None, columns: list[Column], result: list[Any]
+    member: TableMapping, names: frozenset[str] | None, columns: list[CqlColumn], result: list[Any]
 ) -> Iterator[Row]:
     """The member's rows among those of its table."""
     wanted = [

@@ -24,7 +24,7 @@ _FILLERS: dict[str, Value] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CqlColumn:
     name: str
     codec: Codec
     type: str
@@ -38,21 +38,21 @@ class Column:
 
 
 @dataclass(eq=False)
-class Member:
+class TableMapping:
     """One collection's share of a table."""
 
     collection: Collection
-    table: "Table"
-    columns: dict[str, Column]  # by their names in a row
+    table: "CqlTable"
+    columns: dict[str, CqlColumn]  # by their names in a row
     static: bool  # it has one row in a partition that others share
-    constants: dict[Column, Value]  # its type and fillers; for a static one, a mark that it is there
+    constants: dict[CqlColumn, Value]  # its type and fillers; for a static one, a mark that it is there
 
     @property
     def key(self) -> list[str]:
         return [part.name for part in (*self.collection.partition, *self.collection.clustering)]
 
     @property
-    def witness(self) -> Column:
+    def witness(self) -> CqlColumn:
         """A static column that is null only where the row is absent."""
         shape = self.collection.shape
         certain = (
@@ -63,7 +63,7 @@ class Member:
         return next(iter(self.constants), None) or self.columns[next(certain)]
 
 
-class Table:
+class CqlTable:
     def __init__(
         self, keyspace: str, collections: Sequence[Collection], types: Types, thawed: Container[Nest]
     ) -> None:
@@ -71,7 +71,7 @@ class Table:
         host = collections[0]
         self.keyspace = keyspace
         self.cql = f"{quoted(keyspace)}.{quoted(plain(host.name))}"
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, CqlColumn] = {}
         self._types = types
         self._thawed = thawed
         self.partition = [self._add(part.name, types.of(part.type)) for part in host.partition]
@@ -82,19 +82,19 @@ class Table:
         own = self._clustering()
         self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}
 
-    def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> Column:
+    def _add(self, name: str, codec: Codec, type: str | None = None, **options: Any) -> CqlColumn:
         name = name if re.fullmatch(r"\w{1,48}", name, re.ASCII) else plain(name)  # an index takes no other
-        column = Column(unused(name, self.columns), codec, type or codec.cql, **options)
+        column = CqlColumn(unused(name, self.columns), codec, type or codec.cql, **options)
         self.columns[column.name] = column
         return column
 
-    def _clustering(self) -> dict[Collection, list[Column]]:
+    def _clustering(self) -> dict[Collection, list[CqlColumn]]:
         """Collections that cluster alike share their columns."""
         alike: dict[object, list[Collection]] = {}
         for collection in self.lists:
             signature = tuple((part.name, part.type, part.descending) for part in collection.clustering)
             alike.setdefault(signature, []).append(collection)
-        own: dict[Collection, list[Column]] = {}
+        own: dict[Collection, list[CqlColumn]] = {}
         for first, *others in alike.values():
             owner = "child" if others else first.entity.name
             columns = [
@@ -108,7 +108,7 @@ class Table:
     def _name(self, owner: str, name: str) -> str:
         return f"{owner}_{name}" if name in self.columns else name
 
-    def _member(self, collection: Collection, clustering: list[Column], shared: bool) -> Member:
+    def _member(self, collection: Collection, clustering: list[CqlColumn], shared: bool) -> TableMapping:
         parts = (*collection.partition, *collection.clustering)
         columns = {part.name: column for part, column in zip(parts, self.partition + clustering, strict=True)}
         lone = shared and not clustering
@@ -136,10 +136,10 @@ class Table:
             columns[name] = self._add(
                 self._name(collection.entity.name, name), codec, type, static=static, keyed=keyed
             )
-        constants: dict[Column, Value] = {}
+        constants: dict[CqlColumn, Value] = {}
         if lone and not certain:
             constants[self._add(f"has_{collection.entity.name}", Codec("boolean"), static=static)] = True
         if self.kind and clustering:
             others = [column for column in self.clustering if column not in clustering]
             constants = {c: collection.name if c is self.kind else _FILLERS[c.type] for c in others}
-        return Member(collection, self, columns, lone, constants)
+        return TableMapping(collection, self, columns, lone, constants)

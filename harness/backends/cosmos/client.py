@@ -13,12 +13,12 @@ from azure.core.credentials import TokenCredential
 from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
-from harness.backends.cosmos.container import CROSS_PARTITION, Consistency, Container, Key
+from harness.backends.cosmos.container import CROSS_PARTITION, ConsistencyHeader, Container, PartitionValue
 from harness.backends.cosmos.failures import failure_of
 from harness.backends.cosmos.fanout import concurrently
 from harness.backends.cosmos.ownership import Databases, Definition
 from harness.backends.cosmos.sdk_internals import prefer_regions, relax_to_session
-from harness.backends.cosmos.settings import Settings, parse
+from harness.backends.cosmos.settings import CosmosSettings, parse
 from harness.backends.cosmos.transport import Transport
 from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
 from harness.errors import BadInput, HarnessError, TargetFailed
@@ -26,13 +26,13 @@ from harness.target import Owned, TargetInfo
 
 __all__ = [
     "CROSS_PARTITION",
-    "Consistency",
+    "ConsistencyHeader",
     "Container",
     "CosmosClient",
     "Create",
     "Delete",
     "Item",
-    "Key",
+    "PartitionValue",
     "Patch",
     "Replace",
     "Upsert",
@@ -109,7 +109,7 @@ def _default_credential() -> TokenCredential:
 
 
 def _connect(
-    settings: Settings, credential: str | TokenCredential
+    settings: CosmosSettings, credential: str | TokenCredential
 ) -> tuple[azure.cosmos.CosmosClient, dict[str, Any]]:
     """The SDK's client and the account's description of itself."""
     account: dict[str, Any] = {}
@@ -157,11 +157,11 @@ def _region_id(name: str) -> str:
     return name.replace(" ", "").lower()
 
 
-def _not_cosmos(settings: Settings) -> TargetFailed:
+def _not_cosmos(settings: CosmosSettings) -> TargetFailed:
     return TargetFailed(f"{settings.endpoint} is not a Cosmos DB account. Check the address and port.")
 
 
-def _refusal(error: AzureError, settings: Settings) -> HarnessError:
+def _refusal(error: AzureError, settings: CosmosSettings) -> HarnessError:
     place = settings.endpoint
     if isinstance(error, ClientAuthenticationError):
         return BadInput("Entra ID gave no token. Sign in with `az login`, or set up a managed identity.")
@@ -182,7 +182,7 @@ def _refusal(error: AzureError, settings: Settings) -> HarnessError:
     return TargetFailed(f"{place}: {failure}. Check that the target is running, and its scheme and port.")
 
 
-def _identify(account: dict[str, Any], settings: Settings) -> TargetInfo:
+def _identify(account: dict[str, Any], settings: CosmosSettings) -> TargetInfo:
     emulator = TargetInfo(
         database="cosmos",
         product="Cosmos DB emulator",

@@ -1,7 +1,7 @@
 """The properties of a collection's items, for diagrams."""
 
-from harness.backends.columns import Column, copy_of, kind_of_nest, nested
-from harness.backends.cosmos.items import KIND, Items, bare
+from harness.backends.columns import DiagramColumn, copy_of, kind_of_nest, nested
+from harness.backends.cosmos.items import KIND, ItemMapping, bare
 from harness.study.fields import NUMBERS, Type
 
 
@@ -13,13 +13,13 @@ def _json_type(type: Type) -> str:
     return "number" if type.name in NUMBERS else "boolean" if type.name == "boolean" else "string"
 
 
-def columns_of(items: Items) -> list[Column]:
+def columns_of(items: ItemMapping) -> list[DiagramColumn]:
     collection, shape = items.collection, items.collection.shape
     own = ["id", items.partition_property, *([KIND] if items.kind else [])]
-    columns = {name: Column(name=name, type="string") for name in own}
+    columns = {name: DiagramColumn(name=name, type="string") for name in own}
     for name, path in shape.columns.items():
         stored = items.properties[name]
-        columns[stored] = Column(
+        columns[stored] = DiagramColumn(
             name=stored, type=_json_type(path.field.type), copy_of=copy_of(collection, name)
         )
     for name, nest in shape.nests.items():

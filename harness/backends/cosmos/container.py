@@ -11,18 +11,20 @@ from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from harness.backends.cosmos.failures import failure_of, kind_of
 from harness.backends.cosmos.sdk_internals import Documents
-from harness.backends.cosmos.writes import Encoded, Item, Write, batches, encode
+from harness.backends.cosmos.writes import EncodedWrite, Item, Write, batches, encode
 from harness.errors import RequestFailed
 
 
-class Scope(Enum):
+class QueryScope(Enum):
     CROSS_PARTITION = "cross-partition"
 
 
-CROSS_PARTITION: Final = Scope.CROSS_PARTITION
+CROSS_PARTITION: Final = QueryScope.CROSS_PARTITION
 
-Key = str | int | float | bool
-Consistency = Literal["Eventual", "Strong"] | None  # None: Session, or the account's level if that is weaker
+PartitionValue = str | int | float | bool
+ConsistencyHeader = (
+    Literal["Eventual", "Strong"] | None
+)  # None: Session, or the account's level if that is weaker
 
 # More than the 4 MB of a page hold. Given -1, "no limit", the SDK's query engine silently returns nothing.
 _LARGEST_PAGE = 1_000_000
@@ -58,7 +60,7 @@ class Container:
         except AzureError as error:
             raise failure_of(error) from error
 
-    def read(self, id: str, key: Key, consistency: Consistency = None) -> Item | None:
+    def read(self, id: str, key: PartitionValue, consistency: ConsistencyHeader = None) -> Item | None:
         try:
             reply = self._documents.send("GET", "Read", key, id, _level(consistency))
         except AzureError as error:
@@ -77,8 +79,8 @@ class Container:
         self,
         sql: str,
         parameters: Mapping[str, Any],
-        key: Key | Scope = CROSS_PARTITION,
-        consistency: Consistency = None,
+        key: PartitionValue | QueryScope = CROSS_PARTITION,
+        consistency: ConsistencyHeader = None,
     ) -> list[Any]:
         """All pages. `parameters` are named as in the text: {"@name": value}."""
         bound = [{"name": name, "value": value} for name, value in parameters.items()]
@@ -101,7 +103,7 @@ class Container:
         """Streams a query over the whole container."""
         return self._cross_partition_pages(sql, [], None)
 
-    def write(self, key: Key, operations: Sequence[Write]) -> None:
+    def write(self, key: PartitionValue, operations: Sequence[Write]) -> None:
         """One operation is a point request and several are a transactional batch.
 
         Past the limits of a batch they go as several, in order, and only each of those is atomic. After a
@@ -120,13 +122,13 @@ class Container:
         except AzureError as error:
             raise failure_of(error) from error
 
-    def _write_one(self, key: Key, write: Encoded) -> None:
+    def _write_one(self, key: PartitionValue, write: EncodedWrite) -> None:
         method, headers = _POINT_WRITES[write.operation]
         if write.etag is not None:
             headers = headers | {"If-Match": write.etag}
         self._documents.send(method, write.operation, key, write.id, headers, write.body, write.repeatable)
 
-    def _write_batch(self, key: Key, batch: list[tuple[Encoded, bytes]]) -> None:
+    def _write_batch(self, key: PartitionValue, batch: list[tuple[EncodedWrite, bytes]]) -> None:
         body = b"[%b]" % b",".join([entry for _, entry in batch])
         repeatable = all(write.repeatable for write, _ in batch)
         reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
@@ -137,7 +139,7 @@ class Container:
             raise RequestFailed(kind_of(status), f"Cosmos DB answered {status} to {operation}")
 
     def _cross_partition_pages(
-        self, sql: str, parameters: list[dict[str, Any]], consistency: Consistency
+        self, sql: str, parameters: list[dict[str, Any]], consistency: ConsistencyHeader
     ) -> Iterator[list[Any]]:
         """The SDK's query engine fetches the plan, fans out and merges."""
         try:
@@ -156,5 +158,5 @@ class Container:
             raise failure_of(error) from error
 
 
-def _level(consistency: Consistency) -> dict[str, str]:
+def _level(consistency: ConsistencyHeader) -> dict[str, str]:
     return {"x-ms-consistency-level": consistency} if consistency else {}

@@ -6,18 +6,18 @@ from math import ceil
 import numpy as np
 import orjson
 
-from harness.backends.cosmos.schema import Schema
+from harness.backends.cosmos import request_units
+from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
 from harness.backends.cosmos.writes import MAX_BATCH_OPERATIONS
-from harness.forecast import request_units
-from harness.forecast.costing import GB, KB, MB, Limit, Offer, Reading, Weight, Work, Writing
+from harness.forecast.cost_model import GB, KB, MB, Limit, Offer, ReadModel, RowSize, Work, WriteModel
 from harness.forecast.distribution import ZERO, Distribution, total
-from harness.forecast.model import Draw, TableSize
+from harness.forecast.model import TableLoad, TableSize
 from harness.forecast.prices import HOURS, CosmosPrices, Prices
 from harness.forecast.samples import SAMPLES, sample_row, sample_values
-from harness.forecast.sizing import Rows
+from harness.forecast.sizing import RowSizes
 from harness.plan.places import Place, shape_at
-from harness.plan.steps import Edit, LayoutPlan, Update, table_of
+from harness.plan.steps import Edit, LayoutPlan, UpdateStep, table_of
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 
@@ -30,7 +30,7 @@ _SERVERLESS_RU = 5_000  # for each physical partition
 _SPLIT = "It goes as several batches, so it is not atomic."
 
 
-class Costing:
+class CosmosCostModel:
     unit = "RU"
     row_noun = "item"
     has_cells = False
@@ -49,21 +49,21 @@ class Costing:
 
     def __init__(self, plan: LayoutPlan) -> None:
         self._plan = plan
-        self._schema = Schema(plan, None)
+        self._schema = CosmosSchema(plan, None)
         self._indexed = cache(self._indexed_paths)
         self._terms = cache(self._count_terms)
         self._set = cache(self._changed_by_setting)
 
-    def weigh(self, collection: Collection, row: Row) -> Weight:
+    def weigh(self, collection: Collection, row: Row) -> RowSize:
         size = len(orjson.dumps(self._schema.sample(collection, row)))
-        return Weight(size, size + request_units.SYSTEM_BYTES)
+        return RowSize(size, size + request_units.SYSTEM_BYTES)
 
     def batch_rows(self, collection: Collection) -> int:
         return MAX_BATCH_OPERATIONS
 
-    def read(self, reading: Reading) -> Work:
-        query, strong = reading.query, reading.pattern.consistency == "strong"
-        sizes = [found.rows.weight() for found in reading.found]
+    def read(self, model: ReadModel) -> Work:
+        query, strong = model.query, model.pattern.consistency == "strong"
+        sizes = [found.rows.weight() for found in model.found]
         if is_point(query):
             charge = sizes[0].expect(lambda size: request_units.read(size, strong=strong))
             large = sizes[0].expect(
@@ -72,8 +72,8 @@ class Costing:
             return Work(charge, unbacked={"items over 512 KB": large / charge})
         lead = query.lead
         kinds = len(query.fetches) if len(query.fetches) < len(self._plan.tables[query.table]) else 0
-        predicates = bool(lead.partition) + kinds + len(lead.terms)
-        counts = [found.number for found in reading.found]
+        predicates = bool(lead.partition) + kinds + len(lead.predicates)
+        counts = [found.number for found in model.found]
         count = sum(each.mean for each in counts)
         volume = total(
             each * (size.mean + self.row_overhead) for each, size in zip(counts, sizes, strict=True)
@@ -97,23 +97,23 @@ class Costing:
             unbacked={"aggregates": 1} if lead.total else {},
         )
 
-    def write(self, writing: Writing) -> Work:
-        rows, write = writing.rows, writing.write
+    def write(self, model: WriteModel) -> Work:
+        rows, write = model.rows, model.write
         sizes = rows.weight()
         growth, sent = 0.0, sizes
-        if writing.kind == "update":
-            assert isinstance(write, Update)
-            edits = writing.edits.items()
-            changed = sum(times * self._changed(edit, writing) for edit, times in edits)
+        if model.kind == "update":
+            assert isinstance(write, UpdateStep)
+            edits = model.edits.items()
+            changed = sum(times * self._changed(edit, model) for edit, times in edits)
             growth = sum(times * _growth(edit, rows) for edit, times in edits)
-            operations = sum(writing.edits.values()) if write.method == "patch" else 0
+            operations = sum(model.edits.values()) if write.method == "patch" else 0
             sent = ZERO if operations else sizes
 
             def price(size: float) -> float:
                 return request_units.patch(size, max(size + growth, 0), changed, operations)
         else:
             terms = self._all_terms(rows)
-            operations, sent = 0, ZERO if writing.kind == "delete" else sizes
+            operations, sent = 0, ZERO if model.kind == "delete" else sizes
 
             def price(size: float) -> float:
                 return request_units.write(size, terms)
@@ -136,7 +136,7 @@ class Costing:
         ]
         return sum(request_units.index_terms(item, self._indexed(collection)) for item in items) / len(items)
 
-    def _list_terms(self, rows: Rows, place: Place, lengths: Distribution) -> float:
+    def _list_terms(self, rows: RowSizes, place: Place, lengths: Distribution) -> float:
         """What a nest of these lengths adds. Members share terms, so a long list adds less for each."""
         known = _LENGTHS if place[-1].link.many else _LENGTHS[:2]
         terms = [self._terms(rows.collection, place, length) for length in known]
@@ -146,17 +146,17 @@ class Costing:
         below = sum(self._list_terms(rows, each, rows.length(each)) for each in inner)
         return float(own @ lengths.weights) - terms[0] + lengths.mean * below
 
-    def _all_terms(self, rows: Rows) -> float:
+    def _all_terms(self, rows: RowSizes) -> float:
         places = [(nest,) for nest in rows.collection.shape.nests.values()]
         nested = sum(self._list_terms(rows, place, rows.length(place)) for place in places)
         return self._terms(rows.collection, (), 0) + nested
 
-    def _changed(self, edit: Edit, writing: Writing) -> float:
+    def _changed(self, edit: Edit, model: WriteModel) -> float:
         """The indexed leaves that an edit changes."""
-        rows, place = writing.rows, edit.nests
+        rows, place = model.rows, edit.nests
         if edit.column:
             return self._set(rows.collection, place, edit.column)
-        assigned = {(c.entity, a.attribute) for c in writing.pattern.changes for a in c.assignments}
+        assigned = {(c.entity, a.attribute) for c in model.pattern.changes for a in c.assignments}
         paths = place[-1].shape.columns.items()
         columns = [name for name, path in paths if (path.holder, path.attribute) in assigned]
         lengths = rows.length(place)
@@ -165,7 +165,7 @@ class Costing:
             return members * sum(self._set(rows.collection, place, column) for column in columns)
         member = self._list_terms(rows, place, lengths + 1) - self._list_terms(rows, place, lengths)
         # In a capped list one member comes, one goes, and the first, whose terms are its own, moves down.
-        return member * (1.5 if place[-1].window.limit else 0.5)
+        return member * (1.5 if place[-1].selection.limit else 0.5)
 
     def _changed_by_setting(self, collection: Collection, place: Place, column: str) -> float:
         values, changed = sample_values(shape_at(collection, place).columns[column]), 0.0
@@ -180,21 +180,23 @@ class Costing:
         return changed / _TRIALS
 
 
-def _growth(edit: Edit, rows: Rows) -> float:
+def _growth(edit: Edit, rows: RowSizes) -> float:
     if edit.kind not in ("insert", "remove"):
         return 0
-    size, limit = rows.member(edit.nests).mean, edit.nests[-1].window.limit
+    size, limit = rows.member(edit.nests).mean, edit.nests[-1].selection.limit
     has_room = rows.length(edit.nests).expect(lambda length: length < limit) if limit else 1
     return size * has_room if edit.kind == "insert" else -size
 
 
-class Tariff:
+class CosmosTariff:
     service = "Azure Cosmos DB"
 
     def prices(self, prices: Prices) -> CosmosPrices:
         return prices.cosmos
 
-    def offers(self, tables: dict[str, TableSize], draws: dict[str, Draw], prices: Prices) -> list[Offer]:
+    def offers(
+        self, tables: dict[str, TableSize], draws: dict[str, TableLoad], prices: Prices
+    ) -> list[Offer]:
         ask, hours = prices.cosmos, HOURS * prices.regions
         loads = {name: draw.reads + draw.writes for name, draw in draws.items()}
         manual = autoscale = 0.0

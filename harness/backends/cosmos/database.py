@@ -1,19 +1,19 @@
 """A connected Cosmos DB target."""
 
 from harness.backends.cosmos.client import CosmosClient
-from harness.backends.cosmos.rules import Rules
-from harness.backends.cosmos.schema import Schema
-from harness.backends.cosmos.storage import Storage
+from harness.backends.cosmos.rules import CosmosRules
+from harness.backends.cosmos.schema import CosmosSchema
+from harness.backends.cosmos.storage import CosmosStorage
 from harness.errors import BadInput
 from harness.plan.steps import LayoutPlan
 from harness.target import TargetInfo
 
 
-class Database:
+class CosmosDatabase:
     def __init__(self, url: str) -> None:
         self._client = CosmosClient(url)
         self._layout_in: dict[str, str] = {}  # of each database made so far
-        self.rules = Rules()
+        self.rules = CosmosRules()
         self.owned = self._client.owned
         self.drop = self._client.drop
         self.close = self._client.close
@@ -22,9 +22,9 @@ class Database:
     def info(self) -> TargetInfo:
         return self._client.info
 
-    def _schema(self, plan: LayoutPlan, run: str) -> Schema:
+    def _schema(self, plan: LayoutPlan, run: str) -> CosmosSchema:
         # An administrator makes containers from `explain --ddl`, whose names know of no run.
-        return Schema(plan, None if self._client.settings.existing_containers else run)
+        return CosmosSchema(plan, None if self._client.settings.existing_containers else run)
 
     def create(self, plan: LayoutPlan, run: str) -> None:
         self._check_consistency(plan)
@@ -49,5 +49,5 @@ class Database:
                     "A request can only weaken it: raise the account's level, or lower the pattern's."
                 )
 
-    def open(self, plan: LayoutPlan, run: str) -> Storage:
-        return Storage(self._client, self._schema(plan, run))
+    def open(self, plan: LayoutPlan, run: str) -> CosmosStorage:
+        return CosmosStorage(self._client, self._schema(plan, run))

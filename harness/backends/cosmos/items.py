@@ -3,16 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 from urllib.parse import quote
 
+from harness.backends.cosmos.writes import Item
 from harness.backends.names import unused
-from harness.plan.mutations import keyed
+from harness.execute.mutations import keyed
 from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape
-
-Item = dict[str, Any]
 
 KIND = "type"  # tells the collections of a shared container apart
 _RESERVED = ("id", "ttl")
@@ -37,7 +35,7 @@ def _keeps_its_id(collection: Collection) -> bool:
     return len(parts) == 1 and parts[0].name == "id" and parts[0].type.name == "uuid"
 
 
-class Items:
+class ItemMapping:
     """The items of one collection, among the collections of its container."""
 
     def __init__(self, collection: Collection, table: Sequence[Collection]) -> None:

@@ -18,7 +18,7 @@ from azure.cosmos.exceptions import (
     CosmosResourceNotFoundError,
 )
 
-from harness.backends.cosmos.settings import Settings, Throughput
+from harness.backends.cosmos.settings import CosmosSettings, Throughput
 from harness.errors import BadInput, TargetFailed
 from harness.target import Owned
 
@@ -31,7 +31,7 @@ _TIMEOUT_S = 60  # creating waits for partitions, and listing shares a small all
 class Databases:
     """Raises the SDK's errors, apart from those that the user can put right."""
 
-    def __init__(self, sdk: azure.cosmos.CosmosClient, settings: Settings) -> None:
+    def __init__(self, sdk: azure.cosmos.CosmosClient, settings: CosmosSettings) -> None:
         self._sdk = sdk
         self._settings = settings
         self._made: set[Owned] = set()  # ours even before a container carries the mark

@@ -10,7 +10,7 @@ from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 
 
-class Rules:
+class CosmosRules:
     name = "Cosmos DB"
     deletes_ranges = False
     prefers_overwrite = True  # a patch is charged as a replace, and then some
@@ -40,7 +40,7 @@ class Rules:
 
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         cheaper = sum(self.request_costs[fetch.access] for fetch in fetches) > self.request_costs["partition"]
-        return cheaper and not (fetches[0].terms or fetches[0].order)
+        return cheaper and not (fetches[0].predicates or fetches[0].order)
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         return not collection.replace and len(edits) <= MAX_PATCH_OPERATIONS and all(map(_has_address, edits))
@@ -53,4 +53,4 @@ def _has_address(edit: Edit) -> bool:
     last = edit.nests[-1] if edit.nests else None
     if not last or not last.link.many:
         return True
-    return edit.kind in ("insert", "fill") and not last.window.limit
+    return edit.kind in ("insert", "fill") and not last.selection.limit

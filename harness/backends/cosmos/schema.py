@@ -7,18 +7,18 @@ from typing import Any
 
 from harness.backends import columns
 from harness.backends.cosmos.columns import columns_of
-from harness.backends.cosmos.items import KIND, Items
+from harness.backends.cosmos.items import KIND, ItemMapping
 from harness.backends.cosmos.statements import is_point, patch_target, select
 from harness.backends.names import namespace, plain
-from harness.plan.steps import Delete, Insert, LayoutPlan, Query, Write
+from harness.plan.steps import DeleteStep, InsertStep, LayoutPlan, Query, WriteStep
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 
 
-class Schema:
+class CosmosSchema:
     def __init__(self, plan: LayoutPlan, run: str | None) -> None:
         self.plan = plan
-        self.items = {c: Items(c, table) for table in plan.tables.values() for c in table}
+        self.items = {c: ItemMapping(c, table) for table in plan.tables.values() for c in table}
         # The database and the container of each table.
         self.homes = {
             name: (namespace(plan, table[0], run), plain(name)) for name, table in plan.tables.items()
@@ -89,7 +89,8 @@ class Schema:
         lead, items = query.lead, self.items[query.lead.collection]
         yield from [items.partition_property] * bool(lead.partition) + [KIND] * bool(items.kind)
         yield from (
-            items.properties[term.nests[0].name if term.nests else term.column] for term in lead.terms
+            items.properties[predicate.nests[0].name if predicate.nests else predicate.column]
+            for predicate in lead.predicates
         )
         yield from (items.properties[column] for column, _ in lead.order)
         if lead.total and lead.total.column:
@@ -107,13 +108,13 @@ class Schema:
         databases = [{"layout": layout} | each for layout, ddl in ddls.items() for each in json.loads(ddl)]
         return json.dumps(databases, indent=2, ensure_ascii=False)
 
-    def diagram(self, collection: Collection) -> list[columns.Column]:
+    def diagram(self, collection: Collection) -> list[columns.DiagramColumn]:
         return columns_of(self.items[collection])
 
     def sample(self, collection: Collection, row: Row) -> Row:
         return self.items[collection].item(row)
 
-    def describe(self, step: Query | Write) -> list[str]:
+    def describe(self, step: Query | WriteStep) -> list[str]:
         collection = step.lead.collection if isinstance(step, Query) else step.collection
         container, items = self.homes[collection.host or collection.name][1], self.items[collection]
         place = f"{container} ({KIND} {items.kind})" if items.kind else container
@@ -121,9 +122,9 @@ class Schema:
             return [
                 f"point read of {place}" if is_point(step) else f"query {container}: {self.select(step)[0]}"
             ]
-        if isinstance(step, Delete):
+        if isinstance(step, DeleteStep):
             return [f"delete from {place}"]
-        if isinstance(step, Insert):
+        if isinstance(step, InsertStep):
             return [f"upsert into {place}"]
         if step.method == "patch":
             operations = dict.fromkeys(" ".join(patch_target(edit, items)) for edit in step.edits)

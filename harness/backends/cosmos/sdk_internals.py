@@ -18,13 +18,13 @@ from azure.cosmos._request_object import RequestObject
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from harness.backends.cosmos.failures import failure_of
-from harness.backends.cosmos.transport import Reply, SdkResponse, Transport
+from harness.backends.cosmos.transport import HttpReply, SdkResponse, Transport
 
 # Up to this many physical partitions, sending every partition's session token is cheaper than hashing the key
 # in Python to pick one. The gateway accepts both.
 _FEW_RANGES = 8
 
-_with_retries: Callable[..., Reply] = _retry_utility.Execute
+_with_retries: Callable[..., HttpReply] = _retry_utility.Execute
 _HttpError: Callable[..., CosmosHttpResponseError] = CosmosHttpResponseError
 
 
@@ -40,7 +40,7 @@ def prefer_regions(sdk: azure.cosmos.CosmosClient, regions: list[str]) -> None:
 
 
 @dataclass(slots=True)
-class _Request:
+class _SdkRequest:
     """What the SDK's retry and token policies look at."""
 
     method: str
@@ -81,7 +81,7 @@ class Documents:
         extra_headers: dict[str, str],
         body: bytes = b"",
         repeatable: bool = True,
-    ) -> Reply:
+    ) -> HttpReply:
         """`operation` is the SDK's name for it. Raises the SDK's errors."""
         client = self._client
         if item_id is None:
@@ -95,12 +95,14 @@ class Documents:
         route = RequestObject("docs", operation, headers, key)
         if _base._is_session_token_request(client, headers, route) and (token := self._session_token(key)):
             headers["x-ms-session-token"] = token
-        request = _Request(method, client.url_connection, path, headers, body, repeatable)
+        request = _SdkRequest(method, client.url_connection, path, headers, body, repeatable)
         reply = _with_retries(client, self._regions, self._attempt, route, None, None, request)
         self._keep_session_token(reply)
         return reply
 
-    def _attempt(self, regions: Any, route: RequestObject, _: None, __: None, request: _Request) -> Reply:
+    def _attempt(
+        self, regions: Any, route: RequestObject, _: None, __: None, request: _SdkRequest
+    ) -> HttpReply:
         """One try. The SDK's retry loop fixes this signature."""
         regions.refresh_endpoint_list(None)
         # The loop has chosen a region for this try, unless it has just cleared its choice.
@@ -131,7 +133,7 @@ class Documents:
         )
         return token
 
-    def _keep_session_token(self, reply: Reply) -> None:
+    def _keep_session_token(self, reply: HttpReply) -> None:
         token = reply.headers.get("x-ms-session-token")
         if token and token != self._last_token and self._client.session:
             self._last_token = token

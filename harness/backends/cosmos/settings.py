@@ -35,7 +35,7 @@ class Throughput:
 
 
 @dataclass(frozen=True)
-class Settings:
+class CosmosSettings:
     endpoint: str  # without options, and safe to show
     key: str | None = field(repr=False)  # None with Entra ID
     azure: bool  # the service itself, not an emulator
@@ -47,7 +47,7 @@ class Settings:
     timeout_s: float
 
 
-def parse(url: str) -> Settings:
+def parse(url: str) -> CosmosSettings:
     """No message repeats the URL, which may hold a key by mistake."""
     parts = _split(url)
     options = _options(parts.query)
@@ -59,7 +59,7 @@ def parse(url: str) -> Settings:
     if existing and "throughput" in options:
         raise BadInput("--target: existing containers keep their own throughput. Remove throughput=.")
     throughput = options.get("throughput", "manual:1000" if azure and not existing else None)
-    return Settings(
+    return CosmosSettings(
         endpoint=f"{parts.scheme}://{parts.netloc.lower()}/",
         key=None if entra else _key(parts),
         azure=azure,

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from harness.backends.cosmos.items import KIND, Items, bare, member, nested
-from harness.plan.requests import Alteration
-from harness.plan.steps import Edit, Query, Term
+from harness.backends.cosmos.items import KIND, ItemMapping, bare, member, nested
+from harness.execute.requests import Alteration
+from harness.plan.steps import Edit, Predicate, Query
 from harness.study.layouts import Collection
 
 _KEYWORDS = frozenset(
@@ -30,7 +30,9 @@ def is_point(query: Query) -> bool:
     return len(query.fetches) == 1 and query.lead.access == "point"
 
 
-def select(query: Query, items: Mapping[Collection, Items], table_size: int) -> tuple[str, dict[str, Any]]:
+def select(
+    query: Query, items: Mapping[Collection, ItemMapping], table_size: int
+) -> tuple[str, dict[str, Any]]:
     """The text, and its fixed parameters. Each term's value is `@p0`, `@p1` and so on, and the key `@key`."""
     lead = query.lead
     own = items[lead.collection]
@@ -41,7 +43,7 @@ def select(query: Query, items: Mapping[Collection, Items], table_size: int) -> 
         kinds = {}
     else:
         where.append(f"c.{KIND} = @type0" if len(kinds) == 1 else f"c.{KIND} IN ({', '.join(kinds)})")
-    where += _filters("c", own.properties, list(enumerate(lead.terms)), 0)
+    where += _filters("c", own.properties, list(enumerate(lead.predicates)), 0)
     order = [f"{_property('c', own.properties[c])} {'DESC' if down else 'ASC'}" for c, down in lead.order]
     clauses = [
         "SELECT",
@@ -54,7 +56,7 @@ def select(query: Query, items: Mapping[Collection, Items], table_size: int) -> 
     return " ".join(filter(None, clauses)), kinds
 
 
-def _selection(query: Query, items: Items) -> str:
+def _selection(query: Query, items: ItemMapping) -> str:
     total, columns = query.lead.total, query.lead.columns
     if total:
         return (
@@ -71,12 +73,12 @@ def _selection(query: Query, items: Items) -> str:
 
 
 def _filters(
-    owner: str, names: Mapping[str, str], terms: Sequence[tuple[int, Term]], depth: int
+    owner: str, names: Mapping[str, str], predicates: Sequence[tuple[int, Predicate]], depth: int
 ) -> list[str]:
     """Terms within one list must hold for the same member, so they share a subquery."""
     filters = []
     for nests, group in groupby(
-        sorted(terms, key=lambda t: _way(t[1], depth)), lambda t: t[1].nests[depth : depth + 1]
+        sorted(predicates, key=lambda t: _way(t[1], depth)), lambda t: t[1].nests[depth : depth + 1]
     ):
         inner = list(group)
         if not nests:
@@ -88,20 +90,20 @@ def _filters(
         holder = _property(owner, names.get(nest.name, nest.name))
         if not nest.link.many:
             filters += _filters(holder, {}, inner, depth + 1)
-        elif bare(nest) and all(term.operator == "=" for _, term in inner):
+        elif bare(nest) and all(predicate.operator == "=" for _, predicate in inner):
             filters += [f"ARRAY_CONTAINS({holder}, @p{n})" for n, _ in inner]
         else:
-            tests = [f"{alias} {term.operator} @p{n}" for n, term in inner]
+            tests = [f"{alias} {predicate.operator} @p{n}" for n, predicate in inner]
             tests = tests if bare(nest) else _filters(alias, {}, inner, depth + 1)
             filters.append(f"EXISTS(SELECT VALUE 1 FROM {alias} IN {holder} WHERE {' AND '.join(tests)})")
     return filters
 
 
-def _way(term: Term, depth: int) -> list[str]:
-    return [nest.name for nest in term.nests[depth:]]
+def _way(predicate: Predicate, depth: int) -> list[str]:
+    return [nest.name for nest in predicate.nests[depth:]]
 
 
-def patch_target(edit: Edit, items: Items) -> tuple[str, str]:
+def patch_target(edit: Edit, items: ItemMapping) -> tuple[str, str]:
     """The patch operation for an edit, and its JSON pointer."""
     top, *rest = [nest.name for nest in edit.nests] + [edit.column] * bool(edit.column)
     pointer = "".join(
@@ -112,7 +114,7 @@ def patch_target(edit: Edit, items: Items) -> tuple[str, str]:
     return "incr" if edit.kind == "add" else "set", pointer
 
 
-def patch_operation(alteration: Alteration, items: Items) -> dict[str, Any]:
+def patch_operation(alteration: Alteration, items: ItemMapping) -> dict[str, Any]:
     edit, _, value = alteration
     if edit.kind in ("insert", "fill"):
         value = (member if edit.kind == "insert" else nested)(edit.nests[-1], value)

@@ -6,24 +6,28 @@ from typing import Any
 
 from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
-from harness.backends.cosmos.schema import Schema
+from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point, patch_operation
-from harness.backends.patience import patiently
+from harness.backends.retry import with_retries
 from harness.errors import RequestFailed
-from harness.plan.requests import Mutation, Patch, Put, Read, Remove
+from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
-_LEVELS: dict[Consistency, client.Consistency] = {"eventual": "Eventual", "session": None, "strong": "Strong"}
+_LEVELS: dict[Consistency, client.ConsistencyHeader] = {
+    "eventual": "Eventual",
+    "session": None,
+    "strong": "Strong",
+}
 _ENTRY_BYTES = 400  # what a batch adds to an operation's body, at most
 
 
-class Storage:
+class CosmosStorage:
     detects_races = True
 
-    def __init__(self, cosmos: client.CosmosClient, schema: Schema) -> None:
+    def __init__(self, cosmos: client.CosmosClient, schema: CosmosSchema) -> None:
         self._items = schema.items
         self._select = cache(schema.select)
         self.containers = {table: cosmos.container(*home) for table, home in schema.homes.items()}
@@ -35,7 +39,7 @@ class Storage:
             return [self._read(reads[0], level)]
         return client.concurrently([partial(self._read, read, level) for read in reads])
 
-    def _read(self, read: Read, level: client.Consistency) -> list[Any]:
+    def _read(self, read: Read, level: client.ConsistencyHeader) -> list[Any]:
         query, partition, values = read
         container, items = self.containers[query.table], self._items[query.lead.collection]
         if partition and is_point(query):
@@ -90,11 +94,11 @@ class Storage:
 
     def _operation(self, mutation: Mutation) -> client.Write:
         items = self._items[mutation.collection]
-        if isinstance(mutation, Put):
+        if isinstance(mutation, PutRow):
             return client.Upsert(items.item(mutation.row))
-        if isinstance(mutation, Remove):
+        if isinstance(mutation, RemoveRow):
             return client.Delete(items.id_of(mutation.row), mutation.old["_etag"] if mutation.old else None)
-        if isinstance(mutation, Patch):
+        if isinstance(mutation, PatchRow):
             return client.Patch(
                 items.id_of(mutation.row), [patch_operation(a, items) for a in mutation.alterations]
             )
@@ -111,7 +115,7 @@ class Storage:
             nonlocal failed
             try:
                 if not failed:  # once one has given up, the others would only wait as long in vain
-                    patiently(partial(container.write, key, operations))
+                    with_retries(partial(container.write, key, operations))
             except RequestFailed:
                 failed = True
                 raise

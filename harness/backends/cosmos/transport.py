@@ -25,7 +25,7 @@ _CONNECT_TIMEOUT_S = 5.0
 _BLOCK_BYTES = 64 * 1024
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: dict[str, str]  # names in lower case
     body: bytes
@@ -34,7 +34,7 @@ class Reply(NamedTuple):
 class SdkResponse(HttpResponse):
     """A reply as azure-core wants it."""
 
-    def __init__(self, request: Any, reply: Reply) -> None:
+    def __init__(self, request: Any, reply: HttpReply) -> None:
         super().__init__(request, None)
         self.status_code = reply.status
         self.headers = CaseInsensitiveDict(reply.headers)
@@ -78,7 +78,7 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
         headers: dict[str, Any],
         body: bytes,
         timeout_s: float | None = None,
-    ) -> Reply:
+    ) -> HttpReply:
         """Raises ServiceRequestError if nothing was sent, ServiceResponseError if the outcome is unknown."""
         host, pool = self._pools.get(endpoint) or self._open_pool(endpoint)
         headers["Content-Length"] = len(body)
@@ -97,7 +97,9 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
         _meter(reply, returns_items=is_read and headers.get("x-ms-thinclient-proxy-resource-type") == "docs")
         return reply
 
-    def _round_trip(self, pool: ConnectionPool, message: bytes, sent: int, timeout_s: float | None) -> Reply:
+    def _round_trip(
+        self, pool: ConnectionPool, message: bytes, sent: int, timeout_s: float | None
+    ) -> HttpReply:
         try:
             connection = pool.get_socket()
         except OSError as error:
@@ -121,7 +123,9 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
             raise ServiceResponseTimeoutError(f"no answer in {timeout_s:g} s", error=error) from error
         except (OSError, HTTPException) as error:
             raise ServiceResponseError(f"the connection broke ({error})", error=error) from error
-        return Reply(response.status_code, {name.lower(): value for name, value in response.items()}, body)
+        return HttpReply(
+            response.status_code, {name.lower(): value for name, value in response.items()}, body
+        )
 
     def _open_pool(self, endpoint: str) -> tuple[str, ConnectionPool]:
         url = urlsplit(endpoint)
@@ -134,7 +138,7 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
             trusted = {"ca_certs": str(self._ca_file)} if self._ca_file else {}
             pool: ConnectionPool = _TlsPool(*address, *address, ssl_options=trusted, **options)
         else:
-            pool = _Pool(*address, *address, **options)
+            pool = _SocketPool(*address, *address, **options)
         return self._pools.setdefault(endpoint, (url.netloc, pool))
 
     def open(self) -> None:
@@ -149,16 +153,16 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
         self.close()
 
 
-class _Pool(ConnectionPool):
+class _SocketPool(ConnectionPool):
     def after_connect(self, sock: Any) -> None:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-class _TlsPool(_Pool, SSLConnectionPool):
+class _TlsPool(_SocketPool, SSLConnectionPool):
     pass
 
 
-def _meter(reply: Reply, returns_items: bool) -> None:
+def _meter(reply: HttpReply, returns_items: bool) -> None:
     meter = current_meter.get()
     meter.bytes += len(reply.body)
     meter.charge += float(reply.headers.get("x-ms-request-charge", 0))

@@ -45,7 +45,7 @@ Write = Create | Upsert | Replace | Patch | Delete
 
 
 @dataclass(slots=True)
-class Encoded:
+class EncodedWrite:
     """A write with its body as JSON, ready to go alone or in a batch."""
 
     operation: str  # the service's name for it
@@ -69,26 +69,26 @@ class Encoded:
         return orjson.dumps(entry)
 
 
-def encode(writes: Iterable[Write]) -> Iterator[Encoded]:
+def encode(writes: Iterable[Write]) -> Iterator[EncodedWrite]:
     for write in writes:
         match write:
             case Upsert():
-                yield Encoded("Upsert", None, None, orjson.dumps(write.item))
+                yield EncodedWrite("Upsert", None, None, orjson.dumps(write.item))
             case Create():
-                yield Encoded("Create", None, None, orjson.dumps(write.item))
+                yield EncodedWrite("Create", None, None, orjson.dumps(write.item))
             case Replace():
-                yield Encoded("Replace", write.item["id"], write.etag, orjson.dumps(write.item))
+                yield EncodedWrite("Replace", write.item["id"], write.etag, orjson.dumps(write.item))
             case Delete():
-                yield Encoded("Delete", write.id, write.etag, b"")
+                yield EncodedWrite("Delete", write.id, write.etag, b"")
             case Patch():  # a long patch becomes several, which the batch keeps atomic
                 for start in range(0, len(write.operations), MAX_PATCH_OPERATIONS):
                     part = write.operations[start : start + MAX_PATCH_OPERATIONS]
-                    yield Encoded("Patch", write.id, None, orjson.dumps({"operations": part}))
+                    yield EncodedWrite("Patch", write.id, None, orjson.dumps({"operations": part}))
 
 
-def batches(writes: Iterable[Encoded]) -> Iterator[list[tuple[Encoded, bytes]]]:
+def batches(writes: Iterable[EncodedWrite]) -> Iterator[list[tuple[EncodedWrite, bytes]]]:
     """Writes with their batch entries, in order, in the fewest groups that fit the limits."""
-    batch: list[tuple[Encoded, bytes]] = []
+    batch: list[tuple[EncodedWrite, bytes]] = []
     size = 1  # the brackets and commas come to one more than the number of entries
     for write in writes:
         entry = write.batch_entry()

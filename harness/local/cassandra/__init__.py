@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from harness.errors import BadInput
 from harness.local.cassandra.config import Ports, Tls, node_settings
 from harness.local.cassandra.install import VERSION, find_jars, find_java
-from harness.local.cassandra.node import Node
+from harness.local.cassandra.node import CassandraNode
 
 __all__ = ["VERSION", "LocalCassandra", "Tls", "running"]
 
@@ -16,7 +16,7 @@ __all__ = ["VERSION", "LocalCassandra", "Tls", "running"]
 @dataclass(frozen=True)
 class LocalCassandra:
     url: str
-    nodes: list[Node]
+    nodes: list[CassandraNode]
 
     def flush(self) -> None:
         """Write the memtables to disk, so that reads take the path they take in production."""
@@ -47,7 +47,7 @@ def running(
         for index, jmx_port in enumerate(jmx_ports):
             ports = Ports(client_port, storage_port, jmx_port)
             settings = node_settings(index, nodes, ports, password, tls) | dict(overrides or {})
-            started.append(stack.enter_context(Node(java, jars, settings, jmx_port)))
+            started.append(stack.enter_context(CassandraNode(java, jars, settings, jmx_port)))
         for node in started:
             node.wait_for("Startup complete")
         for node in started:

@@ -18,7 +18,7 @@ _START_S = 180
 _FLUSH_S = 300
 
 
-class Node:
+class CassandraNode:
     def __init__(self, java: str, jars: Path, settings: Mapping[str, object], jmx_port: int) -> None:
         self.address = str(settings["listen_address"])
         self.folder = Path(tempfile.mkdtemp(prefix="nosql-harness-cassandra-"))

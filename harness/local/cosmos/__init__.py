@@ -1,4 +1,4 @@
-"""A Cosmos DB simulator that speaks the REST protocol and charges by `harness.forecast.request_units`."""
+"""A Cosmos DB simulator that speaks the REST protocol and charges as the cost model does."""
 
 import subprocess
 import sys

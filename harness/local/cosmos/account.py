@@ -8,20 +8,20 @@ from urllib.parse import quote
 import orjson
 
 from harness.local.cosmos import ACCOUNT_ID
-from harness.local.cosmos.container import Container, resource_id
+from harness.local.cosmos.container import StoredContainer, resource_id
 from harness.local.cosmos.items import batch, checked_id, point_operation
 from harness.local.cosmos.policy import DEFAULT_POLICY
-from harness.local.cosmos.protocol import Json, Refused, Reply, Request, not_implemented, parse
+from harness.local.cosmos.protocol import Json, Refused, ServerReply, ServerRequest, not_implemented, parse
 from harness.local.cosmos.queries import Queries, read_query
 
 MAX_RESOURCES = 500  # databases and containers together
 
 
 @dataclass
-class Database:
+class StoredDatabase:
     properties: Json
     rid: bytes
-    containers: dict[str, Container] = field(default_factory=dict)
+    containers: dict[str, StoredContainer] = field(default_factory=dict)
 
 
 _OWNER_GONE = {"x-ms-substatus": "1003"}  # tells a missing container from a missing item
@@ -29,13 +29,13 @@ _OWNER_GONE = {"x-ms-substatus": "1003"}  # tells a missing container from a mis
 
 class Account:
     def __init__(self, partitions: int, ru_limit: float | None) -> None:
-        self._databases: dict[str, Database] = {}
+        self._databases: dict[str, StoredDatabase] = {}
         self._offers: dict[str, Json] = {}  # by the link of what they provision
         self._queries = Queries(partitions)
         self._ru_limit = ru_limit
         self._numbers = count(1)
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: ServerRequest) -> ServerReply:
         match "GET" if request.is_query else request.method, request.path:
             case _, ["dbs", database, "colls", name, "docs", *rest] if len(rest) <= 1:
                 return self._items(self._container(database, name), request, rest[0] if rest else None)
@@ -68,7 +68,7 @@ class Account:
                 return _feed(request, "Offers", list(self._offers.values()))
         raise not_implemented(f"{request.method} /{'/'.join(request.path)}")
 
-    def _items(self, container: Container, request: Request, id: str | None) -> Reply:
+    def _items(self, container: StoredContainer, request: ServerRequest, id: str | None) -> ServerReply:
         if not request.is_plan:
             container.admit()
         container.expire()
@@ -92,38 +92,38 @@ class Account:
         reply.headers["x-ms-documentdb-partitionkeyrangeid"] = "0"
         return reply
 
-    def _database(self, name: str) -> Database:
+    def _database(self, name: str) -> StoredDatabase:
         if name not in self._databases:
             raise Refused(404, f"The database {name!r} does not exist.", headers=_OWNER_GONE)
         return self._databases[name]
 
-    def _container(self, database: str, name: str) -> Container:
+    def _container(self, database: str, name: str) -> StoredContainer:
         containers = self._database(database).containers
         if name not in containers:
             raise Refused(404, f"The container {name!r} does not exist.", headers=_OWNER_GONE)
         return containers[name]
 
-    def _create_database(self, request: Request) -> Reply:
+    def _create_database(self, request: ServerRequest) -> ServerReply:
         rid = next(self._numbers).to_bytes(4, "little")
         properties = self._properties(request, rid, "dbs")
         if properties["id"] in self._databases:
             raise Refused(409, f"The database {properties['id']!r} exists.")
         self._provision(properties, request)
-        self._databases[properties["id"]] = Database(properties, rid)
+        self._databases[properties["id"]] = StoredDatabase(properties, rid)
         return _resource(properties, 201)
 
-    def _create_container(self, database: Database, request: Request) -> Reply:
+    def _create_container(self, database: StoredDatabase, request: ServerRequest) -> ServerReply:
         rid = database.rid + (2**31 + next(self._numbers)).to_bytes(4, "big")
         properties = self._properties(request, rid, database.properties["_self"] + "colls")
         properties.setdefault("indexingPolicy", DEFAULT_POLICY)
         if properties["id"] in database.containers:
             raise Refused(409, f"The container {properties['id']!r} exists.")
-        container = Container(properties, rid, self._ru_limit)
+        container = StoredContainer(properties, rid, self._ru_limit)
         self._provision(properties, request)
         database.containers[properties["id"]] = container
         return _resource(properties, 201)
 
-    def _properties(self, request: Request, rid: bytes, parent: str) -> Json:
+    def _properties(self, request: ServerRequest, rid: bytes, parent: str) -> Json:
         """What the client sent to create a database or a container, with the system's fields."""
         if sum(1 + len(database.containers) for database in self._databases.values()) >= MAX_RESOURCES:
             raise Refused(403, f"An account holds at most {MAX_RESOURCES} databases and containers.")
@@ -137,7 +137,7 @@ class Account:
         }
         return {**given, **system}
 
-    def _provision(self, properties: Json, request: Request) -> None:
+    def _provision(self, properties: Json, request: ServerRequest) -> None:
         """Records the throughput that was asked for. It limits nothing."""
         content: Json
         if manual := request.headers.get("x-ms-offer-throughput"):
@@ -157,16 +157,16 @@ class Account:
             "content": content,
         }
 
-    def _deleted(self, link: str) -> Reply:
+    def _deleted(self, link: str) -> ServerReply:
         self._offers = {owner: offer for owner, offer in self._offers.items() if not owner.startswith(link)}
-        return Reply(204)
+        return ServerReply(204)
 
 
-def _resource(properties: Json, status: int = 200) -> Reply:
-    return Reply(status, orjson.dumps(properties))
+def _resource(properties: Json, status: int = 200) -> ServerReply:
+    return ServerReply(status, orjson.dumps(properties))
 
 
-def _feed(request: Request, name: str, resources: list[Json]) -> Reply:
+def _feed(request: ServerRequest, name: str, resources: list[Json]) -> ServerReply:
     query, scope = read_query(request)
     if query.select or query.needs_plan:
         raise not_implemented(f"more than SELECT * and WHERE in a query of {name}")
@@ -174,14 +174,14 @@ def _feed(request: Request, name: str, resources: list[Json]) -> Reply:
     return _resource({"_rid": "", name: found, "_count": len(found)})
 
 
-def _key_ranges(container: Container, request: Request) -> Reply:
+def _key_ranges(container: StoredContainer, request: ServerRequest) -> ServerReply:
     """One range holds every key. The SDK reads this as a change feed, until it is told 304."""
     headers = {"etag": container.properties["_etag"]}
     if request.headers.get("if-none-match") == headers["etag"]:
-        return Reply(304, headers=headers)
+        return ServerReply(304, headers=headers)
     ranges = [{"id": "0", "minInclusive": "", "maxExclusive": "FF", "status": "online", "parents": []}]
     body = {"_rid": container.properties["_rid"], "PartitionKeyRanges": ranges, "_count": 1}
-    return Reply(200, orjson.dumps(body), headers=headers)
+    return ServerReply(200, orjson.dumps(body), headers=headers)
 
 
 def _account_document(url: str) -> Json:

@@ -8,11 +8,19 @@ from typing import Any
 
 import orjson
 
-from harness.forecast.request_units import Path
-from harness.local.cosmos.indexes import Item, Key, Lookup, Ordering
+from harness.backends.cosmos.request_units import JsonPath
+from harness.local.cosmos.indexes import IndexKey, IndexLookup, Ordering, StoredItem
 from harness.local.cosmos.policy import Policy, parse_path
-from harness.local.cosmos.protocol import Json, Refused, Request, expect, not_implemented, parse, throttled
-from harness.local.cosmos.values import UNDEFINED, Order, at, rank
+from harness.local.cosmos.protocol import (
+    Json,
+    Refused,
+    ServerRequest,
+    expect,
+    not_implemented,
+    parse,
+    throttled,
+)
+from harness.local.cosmos.values import UNDEFINED, SortValue, at, rank
 
 MAX_KEY_BYTES = 2048
 SYSTEM_FIELDS = ("_rid", "_self", "_etag", "_attachments", "_ts")
@@ -22,7 +30,7 @@ def resource_id(raw: bytes) -> str:
     return b64encode(raw, b"+-").decode()
 
 
-class Container:
+class StoredContainer:
     def __init__(self, properties: Json, rid: bytes, ru_limit: float | None) -> None:
         self.properties = properties
         self.policy = Policy(expect(properties["indexingPolicy"], dict, "indexingPolicy"))
@@ -34,16 +42,16 @@ class Container:
             raise not_implemented("unique keys")
         self._ttl = _checked_ttl(properties.get("defaultTtl"))
         self.version = 0  # of the newest write
-        self._partitions: dict[Key, dict[str, Item]] = {}
+        self._partitions: dict[IndexKey, dict[str, StoredItem]] = {}
         self._count = 0
         self._rid = rid
-        self._lookups: dict[Path, Lookup] = {}
-        self._orderings: dict[Key | None, dict[Order, Ordering]] = {}
-        self._expiries: list[tuple[int, int, Key, str]] = []
+        self._lookups: dict[JsonPath, IndexLookup] = {}
+        self._orderings: dict[IndexKey | None, dict[SortValue, Ordering]] = {}
+        self._expiries: list[tuple[int, int, IndexKey, str]] = []
         self._ru_limit = ru_limit
         self._paid_until = 0.0
 
-    def key(self, values: Sequence[Any]) -> Key:
+    def key(self, values: Sequence[Any]) -> IndexKey:
         if len(values) != len(self.key_paths):
             raise Refused(400, f"The partition key has {len(self.key_paths)} parts, not {len(values)}.")
         if any(isinstance(value, str) and len(value.encode()) > MAX_KEY_BYTES for value in values):
@@ -53,27 +61,27 @@ class Container:
         # The protocol spells a missing value as {}.
         return tuple(rank(UNDEFINED if isinstance(value, dict | list) else value) for value in values)
 
-    def key_of(self, fields: Json) -> Key:
+    def key_of(self, fields: Json) -> IndexKey:
         return self.key([at(fields, path) for path in self.key_paths])
 
-    def key_in(self, request: Request) -> Key | None:
+    def key_in(self, request: ServerRequest) -> IndexKey | None:
         header = request.headers.get("x-ms-documentdb-partitionkey")
         return None if header is None else self.key(parse(header, list, "The partition key header"))
 
-    def get(self, key: Key, id: str) -> Item | None:
+    def get(self, key: IndexKey, id: str) -> StoredItem | None:
         partition = self._partitions.get(key)
         return partition.get(id) if partition else None
 
-    def count(self, key: Key | None) -> int:
+    def count(self, key: IndexKey | None) -> int:
         return self._count if key is None else len(self._partitions.get(key, ()))
 
-    def items(self, key: Key | None = None) -> Iterable[Item]:
+    def items(self, key: IndexKey | None = None) -> Iterable[StoredItem]:
         """Those of one partition, or all."""
         if key is not None:
             return self._partitions.get(key, {}).values()
         return (item for partition in self._partitions.values() for item in partition.values())
 
-    def draft(self, key: Key, fields: Json, body: bytes, old: Item | None) -> Item:
+    def draft(self, key: IndexKey, fields: Json, body: bytes, old: StoredItem | None) -> StoredItem:
         """The next version of an item, not yet stored."""
         self.version += 1
         now = int(time.time())
@@ -81,9 +89,9 @@ class Container:
         expires = now + ttl if ttl and ttl > 0 else None
         id = fields["id"]
         number = old.number if old else self.version
-        return Item(id if key == id else key, id, body, number, self.version, now, expires)
+        return StoredItem(id if key == id else key, id, body, number, self.version, now, expires)
 
-    def store(self, key: Key, id: str, new: Item | None) -> None:
+    def store(self, key: IndexKey, id: str, new: StoredItem | None) -> None:
         """Puts a version in place, or with None removes the item."""
         old = self.get(key, id)
         self._count += bool(new) - bool(old)
@@ -96,7 +104,7 @@ class Container:
             del self._partitions[key][id]
             if not self._partitions[key]:
                 del self._partitions[key]
-        indexes: list[Lookup | Ordering] = [
+        indexes: list[IndexLookup | Ordering] = [
             *self._lookups.values(),
             *self._orderings.get(None, {}).values(),
             *self._orderings.get(key, {}).values(),
@@ -110,13 +118,13 @@ class Container:
             for index in indexes:
                 index.add(new, fields)
 
-    def lookup(self, path: Path) -> Lookup:
+    def lookup(self, path: JsonPath) -> IndexLookup:
         """Built when a query first needs it, and kept up to date from then on."""
         if path not in self._lookups:
-            self._lookups[path] = Lookup(path, self.items())
+            self._lookups[path] = IndexLookup(path, self.items())
         return self._lookups[path]
 
-    def ordering(self, order: Order, key: Key | None) -> Ordering:
+    def ordering(self, order: SortValue, key: IndexKey | None) -> Ordering:
         """Likewise, for one partition or for all."""
         orderings = self._orderings.setdefault(key, {})
         if order not in orderings:
@@ -133,7 +141,7 @@ class Container:
             elif item and item.expires:
                 heapq.heappush(self._expiries, (item.expires, version, key, id))
 
-    def render(self, item: Item) -> bytes:
+    def render(self, item: StoredItem) -> bytes:
         """The item as a client sees it, with its system fields."""
         rid = resource_id(self._rid + item.number.to_bytes(8, "little"))
         system = (

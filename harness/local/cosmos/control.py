@@ -36,10 +36,10 @@ from typing import Literal, Self
 import orjson
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from harness.local.cosmos.protocol import Refused, Reply, Request, throttled
+from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, throttled
 
 
-class Faults(BaseModel, extra="forbid"):
+class InjectedFaults(BaseModel, extra="forbid"):
     fault: Literal["throttle", "unavailable", "hang", "drop_before", "drop_after", "delay"] | None = None
     ms: float = Field(default=10, ge=0, allow_inf_nan=False)
     database: str = ""
@@ -55,20 +55,20 @@ class Faults(BaseModel, extra="forbid"):
 
 
 @dataclass
-class Count:
+class RequestCount:
     requests: int = 0
     charge: float = 0.0
 
 
-class Control:
+class SimulatorControl:
     def __init__(self) -> None:
-        self._statuses: dict[str, Count] = defaultdict(Count)
-        self._containers: dict[str, Count] = defaultdict(Count)
-        self._faults = Faults()
+        self._statuses: dict[str, RequestCount] = defaultdict(RequestCount)
+        self._containers: dict[str, RequestCount] = defaultdict(RequestCount)
+        self._faults = InjectedFaults()
         self._random = random.Random(0)
         self._replaced = asyncio.Event()
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: ServerRequest) -> ServerReply:
         match request.method, request.path[1:]:
             case "GET", ["counts"]:
                 counts = {
@@ -77,19 +77,21 @@ class Control:
                     "statuses": self._statuses,
                     "containers": self._containers,
                 }
-                return Reply(200, orjson.dumps(counts))
+                return ServerReply(200, orjson.dumps(counts))
             case "POST", ["faults"]:
                 try:
-                    self._faults = Faults.model_validate_json(request.body)
+                    self._faults = InjectedFaults.model_validate_json(request.body)
                 except ValidationError as error:
                     return Refused(400, str(error)).reply
                 self._random.seed(0)
                 self._replaced.set()
                 self._replaced = asyncio.Event()
-                return Reply(200, self._faults.model_dump_json().encode())
+                return ServerReply(200, self._faults.model_dump_json().encode())
         return Refused(404, "The control calls are GET /_simulator/counts and POST /_simulator/faults.").reply
 
-    async def serve(self, request: Request, answer: Callable[[Request], Reply]) -> Reply | None:
+    async def serve(
+        self, request: ServerRequest, answer: Callable[[ServerRequest], ServerReply]
+    ) -> ServerReply | None:
         """Answers and counts a request, unless a fault strikes it. None means: drop the connection."""
         reply, fault = None, self._strike(request)
         try:
@@ -108,7 +110,7 @@ class Control:
             self._count(request, str(sent.status) if sent else "dropped", reply.charge if reply else 0)
         return sent
 
-    def _strike(self, request: Request) -> str | None:
+    def _strike(self, request: ServerRequest) -> str | None:
         faults = self._faults
         if not faults.fault or faults.next == 0 or not _on_items(request) or request.is_plan:
             return None
@@ -123,7 +125,7 @@ class Control:
             faults.next -= 1
         return faults.fault
 
-    def _count(self, request: Request, status: str, charge: float) -> None:
+    def _count(self, request: ServerRequest, status: str, charge: float) -> None:
         counts = [self._statuses[status]]
         if _on_items(request):
             counts.append(self._containers[f"{request.path[1]}/{request.path[3]}"])
@@ -132,5 +134,5 @@ class Control:
             count.charge = round(count.charge + round(charge, 2), 2)
 
 
-def _on_items(request: Request) -> bool:
+def _on_items(request: ServerRequest) -> bool:
     return request.path[4:5] == ["docs"]

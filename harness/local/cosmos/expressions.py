@@ -7,70 +7,70 @@ from typing import Any
 
 import orjson
 
-from harness.forecast.request_units import Path
-from harness.local.cosmos.grammar import Node
+from harness.backends.cosmos.request_units import JsonPath
+from harness.local.cosmos.grammar import SyntaxNode
 from harness.local.cosmos.protocol import Json, Refused, not_implemented, parse
 from harness.local.cosmos.values import UNDEFINED, at, equal, same_type
 
 # The values of aliases and @parameters. For an aggregate, ROWS holds a function that yields each row's scope.
-Scope = dict[str, Any]
-Expression = Callable[[Scope], Any]
+Bindings = dict[str, Any]
+Expression = Callable[[Bindings], Any]
 ROWS = "#rows"
 AGGREGATES = {"COUNT": "Count", "SUM": "Sum"}  # with their names in a query plan
 
 
-def compile_expression(node: Node, aliases: frozenset[str]) -> Expression:
-    def each(nodes: Iterable[Node]) -> list[Expression]:
+def compile_expression(node: SyntaxNode, aliases: frozenset[str]) -> Expression:
+    def each(nodes: Iterable[SyntaxNode]) -> list[Expression]:
         return [compile_expression(child, aliases) for child in nodes]
 
     match node:
-        case Node("group" | "value" | "where", [inner]):
+        case SyntaxNode("group" | "value" | "where", [inner]):
             return compile_expression(inner, aliases)
-        case Node("number" | "string" | "constant", [token]):
+        case SyntaxNode("number" | "string" | "constant", [token]):
             value = _literal(token)
             return lambda scope: value
-        case Node("parameter", [name]):
+        case SyntaxNode("parameter", [name]):
             return operator.itemgetter(str(name))
-        case Node("path", _):
+        case SyntaxNode("path", _):
             alias, path = split_path(node)
             if alias not in aliases:
                 raise Refused(400, f"The identifier {alias!r} could not be resolved.")
             return lambda scope: at(scope[alias], path)
-        case Node("compare", [left, symbol, right]):
+        case SyntaxNode("compare", [left, symbol, right]):
             return _call(_COMPARISONS[symbol], each([left, right]))
-        case Node("in", operands):
+        case SyntaxNode("in", operands):
             return _call(_is_in, each(operands))
-        case Node("not_in", operands):
+        case SyntaxNode("not_in", operands):
             return _call(lambda *values: _not(_is_in(*values)), each(operands))
-        case Node("not", operands):
+        case SyntaxNode("not", operands):
             return _call(_not, each(operands))
-        case Node("and" | "or" as word, operands):
+        case SyntaxNode("and" | "or" as word, operands):
             parts = each(operands)
             return lambda scope: _junction(word == "or", (part(scope) for part in parts))
-        case Node("array", elements):
+        case SyntaxNode("array", elements):
             return _call(lambda *values: [v for v in values if v is not UNDEFINED], each(elements))
-        case Node("object", members):
+        case SyntaxNode("object", members):
             return _object([_name(m.children[0]) for m in members], each(m.children[1] for m in members))
-        case Node("columns", columns):
+        case SyntaxNode("columns", columns):
             return _object(column_names(node), each(column.children[0] for column in columns))
-        case Node("exists", [selection, name, array, where]):
+        case SyntaxNode("exists", [selection, name, array, where]):
             return _exists(selection, str(name), compile_expression(array, aliases), where, aliases)
-        case Node("call", [name, argument]) if name.upper() in AGGREGATES:
+        case SyntaxNode("call", [name, argument]) if name.upper() in AGGREGATES:
             total, term = _count if name.upper() == "COUNT" else _sum, compile_expression(argument, aliases)
             return lambda scope: total(v for row in scope[ROWS]() if (v := term(row)) is not UNDEFINED)
-        case Node("call", [name, *arguments]):
+        case SyntaxNode("call", [name, *arguments]):
             if function := _FUNCTIONS.get((name.upper(), len(arguments))):
                 return _call(function, each(arguments))
             raise not_implemented(f"the function {name} with {len(arguments)} argument(s)")
     raise not_implemented(f"{node.data} in this place of a query")
 
 
-def split_path(node: Node) -> tuple[str, Path]:
+def split_path(node: SyntaxNode) -> tuple[str, JsonPath]:
     alias, *steps = node.children
     return str(alias), tuple(int(step) if step.type == "INTEGER" else _name(step) for step in steps)
 
 
-def column_names(columns: Node) -> list[str]:
+def column_names(columns: SyntaxNode) -> list[str]:
     names, unnamed = [], 0
     for column in columns.children:
         expression, name = column.children
@@ -106,19 +106,19 @@ def _call(function: Callable[..., Any], arguments: list[Expression]) -> Expressi
     return lambda scope: function(*[argument(scope) for argument in arguments])
 
 
-def _object(names: list[str], values: list[Expression]) -> Callable[[Scope], Json]:
+def _object(names: list[str], values: list[Expression]) -> Callable[[Bindings], Json]:
     members = list(zip(names, values, strict=True))
     return lambda scope: {name: v for name, value in members if (v := value(scope)) is not UNDEFINED}
 
 
 def _exists(
-    selection: Node, alias: str, array: Expression, where: Node | None, aliases: frozenset[str]
+    selection: SyntaxNode, alias: str, array: Expression, where: SyntaxNode | None, aliases: frozenset[str]
 ) -> Expression:
     aliases |= {alias}
     select = None if selection.data == "star" else compile_expression(selection, aliases)
     condition = compile_expression(where, aliases) if where else None
 
-    def exists(scope: Scope) -> bool:
+    def exists(scope: Bindings) -> bool:
         elements, inner = array(scope), dict(scope)
         for element in elements if isinstance(elements, list) else ():
             inner[alias] = element

@@ -10,13 +10,13 @@ from harness.local.cosmos.protocol import Refused
 MAX_QUERY_BYTES = 512 * 1024
 
 
-class Node(Tree[Any]):
+class SyntaxNode(Tree[Any]):
     """A rule and its parts: further nodes, tokens, and None for an optional part that is absent."""
 
     children: list[Any]
 
-    def find(self, rule: str) -> list["Node"]:
-        return cast(list[Node], list(self.find_data(rule)))
+    def find(self, rule: str) -> list["SyntaxNode"]:
+        return cast(list[SyntaxNode], list(self.find_data(rule)))
 
 
 _PARSER = Lark(
@@ -69,7 +69,7 @@ _PARSER = Lark(
     start="query",
     parser="lalr",
     propagate_positions=True,
-    tree_class=Node,
+    tree_class=SyntaxNode,
 )
 
 # The service refuses these as bare names, so a client that forgets to quote one must fail here too.
@@ -80,11 +80,11 @@ _RESERVED = re.compile(
 )
 
 
-def parse_query(text: str) -> Node:
+def parse_query(text: str) -> SyntaxNode:
     if len(text.encode()) > MAX_QUERY_BYTES:
         raise Refused(400, "A query may not exceed 512 KB.")
     try:
-        tree = cast(Node, _PARSER.parse(text))
+        tree = cast(SyntaxNode, _PARSER.parse(text))
     except UnexpectedInput as error:
         raise _unreadable(text, error.pos_in_stream or 0) from None
     for name in tree.scan_values(lambda token: getattr(token, "type", None) == "NAME"):

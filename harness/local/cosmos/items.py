@@ -5,11 +5,11 @@ from typing import Any
 
 import orjson
 
-from harness.forecast import request_units
-from harness.local.cosmos.container import SYSTEM_FIELDS, Container
-from harness.local.cosmos.indexes import Item
+from harness.backends.cosmos import request_units
+from harness.local.cosmos.container import SYSTEM_FIELDS, StoredContainer
+from harness.local.cosmos.indexes import StoredItem
 from harness.local.cosmos.patch import apply_patch
-from harness.local.cosmos.protocol import Json, Refused, Reply, Request, expect, not_implemented
+from harness.local.cosmos.protocol import Json, Refused, ServerReply, ServerRequest, expect, not_implemented
 from harness.local.cosmos.sql import compile_query
 
 MAX_BYTES = 2 * 1024 * 1024  # of an item, and of a batch
@@ -21,13 +21,13 @@ _KINDS = {"GET": "Read", "PUT": "Replace", "PATCH": "Patch", "DELETE": "Delete"}
 
 
 @dataclass(slots=True)
-class Outcome:
+class ItemResult:
     status: int
-    item: Item | None
+    item: StoredItem | None
     charge: float
 
 
-def point_operation(container: Container, request: Request, id: str | None) -> Reply:
+def point_operation(container: StoredContainer, request: ServerRequest, id: str | None) -> ServerReply:
     if id is None:
         kind = "Upsert" if request.flag("x-ms-documentdb-is-upsert") else "Create"
     else:
@@ -44,10 +44,10 @@ def point_operation(container: Container, request: Request, id: str | None) -> R
     )
     transaction.commit()
     headers = {"etag": outcome.item.etag} if outcome.item else {}
-    return Reply(outcome.status, transaction.body(kind, outcome), outcome.charge, headers)
+    return ServerReply(outcome.status, transaction.body(kind, outcome), outcome.charge, headers)
 
 
-def batch(container: Container, request: Request) -> Reply:
+def batch(container: StoredContainer, request: ServerRequest) -> ServerReply:
     if not request.flag("x-ms-cosmos-batch-atomic"):
         raise not_implemented("batches that are not atomic")
     if len(request.body) > MAX_BYTES:
@@ -68,7 +68,7 @@ def batch(container: Container, request: Request) -> Reply:
                 "requestCharge": failure.charge,
                 "message": str(refusal),
             }
-            return Reply(207, orjson.dumps(results), failure.charge)
+            return ServerReply(207, orjson.dumps(results), failure.charge)
         result: Json = {"statusCode": outcome.status, "requestCharge": round(outcome.charge, 2)}
         if outcome.item:
             result["eTag"] = outcome.item.etag
@@ -76,21 +76,21 @@ def batch(container: Container, request: Request) -> Reply:
             result["resourceBody"] = orjson.Fragment(body)
         results.append(result)
     transaction.commit()
-    return Reply(200, orjson.dumps(results), sum(result["requestCharge"] for result in results))
+    return ServerReply(200, orjson.dumps(results), sum(result["requestCharge"] for result in results))
 
 
 class Transaction:
     """Operations on one logical partition. They see each other's writes, and none is stored until commit."""
 
-    def __init__(self, container: Container, request: Request) -> None:
+    def __init__(self, container: StoredContainer, request: ServerRequest) -> None:
         self._container = container
         self._request = request
         self._key = container.key_in(request)
         if self._key is None:
             raise Refused(400, "This operation needs a partition key.")
-        self._writes: dict[str, Item | None] = {}
+        self._writes: dict[str, StoredItem | None] = {}
 
-    def run(self, operation: Json) -> Outcome:
+    def run(self, operation: Json) -> ItemResult:
         kind, id, body = operation.get("operationType"), operation.get("id"), operation.get("resourceBody")
         if kind not in ("Create", "Upsert", *_KINDS.values()):
             raise not_implemented(f"the operation {kind!r} on an item")
@@ -108,8 +108,8 @@ class Transaction:
         unchanged = operation.get("ifNoneMatch") in (old.etag, "*")
         if kind == "Read":
             if unchanged:
-                return Outcome(304, old, request_units.MISS)
-            return Outcome(200, old, request_units.read(len(old.body), strong=self._request.strong))
+                return ItemResult(304, old, request_units.MISS)
+            return ItemResult(200, old, request_units.read(len(old.body), strong=self._request.strong))
         if unchanged or operation.get("ifMatch") not in (None, "*", old.etag):
             raise Refused(412, "The item's ETag does not meet the condition.", request_units.MISS)
         if kind == "Delete":
@@ -120,33 +120,33 @@ class Transaction:
         for id, item in self._writes.items():
             self._container.store(self._key, id, item)
 
-    def body(self, kind: str, outcome: Outcome) -> bytes:
+    def body(self, kind: str, outcome: ItemResult) -> bytes:
         minimal = kind != "Read" and self._request.headers.get("prefer") == "return=minimal"
         if minimal or outcome.item is None or outcome.status == 304:
             return b""
         return self._container.render(outcome.item)
 
-    def _get(self, id: str) -> Item | None:
+    def _get(self, id: str) -> StoredItem | None:
         return self._writes[id] if id in self._writes else self._container.get(self._key, id)
 
-    def _create(self, fields: Any) -> Outcome:
+    def _create(self, fields: Any) -> ItemResult:
         new = self._write(fields, None)
         terms = request_units.index_terms(fields, self._container.policy.indexed)
-        return Outcome(201, new, request_units.write(len(new.body), terms))
+        return ItemResult(201, new, request_units.write(len(new.body), terms))
 
-    def _delete(self, old: Item) -> Outcome:
+    def _delete(self, old: StoredItem) -> ItemResult:
         self._writes[old.id] = None
         terms = request_units.index_terms(orjson.loads(old.body), self._container.policy.indexed)
-        return Outcome(204, None, request_units.write(len(old.body), terms))
+        return ItemResult(204, None, request_units.write(len(old.body), terms))
 
-    def _replace(self, old: Item, fields: Any) -> Outcome:
+    def _replace(self, old: StoredItem, fields: Any) -> ItemResult:
         if fields.get("id") != old.id:
             raise not_implemented("a replace that changes the id")
         new = self._write(fields, old)
         changed = self._changed(old, fields)
-        return Outcome(200, new, request_units.replace(len(old.body), len(new.body), changed))
+        return ItemResult(200, new, request_units.replace(len(old.body), len(new.body), changed))
 
-    def _patch(self, old: Item, patch: Any) -> Outcome:
+    def _patch(self, old: StoredItem, patch: Any) -> ItemResult:
         fields = orjson.loads(old.body)
         if condition := patch.get("condition"):
             query = compile_query(f"SELECT * {condition}")
@@ -156,12 +156,14 @@ class Transaction:
         apply_patch(fields, operations)
         new = self._write(fields, old)
         changed = self._changed(old, fields)
-        return Outcome(200, new, request_units.patch(len(old.body), len(new.body), changed, len(operations)))
+        return ItemResult(
+            200, new, request_units.patch(len(old.body), len(new.body), changed, len(operations))
+        )
 
-    def _changed(self, old: Item, fields: Json) -> float:
+    def _changed(self, old: StoredItem, fields: Json) -> float:
         return request_units.changed_leaves(orjson.loads(old.body), fields, self._container.policy.indexed)
 
-    def _write(self, fields: Json, old: Item | None) -> Item:
+    def _write(self, fields: Json, old: StoredItem | None) -> StoredItem:
         for name in SYSTEM_FIELDS:
             fields.pop(name, None)
         if self._container.key_of(fields) != self._key:

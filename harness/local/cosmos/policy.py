@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from harness.forecast.request_units import Indexed, Path
+from harness.backends.cosmos.request_units import Indexed, JsonPath
 from harness.local.cosmos.protocol import Json, Refused, expect
-from harness.local.cosmos.values import ELEMENT, Order
+from harness.local.cosmos.values import ELEMENT, SortValue
 
 DEFAULT_POLICY = {
     "indexingMode": "consistent",
@@ -17,7 +17,7 @@ DEFAULT_POLICY = {
 _SEGMENT = re.compile(r'/(?:"((?:[^"\\]|\\.)*)"|([^/"]+))')
 
 
-def parse_path(text: Any) -> Path:
+def parse_path(text: Any) -> JsonPath:
     """Reads a path of a policy or a partition key, such as /orders/[]/"unit price"."""
     if not expect(text, str, "A path") or _SEGMENT.sub("", text):
         raise Refused(400, f"{text!r} is not a valid path.")
@@ -53,7 +53,7 @@ class Policy:
         everything = not self._off and all(included or path[0] == "_etag" for path, included in rules)
         self.indexed: Indexed | None = None if everything else self.covers
 
-    def _covers(self, path: Path) -> bool:
+    def _covers(self, path: JsonPath) -> bool:
         if self._off:
             return False
         if path in (("id",), ("_ts",)):
@@ -65,7 +65,7 @@ class Policy:
             if rule[:-1] == (path if rule[-1] == "?" else path[: len(rule) - 1])
         )
 
-    def check_order(self, order: Order) -> None:
+    def check_order(self, order: SortValue) -> None:
         if len(order) == 1 and not self.covers(order[0][0]):
             raise Refused(400, "The index path corresponding to the specified order-by item is excluded.")
         reverse = tuple((path, not descending) for path, descending in order)

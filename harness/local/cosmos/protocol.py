@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 @dataclass(slots=True)
-class Request:
+class ServerRequest:
     method: str
     path: list[str]  # unescaped segments
     headers: Mapping[str, str]
@@ -37,7 +37,7 @@ class Request:
 
 
 @dataclass(slots=True)
-class Reply:
+class ServerReply:
     status: int
     body: bytes = b""
     charge: float = 0.0
@@ -57,7 +57,7 @@ class Refused(Exception):
     ) -> None:
         super().__init__(message)
         body = {"code": HTTPStatus(status).phrase.replace(" ", ""), "message": message, **more}
-        self.reply = Reply(status, orjson.dumps(body), charge, headers or {})
+        self.reply = ServerReply(status, orjson.dumps(body), charge, headers or {})
 
 
 def not_implemented(what: str) -> Refused:

@@ -6,13 +6,13 @@ from itertools import count
 
 import orjson
 
-from harness.forecast import request_units
-from harness.local.cosmos.container import Container
-from harness.local.cosmos.expressions import ROWS, Scope
-from harness.local.cosmos.indexes import Item
-from harness.local.cosmos.protocol import Refused, Reply, Request, expect, not_implemented
-from harness.local.cosmos.search import Search
-from harness.local.cosmos.sql import Query, compile_query
+from harness.backends.cosmos import request_units
+from harness.local.cosmos.container import StoredContainer
+from harness.local.cosmos.expressions import ROWS, Bindings
+from harness.local.cosmos.indexes import StoredItem
+from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, expect, not_implemented
+from harness.local.cosmos.search import IndexSearch
+from harness.local.cosmos.sql import SqlQuery, compile_query
 from harness.local.cosmos.values import UNDEFINED
 
 DEFAULT_PAGE_ITEMS = 100
@@ -21,7 +21,7 @@ MAX_OPEN_ITEMS = 5_000_000  # held for continuations, beyond which the stalest a
 MAX_OPEN_QUERIES = 10_000
 
 
-def read_query(request: Request) -> tuple[Query, Scope]:
+def read_query(request: ServerRequest) -> tuple[SqlQuery, Bindings]:
     """The query that a request carries. A read feed is the query for everything."""
     body = request.json() if request.method == "POST" else {"query": "SELECT * FROM c"}
     query = compile_query(expect(body.get("query"), str, "A query"))
@@ -40,15 +40,15 @@ class Queries:
     def __init__(self, partitions: int) -> None:
         self._partitions = partitions
         # What a query found is kept for its later pages, so that paging is linear and can be retried.
-        self._open: dict[int, list[Item]] = {}
+        self._open: dict[int, list[StoredItem]] = {}
         self._open_items = 0
         self._numbers = count(1)
 
-    def answer(self, container: Container, request: Request) -> Reply:
+    def answer(self, container: StoredContainer, request: ServerRequest) -> ServerReply:
         query, scope = read_query(request)
         if request.is_plan:
-            return Reply(200, orjson.dumps(query.plan(scope)))
-        search = Search(container, query, scope, container.key_in(request))
+            return ServerReply(200, orjson.dumps(query.plan(scope)))
+        search = IndexSearch(container, query, scope, container.key_in(request))
         _check_servable(search, request)
         container.policy.check_order(query.order)
         token = request.headers.get("x-ms-continuation")
@@ -69,9 +69,9 @@ class Queries:
         headers["x-ms-item-count"] = str(len(page.rows))
         rid, rows = container.properties["_rid"].encode(), b",".join(page.rows)
         body = b'{"_rid":"%b","Documents":[%b],"_count":%d}' % (rid, rows, len(page.rows))
-        return Reply(200, body, charge, headers)
+        return ServerReply(200, body, charge, headers)
 
-    def _fill(self, search: Search, page: Page, token: str | None, page_items: float) -> str | None:
+    def _fill(self, search: IndexSearch, page: Page, token: str | None, page_items: float) -> str | None:
         """Fills the page, and gives the token for the next one if there is more."""
         offset, limit = search.query.window(search.scope)
         end = float("inf") if limit is None else offset + limit
@@ -101,14 +101,14 @@ class Queries:
             raise Refused(400, "The continuation token is not valid, or too old. Run the query again.")
         return int(parts[0]), int(parts[1]), int(parts[2])
 
-    def _keep(self, number: int, items: list[Item]) -> None:
+    def _keep(self, number: int, items: list[StoredItem]) -> None:
         self._open_items += len(items) - len(self._open.pop(number, ()))
         while self._open and (self._open_items > MAX_OPEN_ITEMS or len(self._open) >= MAX_OPEN_QUERIES):
             self._open_items -= len(self._open.pop(next(iter(self._open))))
         self._open[number] = items
 
 
-def _check_servable(search: Search, request: Request) -> None:
+def _check_servable(search: IndexSearch, request: ServerRequest) -> None:
     headers = request.headers
     if "a-im" in headers:
         raise not_implemented("the change feed")
@@ -129,7 +129,7 @@ def _check_servable(search: Search, request: Request) -> None:
         )
 
 
-def _page_items(request: Request) -> float:
+def _page_items(request: ServerRequest) -> float:
     header = request.headers.get("x-ms-max-item-count", str(DEFAULT_PAGE_ITEMS))
     if header == "-1":
         return float("inf")
@@ -138,7 +138,7 @@ def _page_items(request: Request) -> float:
     return int(header)
 
 
-def _load(search: Search, end: float) -> list[Item]:
+def _load(search: IndexSearch, end: float) -> list[StoredItem]:
     """The items to load, stopping once they hold `end` rows."""
     if end == float("inf"):
         return list(search.items())
@@ -151,7 +151,7 @@ def _load(search: Search, end: float) -> list[Item]:
     return items
 
 
-def _row(search: Search, item: Item) -> bytes | None:
+def _row(search: IndexSearch, item: StoredItem) -> bytes | None:
     whole = search.container.render(item)
     if search.query.select is None:
         return whole
@@ -160,12 +160,12 @@ def _row(search: Search, item: Item) -> bytes | None:
     return None if value is UNDEFINED else orjson.dumps(value)
 
 
-def _aggregate(search: Search, page: Page) -> None:
+def _aggregate(search: IndexSearch, page: Page) -> None:
     query, items = search.query, list(search.items())
     if query.loads_items or search.unindexed:
         page.loaded = [len(item.body) for item in items]
 
-    def rows() -> Iterator[Scope]:
+    def rows() -> Iterator[Bindings]:
         for item in items:
             if search.passes(item, search.unindexed):
                 search.scope[query.alias] = search.fields(item) if query.loads_items else None

@@ -5,22 +5,24 @@ from operator import attrgetter
 
 import orjson
 
-from harness.local.cosmos.container import SYSTEM_FIELDS, Container
-from harness.local.cosmos.expressions import Scope
-from harness.local.cosmos.indexes import Item, Key, Ordering
+from harness.local.cosmos.container import SYSTEM_FIELDS, StoredContainer
+from harness.local.cosmos.expressions import Bindings
+from harness.local.cosmos.indexes import IndexKey, Ordering, StoredItem
 from harness.local.cosmos.protocol import Json
-from harness.local.cosmos.sql import Condition, Query
+from harness.local.cosmos.sql import SqlCondition, SqlQuery
 
 SMALL = 200  # items that are quicker to read than to index
 
 
-class Search:
-    def __init__(self, container: Container, query: Query, scope: Scope, key: Key | None) -> None:
+class IndexSearch:
+    def __init__(
+        self, container: StoredContainer, query: SqlQuery, scope: Bindings, key: IndexKey | None
+    ) -> None:
         self.container = container
         self.query = query
         self.scope = scope
-        self._indexed: list[Condition] = []
-        self.unindexed: list[Condition] = []  # to be tested on each loaded item
+        self._indexed: list[SqlCondition] = []
+        self.unindexed: list[SqlCondition] = []  # to be tested on each loaded item
         for condition in query.conditions:
             covered = all(map(container.policy.covers, condition.paths))
             (self._indexed if covered else self.unindexed).append(condition)
@@ -36,7 +38,7 @@ class Search:
         self.key = key
         self.routed = key is not None or container.key_paths[0] in fixed
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[StoredItem]:
         container, key, order = self.container, self.key, self.query.order
         in_scope = container.count(key)
         found = min(self._lookups(), key=len, default=None) if in_scope > SMALL else None
@@ -54,10 +56,10 @@ class Search:
             return iter(Ordering(order, matches))
         return (item for item in candidates if self.passes(item, self._indexed))
 
-    def passes(self, item: Item, conditions: list[Condition]) -> bool:
+    def passes(self, item: StoredItem, conditions: list[SqlCondition]) -> bool:
         return not conditions or self.query.matches(self.fields(item), self.scope, conditions)
 
-    def fields(self, item: Item) -> Json:
+    def fields(self, item: StoredItem) -> Json:
         text = self.container.render(item) if self.query.reads_system_fields else item.body
         fields: Json = orjson.loads(text)
         return fields
@@ -66,7 +68,7 @@ class Search:
         """Passing over an item of a kept ordering is far quicker than reading one, but not free."""
         return candidates > max(SMALL, in_scope / 50) and not self.query.reads_system_fields
 
-    def _lookups(self) -> Iterator[Collection[Item]]:
+    def _lookups(self) -> Iterator[Collection[StoredItem]]:
         """Collections of items, each of which includes every match."""
         for condition in self._indexed:
             for path, values in condition.equalities:

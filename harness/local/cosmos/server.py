@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from harness.local.cosmos.account import Account
-from harness.local.cosmos.control import Control
-from harness.local.cosmos.protocol import Refused, Reply, Request
+from harness.local.cosmos.control import SimulatorControl
+from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest
 
 # Well above the service's 2 MB, which is checked on the item itself: a client may escape every character.
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
@@ -18,12 +18,12 @@ class Server:
     def __init__(self, account: Account, key: bytes) -> None:
         self._account = account
         self._key = key
-        self._control = Control()
+        self._control = SimulatorControl()
 
     async def handle(self, http: web.BaseRequest) -> web.Response:
         path = [unquote(segment) for segment in http.rel_url.raw_path.split("/") if segment]
-        request = Request(http.method, path, http.headers, await _body(http))
-        reply: Reply | None
+        request = ServerRequest(http.method, path, http.headers, await _body(http))
+        reply: ServerReply | None
         if path[:1] == ["_simulator"]:
             reply = self._control.answer(request)
         else:
@@ -36,7 +36,7 @@ class Server:
         reply.headers["x-ms-request-charge"] = f"{reply.charge:.2f}"
         return web.Response(status=reply.status, body=reply.body, headers=reply.headers)
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: ServerRequest) -> ServerReply:
         try:
             self._check_signature(request)
             if len(request.body) > MAX_REQUEST_BYTES:
@@ -45,7 +45,7 @@ class Server:
         except Refused as refusal:
             return refusal.reply
 
-    def _check_signature(self, request: Request) -> None:
+    def _check_signature(self, request: ServerRequest) -> None:
         path, headers = request.path, request.headers
         # A feed is signed with its parent's link, and a single resource with its own.
         kind, link = (path[-1:], path[:-1]) if len(path) % 2 else (path[-2:-1], path)

@@ -7,32 +7,32 @@ from typing import Any
 
 import orjson
 
-from harness.forecast.request_units import Path
+from harness.backends.cosmos.request_units import JsonPath
 from harness.local.cosmos.expressions import (
     AGGREGATES,
+    Bindings,
     Expression,
-    Scope,
     column_names,
     compile_expression,
     split_path,
 )
-from harness.local.cosmos.grammar import Node, parse_query
+from harness.local.cosmos.grammar import SyntaxNode, parse_query
 from harness.local.cosmos.protocol import Json, Refused, expect, not_implemented
-from harness.local.cosmos.values import ELEMENT, Order
+from harness.local.cosmos.values import ELEMENT, SortValue
 
-Roots = dict[str, Path]  # where in the item each alias stands
+Roots = dict[str, JsonPath]  # where in the item each alias stands
 
 
 @dataclass(frozen=True)
-class Condition:
+class SqlCondition:
     """One of the parts of a filter that AND joins."""
 
     test: Expression
-    paths: list[Path]  # all that it reads
-    equalities: list[tuple[Path, list[Expression]]]  # a match holds one of these values at each path
+    paths: list[JsonPath]  # all that it reads
+    equalities: list[tuple[JsonPath, list[Expression]]]  # a match holds one of these values at each path
 
 
-class Query:
+class SqlQuery:
     def __init__(self, text: str) -> None:
         self._text = text
         tree = parse_query(text)
@@ -42,11 +42,11 @@ class Query:
         aliases = frozenset(roots)
         self.select = None if self._selection.data == "star" else compile_expression(self._selection, aliases)
         self.conditions = [
-            Condition(compile_expression(n, aliases), list(_paths(n, roots)), list(_equalities(n, roots)))
+            SqlCondition(compile_expression(n, aliases), list(_paths(n, roots)), list(_equalities(n, roots)))
             for n in _conjuncts(self._where)
         ]
         self.predicates = _predicates(self._where)
-        self.order: Order = tuple(map(self._sort, self._order.children if self._order else ()))
+        self.order: SortValue = tuple(map(self._sort, self._order.children if self._order else ()))
         self.aggregates = _aggregates(self._selection)
         self.loads_items = not self.aggregates or bool(self._selection.find("path"))
         self.reads_system_fields = any(
@@ -65,7 +65,7 @@ class Query:
         """Whether the client has to merge the partitions' answers, which the gateway will not do."""
         return bool(self.order or self.aggregates or self._top or self._window)
 
-    def bind(self, parameters: Any) -> Scope:
+    def bind(self, parameters: Any) -> Bindings:
         scope = {}
         for parameter in expect(parameters or [], list, "A query's parameters"):
             name = expect(expect(parameter, dict, "A parameter").get("name"), str, "A parameter's name")
@@ -74,12 +74,12 @@ class Query:
             raise Refused(400, f"The query has no value for {', '.join(sorted(missing))}.")
         return scope
 
-    def matches(self, fields: Json, scope: Scope, conditions: list[Condition] | None = None) -> bool:
+    def matches(self, fields: Json, scope: Bindings, conditions: list[SqlCondition] | None = None) -> bool:
         """Whether an item passes the filter, or just those conditions of it."""
         scope[self.alias] = fields
         return all(c.test(scope) is True for c in (self.conditions if conditions is None else conditions))
 
-    def window(self, scope: Scope) -> tuple[int, int | None]:
+    def window(self, scope: Bindings) -> tuple[int, int | None]:
         """How many rows to skip, and how many to return."""
         clause = self._top or self._window
         counts = [
@@ -89,7 +89,7 @@ class Query:
             raise Refused(400, "TOP, OFFSET and LIMIT take whole numbers that are not negative.")
         return counts[0] if self._window else 0, counts[-1] if counts else None
 
-    def plan(self, scope: Scope) -> Json:
+    def plan(self, scope: Bindings) -> Json:
         """What the SDK needs to run the query on each physical partition and merge the answers."""
         offset, limit = self.window(scope)
         sorts = self._order.children if self._order else []
@@ -141,10 +141,10 @@ class Query:
         )
         return "{" + ", ".join(members) + "}"
 
-    def _spelling(self, node: Node | None) -> str:
+    def _spelling(self, node: SyntaxNode | None) -> str:
         return self._text[node.meta.start_pos : node.meta.end_pos] if node else ""
 
-    def _sort(self, sort: Node) -> tuple[Path, bool]:
+    def _sort(self, sort: SyntaxNode) -> tuple[JsonPath, bool]:
         node, direction = sort.children
         alias, path = split_path(node)
         if alias != self.alias or not path:
@@ -153,80 +153,89 @@ class Query:
 
 
 @lru_cache(maxsize=2048)
-def compile_query(text: str) -> Query:
+def compile_query(text: str) -> SqlQuery:
     try:
-        return Query(text)
+        return SqlQuery(text)
     except RecursionError:
         raise Refused(400, "The query is nested too deeply.") from None
 
 
-def _conjuncts(node: Node | None) -> Iterator[Node]:
+def _conjuncts(node: SyntaxNode | None) -> Iterator[SyntaxNode]:
     match node:
-        case Node("where" | "group" | "and", children):
+        case SyntaxNode("where" | "group" | "and", children):
             for child in children:
                 yield from _conjuncts(child)
-        case Node("constant", [token]) if token.type == "TRUE":
+        case SyntaxNode("constant", [token]) if token.type == "TRUE":
             pass
-        case Node():
+        case SyntaxNode():
             yield node
 
 
-def _predicates(node: Node | None) -> int:
+def _predicates(node: SyntaxNode | None) -> int:
     match node:
-        case Node("where" | "group" | "and" | "or" | "not", children):
+        case SyntaxNode("where" | "group" | "and" | "or" | "not", children):
             return sum(map(_predicates, children))
-        case Node("in" | "not_in", [_, *choices]):
+        case SyntaxNode("in" | "not_in", [_, *choices]):
             return len(choices)
-        case Node("exists", [*_, where]):
+        case SyntaxNode("exists", [*_, where]):
             return max(1, _predicates(where))
-        case None | Node("constant", _):
+        case None | SyntaxNode("constant", _):
             return 0
     return 1
 
 
-def _aggregates(node: Node) -> list[str]:
+def _aggregates(node: SyntaxNode) -> list[str]:
     names = (call.children[0].upper() for call in node.find("call"))
     return [AGGREGATES[name] for name in names if name in AGGREGATES]
 
 
-def _only_aggregates(node: Node) -> bool:
+def _only_aggregates(node: SyntaxNode) -> bool:
     """Whether the item is read only inside aggregates, none of which holds another."""
     if node.data == "call" and node.children[0].upper() in AGGREGATES:
         return len(_aggregates(node)) == 1
-    return node.data != "path" and all(_only_aggregates(c) for c in node.children if isinstance(c, Node))
+    return node.data != "path" and all(
+        _only_aggregates(c) for c in node.children if isinstance(c, SyntaxNode)
+    )
 
 
-def _in_item(node: Node, roots: Roots) -> Path:
+def _in_item(node: SyntaxNode, roots: Roots) -> JsonPath:
     alias, path = split_path(node)
     return (*roots[alias], *(ELEMENT if isinstance(step, int) else step for step in path))
 
 
-def _paths(node: Any, roots: Roots) -> Iterator[Path]:
+def _paths(node: Any, roots: Roots) -> Iterator[JsonPath]:
     match node:
-        case Node("path", _):
+        case SyntaxNode("path", _):
             yield _in_item(node, roots)
-        case Node("call", [name, Node("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
+        case SyntaxNode("call", [name, SyntaxNode("path", _) as array, value]) if (
+            name.upper() == "ARRAY_CONTAINS"
+        ):
             yield (*_in_item(array, roots), ELEMENT)
             yield from _paths(value, roots)
-        case Node("exists", [_, alias, array, where]):
+        case SyntaxNode("exists", [_, alias, array, where]):
             element = (*_in_item(array, roots), ELEMENT)
             yield from list(_paths(where, {**roots, alias: element})) or [element]
-        case Node(_, children):
+        case SyntaxNode(_, children):
             for child in children:
                 yield from _paths(child, roots)
 
 
-def _equalities(node: Node, roots: Roots) -> Iterator[tuple[Path, list[Expression]]]:
+def _equalities(node: SyntaxNode, roots: Roots) -> Iterator[tuple[JsonPath, list[Expression]]]:
     match node:
-        case Node("exists", [_, alias, array, where]):
+        case SyntaxNode("exists", [_, alias, array, where]):
             for inner in _conjuncts(where):
                 yield from _equalities(inner, {**roots, alias: (*_in_item(array, roots), ELEMENT)})
             return
-        case Node("compare", [Node("path", _) as left, "=", right] | [right, "=", Node("path", _) as left]):
+        case SyntaxNode(
+            "compare",
+            [SyntaxNode("path", _) as left, "=", right] | [right, "=", SyntaxNode("path", _) as left],
+        ):
             path, values = _in_item(left, roots), [right]
-        case Node("in", [Node("path", _) as left, *values]):
+        case SyntaxNode("in", [SyntaxNode("path", _) as left, *values]):
             path = _in_item(left, roots)
-        case Node("call", [name, Node("path", _) as array, value]) if name.upper() == "ARRAY_CONTAINS":
+        case SyntaxNode("call", [name, SyntaxNode("path", _) as array, value]) if (
+            name.upper() == "ARRAY_CONTAINS"
+        ):
             path, values = (*_in_item(array, roots), ELEMENT), [value]
         case _:
             return

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from harness.forecast.request_units import Path
+from harness.backends.cosmos.request_units import JsonPath
 
 UNDEFINED: Any = object()
 ELEMENT = 0  # in a path: any element of an array
 
 Rank = tuple[int, Any]
-Order = tuple[tuple[Path, bool], ...]  # each path, and whether it descends
+SortValue = tuple[tuple[JsonPath, bool], ...]  # each path, and whether it descends
 _TYPE_ORDER = {object: 0, type(None): 1, bool: 2, int: 3, float: 3, str: 4, list: 5, dict: 6}
 _REVERSE_BYTES = (
     bytes(range(254, -1, -1)) + b"\0"
@@ -22,7 +22,7 @@ def rank(value: Any) -> Rank:
     return order, value if 2 <= order <= 4 else 0
 
 
-def sort_key(fields: Any, order: Order) -> list[Any]:
+def sort_key(fields: Any, order: SortValue) -> list[Any]:
     """A key that ascends in the given order, whichever way each of its paths goes."""
     key: list[Any] = []
     for path, descending in order:
@@ -61,7 +61,7 @@ def at(value: Any, path: Iterable[str | int]) -> Any:
     return value
 
 
-def all_at(value: Any, path: Path) -> Iterator[Any]:
+def all_at(value: Any, path: JsonPath) -> Iterator[Any]:
     """Like `at`, but a position stands for every element of its array."""
     if ELEMENT not in path:
         yield at(value, path)

@@ -11,13 +11,13 @@ from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
 
 from harness.run import children
-from harness.run.conductor import Conductor
+from harness.run.coordinator import Coordinator
 from harness.run.messages import Failure
 from harness.run.parent import Parent
-from harness.run.turn import Caller
+from harness.run.turn import ScheduledUser
 from harness.run.worker import Worker
 
-__all__ = ["Caller"]
+__all__ = ["ScheduledUser"]
 
 # Generating a large round holds the CPU for longer than the three seconds that Locust allows.
 locust.runners.HEARTBEAT_LIVENESS = children.SILENCE_S
@@ -35,7 +35,7 @@ def _start(environment: Environment, **_: Any) -> None:
     started_by = children.settle()
     runner = environment.runner
     if isinstance(runner, MasterRunner):
-        Conductor(runner).serve()
+        Coordinator(runner).serve()
     elif isinstance(runner, WorkerRunner) and (parent := _parent):
 
         def leave(refusal: Failure | None) -> None:

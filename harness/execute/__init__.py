@@ -1,0 +1,1 @@
+"""Runs the steps that `plan/` chose. It chooses nothing itself."""

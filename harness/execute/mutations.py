@@ -1,0 +1,128 @@
+"""Fills in a plan's writes, once its reads are done."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from harness.errors import RequestFailed
+from harness.execute.cache import PLACES, CachedRecord, RecordCache
+from harness.execute.post_image import PostImage, capped
+from harness.execute.reader import Bounds, every
+from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
+from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
+from harness.study.entities import Key, Path
+from harness.study.layouts import Collection, KeyPart
+from harness.study.shapes import Row
+
+
+class RowMoved(RequestFailed):
+    """A row is not under the key that the operation read for it: another writer has changed that value."""
+
+    def __init__(self, collection: Collection, *, wrote: bool) -> None:
+        super().__init__(
+            "conflict", f"writers raced for the key of a row in `{collection.name}`, and lost it"
+        )
+        self.wrote = wrote  # some of the operation's writes were made, so it cannot start again
+
+
+def mutations(
+    writes: tuple[WriteStep, ...], cache: RecordCache, post_image: PostImage, bounds: Bounds
+) -> Iterator[Mutation | MoveRow]:
+    removed = set()  # a cascade can reach a record by two ways
+    for write in writes:
+        collection = write.collection
+        if isinstance(write, InsertStep):
+            for record in post_image.created:
+                if record.entity is collection.entity:
+                    yield PutRow(collection, keyed(collection, post_image.row(record, collection.shape)))
+        elif isinstance(write, DeleteStep):
+            for key in _keys(write, cache, bounds):
+                if (collection, key) not in removed:
+                    removed.add((collection, key))
+                    yield RemoveRow(
+                        collection,
+                        {part.name: value for (part, _), value in zip(write.key, key, strict=True)},
+                    )
+        else:
+            yield from _updates(write, cache, post_image)
+
+
+def _keys(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[Key]:
+    for record in cache.members(delete.record_set):
+        yield from product(
+            *(
+                every(part, bounds) if part.path and not path else [_part(cache, record, part, path)]
+                for part, path in delete.key
+            )
+        )
+
+
+def _updates(update: UpdateStep, cache: RecordCache, post_image: PostImage) -> Iterator[Mutation | MoveRow]:
+    collection = update.collection
+    for record, alterations in post_image.alterations(update).items():
+        if update.method == "patch":
+            key = {part.name: _part(cache, record, part, part.path) for part in update.key}
+            yield PatchRow(collection, key, alterations)
+        elif update.method == "overwrite":
+            yield RewriteRow(
+                collection, keyed(collection, post_image.row(record, collection.shape)), {}, alterations
+            )
+        elif collection in record.rows:
+            yield from rewrite(collection, update.key, record.rows[collection], alterations)
+        else:
+            raise RowMoved(collection, wrote=False)
+
+
+def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | None) -> object:
+    value = cache.value(record, path) if path else None
+    return part.compute(value) if part.compute else value
+
+
+def keyed(collection: Collection, row: Row) -> Row:
+    """Add to a row the parts of its key that the client computes."""
+    for part in collection.partition:
+        if part.compute:
+            source = collection.shape.column(part.path) if part.path else None
+            row[part.name] = part.compute(row[source] if source else None)
+    return row
+
+
+def rewrite(
+    collection: Collection, key: tuple[KeyPart, ...], old: Row, alterations: list[Alteration]
+) -> Iterator[RewriteRow | MoveRow]:
+    new = old
+    for alteration in alterations:
+        new = _altered(new, alteration, 0)
+    old, new = keyed(collection, old), keyed(collection, new)
+    if any(old[part.name] != new[part.name] for part in key):
+        yield MoveRow(
+            collection,
+            new,
+            RemoveRow(collection, {part.name: old[part.name] for part in key}, old),
+            alterations,
+        )
+    elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
+        # A change beyond the cap of a list leaves nothing to write.
+        yield RewriteRow(collection, new, old, alterations)
+
+
+def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
+    """A copy of the row, or of the member `depth` nests down, with the alteration made."""
+    edit, keys, value = alteration
+    if depth == len(edit.nests):
+        return row | {edit.column: round(row[edit.column] + value, PLACES) if edit.kind == "add" else value}
+    nest = edit.nests[depth]
+    kind = edit.kind if depth == len(edit.nests) - 1 and not edit.column else "descend"
+    if kind == "fill":
+        return row | {nest.name: value}
+    stored = row[nest.name]
+    members = []
+    for member in (stored or []) if nest.link.many else [stored] * (stored is not None):
+        if not keys[depth].items() <= member.items():
+            members.append(member)
+        elif kind == "descend":
+            members.append(_altered(member, alteration, depth + 1))
+        elif kind == "replace":
+            members.append(value)
+    if kind == "insert":
+        members.append(value)
+    return row | {nest.name: capped(members, nest) if nest.link.many else next(iter(members), None)}

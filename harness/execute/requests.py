@@ -1,0 +1,83 @@
+"""What the executor hands to a backend: steps with their values filled in."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+from harness.plan.steps import Edit, Fetch, Query
+from harness.study.entities import Key
+from harness.study.fields import Value
+from harness.study.layouts import Collection
+from harness.study.patterns import Consistency
+from harness.study.shapes import Row
+
+
+class Read(NamedTuple):
+    query: Query
+    partition: Key | None  # None crosses partitions
+    values: tuple[Value, ...]  # one for each term
+
+
+class Alteration(NamedTuple):
+    """An edit of one row."""
+
+    edit: Edit
+    members: tuple[Row, ...]  # the key columns of the member of each nest on the way
+    value: Value  # the column's value or amount, the member's row, or all of the nest
+
+
+class PutRow(NamedTuple):
+    """Stores a whole row, whether or not it is there."""
+
+    collection: Collection
+    row: Row
+
+
+class RemoveRow(NamedTuple):
+    collection: Collection
+    row: Row  # only the key, or its start
+    old: Row | None = None  # the row as it was read, if it must not have changed since
+
+
+class PatchRow(NamedTuple):
+    collection: Collection
+    row: Row  # only the key
+    alterations: list[Alteration]
+
+
+class RewriteRow(NamedTuple):
+    """Replaces a row, under the same key."""
+
+    collection: Collection
+    row: Row
+    old: Row  # as the backend gave it; empty for an overwrite, which reads nothing
+    alterations: list[Alteration]
+
+
+class MoveRow(NamedTuple):
+    """A rewrite that changes the key. It is sent as a remove and a put."""
+
+    collection: Collection
+    row: Row
+    remove: RemoveRow
+    alterations: list[Alteration]
+
+
+Mutation = PutRow | RemoveRow | PatchRow | RewriteRow
+
+
+class Storage(Protocol):
+    @property
+    def detects_races(self) -> bool:
+        """Whether a write can be made to fail if its row has changed."""
+
+    def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
+        """Make the reads at once. Each result is the driver's own, to be decoded only if it is needed."""
+
+    def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
+        """The rows of a result. A total comes as a row of its attribute alone."""
+
+    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        """Make the batches at once, each within one partition.
+
+        Returns the mutations that were not made because another writer changed or removed a row first.
+        """

@@ -1,0 +1,221 @@
+"""The master process: takes a job through its stages, and cleans up whatever happens."""
+
+import signal
+import time
+from contextlib import closing, suppress
+from functools import partial
+from typing import NoReturn
+
+import gevent
+from locust.runners import MasterRunner
+
+from harness.check import audit, check
+from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.meter import Meter, current_meter
+from harness.run import metrics
+from harness.run.cleanup import drop_all
+from harness.run.context import RunContext
+from harness.run.control import Aborted, Control
+from harness.run.guarded import Guarded
+from harness.run.job import Job
+from harness.run.measurement import LayoutMeasurement, Measurement, PatternMeasurement, RunSettings, Stage
+from harness.run.messages import Failure, Join, LoadLayout, Reply
+from harness.run.mix import split, turn_orders
+from harness.run.pacing import WarmUp, refuse_impossible
+from harness.run.parent import Parent
+from harness.run.pool import WorkerPool
+from harness.run.recorder import Totals
+from harness.run.rounds import Rounds
+
+
+class Coordinator:
+    _context: RunContext
+    _pool: WorkerPool
+    _result: Measurement
+
+    def __init__(self, runner: MasterRunner) -> None:
+        self.live = Totals()  # all measured operations so far
+        self._runner = runner
+        self._control = Control()
+        self._parent = Parent(on_stop=self._stop)
+        self._job = Job.model_validate(self._parent.receive())
+        self._control.cap = self._job.charge_cap
+        self._last_progress: tuple[Stage, int, int] | None = None
+        self._created = False
+
+    def serve(self) -> NoReturn:
+        gevent.signal_handler(signal.SIGTERM, self._stop, "Interrupted by SIGTERM.")
+        self._parent.finish(lambda: self._conduct().model_dump(mode="json"))
+
+    def _stop(self, reason: str) -> None:
+        self._control.stop(TargetFailed(reason))
+
+    def _progress(self, stage: Stage, done: int = 0, total: int = 0) -> None:
+        if self._last_progress != (stage, done, total):
+            self._last_progress = stage, done, total
+            self._parent.send(progress=self._last_progress)
+
+    @property
+    def _loaded(self) -> dict[str, LayoutMeasurement]:
+        return {name: layout for name, layout in self._result.layouts.items() if not layout.failure}
+
+    def _conduct(self) -> Measurement:
+        job, control = self._job, self._control
+        self._progress("connect")
+        self._pool = WorkerPool(self._runner, job, control)
+        try:
+            self._prepare()
+            endpoint = metrics.serve(self._context, self.live, self._result.layouts)
+            self._go_through_stages()
+        finally:
+            self._pool.dismiss()
+        current_meter.set(Meter())
+        with closing(self._context.database):
+            self._clean_up()
+        if endpoint and not control.cause:  # An aborted run ends at once.
+            endpoint.close()
+        result = self._result
+        if isinstance(control.cause, BadInput):
+            raise BadInput("\nNot removed: ".join([str(control.cause), *result.not_removed]))
+        result.target = self._context.database.info
+        result.requests, result.charge = control.meter.requests, control.meter.charge
+        result.aborted = str(control.cause) if control.cause else None
+        result.dead_workers = self._pool.dead
+        return result
+
+    def _prepare(self) -> None:
+        """Everything that can be refused before the target is changed."""
+        job = self._job
+        self._context = context = RunContext(job)
+        if not context.plans:
+            reasons = "".join(f"\n  {name}: {reason}" for name, reason in context.skipped.items())
+            raise BadInput(f"{context.study.name} has no layout that this database can express.{reasons}")
+        if not job.load_only:
+            refuse_impossible(context)
+        self._result = Measurement(
+            target=context.database.info,
+            settings=RunSettings(
+                run=job.run,
+                seed=job.seed,
+                processes=job.workers,
+                rate=job.rate,
+                users=job.users,
+                duration_s=job.duration_s,
+            ),
+            layouts={name: LayoutMeasurement() for name in context.plans},
+            skipped=context.skipped,
+        )
+
+    def _go_through_stages(self) -> None:
+        try:
+            self._pool.gather(partial(self._progress, "connect"))
+            self._pool.ask(Join(job=self._job))
+            self._create()
+            self._load()
+            if not self._job.load_only:
+                rounds = Rounds(self._runner, self._pool, self._context, self._loaded, self.live)
+                self._check(rounds)
+                self._measure(rounds)
+                self._audit()
+        except Aborted:
+            pass
+        except Exception as error:
+            self._control.stop(Failure.of(error).error())
+
+    def _create(self) -> None:
+        for done, (name, plan) in enumerate(self._context.plans.items()):
+            self._progress("create", done, len(self._context.plans))
+            self._control.proceed()
+            self._created = True
+            current_meter.set(meter := Meter())
+            try:
+                self._context.database.create(plan, self._job.run)
+            except RequestFailed as error:
+                if error.transient:
+                    raise
+                self._result.layouts[name].failure = f"It could not be created. {error}"
+            finally:
+                self._control.meter.charge += meter.charge
+
+    def _load(self) -> None:
+        rows = {name: sum(self._context.to_load(name).values()) for name in self._loaded}
+        before, total = 0, sum(rows.values())
+        for name, layout in self._loaded.items():
+            self._load_layout(name, layout, before, total)
+            before += rows[name]
+        if not self._loaded:
+            causes = "".join(f"\n  {name}: {layout.failure}" for name, layout in self._result.layouts.items())
+            raise TargetFailed(f"No layout could be loaded.{causes}")
+        self._progress("load", total, total)
+        self._parent.send(loaded=True)
+        self._parent.receive()
+
+    def _load_layout(self, name: str, layout: LayoutMeasurement, before: int, total: int) -> None:
+        load, began = layout.load, time.perf_counter()
+
+        def note(replies: list[Reply]) -> None:
+            load.seconds = time.perf_counter() - began
+            for figure in ("rows", "cpu_s", "requests", "charge"):
+                setattr(load, figure, sum(getattr(reply, figure) for reply in replies))
+            self._progress("load", before + load.rows, total)
+
+        for reply in self._pool.ask(LoadLayout(layout=name), note):
+            if reply.failure:
+                layout.failure = f"It could not be loaded. {reply.failure.message}"
+
+    def _subject(self, layout: str) -> Guarded:
+        return Guarded(self._context.executor(layout), self._control)
+
+    def _check(self, rounds: Rounds) -> None:
+        context = self._context
+        subjects = {name: self._subject(name) for name in self._loaded}
+        current_meter.set(self._control.meter)
+        results = check(context.dataset, context.workload, subjects, partial(self._progress, "check"))
+        for name, result in results.items():
+            self._result.layouts[name].check = result
+        rounds.skip(next(iter(results.values())).rounds)
+
+    def _measure(self, rounds: Rounds) -> None:
+        context, settings = self._context, self._result.settings
+        refuse_impossible(context)  # again, since the check has used up records
+        for name, layout in self._loaded.items():
+            layout.patterns = {
+                pattern.name: PatternMeasurement(
+                    rate=pattern.rate, handwritten=pattern.name in context.handwritten.get(name, {})
+                )
+                for pattern in context.study.patterns.values()
+            }
+        self._progress("warm up")
+        warm_up = WarmUp(context, rounds, self._control)
+        pace, counts, settings.duration_s = warm_up.run()
+        orders = turn_orders(list(self._loaded), self._job.duration_s)
+        settings.rate, settings.probed = pace.rate, not (self._job.rate or self._job.users)
+        settings.planned_rounds, settings.warm_up_operations = len(orders), warm_up.made.total()
+        self._progress("measure", 0, len(orders))
+        for part, order in zip(split(counts, len(orders)), orders, strict=True):
+            rounds.measure(part, pace, order, warm_up.mix.weights(counts))
+            settings.rounds += 1
+            self._progress("measure", settings.rounds, len(orders))
+
+    def _audit(self) -> None:
+        for done, (name, layout) in enumerate(self._loaded.items()):
+            self._progress("audit", done, len(self._loaded))
+            with suppress(RequestFailed):  # A layout that cannot be scanned has an unknown drift.
+                layout.drift = audit(self._subject(name))
+
+    def _clean_up(self) -> None:
+        job, result, database = self._job, self._result, self._context.database
+        if not self._created:
+            return
+        keeps = job.keep or (job.load_only and not self._control.cause)
+        if not keeps:
+            self._progress("clean up")
+        try:
+            ours = [owned for owned in database.owned() if owned.run == job.run]
+        except HarnessError as error:
+            result.not_removed = [f"all that run {job.run} created: {error}"]
+            return
+        if keeps:
+            result.kept = ours
+        else:
+            result.not_removed = drop_all(database, ours)

@@ -1,0 +1,165 @@
+"""Resolves the keys of a collection, and completes them so that no row overwrites another."""
+
+import re
+from dataclasses import replace
+
+from harness.study.entities import Entity, Link, Path
+from harness.study.layouts import Bucket, Collection, KeyPart, Label, Shard
+from harness.study.parsing import amounts, forms
+from harness.study.parsing.document import Pairs, Word, YamlNode
+from harness.study.parsing.faults import Fault, Placed, listed
+from harness.study.parsing.fields import MEASURABLE
+from harness.study.parsing.forms import Entry
+from harness.study.parsing.scope import own, single
+from harness.study.parsing.selections import sorts
+from harness.study.parsing.shapes import ShapeDraft
+from harness.study.parsing.specs import ComputedSpec
+from harness.study.shapes import Shape
+
+Parts = tuple[KeyPart, ...]
+# Each kind of computed part, with the keys that belong to the other kinds.
+_COMPUTED = {"bucket": ["shards"], "hash": ["every"], "constant": ["every", "shards"]}
+_MOST_WAYS = 64
+
+
+def part(path: Path, descending: bool = False) -> KeyPart:
+    """A part with no name as yet: `named` gives it one once the columns have theirs."""
+    return KeyPart("", path, descending=descending)
+
+
+def plain(parts: Parts) -> list[Path]:
+    return [part.path for part in parts if part.path and not part.compute]
+
+
+def partition(draft: ShapeDraft, nodes: list[YamlNode]) -> Parts:
+    def resolve(node: YamlNode) -> list[KeyPart]:
+        if isinstance(node, Pairs) and len(node) == 1:
+            ((name, inner),) = node.items()
+            if isinstance(inner, Pairs):
+                computed = _computed(draft, ComputedSpec.parse(inner, draft.scope))
+                return [replace(computed, name=draft.reserve(name))]
+        if isinstance(node, Pairs) and (len(node) > 1 or node.keys() & _COMPUTED):
+            return [_computed(draft, ComputedSpec.parse(node, draft.scope))]
+        return [part for entry in forms.entries(node) for part in _listed(draft, entry, "partition")]
+
+    return tuple(part for parts in draft.scope.each(nodes, resolve) for part in parts)
+
+
+def order(draft: ShapeDraft, entries: list[Entry]) -> Parts:
+    found = draft.scope.each(entries, lambda entry: _listed(draft, entry, "order"))
+    return tuple(part for parts in found for part in parts)
+
+
+def _listed(draft: ShapeDraft, entry: Entry, use: str) -> list[KeyPart]:
+    name, value = entry
+    word = name if value is None else amounts.word(value, "a path")
+    if use == "order":
+        parts = [part(sort.path, sort.descending) for sort in sorts(draft.scope, draft.entity, word)]
+    else:
+        parts = [part(path) for path in draft.scope.keys(draft.entity, word, use)]
+    draft.add(plain(tuple(parts)))
+    if value is not None:
+        draft.name(single(plain(tuple(parts)), word), name)
+    return parts
+
+
+def _computed(draft: ShapeDraft, spec: ComputedSpec) -> KeyPart:
+    kind = spec.kind(_COMPUTED)
+    spec.refuse(_COMPUTED[kind], f"`{kind}`")
+    word: Word = getattr(spec, kind)
+    if kind == "constant":
+        return KeyPart("", None, Label(str(forms.name(word))))
+    path = single(draft.scope.keys(draft.entity, word, "partition"), word)
+    draft.add([path])
+    if kind == "hash":
+        return KeyPart("", path, Shard(spec.need(spec.shards, "`hash`", "shards: 8")))
+    return KeyPart("", path, _bucket(path, word, spec.need(spec.every, "`bucket`", "every: 10d")))
+
+
+def _bucket(path: Path, word: Word, every: Word) -> Bucket:
+    type = path.field.type
+    if type.name not in MEASURABLE:
+        raise Fault(word, f"`{word}` is of type {type.name}, which has no buckets. Use `hash` for it.")
+    if type.name not in ("date", "timestamp"):
+        bucket = Bucket(amounts.distance(every, type), "numbers")
+    elif months := re.fullmatch(r"(\d+) ?mo", every):
+        bucket = Bucket(amounts.whole(every.part(months[1])), "months")
+    else:
+        bucket = Bucket(
+            amounts.distance(every, type) * (amounts.DAY if type.name == "date" else 1), "seconds"
+        )
+    if bucket.width <= 0:
+        raise Fault(every, "a bucket has no width. Give `every` more than 0.")
+    return bucket
+
+
+def check_repeats(parts: Parts, at: Placed) -> None:
+    seen = [(part.path, part.compute) for part in parts]
+    for path, _ in (key for index, key in enumerate(seen) if key in seen[:index]):
+        raise Fault(at, f"`{path or 'constant'}` is in the key twice. Keep it in `partition` or in `order`.")
+
+
+def identifier(entity: Entity, partition: Parts, clustering: Parts) -> Parts | None:
+    """The fewest clustering parts that identify a row in its partition, or None if all of them do not."""
+    held = {*plain(partition), *plain(clustering)}
+    covered = [paths for unique in entity.unique if (paths := set(own(entity, unique))) <= held]
+    options = [
+        tuple(part for part in clustering if part.path in paths and not part.compute) for paths in covered
+    ]
+    return min(options, key=len, default=None)
+
+
+def missing(entity: Entity, partition: Parts, order: Parts) -> Parts:
+    """What must be appended to the order for it to identify a row."""
+    if identifier(entity, partition, order) is not None:
+        return ()
+    return tuple(part(path) for path in own(entity, entity.identity) if path not in plain(partition + order))
+
+
+def named(parts: Parts, shape: Shape) -> Parts:
+    taken = {name.casefold() for name in [*shape.columns, *shape.nests, *(part.name for part in parts)]}
+    result = []
+    for part in parts:
+        name = part.name or (part.path and shape.column(part.path)) or "label"
+        if part.compute and not part.name:
+            stem = name = name + {Bucket: "_bucket", Shard: "_shard", Label: ""}[type(part.compute)]
+            number = 1
+            while name.casefold() in taken:
+                number += 1
+                name = f"{stem}_{number}"
+            taken.add(name.casefold())
+        result.append(replace(part, name=name))
+    return tuple(result)
+
+
+def beside(host: Collection, guest: Entity, given: Parts | None, at: Placed) -> Parts:
+    """A guest's partition key: the identity of its ancestor, in the order that the host has it."""
+    identity = own(host.entity, host.entity.identity)
+    if set(plain(host.partition)) != set(identity) or len(host.partition) != len(identity):
+        raise Fault(at, f"`{host}` cannot be shared. Partition it by exactly {listed(identity)}.")
+    options = [
+        tuple(part(Path.of(guest, way, path.attribute)) for path in plain(host.partition))
+        for way in _ways(guest, host.entity, {})
+        if way
+    ]
+    if not options:
+        raise Fault(at, f"{guest} does not descend from {host.entity}. Put it `in` an ancestor's collection.")
+    matching = [option for option in options if given is None or set(option) == set(given)]
+    if len(matching) != 1:
+        keys = " or ".join(f"[{', '.join(map(str, plain(option)))}]" for option in options)
+        raise Fault(
+            at, f"to be in `{host}`, a row needs the key of its {host.entity}. Partition it by {keys}."
+        )
+    return matching[0]
+
+
+def _ways(
+    entity: Entity, ancestor: Entity, known: dict[Entity, list[tuple[Link, ...]]]
+) -> list[tuple[Link, ...]]:
+    if entity is ancestor:
+        return [()]
+    if entity not in known:
+        refs = [ref for ref in entity.refs.values() if ref.target is not entity]
+        ways = [(ref, *way) for ref in refs for way in _ways(ref.target, ancestor, known)]
+        known[entity] = sorted(ways, key=len)[:_MOST_WAYS]
+    return known[entity]

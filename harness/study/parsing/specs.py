@@ -1,0 +1,227 @@
+"""The keys that each part of a study takes. Their descriptions are what an editor shows."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from harness.study.entities import Skew
+from harness.study.parsing import amounts
+from harness.study.parsing.document import Pairs, YamlNode
+from harness.study.parsing.forms import (
+    AMOUNT,
+    NULL,
+    WORD,
+    Amount,
+    Count,
+    Entry,
+    Flag,
+    Form,
+    Name,
+    Number,
+    Positive,
+    Range,
+    Renamed,
+    Scalar,
+    Spec,
+    Words,
+    any_of,
+    choice,
+    defined,
+    entries,
+    items,
+    later,
+    list_of,
+    map_of,
+    pairs,
+    parts,
+)
+from harness.study.patterns import Consistency
+
+Tail = Literal["uniform", "zipf"]
+UpkeepKey = Literal["inline", "deferred"]
+WriteKeys = Literal["patch", "replace"]
+
+Pick = Annotated[Skew, choice(Skew)]
+Inner = Annotated[YamlNode, later(defined("field"))]
+SeveralKeys = Annotated[list[YamlNode], Form(items, {"type": "array"})]
+Where = Annotated[Pairs, Form(pairs, map_of(WORD))]
+With = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, map_of(any_of(defined("nest"), NULL)))))]
+Set = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, {"type": "object"})))]
+Thresholds = Annotated[YamlNode, later(defined("thresholds"))]
+
+
+def key(description: str, default: object = None) -> Any:
+    return Field(default, description=description)
+
+
+def required(description: str) -> Any:
+    return Field(description=description)
+
+
+def _synonyms(**words: str) -> dict[str, str]:
+    return {other: name.rstrip("_") for name, others in words.items() for other in others.split()}
+
+
+class StudySpec(Spec):
+    noun = "a study"
+    question: Scalar | None = key("the decision that the study is to settle")
+    locale: Scalar | None = key("Faker's locale; en_US by default")
+    entities: Annotated[Pairs, parts("entity")] = required("the kinds of record, by name")
+    patterns: Annotated[Pairs, parts("pattern")] = required("what the application does, by name")
+    layouts: Annotated[Pairs, Form(pairs, map_of(map_of(defined("collection"))))] | None = key(
+        "the candidates by name, each a mapping of names to collections"
+    )
+    thresholds: Annotated[YamlNode, later(defined("mix_thresholds"))] | None = key(
+        "what the mix must stay under"
+    )
+
+
+class ThresholdsSpec(Spec):
+    noun = "`thresholds`"
+    p99_ms: Number | None = key("99th percentile of latency, in milliseconds")
+    charge: Number | None = key("charge for one operation")
+    error_rate: Number | None = key("share of operations that fail, from 0 to 1")
+
+
+class MixThresholdsSpec(ThresholdsSpec):
+    monthly_cost: Number | None = key("cost a month in production")
+
+
+class EntitySpec(Spec):
+    noun = "an entity"
+    example = "{count: 100, fields: {title: word}}"
+    synonyms = _synonyms(fields="attributes columns properties", refs="references relations belongs_to")
+    count: Count | None = key("records in a run")
+    production: Count | None = key("records in production")
+    growth: Number = key("new records a day in production; for each parent if `each` gives the size", 0.0)
+    key_: Words | None = key("the identity: fields and refs; a UUID `id` by default")
+    unique: Annotated[list[YamlNode], Form(items, list_of(list_of(WORD)))] | None = key(
+        "more sets of fields and refs that identify a record"
+    )
+    refs: Annotated[Pairs, Form(pairs, map_of(any_of(defined("ref"), NULL)))] | None = key(
+        "many-to-one references, by name"
+    )
+    fields: Annotated[Pairs, parts("field")] | None = key("fields, by name")
+
+
+class RefSpec(Spec):
+    noun = "a ref"
+    example = "{to: customer, each: 1..4}, or {} for the defaults"
+    to: Scalar | None = key("the parent entity; the ref's name by default")
+    as_: Name | None = key("the name of the way back, from the parent")
+    each: Annotated[YamlNode, later(any_of(AMOUNT, defined("each")))] | None = key(
+        "children of one parent: 1, 0..1, or a number or range for a list"
+    )
+    pick: Pick = key("how a ref without `each` chooses its parent", "uniform")
+
+
+class EachSpec(Spec):
+    noun = "`each`"
+    run: Range = required("children of one parent in a run, such as 1..4")
+    production: Range | None = key("children of one parent in production")
+    skew: Annotated[Tail, choice(Tail)] = key("zipf gives most parents few, and a few many", "uniform")
+
+
+class FieldSpec(Spec):
+    noun = "a field"
+    example = "`city`, {text: 20..200}, {between: 1..9} or {one_of: [new, paid]}"
+    synonyms = _synonyms(between="min max range", one_of="enum choices values", optional="nullable")
+    faker: Scalar | None = key("a Faker provider; other keys are its arguments")
+    args: Annotated[YamlNode, later({"type": ["array", "object"]})] | None = key(
+        "the provider's positional arguments, or a mapping of those with reserved names"
+    )
+    between: Range | None = key("a range of integers, decimals, dates or timestamps")
+    sequence: Amount | None = key("the first value of a series that counts up within each parent")
+    every: Amount | None = key("the step of a sequence")
+    after: Scalar | None = key("an earlier field that this one follows")
+    by: Range | None = key("how far after it, such as 1d..7d")
+    text: Range | None = key("text of this size, such as 2KB or 100..500")
+    one_of: SeveralKeys | None = key("values to choose from; repeat one to make it more likely")
+    struct: Annotated[Pairs, parts("field")] | None = key("the members of a struct")
+    list_: Inner | None = key("the items of a list")
+    set_: Inner | None = key("the items of a set")
+    map_: Inner | None = key("the values of a map")
+    keys: Words | None = key("the keys of a map")
+    size: Range | None = key("how many items, such as 1..3")
+    snapshot: Scalar | None = key("a parent's field, as it was when the record was created")
+    count: Scalar | None = key("the number of these children")
+    sum: Scalar | None = key("the sum of a field of the children, such as lines.amount")
+    type: Name | None = key("the type, where it is not the inferred one; for a struct, its name")
+    unique: Flag = key("no two records have the same value", False)
+    optional: Annotated[float, Form(amounts.share, {"type": ["boolean", "number"]})] = key(
+        "the share of records without it; true is one half", 0.0
+    )
+    distinct: Count | None = key("how many different values there are")
+
+
+class NestSpec(Spec):
+    noun = "an item of `with`"
+    fields: Renamed | None = key('"*", paths and {name: path}; "*" by default')
+    with_: With | None = key("related records")
+    where: Where | None = key("paths, each with a constant or a range whose end is left out")
+    order: Words | None = key("paths; a leading - descends")
+    limit: Count | None = key("how many, from the start of the order")
+
+
+class PatternSpec(NestSpec):
+    noun = "a pattern"
+    example = "{rate: 100, read: customer}"
+    synonyms = _synonyms(
+        read="get select query find", create="insert put add", rate="weight", order="sort order_by"
+    )
+    rate: Positive = required("operations a second in production")
+    read: Scalar | None = key("the entity that it reads")
+    create: Scalar | None = key("the entity that it creates")
+    update: Scalar | None = key("the entity that it updates")
+    delete: Scalar | None = key("the entity that it deletes, with its descendants")
+    by: Words | None = key("paths whose values the caller holds; the identity by default")
+    range: Where | None = key("a path with the width of a range, such as {date: 1d..14d}")
+    set_: Set | None = key("what changes: a path, {path: constant} or {path: {add: 1}}")
+    then: Annotated[list[YamlNode], Form(items, list_of(defined("then")))] | None = key("more writes")
+    pick: Pick = key("which records the traffic hits", "uniform")
+    consistency: Annotated[Consistency, choice(Consistency)] = key("the consistency level", "session")
+    thresholds: Thresholds | None = key("what this pattern must stay under")
+
+
+class ThenSpec(Spec):
+    noun = "an item of `then`"
+    example = "{update: product, set: [stock]}"
+    update: Scalar | None = key("the path to the records that it updates")
+    delete: Scalar | None = key("the path to the records that it deletes")
+    where: Where | None = key("conditions on those records; $name is a value of the pattern's record")
+    set_: Set | None = key("what changes: a path, {path: constant} or {path: {add: 1}}")
+
+
+_PART = any_of(WORD, defined("computed"))
+
+
+class CollectionSpec(Spec):
+    noun = "a collection"
+    example = "{of: order, partition: customer}"
+    synonyms = _synonyms(of="entity", order="sort sort_key clustering order_by", with_="embed include nest")
+    of: Scalar = required("the entity that it stores one row for")
+    partition: Annotated[list[YamlNode], Form(items, list_of(any_of(_PART, map_of(_PART))))] | None = key(
+        "paths and computed parts, each alone or as {name: part}; the identity by default"
+    )
+    order: Renamed | None = key("paths and {name: path}; a leading - descends")
+    fields: Renamed | None = key('"*", paths and {name: path}; "*" by default')
+    with_: With | None = key("records nested in the row")
+    in_: Scalar | None = key("the collection whose partitions it shares")
+    from_: Scalar | None = key("the collection that it is a materialized view of")
+    index: Words | None = key("paths and nests to index")
+    group: Name | None = key("the database or keyspace")
+    upkeep: Annotated[UpkeepKey, choice(UpkeepKey)] = key("deferred writes it after the answer", "inline")
+    write: Annotated[WriteKeys, choice(WriteKeys)] = key("how an update is sent", "patch")
+    scan: Flag = key("lets Cassandra scan the table", False)
+    ttl: Amount | None = key("time to live, such as 30d")
+    serves: Words | None = key("reads that must take their records from here")
+
+
+class ComputedSpec(Spec):
+    noun = "a computed part of a key"
+    example = "{bucket: sent, every: 10d}"
+    bucket: Scalar | None = key("a date, timestamp or number to cut into stretches")
+    every: Amount | None = key("the width of a bucket, such as 10d, 1mo or 1000")
+    hash: Scalar | None = key("a path whose value picks a shard")
+    shards: Count | None = key("how many shards")
+    constant: Scalar | None = key("the same text in every row")
