@@ -12,14 +12,14 @@ from itertools import chain
 
 from benchmarks import footprint, generating, latte, load, verdicts, wide
 from benchmarks.tools import Line
-from harness.cli.targets import started
+from harness.api import serve
 
 SPEED = ["cosmos", "cassandra", "generating", "memory", "start-up"]
 
 
 def main(names: list[str]) -> int:
     with ExitStack() as servers:
-        url = cache(lambda kind: servers.enter_context(started(kind)).url)
+        url = cache(lambda kind: servers.enter_context(serve(kind)))
         parts: dict[str, Callable[[], Iterator[Line]]] = {
             "cosmos": lambda: load.cosmos(url("cosmos")),
             "cassandra": lambda: load.cassandra(url("cassandra")),

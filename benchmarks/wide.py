@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.tools import HERE, Line, Run, compare, seconds_of
-from harness.backends import kind_of
+from harness.backends.registry import backend_for
 from harness.study import bundled_studies, find_study, load_study
 
 SHORT = ("--duration", 1, "--rate", 100)
@@ -14,7 +14,7 @@ def _data_s(run: Run) -> float:
 
 
 def lines(url: str) -> Iterator[Line]:
-    kind = kind_of(url)
+    kind = backend_for(url).name
     for study in bundled_studies():
         options = ("--layouts", next(iter(load_study(find_study(study)).layouts)), *SHORT)
         small, large = (

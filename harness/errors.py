@@ -19,6 +19,12 @@ class TargetFailed(HarnessError):
     """The target could not be started or reached, or the run was aborted."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or another signal ended the call, which has cleaned up and saved what it had measured."""
+
+    exit_code = 3
+
+
 # Few and fixed, because they become metric labels.
 ErrorKind = Literal[
     "throttled",

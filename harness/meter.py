@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from harness.budget import Budget
+
 
 @dataclass(slots=True)
 class Meter:
@@ -16,6 +18,12 @@ class Meter:
     conflicts: int = 0  # writes that lost a race and were made again
     conflict_charge: float = 0.0  # the part of `charge` that those races cost
     partitions: list[tuple[str, Hashable]] = field(default_factory=list)  # (table, key) of each request
+    budget: Budget | None = None  # if there is a cap, a client reserves from this before each request
+
+    def pay(self, charge: float) -> None:
+        self.charge += charge
+        if self.budget:
+            self.budget.spend(charge)
 
 
 # A client adds to the meter of the greenlet that calls it. Work outside any operation goes to the default.

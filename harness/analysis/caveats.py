@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from harness.analysis.design import Design
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import FEWEST_ROUNDS
 from harness.analysis.wording import brief, counted, listed, percent
@@ -53,14 +54,37 @@ class Caveat(BaseModel):
 def caveats(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> list[Caveat]:
     """The gravest first."""
     found = [*_of_the_generator(layouts), *_of_the_run(measurement, layouts)]
-    shared: dict[tuple[CaveatKind, str], list[str]] = {}
+    doubts = {}
     for name, layout in layouts.items():
-        for doubt in (*_of_the_load(layout), *_of_the_design(layout, measurement)):
+        target = measurement.target
+        doubts[name] = [
+            *_of_the_load(layout),
+            *_of_the_projection(layout, target),
+            *_of_the_design(layout.design, target.product),
+        ]
+    return _gravest_first([*found, *_merged(doubts)])
+
+
+def design_caveats(designs: Mapping[str, Design], product: str) -> list[Caveat]:
+    """Those that need no run."""
+    return _gravest_first(
+        _merged({name: list(_of_the_design(each, product)) for name, each in designs.items()})
+    )
+
+
+def _merged(doubts: Mapping[str, list[tuple[CaveatKind, str]]]) -> list[Caveat]:
+    """One caveat for all the layouts that share a doubt."""
+    shared: dict[tuple[CaveatKind, str], list[str]] = {}
+    for name, its_doubts in doubts.items():
+        for doubt in its_doubts:
             shared.setdefault(doubt, []).append(name)
-    found += [
+    return [
         Caveat(kind=kind, message=f"{listed(names)}: {message}", layouts=names)
         for (kind, message), names in shared.items()
     ]
+
+
+def _gravest_first(found: list[Caveat]) -> list[Caveat]:
     order = get_args(CaveatKind)
     return sorted(found, key=lambda caveat: order.index(caveat.kind))
 
@@ -80,8 +104,11 @@ def _of_the_generator(layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
     if late := {name: layout for name, layout in layouts.items() if fell_behind(layout)}:
         lag = max(layout.lag_ms.p90 or 0 for layout in late.values())
         dropped = sum(layout.mix.never_started for layout in late.values() if layout.mix)
-        signs = [f"a tenth of operations started {brief(lag)} ms late or more"] * (lag > MOST_LAG_MS)
-        signs += [f"{counted(dropped, 'operation')} never started"] * bool(dropped)
+        signs = []
+        if lag > MOST_LAG_MS:
+            signs.append(f"a tenth of operations started {brief(lag)} ms late or more")
+        if dropped:
+            signs.append(f"{counted(dropped, 'operation')} never started")
         yield Caveat(
             kind="behind_schedule",
             message=f"The run fell behind its schedule under {listed(late)}: {listed(signs)}. Lower --rate.",
@@ -95,7 +122,9 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
         message = f"Only {counted(rounds, 'round')} were measured, and an interval needs {FEWEST_ROUNDS}."
         yield Caveat(kind="few_rounds", message=message)
     if rounds and not target.real_latency:
-        message = f"Latency on the {target.product} shows round trips, and says nothing about Azure."
+        message = (
+            f"Latency on the {target.product} shows round trips, and says nothing about the real service."
+        )
         yield Caveat(kind="meaningless_latency", message=message)
     if rounds and target.charge == "unknown":
         message = "The target reports a flat charge or none, so the run's charge is unknown."
@@ -119,8 +148,9 @@ def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) ->
         forecast = layout.design.forecast
         if rows := sum(table.rows for table in forecast.tables.values()):
             loaded += layout.load.rows * forecast.storage_bytes / rows
-    places = ["in memory"] * (loaded < _SURELY_IN_MEMORY)
-    places += ["on one node"] * (measurement.target.nodes == 1)
+    places = ["in memory"] if loaded < _SURELY_IN_MEMORY else []
+    if measurement.target.nodes == 1:
+        places.append("on one node")
     return f"The data fitted {listed(places)}, so production will be slower." if places else ""
 
 
@@ -146,8 +176,7 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
         yield "empty_reads", f"most reads of {listed(empty)} found nothing, and a miss is cheap."
 
 
-def _of_the_design(layout: LayoutResult, measurement: Measurement) -> Iterator[tuple[CaveatKind, str]]:
-    design, target = layout.design, measurement.target
+def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:
     off = [
         name
         for name, p in layout.patterns.items()
@@ -158,13 +187,17 @@ def _of_the_design(layout: LayoutResult, measurement: Measurement) -> Iterator[t
     if off and target.charge == "measured":
         yield "model_differs", f"the model misses the charge of {listed(off)} by over {_MODEL_ERROR:.0%}."
     yield from (("far_projection", message) for message in _far_from_production(layout, target))
+
+
+def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, str]]:
     if by_hand := [name for name, pattern in design.patterns.items() if pattern.handwritten]:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
     if crossing := [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]:
-        yield "cross_partition", f"{listed(crossing)} cross{'es' * (len(crossing) == 1)} partitions."
-    broken = design.forecast.broken(target.product)
+        verb = "crosses" if len(crossing) == 1 else "cross"
+        yield "cross_partition", f"{listed(crossing)} {verb} partitions."
+    broken = design.forecast.broken(product)
     for breach in design.forecast.breaches:
-        if breach not in broken and breach.only_on in (None, target.product):
+        if breach not in broken and breach.only_on in (None, product):
             yield "limit", breach.message
 
 

@@ -5,19 +5,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harness.backends import schema_for
-from harness.backends.base import Schema
+from harness.backends.base import Backend, Schema
 from harness.backends.columns import DiagramColumn
 from harness.data import Dataset
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast
-from harness.plan.describe import is_atomic, requests
+from harness.plan.atomicity import is_atomic
+from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
 from harness.study.layouts import Bucket, KeyPart, Label, Shard
 from harness.study.patterns import Pattern
-from harness.target import Kind
 
 _SAMPLE_ITEMS = 2  # of each list
 _SAMPLE_CHARACTERS = 48
@@ -55,7 +54,7 @@ class PatternDesign(BaseModel):
 
 class Design(BaseModel):
     layout: str
-    database: Kind
+    database: str
     ddl: str
     collections: dict[str, CollectionDesign]
     patterns: dict[str, PatternDesign]
@@ -70,8 +69,8 @@ class Design(BaseModel):
         return tables
 
 
-def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
-    schema, dataset = schema_for(kind, plan), _dataset(plan.study)
+def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
+    schema, dataset = backend.schema(plan), _dataset(plan.study)
     collections = {}
     for name, collection in plan.collections.items():
         rows = dataset.rows(collection, 0, 1)
@@ -88,19 +87,19 @@ def design_of(plan: LayoutPlan, kind: Kind, prices: Prices) -> Design:
             columns=schema.diagram(collection),
             sample=_shortened(schema.sample(collection, rows[0])) if rows else None,
         )
-    foreseen = forecast(plan, kind, prices)
-    split = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
+    foreseen = forecast(plan, backend.cost_model(plan), prices)
+    overflowing = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
     return Design(
         layout=plan.layout.name,
-        database=kind,
+        database=backend.name,
         ddl=schema.ddl(),
         collections=collections,
         patterns={
-            name: _pattern(pattern, plan, schema, name in split)
+            name: _pattern(pattern, plan, schema, name in overflowing)
             for name, pattern in plan.study.patterns.items()
         },
         forecast=foreseen,
-        prices=prices,
+        prices=prices.stated(backend.tariff.price_list),
     )
 
 
@@ -110,21 +109,22 @@ def _dataset(study: Study) -> Dataset:
     return Dataset(study, 0)
 
 
-def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, split: bool) -> PatternDesign:
-    """`split` says that its writes to one partition can be too many for one batch."""
-    if not (plan := layout.plans.get(pattern.name)):
+def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bool) -> PatternDesign:
+    """`overflows` says that its writes to one partition can be too many for one batch."""
+    plan = layout.plans.get(pattern.name)
+    if not plan:
         return PatternDesign(kind=pattern.kind, rate=pattern.rate, handwritten=True)
     tables = [query.table for query in plan.queries] + [table_of(write.collection) for write in plan.writes]
     return PatternDesign(
         kind=pattern.kind,
         rate=pattern.rate,
         requests=[
-            RequestDesign(stage=r.stage, text=r.text, notes=["deferred"] * r.deferred + list(r.notes))
-            for r in requests(plan, schema.describe)
+            RequestDesign(stage=r.stage, text=r.text, notes=list(r.notes))
+            for r in requests(plan, layout, schema.describe, overflows)
         ],
         tables=list(dict.fromkeys(tables)),
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
-        atomic=is_atomic(plan) and not split if plan.writes else None,
+        atomic=is_atomic(plan, layout) and not overflows if plan.writes else None,
     )
 
 
@@ -136,15 +136,15 @@ def _key_part(part: KeyPart) -> str:
             return f"{part.path} in {count} shards"
         case Bucket():
             return f"bucket of {part.path}"
-    return f"{part.path}{' descending' * part.descending}"
+    return f"{part.path} descending" if part.descending else str(part.path)
 
 
 def _shortened(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _shortened(each) for name, each in value.items()}
     if isinstance(value, list):
-        more = len(value) - _SAMPLE_ITEMS
-        return [_shortened(each) for each in value[:_SAMPLE_ITEMS]] + [f"... {more:,} more"] * (more > 0)
+        shown, more = [_shortened(each) for each in value[:_SAMPLE_ITEMS]], len(value) - _SAMPLE_ITEMS
+        return [*shown, f"... {more:,} more"] if more > 0 else shown
     if isinstance(value, str) and len(value) > _SAMPLE_CHARACTERS:
         return value[: _SAMPLE_CHARACTERS - 3] + "..."
     return value

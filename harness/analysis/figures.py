@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from harness.analysis.design import Design
+from harness.backends.registry import backend_named
 from harness.check import CheckResult
 from harness.errors import ErrorKind
 from harness.forecast.model import Forecast
@@ -35,11 +36,19 @@ class Percentiles(BaseModel):
         return cls(**percentiles, mean=_ms(times.mean_us), max=_ms(times.max_us))
 
 
-class Figures(BaseModel):
-    """Counts are the run's own. In the mix, every mean, share and percentile is weighted by `rate`."""
+class Projections(BaseModel):
+    """What is known of a pattern, or of the mix, with no run. In the mix, each is weighted by `rate`."""
 
     rate: float  # in production
     handwritten: bool = False  # for the mix: any of its patterns
+    modelled_charge_per_op: float | None  # from the study alone, at the run's size
+    projected_charge_per_op: float | None  # at production size
+    projected_requests_per_op: float | None = None
+
+
+class Figures(Projections):
+    """Counts are the run's own. In the mix, every mean, share and percentile is weighted by `rate`."""
+
     operations: int
     errors: int
     never_started: int
@@ -54,8 +63,6 @@ class Figures(BaseModel):
     rows_per_op: float | None
     bytes_per_op: float | None
     charge_per_op: float | None  # in the run, and measured or modelled as the target says
-    modelled_charge_per_op: float | None  # from the study alone, at the run's size
-    projected_charge_per_op: float | None  # at production size
     typical_ms: float | None  # each pattern's median service time: what a verdict on latency compares
     latency_ms: Percentiles  # of successes, from the scheduled start
     service_ms: Percentiles  # of successes, from the real start
@@ -80,12 +87,11 @@ class LayoutResult(BaseModel):
 def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInfo) -> LayoutResult:
     patterns = measured.patterns if any(p.rounds for p in measured.patterns.values()) else {}
     reads = {name for name, pattern in design.patterns.items() if pattern.kind == "read"}
-    # A run's few records are fought over far more than production's, so what races cost is not projected.
-    charges = {
-        name: (p.charge - p.conflict_charge) / p.operations for name, p in patterns.items() if p.operations
-    }
+    clean = {name: pattern.clean_charge_per_op for name, pattern in patterns.items()}
+    charges = {name: charge for name, charge in clean.items() if charge is not None}
+    tariff = backend_named(design.database).tariff
     model = design.forecast
-    forecast = with_measured(model, charges, target, design.prices) if charges else model
+    forecast = with_measured(model, charges, target, tariff, design.prices) if charges else model
 
     def figures(some: Mapping[str, PatternMeasurement]) -> Figures:
         return _figures(some, reads, model, forecast, target)
@@ -130,7 +136,8 @@ def _figures(
         return mean(lambda _, p: _share(getattr(p, name), p.operations))
 
     def modelled(name: str, _: PatternMeasurement) -> float | None:
-        return cost.charge if (cost := model.patterns[name].run) and model.unit == target.unit else None
+        cost = model.patterns[name].run
+        return cost.charge if cost and model.unit == target.unit else None
 
     # The client counts units even for a layout that the billed service cannot hold, where they mean nothing.
     charged = target.charge == "measured" or (target.charge == "modelled" and not forecast.unknown)
@@ -153,6 +160,7 @@ def _figures(
         charge_per_op=per_op("charge") if charged else None,
         modelled_charge_per_op=mean(modelled) if charged else None,
         projected_charge_per_op=mean(lambda name, _: forecast.patterns[name].charge) if charged else None,
+        projected_requests_per_op=mean(lambda name, _: forecast.patterns[name].requests),
         typical_ms=mean(lambda _, p: _ms(p.succeeded.service.quantile(0.5))),
         latency_ms=Percentiles.of(_mixed(patterns, "latency")),
         service_ms=Percentiles.of(_mixed(patterns, "service")),

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 import orjson
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, PrivateAttr, ValidationError, model_validator
 
 from harness.analysis.caveats import Caveat, caveats
 from harness.analysis.design import Design
@@ -20,9 +20,10 @@ from harness.analysis.figures import LayoutResult, layout_result
 from harness.analysis.thresholds import Threshold, thresholds
 from harness.analysis.verdict import Verdict, judge
 from harness.errors import BadInput
+from harness.files import write_whole
 from harness.run.job import Job
 from harness.run.measurement import Measurement, RunSettings
-from harness.study import StudySource, load_study
+from harness.study import Study, StudySource
 from harness.target import TargetInfo
 
 FORMAT = 1
@@ -57,12 +58,26 @@ class Result(BaseModel):
     skipped: dict[str, str]  # layouts that the database cannot express, and why
     layouts: dict[str, LayoutResult]
 
+    _folder: Path | None = PrivateAttr(None)
+
+    @property
+    def folder(self) -> Path | None:
+        """Where it is saved, with its `report.html`."""
+        return self._folder
+
     @property
     def exit_code(self) -> int:
+        """The command's: 0 if all is well, 1 if the study fails as a test, and 3 if the run did."""
         if self.aborted:
             return 3
         wrong = any(layout.check and layout.check.mismatches for layout in self.layouts.values())
-        if wrong or any(threshold.status == "missed" for threshold in self.thresholds):
+        # A layout that the target could not store has its thresholds unjudged, and its own exit code.
+        unmet = any(
+            each.status == "missed" or (each.status != "met" and each.layout not in self.verdict.failed)
+            for each in self.thresholds
+        )
+        none_fit = self.verdict.disqualified.keys() == self.layouts.keys()
+        if wrong or unmet or none_fit:
             return 1
         return 3 if self.verdict.failed or self.left_behind else 0
 
@@ -96,9 +111,11 @@ class Result(BaseModel):
         return self
 
 
-def conclude(job: Job, measurement: Measurement, designs: Mapping[str, Design], command: list[str]) -> Result:
+def conclude(
+    job: Job, study: Study, measurement: Measurement, designs: Mapping[str, Design], command: list[str]
+) -> Result:
     """`designs` has one for each layout of the measurement, and `command` is what repeats the run."""
-    study, target = load_study(job.study), measurement.target
+    target = measurement.target
     layouts = {
         name: layout_result(measured, designs[name], target) for name, measured in measurement.layouts.items()
     }
@@ -116,22 +133,23 @@ def conclude(job: Job, measurement: Measurement, designs: Mapping[str, Design], 
         requests=measurement.requests,
         charge=None if target.charge == "unknown" else measurement.charge,
         machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
-        command=[_CREDENTIALS.sub("", word) for word in command],
+        command=without_secrets(command),
         study=job.study,
         skipped=measurement.skipped,
         layouts=layouts,
     )
 
 
+def without_secrets(command: list[str]) -> list[str]:
+    return [_CREDENTIALS.sub("", word) for word in command]
+
+
 def save(result: Result, folder: Path) -> Path:
-    """Writes the folder's `result.json`, in place of any that is there."""
-    file = folder / FILE
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        file.write_text(result.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{file}: cannot be written ({error.strerror}). Choose another --out.") from None
-    return file
+    """Writes the folder's `result.json`, in place of any that is there. Raises OSError."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / FILE, result.model_dump_json(indent=1) + "\n")
+    result._folder = folder
+    return folder / FILE
 
 
 def load(place: Path) -> Result:
@@ -152,10 +170,12 @@ def load(place: Path) -> Result:
             f"{file}: the result has format {found}, and this version reads {FORMAT}. Upgrade nosql-harness."
         )
     try:
-        return Result.model_validate(content)
+        result = Result.model_validate(content)
     except ValidationError as error:
         fault = error.errors()[0]
         where = f" at {'.'.join(map(str, fault['loc']))!r}" if fault["loc"] else ""
         raise BadInput(
             f"{file}: the result is damaged{where} ({fault['msg']}). Run the comparison again."
         ) from None
+    result._folder = file.parent
+    return result

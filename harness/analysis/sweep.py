@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from harness.analysis.caveats import FULL_CPU, fell_behind
 from harness.analysis.comparison import Basis
@@ -87,6 +87,7 @@ class Sweep(BaseModel):
     warnings: list[str]  # that hold at every value, and of data that any value left behind
     not_measured: list[float]  # values that an interruption or a fault kept the sweep from
     exit_code: int
+    results: list[Result] = Field(default=[], exclude=True)  # of each point; each is saved in its own folder
 
 
 def conclude(parameter: Parameter, runs: Sequence[SweepRun], not_measured: Sequence[float] = ()) -> Sweep:
@@ -114,6 +115,7 @@ def conclude(parameter: Parameter, runs: Sequence[SweepRun], not_measured: Seque
         capacities={name: _capacity(runs, name) for name in names} if over_rate else {},
         warnings=list(dict.fromkeys([*left_behind, *throughout])),
         not_measured=list(not_measured),
+        results=results,
         exit_code=3 if not_measured or left_behind else code,
     )
 
@@ -154,16 +156,16 @@ class _Lead(NamedTuple):
 
 
 def _pair(runs: Sequence[SweepRun], one: str, other: str) -> Pair:
-    duels = [duel for run in runs if (duel := _duel(run, one, other))]
+    leads = [lead for run in runs if (lead := _lead(run, one, other))]
     return Pair(
         layouts=(one, other),
-        ahead={name: [duel.value for duel in duels if duel.ahead == name] for name in (one, other)},
-        tied=[duel.value for duel in duels if not duel.ahead],
-        break_evens=list(_break_evens(duels)),
+        ahead={name: [lead.value for lead in leads if lead.ahead == name] for name in (one, other)},
+        tied=[lead.value for lead in leads if not lead.ahead],
+        break_evens=list(_break_evens(leads)),
     )
 
 
-def _duel(run: SweepRun, one: str, other: str) -> _Lead | None:
+def _lead(run: SweepRun, one: str, other: str) -> _Lead | None:
     verdict = run.result.verdict
     ranked = [name for name in (one, other) if name in verdict.ranking]
     if len(ranked) < 2:
@@ -179,11 +181,11 @@ def _duel(run: SweepRun, one: str, other: str) -> _Lead | None:
     return _Lead(run.value, next(clear, None), load * (ratio.value - 1))
 
 
-def _break_evens(duels: list[_Lead]) -> Iterator[BreakEven]:
-    decided = [(place, duel.ahead) for place, duel in enumerate(duels) if duel.ahead]
+def _break_evens(leads: list[_Lead]) -> Iterator[BreakEven]:
+    decided = [(place, lead.ahead) for place, lead in enumerate(leads) if lead.ahead]
     for (start, before), (end, after) in pairwise(decided):
         if before != after:
-            span = duels[start : end + 1]
+            span = leads[start : end + 1]
             yield BreakEven(
                 before=before, after=after, low=span[0].value, high=span[-1].value, at=_zero(span)
             )
@@ -191,7 +193,7 @@ def _break_evens(duels: list[_Lead]) -> Iterator[BreakEven]:
 
 def _zero(span: list[_Lead]) -> float | None:
     """Where straight lines between the gaps cross zero, if they do so once."""
-    gaps = [(duel.value, duel.gap) for duel in span if duel.gap is not None]
+    gaps = [(lead.value, lead.gap) for lead in span if lead.gap is not None]
     crossings = {
         x1 if not y1 else x0 + (x1 - x0) * y0 / (y0 - y1)
         for (x0, y0), (x1, y1) in pairwise(gaps)

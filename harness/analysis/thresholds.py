@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from harness.analysis.caveats import FULL_CPU
 from harness.analysis.figures import Figures, LayoutResult
-from harness.analysis.wording import brief
+from harness.analysis.wording import brief, listed
 from harness.study import Study
 from harness.target import TargetInfo
 
@@ -55,6 +55,15 @@ def thresholds(
     return found
 
 
+def unjudgeable(study: Study, skipped: Mapping[str, str], target: TargetInfo) -> Iterator[str]:
+    """Why some thresholds will not be judged, as far as that is known before the run."""
+    names = {name for _, name, _ in _limits(study)}
+    if "p99_ms" in names and not target.real_latency:
+        yield f"`p99_ms` cannot be judged, since latency on the {target.product} means nothing"
+    if names and skipped:
+        yield f"No threshold can be judged for {listed(skipped)}, which the target skips (see --layouts)"
+
+
 def _limits(study: Study) -> Iterator[tuple[str | None, str, float]]:
     yield from ((None, name, limit) for name, limit in study.thresholds.items())
     for pattern in study.patterns.values():
@@ -78,7 +87,8 @@ def _value(
         return _charge(figures, target)
     if not target.real_latency:
         return None, f"latency on the {target.product} means nothing"
-    if (p99 := figures.latency_ms.p99) is None:
+    p99 = figures.latency_ms.p99
+    if p99 is None:
         return None, "too few operations succeeded for a p99; raise --duration"
     if p99 > limit and layout.busiest >= FULL_CPU:
         return None, "the generator ran out of CPU"

@@ -14,6 +14,7 @@ from harness.analysis.statistics import CONFIDENCE
 from harness.analysis.thresholds import Threshold
 from harness.analysis.tradeoffs import tradeoffs
 from harness.analysis.wording import brief, counted, listed, times
+from harness.backends.registry import backend_named
 from harness.errors import ErrorKind
 from harness.run.measurement import Measurement
 
@@ -62,26 +63,28 @@ def judge(
     )
     for name, layout in layouts.items():
         own = [threshold for threshold in thresholds if threshold.layout == name]
-        if failures := list(_failures(layout, own)):
+        failures = list(_failures(layout, own))
+        faults = [*failures, *_faults(layout, own, target.product)]
+        if failures:
             verdict.failed.append(name)
-        if faults := [*failures, *_faults(layout, own, target.product)]:
+        if faults:
             verdict.disqualified[name] = faults
-    runners = {name: layout for name, layout in layouts.items() if name not in verdict.disqualified}
+    candidates = {name: layout for name, layout in layouts.items() if name not in verdict.disqualified}
 
-    verdict.reason = _obstacle(verdict, measurement, runners) or ""
+    verdict.reason = _obstacle(verdict, measurement, candidates) or ""
     if verdict.reason or not verdict.basis:
         return verdict
-    if len(runners) == 1:
-        verdict.ranking = list(runners)
+    if len(candidates) == 1:
+        verdict.ranking = list(candidates)
         verdict.winner, verdict.outcome = verdict.ranking[0], "last standing"
         verdict.reason = "Every other layout is disqualified."
         return verdict
-    _rank(verdict, verdict.basis, measurement, runners)
-    if target.real_latency and not _distrust(runners):
+    _rank(verdict, verdict.basis, measurement, candidates)
+    if target.real_latency and not _distrust(candidates):
         verdict.disagreement = _disagreement(verdict, verdict.basis, target.unit)
     if verdict.winner:
         over_rivals = [verdict.comparison(verdict.winner, rival) for rival in verdict.beaten]
-        verdict.tradeoffs = tradeoffs(verdict.winner, verdict.basis, runners, over_rivals, measurement)
+        verdict.tradeoffs = tradeoffs(verdict.winner, verdict.basis, candidates, over_rivals, measurement)
     return verdict
 
 
@@ -91,7 +94,9 @@ def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str
     allowed = {t.pattern: t.limit for t in thresholds if t.name == "error_rate"}
     for name, figures in layout.patterns.items():
         kinds = figures.errors_by_kind
-        often = figures.errors > max(_TOLERATED_FAILURES, allowed.get(None, 0)) * figures.operations
+        # Whether a writer gives up on a race depends on the run's few records, and not on the layout.
+        errors = figures.errors - kinds.get("conflict", 0)
+        often = errors > max(_TOLERATED_FAILURES, allowed.get(None, 0)) * figures.operations
         if name not in allowed and (often or any(kind in kinds for kind in _LASTING)):
             kind = max(kinds, key=lambda kind: (kind in _LASTING, kinds[kind]))
             failed = f"{name} failed {figures.errors:,} of {counted(figures.operations, 'time')} ({kind})."
@@ -99,36 +104,39 @@ def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str
 
 
 def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> Iterator[str]:
-    if (check := layout.check) and check.mismatches:
+    check = layout.check
+    if check and check.mismatches:
         yield f"It gave wrong answers in {check.mismatches:,} of {counted(check.cases, 'case')}."
     yield from (breach.message for breach in layout.design.forecast.broken(product))
     yield from (f"The {threshold}." for threshold in thresholds if threshold.status == "missed")
 
 
-def _obstacle(verdict: Verdict, measurement: Measurement, runners: Mapping[str, LayoutResult]) -> str | None:
+def _obstacle(
+    verdict: Verdict, measurement: Measurement, candidates: Mapping[str, LayoutResult]
+) -> str | None:
     """Why no layout can be named, if so."""
     if measurement.aborted:
         return f"The run was aborted. {measurement.aborted}"
-    if not runners:
+    if not candidates:
         return "Every layout is disqualified."
-    if not all(layout.mix for layout in runners.values()):
+    if not all(layout.mix for layout in candidates.values()):
         return "Nothing was measured."
     if len(measurement.layouts) == 1:
-        return f"Only {listed(runners)} was measured, so there is nothing to compare it with."
+        return f"Only {listed(candidates)} was measured, so there is nothing to compare it with."
     if not verdict.basis:
         return (
             f"The {measurement.target.product} reports no real charge, and its latency means nothing. "
-            "Use --target cosmos for modelled charges, or an Azure account for measured ones."
+            f"{backend_named(measurement.target.database).unmetered_advice}"
         )
-    if verdict.basis == "latency" and (distrust := _distrust(runners)):
+    if verdict.basis == "latency" and (distrust := _distrust(candidates)):
         return f"{distrust}, so latency cannot rank the layouts."
-    for name, layout in runners.items() if verdict.basis == "latency" else ():
+    for name, layout in candidates.items() if verdict.basis == "latency" else ():
         if patterns := overworked(layout):
             return (
                 f"Under {name}, {listed(patterns)} took far more requests than in production, because the "
                 "run's records lie too thinly over its buckets. Raise the run's `each`, or narrow the field."
             )
-    ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(runners, 2)]
+    ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(candidates, 2)]
     if not all(ratios):
         return f"The {verdict.basis} of some layout is unknown."
     if any(ratio and ratio.low is None for ratio in ratios):
@@ -136,22 +144,22 @@ def _obstacle(verdict: Verdict, measurement: Measurement, runners: Mapping[str, 
     return None
 
 
-def _distrust(runners: Mapping[str, LayoutResult]) -> str | None:
-    if any(layout.busiest >= FULL_CPU for layout in runners.values()):
+def _distrust(candidates: Mapping[str, LayoutResult]) -> str | None:
+    if any(layout.busiest >= FULL_CPU for layout in candidates.values()):
         return "The generator ran out of CPU"
-    if any(fell_behind(layout) for layout in runners.values()):
+    if any(fell_behind(layout) for layout in candidates.values()):
         return "The run fell behind its schedule"
     return None
 
 
 def _rank(
-    verdict: Verdict, basis: Basis, measurement: Measurement, runners: Mapping[str, LayoutResult]
+    verdict: Verdict, basis: Basis, measurement: Measurement, candidates: Mapping[str, LayoutResult]
 ) -> None:
     def standing(name: str) -> float:
-        ratios = (verdict.comparison(name, other).ratio(basis) for other in runners if other != name)
+        ratios = (verdict.comparison(name, other).ratio(basis) for other in candidates if other != name)
         return sum(math.log(ratio.value) for ratio in ratios if ratio)
 
-    leader, *rest = verdict.ranking = sorted(runners, key=standing)
+    leader, *rest = verdict.ranking = sorted(candidates, key=standing)
     behind = [verdict.comparison(name, leader) for name in rest]
     verdict.beaten = [c.layout for c in behind if c.clearly_worse(basis)]
     close = [c for c in behind if c.layout not in verdict.beaten]
@@ -160,7 +168,7 @@ def _rank(
     else:
         verdict.outcome, verdict.winner = "winner", leader
     gaps = [_gap(comparison, basis) for comparison in behind]
-    verdict.reason = f"{_standard(runners[leader], basis, measurement)}; {'; '.join(gaps)}."
+    verdict.reason = f"{_standard(candidates[leader], basis, measurement)}; {'; '.join(gaps)}."
     causes: dict[str, list[str]] = {}
     for comparison in close:
         causes.setdefault(_too_small(comparison, basis), []).append(comparison.layout)

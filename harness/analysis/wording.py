@@ -30,6 +30,11 @@ def percent(share: float | None) -> str:
     return f"{share:,.0%}" if abs(share) >= 0.1 else f"{brief(float(f'{share * 100:.2g}'))}%"
 
 
+def change(share: float) -> str:
+    """A rise or a fall. Unlike a share of a whole, it is not held short of 100%."""
+    return f"{share:+,.0%}" if abs(share) >= 0.1 else f"{float(f'{share * 100:.2g}'):+g}%"
+
+
 def size(count: float | None) -> str:
     if count is None:
         return UNKNOWN
@@ -49,7 +54,7 @@ def times(ratio: float) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{brief(count)} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{brief(count)} {noun}s"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,15 +1,22 @@
 """What a database must offer. A backend is one folder that implements these."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
 from harness.backends.columns import DiagramColumn
-from harness.execute.requests import Storage
+from harness.data import Dataset
+from harness.execute.requests import LoadedLayout
+from harness.forecast.cost_model import CostModel, Tariff
+from harness.forecast.prices import Prices
 from harness.plan.rules import Rules
 from harness.plan.steps import LayoutPlan, Query, WriteStep
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
-from harness.target import Owned, TargetInfo
+from harness.target import Inspection, Owned, Traits
+
+_ROWS_PER_S = 2000  # that one loader stores over a network, where nothing throttles it
 
 
 class Schema(Protocol):
@@ -17,10 +24,6 @@ class Schema(Protocol):
 
     def ddl(self) -> str:
         """What creates the layout."""
-
-    @staticmethod
-    def script(ddls: dict[str, str]) -> str:
-        """The DDL of several layouts, by their names, as one text."""
 
     def diagram(self, collection: Collection) -> list[DiagramColumn]:
         """The collection's columns or properties."""
@@ -32,37 +35,111 @@ class Schema(Protocol):
         """The requests that a step makes, with markers in place of values."""
 
 
-class LoadedLayout(Storage, Protocol):
-    """One layout's collections on a target. Failures are `RequestFailed`."""
-
-    @property
-    def sdk(self) -> Any:
-        """The driver's own objects, for hand-written operations."""
-
-    def load(self, collection: Collection, rows: list[Row]) -> None:
-        """Store rows, many at once, and repeat what fails for a while where that is safe."""
-
-    def scan(self, collection: Collection) -> Iterator[Row]:
-        """Every stored row, with its computed key parts, in no order."""
-
-
 class Database(Protocol):
-    """A connected target. It needs a process that gevent has patched."""
+    """A connected target. It lives in a process that gevent has patched.
 
-    @property
-    def info(self) -> TargetInfo:
-        """Final only once a layout has been created: that is when the charge is probed."""
+    It adds what it sends to `harness.meter.current_meter`, and raises `RequestFailed` for what fails.
+    """
 
-    @property
-    def rules(self) -> Rules: ...
+    def inspect(self) -> Inspection:
+        """How the target charges may be known only once a layout has been created."""
 
     def create(self, plan: LayoutPlan, run: str) -> None:
-        """Make the layout's databases or keyspaces, named and marked for this run."""
+        """Makes the layout's tables, named and marked for this run."""
 
     def open(self, plan: LayoutPlan, run: str) -> LoadedLayout: ...
 
-    def owned(self) -> list[Owned]: ...
+    def owned(self) -> list[Owned]:
+        """All that carries the mark of any run."""
+
+    def touch(self, owned: Owned) -> None:
+        """Shows that its run is still going, by renewing `Owned.seen_at`."""
+
+    def missing(self, plan: LayoutPlan, run: str) -> list[str]:
+        """The layout's tables that are not on the target."""
 
     def drop(self, owned: Owned) -> None: ...
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class TargetUrl:
+    """What a URL says, before anything is connected."""
+
+    place: str  # safe to show
+    loopback: bool
+
+
+@dataclass(frozen=True)
+class RunOutline:
+    """The runs that the user is asked about."""
+
+    url: str
+    traits: Traits
+    runs: Sequence[Sequence[LayoutPlan]]  # the layouts of each; a sweep has several runs, one after another
+    cap: float | None  # on the charge of all of them
+    prices: Prices
+
+
+@dataclass(frozen=True)
+class SuggestionStyle:
+    """How `suggest` designs for the database."""
+
+    affords_scans: bool  # a rare query across partitions can be the best choice, and is not a fault
+    options: dict[str, object] = field(default_factory=dict)  # to give every collection
+    note: str | None = None  # on what those mean
+
+
+class Backend(ABC):
+    """A database. Only `connect` may import its driver, since the rest runs in the user's own process."""
+
+    name: str  # as `--target` and a result have it
+    schemes: tuple[str, ...]  # of its URLs
+    url_form: str  # for messages: "cassandra://HOST:PORT"
+    tariff: Tariff
+    notation: Literal["tables", "documents"] = "tables"  # of a report's diagrams
+    suggestions = SuggestionStyle(affords_scans=False)
+    unmetered_advice = "Choose a target that reports one of them."  # if one tells neither charge nor latency
+
+    @abstractmethod
+    def rules(self, limitations: frozenset[str] = frozenset()) -> Rules:
+        """What a target can do. Without limitations, it has all the database's features."""
+
+    @abstractmethod
+    def schema(self, plan: LayoutPlan) -> Schema:
+        """The layout under the user's own names."""
+
+    @abstractmethod
+    def cost_model(self, plan: LayoutPlan) -> CostModel: ...
+
+    @abstractmethod
+    def parse_url(self, url: str) -> TargetUrl:
+        """Raises BadInput if the URL is wrong, or the credentials that go with it."""
+
+    @abstractmethod
+    def connect(self, url: str) -> Database: ...
+
+    @abstractmethod
+    def disclose(self, outline: RunOutline) -> list[str]:
+        """For the user's consent, in sentences: what the runs buy, and the most that they can cost."""
+
+    def expected_traits(self, target: str) -> Traits:
+        """As far as a URL or the backend's name shows, with no credentials. A tunnel hides them."""
+        return Traits()
+
+    def homes(self, url: str, plan: LayoutPlan) -> list[str]:
+        """For the user's consent: the databases or keyspaces that the layout's tables would be in."""
+        return [plan.layout.name]
+
+    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
+        """For the user's consent: about how long the layout takes to load."""
+        return sum(dataset.count(each.entity) for each in plan.collections.values()) / _ROWS_PER_S
+
+    def script(self, ddls: dict[str, str]) -> str:
+        """The DDL of several layouts, by their names, as one text."""
+        return "\n\n\n".join(f"-- Layout {layout}\n\n{ddl}" for layout, ddl in ddls.items())
+
+    def ddl_lines(self, ddl: str) -> list[str]:
+        """A layout's DDL, short enough for `explain` to show among the rest."""
+        return [line for line in ddl.splitlines() if line]

@@ -12,7 +12,8 @@ from harness.check.reference import Reference
 from harness.check.stored import StoredRowCheck
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.data import Dataset, Operation, Workload
-from harness.errors import BadInput, RequestFailed
+from harness.errors import BadInput, RequestFailed, TargetFailed
+from harness.retry import with_retries
 from harness.study.entities import Entity, Record
 from harness.study.fields import Value
 from harness.study.layouts import Collection
@@ -105,7 +106,10 @@ class _Check:
         before = self._reads_of(touched)  # by the old values, which may now have to find nothing
         reference.write(operation, targets)
         if pattern.kind == "create":
-            touched += [(study.entities[name], [record]) for name, record in operation.records]
+            created: dict[Entity, list[Record]] = {}
+            for name, record in operation.records:
+                created.setdefault(study.entities[name], []).append(record)
+            touched += created.items()
         after = self._reads_of((entity, reference.present(entity, records)) for entity, records in touched)
         for name, subject in self._subjects.items():
             self._case(name, pattern.name, operation.given, partial(_send, subject, operation))
@@ -121,9 +125,12 @@ class _Check:
 
     def _compare(self, name: str, collection: Collection) -> None:
         comparison = StoredRowCheck(self._reference, collection)
-        self._case(
-            name, collection.name, {}, lambda: comparison.faults(self._subjects[name].scan(collection))
-        )
+
+        def attempt() -> list[Example]:
+            return comparison.faults(self._subjects[name].scan(collection))
+
+        # A scan cannot go on from where it failed, so it starts again.
+        self._case(name, collection.name, {}, partial(with_retries, attempt))
         self._results[name].rows_compared += comparison.rows
 
     def _case(self, name: str, place: str, given: Value, attempt: Callable[[], list[Example]]) -> None:
@@ -132,8 +139,8 @@ class _Check:
             # Waiting cannot save a layout that has failed already.
             result.count(settled(attempt, 0 if result.mismatches else self._settled_at[name]))
         except RequestFailed as error:
-            if error.kind == "connection":
-                raise
+            if error.transient:  # It is the target's fault, and no wrong answer.
+                raise TargetFailed(f"The target failed while a layout was being checked. {error}") from None
             result.count([Example.of(place, given, "no error", f"{error.kind}: {error}")])
 
 

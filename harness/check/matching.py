@@ -15,7 +15,7 @@ from harness.study.shapes import Row, Shape
 class Candidates:
     """All the right lists: `count` rows, taken from one group of ties after another, in any order in each.
 
-    Each nest of these rows is a Choice in its turn.
+    Each nest of these rows is `Candidates` in its turn.
     """
 
     ties: list[list[Row]]

@@ -28,7 +28,7 @@ class Reference:
         return self._choices(pattern.shape, pattern.selection, [self._select(pattern, operation)])[0]
 
     def rows(self, shape: Shape, records: list[Record]) -> list[Row]:
-        """The records in that shape, with a Choice for each nest."""
+        """The records in that shape, with `Candidates` for each nest."""
         columns = {name: self.values(path, records) for name, path in shape.columns.items()}
         for name, nest in shape.nests.items():
             tests = self._tests(nest.selection.conditions)
@@ -121,7 +121,7 @@ class Reference:
             self._delete(back.target, self.walk([back], records))
 
     def _select(self, pattern: Pattern, operation: Operation) -> list[Record]:
-        """The records in the pattern's window. Some that are past its limit may be among them."""
+        """The records in the pattern's selection. Some that are past its limit may be among them."""
         tests = self._tests(pattern.selection.conditions, operation)
         selected: list[Record] = []
         for records in self._candidates(pattern.entity, tests):

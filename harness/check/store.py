@@ -3,6 +3,7 @@
 Records are found by their values alone, and many at a time. No generated record is kept.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -33,6 +34,10 @@ class Store:
         }
         self._counts = {entity: dataset.count(entity) for entity in self._written}
         self._indexes: dict[tuple[Entity, tuple[str, ...]], Bits] = {}
+        # The same for written records: the identities of those that have held each key.
+        self._written_indexes: dict[Entity, dict[tuple[str, ...], dict[Key, dict[Key, None]]]] = defaultdict(
+            dict
+        )
 
     def count(self, entity: Entity) -> int:
         return self._counts[entity]
@@ -42,7 +47,10 @@ class Store:
         self.replace(entity, record)
 
     def replace(self, entity: Entity, record: Record) -> None:
-        self._written[entity][key_of(record, entity.identity)] = record
+        identity = key_of(record, entity.identity)
+        self._written[entity][identity] = record
+        for attributes, index in self._written_indexes[entity].items():
+            index.setdefault(key_of(record, attributes), {})[identity] = None
 
     def delete(self, entity: Entity, record: Record) -> None:
         self._counts[entity] -= 1
@@ -57,8 +65,9 @@ class Store:
         starts = np.searchsorted(index, marks)
         owners, ranks = expand(np.searchsorted(index, marks | _LOW, "right") - starts)
         candidates = (index[starts[owners] + ranks] & _LOW).astype(np.int64)
-        for record in (*self._untouched(entity, candidates), *self._touched(entity)):
-            if (key := key_of(record, attributes)) in found:
+        for record in (*self._untouched(entity, candidates), *self._touched_under(entity, attributes, found)):
+            key = key_of(record, attributes)
+            if key in found:
                 found[key].append(record)
         return found
 
@@ -77,6 +86,20 @@ class Store:
 
     def _touched(self, entity: Entity) -> list[Record]:
         return [record for record in self._written[entity].values() if record is not None]
+
+    def _touched_under(
+        self, entity: Entity, attributes: tuple[str, ...], keys: Iterable[Key]
+    ) -> list[Record]:
+        """The written records that hold one of the keys, or once did."""
+        indexes = self._written_indexes[entity]
+        if attributes not in indexes:
+            indexes[attributes] = {}
+            for record in self._touched(entity):
+                indexes[attributes].setdefault(key_of(record, attributes), {})[
+                    key_of(record, entity.identity)
+                ] = None
+        identities = dict.fromkeys(identity for key in keys for identity in indexes[attributes].get(key, ()))
+        return list(filter(None, (self._written[entity][identity] for identity in identities)))
 
     def _ranges(self, entity: Entity) -> Iterator[Ints]:
         count = self._dataset.count(entity)

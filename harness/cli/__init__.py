@@ -2,11 +2,14 @@
 
 import signal
 import sys
+from typing import NoReturn
 
 import click
 
 from harness.cli import clean, compare, explain, init, load, report, serve, suggest, sweep
-from harness.errors import HarnessError, TargetFailed
+from harness.cli.streams import guard_output, output_failure
+from harness.errors import HarnessError, Interrupted
+from harness.signals import ending_signals
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -20,8 +23,9 @@ def command() -> None:
     Your own:  init, edit study.yaml, then suggest, explain and compare it
 
     \b
-    Exit codes: 0 done; 1 wrong answers or a missed threshold; 2 bad input;
-    3 the target or a layout failed, the run was aborted, or data was left.
+    Exit codes: 0 done; 1 wrong answers, no layout fit for production, or a
+    threshold missed or not judged; 2 bad input; 3 the target or a layout
+    failed, the run was aborted, or data was left.
     """
 
 
@@ -42,20 +46,27 @@ for each in (
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it unwinds, and stops its servers
+    guard_output()
+    for number in ending_signals():  # Each unwinds as Ctrl-C does, and so stops the command's servers.
+        signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(command.main(prog_name="nosql-harness", standalone_mode=False))
+        code = command.main(prog_name="nosql-harness", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
-    except click.Abort:
-        _fail(TargetFailed("Interrupted."))
+    except click.Abort as abort:
+        told = isinstance(abort.__cause__, Interrupted)
+        _fail(str(abort.__cause__) if told else "Interrupted.", Interrupted.exit_code)
     except HarnessError as error:
-        _fail(error)
+        _fail(str(error), error.exit_code)
+    lost = output_failure()
+    if lost:
+        _fail(f"The output could not be written ({lost.strerror}). Make room, or send it elsewhere.", 3)
+    sys.exit(code)
 
 
-def _fail(error: HarnessError) -> None:
+def _fail(message: str, code: int) -> NoReturn:
     from harness.report.blocks import printable
 
-    click.echo("\n".join(map(printable, str(error).splitlines())), err=True)
-    sys.exit(error.exit_code)
+    click.echo("\n".join(map(printable, message.splitlines())), err=True)
+    sys.exit(code)

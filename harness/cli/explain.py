@@ -1,4 +1,4 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,32 +9,34 @@ from harness.cli import options
 @options.study
 @options.database
 @options.layouts
+@click.option(
+    "--why", metavar="PATTERN", help="Show the access paths that were weighed, and why the others lost."
+)
 @click.option("--ddl", is_flag=True, help="Print only the CQL or the container definitions, for production.")
+@click.option(
+    "--format", metavar="FORMAT", help="terminal (the default), or json in the shape of result.json."
+)
 @options.prices
 @options.python
-def explain(
-    study: str, target: str, layouts: str | None, ddl: bool, prices: Path | None, python: Path | None
-) -> None:
-    """Show each layout's schema, requests, sizes and cost.
+def explain(study: str, **given: Any) -> None:
+    """Show each layout's schema, requests, sizes and cost, and which wins by the model alone.
 
     It needs no database: --target only says which kind to plan for.
     """
-    from harness.analysis.design import design_of
-    from harness.backends import schema_for
-    from harness.cli.planning import plan
+    from harness import api
     from harness.cli.screen import note, output
-    from harness.forecast.prices import load_prices
-    from harness.report import explain as explanation
-    from harness.study import find_study
+    from harness.report import explain as report
 
-    planned = plan(find_study(study), target, layouts, python)
-    for name, reason in planned.skipped.items():
+    if sum([given["ddl"], bool(given["why"]), given["format"] == "json"]) > 1:
+        raise click.UsageError("--why, --ddl and --format json each print something else. Give one of them.")
+    explanation = api.explain(study, **given)
+    for name, reason in explanation.skipped.items():
         note(f"Skipped {name}: {reason}.", "yellow")
-    if ddl:
-        schemas = {name: schema_for(planned.kind, each) for name, each in planned.plans.items()}
-        click.echo(next(iter(schemas.values())).script({name: each.ddl() for name, each in schemas.items()}))
+    if given["ddl"]:
+        click.echo(explanation.ddl)
+    elif given["why"]:
+        report.show_why(explanation, output)
+    elif given["format"] == "json":
+        click.echo(explanation.model_dump_json(indent=1).encode())
     else:
-        own = load_prices(prices)
-        explanation.show(
-            {name: design_of(each, planned.kind, own) for name, each in planned.plans.items()}, output
-        )
+        report.show(explanation, output)

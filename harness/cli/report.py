@@ -22,16 +22,18 @@ def report(folders: tuple[Path, ...], form: str) -> None:
     nosql-harness report results/a --format markdown > verdict.md
     nosql-harness report results/a results/b
     """
-    from harness.analysis.result import load
+    from harness import api
     from harness.cli.screen import output
     from harness.report import changes, csv, html, markdown, terminal
 
-    results = [load(folder) for folder in folders]
+    results = [api.open_result(folder) for folder in folders]
     named = dict(zip(map(str, folders), results, strict=True))
     if len(results) > 1 and form in ("html", "csv"):
         raise BadInput(f"--format {form} shows one result. Name one folder, or use terminal or markdown.")
-    if form == "terminal":
-        changes.show(named, output) if len(results) > 1 else terminal.show(results[0], output)
+    if form == "terminal" and len(results) > 1:
+        changes.show(named, output)
+    elif form == "terminal":
+        terminal.show(results[0], output)
     else:
         render = {"html": html.render, "markdown": markdown.render, "csv": csv.render}[form]
         text = changes.render(named) if len(results) > 1 else render(results[0])

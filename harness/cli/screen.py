@@ -1,14 +1,13 @@
 """Results go to standard output. Progress, notes and questions go to standard error."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from harness.errors import BadInput
+from harness import api
+from harness.report import sweep, terminal
 from harness.report.console import text
 
 output = Console(highlight=False)
@@ -19,32 +18,44 @@ def note(words: str, style: str = "") -> None:
     errors.print(text(words, style), soft_wrap=True)
 
 
-def confirm(question: str, *, yes: bool) -> None:
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise BadInput("There is no terminal to ask at, so nothing was done. Add --yes to go ahead.")
-    if not click.confirm(question, err=True):
-        raise click.Abort
+class Screen(api.Observer):
+    def __init__(self, notes_to: Console = errors) -> None:
+        self._notes_to = notes_to
 
+    def note(self, words: str) -> None:
+        self._notes_to.print(text(words), soft_wrap=True)
 
-@contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for each stage. Without a terminal, a line as each begins."""
-    columns = TextColumn("{task.description:<9}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    bars = Progress(
-        *columns, console=errors, transient=True, refresh_per_second=4, disable=not errors.is_terminal
-    )
-    tasks: dict[str, TaskID] = {}
+    def warn(self, words: str) -> None:
+        note(words, "yellow")
 
-    def advance(stage: str, done: int, total: int) -> None:
-        if stage not in tasks:
-            for earlier in tasks.values():
-                bars.update(earlier, completed=1, total=1)
-            tasks[stage] = bars.add_task(stage)
-            if not errors.is_terminal:
-                note(f"{stage} ...")
-        bars.update(tasks[stage], completed=done, total=total or None)
+    def concluded(self, outcome: api.Result | api.Sweep) -> None:
+        if isinstance(outcome, api.Sweep):
+            sweep.show(outcome, output)
+        else:
+            terminal.show(outcome, output)
 
-    with bars:
-        yield advance
+    @contextmanager
+    def waiting(self, words: str) -> Iterator[None]:
+        with errors.status(text(words)):
+            yield
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str, int, int], None]]:
+        """A bar for each stage. Without a terminal, a line as each begins."""
+        columns = TextColumn("{task.description:<9}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        bars = Progress(
+            *columns, console=errors, transient=True, refresh_per_second=4, disable=not errors.is_terminal
+        )
+        tasks: dict[str, TaskID] = {}
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                for earlier in tasks.values():
+                    bars.update(earlier, completed=1, total=1)
+                tasks[stage] = bars.add_task(stage)
+                if not errors.is_terminal:
+                    note(f"{stage} ...")
+            bars.update(tasks[stage], completed=done, total=total or None)
+
+        with bars:
+            yield advance

@@ -3,25 +3,24 @@ from contextlib import suppress
 
 import click
 
-from harness.cli import options
-
-WORKER_PORT = 5557  # Locust's own default
+_PORT = click.IntRange(0, 65535)
 
 
 @click.command()
-@click.argument("database", type=click.Choice(["cosmos", "cassandra"]))
-@options.option(
-    "--port", type=options.PORT, default=0, metavar="PORT", help="On 127.0.0.1; by default a free one."
+@click.argument(
+    "database",
 )
+@click.option("--port", type=_PORT, default=0, metavar="PORT", help="On 127.0.0.1; by default a free one.")
 def serve(database: str, port: int) -> None:
     """Keep a local target running until Ctrl-C.
 
-    Its URL is printed once it is ready. Its data goes when it stops.
+    DATABASE is cosmos or cassandra. Its URL is printed once it is ready. Its data goes when it stops.
     """
-    from harness.cli.targets import started
+    from harness import api
+    from harness.cli.screen import Screen
 
-    with started(database, port) as server:
-        click.echo(server.url)
+    with api.serve(database, port, Screen()) as url:
+        click.echo(url)
         wait_for_interrupt()
 
 
@@ -32,14 +31,12 @@ def wait_for_interrupt() -> None:
 
 @click.command()
 @click.argument("master")
-@options.option(
-    "--port", type=options.PORT, default=WORKER_PORT, metavar="PORT", help="Its --bind-port; 5557 by default."
-)
+@click.option("--port", type=_PORT, default=5557, metavar="PORT", help="Its --bind-port; 5557 by default.")
 def worker(master: str, port: int) -> None:
     """Generate load for a run on the host MASTER.
 
     Start the run there with `compare --bind MASTER --workers N`. The worker ends with it.
     """
-    from harness.run import launch
+    from harness import api
 
-    launch.work(master, port)
+    api.work(master, port)

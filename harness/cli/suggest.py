@@ -1,4 +1,4 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,19 +9,12 @@ from harness.cli import options
 @options.study
 @options.database
 @options.prices
-def suggest(study: str, target: str, prices: Path | None) -> None:
+def suggest(study: str, **given: Any) -> None:
     """Propose layouts, ranked by projected cost, as YAML to paste into the study.
 
     It needs no database: --target only says which kind to design for.
     """
-    from harness.backends import kind_of
-    from harness.cli.targets import check_name
-    from harness.forecast.prices import load_prices
+    from harness import api
     from harness.report import suggestions
-    from harness.study import find_study, load_study
-    from harness.suggest import search
 
-    check_name(target)
-    source, own = find_study(study), load_prices(prices)
-    found = search.suggest(source, load_study(source), kind_of(target), own)
-    click.echo(suggestions.render(found).encode(), nl=False)
+    click.echo(suggestions.render(api.suggest(study, **given)).encode(), nl=False)

@@ -16,7 +16,7 @@ from harness.cli import options
 @options.loading
 @options.measuring
 @options.workers
-def sweep(vary: tuple[str, ...], **given: Any) -> int:
+def sweep(study: str, vary: tuple[str, ...], **given: Any) -> int:
     """Compare the layouts at several values of a parameter, and say where the winner changes.
 
     \b
@@ -25,8 +25,9 @@ def sweep(vary: tuple[str, ...], **given: Any) -> int:
 
     Writes sweep.json, report.html, and each value's result in a folder of its own.
     """
-    from harness.cli import running, sweeping
+    from harness import api
+    from harness.cli.screen import Screen
 
     if len(vary) > 1:
         raise click.UsageError("A sweep varies one thing. Give --vary once.")
-    return sweeping.run(running.Request(**given), vary[0])
+    return api.sweep(study, vary[0], observer=Screen(), **given).exit_code

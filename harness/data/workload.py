@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.data.bounds import bounds
+from harness.data.counts import split_counts
 from harness.data.dataset import Dataset
 from harness.data.operation import Operation
 from harness.data.rng import NOTHING, Ints, expand
@@ -88,8 +89,7 @@ class Workload:
         trial = copy.copy(self)
         totals = {name: math.floor(count * _MARGIN) for name, count in counts.items()}
         try:
-            for done in range(rounds):
-                part = {name: n * (done + 1) // rounds - n * done // rounds for name, n in totals.items()}
+            for part in split_counts(totals, rounds):
                 trial.next_round(part, slice(0))
         except BadInput as error:
             return str(error)

@@ -1,4 +1,4 @@
-"""The records that one operation has learnt of, from its caller and from the rows that it read."""
+"""The records that one operation has learnt of, from its caller and from the rows that it has read."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import operator
 from collections.abc import Iterable
 from functools import cache
 
+from harness.data.operation import Operation
 from harness.plan.record_sets import RecordSet, local
-from harness.plan.steps import Each, Operand
+from harness.plan.steps import Each, Operand, Plan
 from harness.study.entities import Entity, Key, Link, Path, Record
 from harness.study.fields import Aggregate, Snapshot, Value
 from harness.study.layouts import Collection
+from harness.study.model import Study
 from harness.study.shapes import Constant, Given, Row, Selection, Shape
 
 _OPERATORS = {"=": operator.eq, ">=": operator.ge, "<": operator.lt}
@@ -34,14 +36,27 @@ class CachedRecord:
 
 
 class RecordCache:
-    """Whatever was read is true, so a fetch may bring more than was asked for: windows are applied here."""
+    """Rows are taken apart into records, whichever collection they came from, and joined again by key.
 
-    def __init__(self, root: RecordSet, given: dict[str, Value]) -> None:
-        self._root = root
-        self._given = given
+    A fetch may bring more records than were asked for, so filters, orders and limits are applied here too.
+    """
+
+    def __init__(self, plan: Plan, operation: Operation, study: Study) -> None:
+        """It starts with what the caller holds."""
+        self._root = plan.root
+        self._given = given = operation.given
         self._records: dict[Entity, dict[Key, CachedRecord]] = {}
-        self._children: dict[Link, dict[Key, list[CachedRecord]]] = {}
+        self._children: dict[Link, dict[Key, list[CachedRecord]]] = {}  # an index, built when it is needed
         self._chosen: dict[tuple[RecordSet, CachedRecord | None], list[CachedRecord]] = {}
+        for record_set, attributes in plan.named.items():
+            self.learn(record_set.entity, {name: given[each.name] for name, each in attributes.items()})
+        records = [self.learn(study.entities[name], values) for name, values in operation.records]
+        self.created = records if plan.root.new else []
+        for record in self.created:
+            record.created = True
+        if self.created:  # The nearest ancestors come first, since their refs lead to the others.
+            for path in sorted(plan.pattern.by, key=lambda path: len(path.refs)):
+                self.holder(self.created[0], path).values[path.attribute] = given[str(path)]
 
     def record(self, entity: Entity, key: Key) -> CachedRecord:
         records = self._records.setdefault(entity, {})
@@ -49,6 +64,12 @@ class RecordCache:
             records[key] = CachedRecord(entity, key)
             self._children.clear()
         return records[key]
+
+    def forget_rows(self) -> None:
+        """Keeps the values, which say what the operation does, and drops the rows, which are out of date."""
+        for records in self._records.values():
+            for record in records.values():
+                record.rows.clear()
 
     def learn(self, entity: Entity, values: Record) -> CachedRecord:
         record = self.record(entity, tuple([values[attribute] for attribute in entity.identity]))
@@ -63,7 +84,8 @@ class RecordCache:
         record = self.learn(shape.entity, values | inherited if inherited else values)
         record.stored = True
         for name, nest in shape.nests.items():
-            if not (nested := row.get(name)) and (nested is None or nest.link.many):
+            nested = row.get(name)
+            if nested is None:
                 continue
             if nest.link.back:
                 leaves = dict(zip(nest.link.leaves, record.key, strict=True))
@@ -135,7 +157,7 @@ class RecordCache:
                     for m in self.under(parent, record_set)
                 }
             )
-        if record_set.pinned:
+        if record_set.by_key:
             key = tuple(
                 [self._given[record_set.given[attribute].name] for attribute in record_set.entity.identity]
             )
@@ -146,7 +168,7 @@ class RecordCache:
         )
 
     def under(self, parent: CachedRecord, record_set: RecordSet) -> list[CachedRecord]:
-        """The node's records that belong to one record of its parent node."""
+        """The set's records that belong to one record of its parent set."""
         assert record_set.link
         related = self.related(parent, record_set.link)
         if record_set.link.back:

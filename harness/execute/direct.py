@@ -1,91 +1,93 @@
-"""Plans that need no bookkeeping, because the caller's values go straight into their requests.
+"""A short cut for plans that need no cache, because the caller's values go straight into their requests.
 
 They are the commonest, and the generator's own time would otherwise be a good part of theirs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from harness.data.operation import Operation
-from harness.execute.mutations import keyed
+from harness.execute.answers import Emptiness
 from harness.execute.reader import Reader
 from harness.execute.requests import PutRow, Read
 from harness.execute.writer import Writer
+from harness.plan.places import keyed
 from harness.plan.steps import InsertStep, Plan
-from harness.study.entities import Record
+from harness.study.entities import Key, Link, Record
 from harness.study.fields import Aggregate, Snapshot
 from harness.study.shapes import Given, Row, Shape
 
-Direct = Callable[[Operation], bool]  # returns whether it found anything
+_Shortcut = Callable[[Operation], Callable[[], bool]]  # like `Executor.run`
+_Children = dict[tuple[Link, Key], list[Record]]  # of a create, by the link from their parent and its key
 
 
-def direct(plan: Plan, reader: Reader, writer: Writer) -> Direct | None:
-    return _reads(plan, reader) if plan.pattern.kind == "read" else _inserts(plan, writer)
-
-
-def _reads(plan: Plan, reader: Reader) -> Direct | None:
+def reads(plan: Plan, reader: Reader, emptiness: Emptiness) -> _Shortcut | None:
+    """None unless the plan has one stage, with one request for each query."""
     stage, *later = plan.inline.stages
     wanted, consistency = [], plan.pattern.consistency
     for query in stage:
         partition = [None if address.part.compute else address.equal for address in query.lead.partition]
-        sources = [*partition, *(predicate.source for predicate in query.lead.predicates)]
-        names = [source.name for source in sources if isinstance(source, Given)]
-        if later or len(names) < len(sources):
+        operands = [*partition, *(predicate.operand for predicate in query.lead.predicates)]
+        names = [operand.name for operand in operands if isinstance(operand, Given)]
+        if later or len(names) < len(operands) or (query.lead.total and not plan.answer_fetch):
             return None
         wanted.append((query, names[: len(partition)], names[len(partition) :]))
 
-    def run(operation: Operation) -> bool:
+    def run(operation: Operation) -> Callable[[], bool]:
         given = operation.given
-        reads = [
-            Read(
-                query,
-                tuple([given[name] for name in key]) or None,
-                tuple([given[name] for name in predicates]),
-            )
-            for query, key, predicates in wanted
+        requests = [
+            Read(query, tuple([given[name] for name in key]) or None, tuple([given[name] for name in values]))
+            for query, key, values in wanted
         ]
-        return any(reader.send(reads, consistency))
+        return partial(emptiness.found_in_one_stage, operation, reader.send(requests, consistency))
 
     return run
 
 
-def _inserts(plan: Plan, writer: Writer) -> Direct | None:
+def inserts(plan: Plan, writer: Writer) -> _Shortcut | None:
+    """None unless the plan only inserts rows that hold what the caller gave."""
     only_inserts = all(isinstance(w, InsertStep) and _as_given(w.collection.shape) for w in plan.writes)
     if plan.queries or plan.deferred.writes or not only_inserts:
         return None
     homes = [(write.collection.entity.name, write.collection) for write in plan.writes]
+    places = [place for _, collection in homes for place, _ in collection.shape.places()]
+    nested = {place[-1].link for place in places if place}
 
-    def run(operation: Operation) -> bool:
+    def run(operation: Operation) -> Callable[[], bool]:
+        children: _Children = defaultdict(list)
+        for link in nested:
+            for name, record in operation.records:
+                if name == link.target.name:
+                    children[link, tuple([record[leaf] for leaf in link.leaves])].append(record)
         puts = [
-            PutRow(collection, keyed(collection, _row(record, collection.shape, operation)))
+            PutRow(collection, keyed(collection, _row(record, collection.shape, children)))
             for name, record in operation.records
             for entity, collection in homes
             if name == entity
         ]
-        if lost := writer.write(puts, plan.pattern.consistency):
-            writer.send(lost, plan.pattern.consistency)
-        return True
+        writer.send(puts, plan.pattern.consistency)
+        return _written
 
     return run
 
 
+def _written() -> bool:
+    return True
+
+
 def _as_given(shape: Shape) -> bool:
     """Whether a row holds only what the caller gave for a record and its children."""
-    plain = all(
-        not p.refs and not isinstance(p.field.source, Snapshot | Aggregate) for p in shape.columns.values()
-    )
-    return plain and all(
-        n.link.back and not n.selection.limit and _as_given(n.shape) for n in shape.nests.values()
-    )
+    for path in shape.columns.values():
+        if path.refs or isinstance(path.field.source, Snapshot | Aggregate):
+            return False
+    return all(n.link.back and not n.selection.limit and _as_given(n.shape) for n in shape.nests.values())
 
 
-def _row(record: Record, shape: Shape, operation: Operation) -> Row:
+def _row(record: Record, shape: Shape, children: _Children) -> Row:
     row = {column: record[path.attribute] for column, path in shape.columns.items()}
     for name, nest in shape.nests.items():
-        key, entity = [record[attribute] for attribute in shape.entity.identity], nest.shape.entity.name
-        members = [
-            _row(child, nest.shape, operation)
-            for kind, child in operation.records
-            if kind == entity and [child[leaf] for leaf in nest.link.leaves] == key
-        ]
+        key = tuple([record[attribute] for attribute in shape.entity.identity])
+        members = [_row(child, nest.shape, children) for child in children[nest.link, key]]
         row[name] = members if nest.link.many else next(iter(members), None)
     return row

@@ -1,153 +1,168 @@
 """Runs operations by their plans."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import count
-from typing import TYPE_CHECKING
+from typing import Any
 
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
-from harness.execute.cache import CachedRecord, NotCached, RecordCache
-from harness.execute.direct import direct
+from harness.execute import direct
+from harness.execute.answers import Emptiness, answer_of
+from harness.execute.cache import NotCached, RecordCache
 from harness.execute.mutations import RowMoved, mutations
 from harness.execute.post_image import PostImage
-from harness.execute.reader import Bounds, Reader
-from harness.execute.writer import ATTEMPTS, Writer, pause
+from harness.execute.reader import Bounds, Reader, Replies
+from harness.execute.requests import LoadedLayout
+from harness.execute.writer import Writer, retries
 from harness.meter import current_meter
-from harness.plan.handwritten import Handwritten, call
-from harness.plan.record_sets import RecordSet
-from harness.plan.steps import LayoutPlan, Phase, Plan
+from harness.plan.handwritten import Handwritten
+from harness.plan.steps import LayoutPlan, Phase, Plan, Query
+from harness.study.entities import Key
 from harness.study.layouts import Collection
-from harness.study.shapes import Row, Shape
+from harness.study.shapes import Row
 
-if TYPE_CHECKING:
-    from harness.backends.base import LoadedLayout
+# The rest of an operation, which its caller does not wait for. It makes the deferred writes, and returns
+# whether the operation found anything. A write always has.
+Finish = Callable[[], bool]
+RunOperation = Callable[[Operation], Finish]
 
-Deferred = Callable[[], None]
-_VIEW_DELAY_S = 2.0
+_RIVAL_S = 2.0  # the longest that another writer is expected to take over a move
+_LAG_S = 2.0  # the longest that a view or a replica is expected to take to show a write
 
 
 class Executor:
     def __init__(
         self,
-        plan: LayoutPlan,
-        storage: "LoadedLayout",
+        layout: LayoutPlan,
+        storage: LoadedLayout,
         bounds: Bounds,
         handwritten: Mapping[str, Handwritten] | None = None,
     ) -> None:
-        self._plan = plan
+        self._layout = layout
         self._storage = storage
         self._handwritten = handwritten or {}
         self._bounds = bounds
         self._reader = Reader(storage, bounds)
-        self._writer = Writer(storage, self._reader)
-        self._direct = {name: direct(p, self._reader, self._writer) for name, p in plan.plans.items()}
-        self.collections = list(plan.collections.values())
-        lagging = any(c.base for c in self.collections) or any(
-            pattern.consistency == "eventual" for pattern in plan.study.patterns.values()
-        )
-        self.settle_s = _VIEW_DELAY_S if lagging else 0.0
+        self._writer = Writer(layout, storage, self._reader)
+        self._runners = {name: self._runner(plan) for name, plan in layout.plans.items()}
+        self._runners |= dict.fromkeys(self._handwritten, self._run_by_hand)
+        self.collections = list(layout.collections.values())
+        has_views = any(collection.base for collection in self.collections)
+        eventual = any(pattern.consistency == "eventual" for pattern in layout.study.patterns.values())
+        self.settle_s = _LAG_S if has_views or eventual or storage.reads_may_lag else 0.0
 
-    def run(self, operation: Operation) -> tuple[bool, Deferred | None]:
-        """Make an operation's requests. Returns whether it found anything, and the work that can wait.
+    def run(self, operation: Operation) -> Finish:
+        """Makes the requests that the caller waits for. Stop the clock, and then call what it returns.
 
-        The last rows of a read are left as the driver decoded them, under every layout alike.
+        The last rows of a read are left as the driver decoded them until then, under every layout alike.
         """
-        name = operation.pattern
-        if straight := self._direct.get(name):
-            return straight(operation), None
-        if name in self._handwritten:
-            answer = call(self._handwritten[name], self._storage.sdk, operation)
-            return answer is None or bool(answer), None
-        plan = self._plan.plans[name]
-        if plan.pattern.kind != "read":
-            return True, self._write(plan, operation)
-        cache, _ = self._start(plan, operation)
-        found = None
-        for stage in plan.inline.stages:
-            rows = self._reader.run(
-                stage, cache, plan.pattern.consistency, absorb=stage is not plan.inline.stages[-1]
-            )
-            if found is None or any(q.lead.finds and q.lead.record_set in plan.root.aliases for q in stage):
-                found = rows
-        return bool(found), None
+        return self._runners[operation.pattern](operation)
 
     def answer(self, operation: Operation) -> list[Row]:
         if operation.pattern in self._handwritten:
-            return call(self._handwritten[operation.pattern], self._storage.sdk, operation) or []
-        plan = self._plan.plans[operation.pattern]
-        cache, _ = self._start(plan, operation)
-        for stage in plan.inline.stages:
-            self._reader.run(stage, cache, plan.pattern.consistency, absorb=True)
-        records = cache.select([r for r in cache.members(plan.root) if r.stored], plan.root.selection)
+            return _call(self._handwritten[operation.pattern], self._storage.sdk, operation) or []
+        plan = self._layout.plans[operation.pattern]
+        cache = RecordCache(plan, operation, self._layout.study)
+        self._read_into(cache, plan, plan.inline)
         try:
-            return [_assemble(cache, record, plan.root, plan.pattern.shape) for record in records]
+            return answer_of(plan, cache)
         except NotCached as missing:
             raise _vanished(missing) from None
 
     def write(self, operation: Operation) -> None:
-        _, deferred = self.run(operation)
-        if deferred:
-            deferred()
+        finish = self.run(operation)
+        finish()
 
     def scan(self, collection: Collection) -> Iterator[Row]:
         return self._storage.scan(collection)
 
-    def _start(self, plan: Plan, operation: Operation) -> tuple[RecordCache, list[CachedRecord]]:
-        cache = RecordCache(plan.root, operation.given)
-        for record_set, attributes in plan.seeds:
-            cache.learn(
-                record_set.entity, {name: operation.given[given.name] for name, given in attributes.items()}
-            )
-        entities = self._plan.study.entities
-        records = [cache.learn(entities[name], values) for name, values in operation.records]
-        created = records if plan.root.new else []
-        for record in created:
-            record.created = True
-        for path in sorted(plan.pattern.by, key=lambda path: len(path.refs)) if created else ():
-            cache.holder(created[0], path).values[path.attribute] = operation.given[str(path)]
-        return cache, created
+    def _runner(self, plan: Plan) -> RunOperation:
+        if plan.pattern.kind != "read":
+            return direct.inserts(plan, self._writer) or partial(self._write, plan)
+        emptiness = Emptiness(plan, self._layout, self._storage, self._reader)
+        return direct.reads(plan, self._reader, emptiness) or partial(self._read, plan, emptiness)
 
-    def _write(self, plan: Plan, operation: Operation) -> Deferred | None:
-        """An operation that finds a row moved starts again, unless it has written already."""
-        meter = current_meter.get()
-        for attempt in count(1):
-            charge, wasted = meter.charge, meter.conflict_charge
-            finish = partial(self._finish, plan, operation, *self._start(plan, operation))
-            try:
-                finish(plan.inline)
-                break
-            except RowMoved as displaced:
-                if displaced.wrote or attempt == ATTEMPTS:
-                    raise
-            meter.conflicts += 1
-            meter.conflict_charge = wasted + meter.charge - charge
-            pause(attempt)
-        return partial(finish, plan.deferred) if plan.deferred.writes else None
+    def _run_by_hand(self, operation: Operation) -> Finish:
+        answer = _call(self._handwritten[operation.pattern], self._storage.sdk, operation)
+        return lambda: answer is None or bool(answer)
 
-    def _finish(
-        self, plan: Plan, operation: Operation, cache: RecordCache, created: list[CachedRecord], phase: Phase
-    ) -> None:
-        consistency = plan.pattern.consistency
+    def _read(self, plan: Plan, emptiness: Emptiness, operation: Operation) -> Finish:
+        cache = RecordCache(plan, operation, self._layout.study)
+        replies: list[Replies] = []
+        uncached: list[Replies] = []
+        for stage in plan.inline.stages:
+            self._reader.store(uncached, cache)  # This stage takes its keys from them.
+            uncached = self._reader.fetch(stage, cache, plan.pattern.consistency)
+            replies += uncached
+        return partial(emptiness.found, replies, uncached, cache)
+
+    def _read_into(self, cache: RecordCache, plan: Plan, phase: Phase) -> None:
         for stage in phase.stages:
-            self._reader.run(stage, cache, consistency, absorb=True)
-        try:
-            changes = list(
-                mutations(phase.writes, cache, PostImage(cache, plan, operation, created), self._bounds)
-            )
-        except NotCached as missing:
-            raise _vanished(missing) from None
-        self._writer.send(changes, consistency)
+            self._reader.store(self._reader.fetch(stage, cache, plan.pattern.consistency), cache)
+
+    def _write(self, plan: Plan, operation: Operation) -> Finish:
+        cache = self._run_phase(plan, plan.inline, operation, None)
+
+        def finish() -> bool:
+            if plan.deferred.writes:
+                self._run_phase(plan, plan.deferred, operation, cache)
+            return True
+
+        return finish
+
+    def _run_phase(
+        self, plan: Plan, phase: Phase, operation: Operation, inline: RecordCache | None
+    ) -> RecordCache:
+        """Reads and writes, and starts again if it loses the race for a row that it moves.
+
+        `inline` is the cache of the inline phase, if this is the deferred one.
+        """
+        meter, consistency = current_meter.get(), plan.pattern.consistency
+        # A row that is not under its key is mostly in a rival's hands, and the inline phase reads the new key
+        # when it starts again. For the deferred phase that is too late: the key's source has been changed.
+        search_from = time.monotonic() + (0 if inline else _RIVAL_S)
+
+        def find(collection: Collection, record: Key) -> Row | None:
+            may_search = collection in self._layout.movable and time.monotonic() >= search_from
+            return self._writer.search(collection, record, consistency) if may_search else None
+
+        pauses = retries()
+        while True:
+            charge, wasted = meter.charge, meter.conflict_charge
+            cache = inline or RecordCache(plan, operation, self._layout.study)
+            self._read_into(cache, plan, phase)
+            try:
+                post_image = PostImage(cache, plan, operation)
+                self._writer.send(
+                    list(mutations(phase.writes, cache, post_image, self._bounds, find)), consistency
+                )
+                return cache
+            except NotCached as missing:
+                if not any(map(self._is_movable, plan.queries)):
+                    raise _vanished(missing) from None
+            except RowMoved as moved:
+                if moved.collection not in self._layout.movable:
+                    raise _vanished(f"A row of `{moved.collection.name}`") from None
+            meter.conflict_charge = wasted + meter.charge - charge
+            cache.forget_rows()
+            next(pauses)
+
+    def _is_movable(self, query: Query) -> bool:
+        """Whether its rows may be missing for a moment, between their old key and their new one."""
+        return any(fetch.collection in self._layout.movable for fetch in query.fetches)
 
 
-def _vanished(missing: NotCached) -> RequestFailed:
+def _vanished(missing: NotCached | str) -> RequestFailed:
     return RequestFailed("not_found", f"{missing} is not stored where the layout should have it")
 
 
-def _assemble(cache: RecordCache, record: CachedRecord, record_set: RecordSet, shape: Shape) -> Row:
-    row = {column: cache.value(record, path) for column, path in shape.columns.items()}
-    for name, nest in shape.nests.items():
-        inner = record_set.to(nest.link, nest.selection)
-        rows = [_assemble(cache, member, inner, nest.shape) for member in cache.under(record, inner)]
-        row[name] = rows if nest.link.many else next(iter(rows), None)
-    return row
+def _call(function: Handwritten, sdk: Any, operation: Operation) -> list[Row] | None:
+    """Whatever goes wrong in the user's code is a failed operation."""
+    try:
+        answer = function(sdk, operation)
+    except Exception as error:
+        raise RequestFailed("other", f"{function.__name__}: {type(error).__name__}: {error}") from error
+    if answer is not None and not (isinstance(answer, list) and all(isinstance(r, dict) for r in answer)):
+        raise RequestFailed("other", f"{function.__name__} must return a list of dicts, or None for a write")
+    return answer

@@ -1,6 +1,6 @@
 """Fills in a plan's writes, once its reads are done."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from harness.errors import RequestFailed
@@ -8,24 +8,26 @@ from harness.execute.cache import PLACES, CachedRecord, RecordCache
 from harness.execute.post_image import PostImage, capped
 from harness.execute.reader import Bounds, every
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
+from harness.plan.places import keyed
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Row
 
+# Finds the row of a record that is not under the key that was read for it, or gives None.
+FindRow = Callable[[Collection, Key], Row | None]
+
 
 class RowMoved(RequestFailed):
-    """A row is not under the key that the operation read for it: another writer has changed that value."""
+    """A row is not under the key that the operation read for it: another writer is changing that value."""
 
-    def __init__(self, collection: Collection, *, wrote: bool) -> None:
-        super().__init__(
-            "conflict", f"writers raced for the key of a row in `{collection.name}`, and lost it"
-        )
-        self.wrote = wrote  # some of the operation's writes were made, so it cannot start again
+    def __init__(self, collection: Collection) -> None:
+        super().__init__("conflict", f"other writers kept moving a row of `{collection.name}`")
+        self.collection = collection
 
 
 def mutations(
-    writes: tuple[WriteStep, ...], cache: RecordCache, post_image: PostImage, bounds: Bounds
+    writes: Iterable[WriteStep], cache: RecordCache, post_image: PostImage, bounds: Bounds, find: FindRow
 ) -> Iterator[Mutation | MoveRow]:
     removed = set()  # a cascade can reach a record by two ways
     for write in writes:
@@ -43,11 +45,11 @@ def mutations(
                         {part.name: value for (part, _), value in zip(write.key, key, strict=True)},
                     )
         else:
-            yield from _updates(write, cache, post_image)
+            yield from _updates(write, cache, post_image, find)
 
 
 def _keys(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[Key]:
-    for record in cache.members(delete.record_set):
+    for record in cache.members(delete.records):
         yield from product(
             *(
                 every(part, bounds) if part.path and not path else [_part(cache, record, part, path)]
@@ -56,20 +58,27 @@ def _keys(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[Ke
         )
 
 
-def _updates(update: UpdateStep, cache: RecordCache, post_image: PostImage) -> Iterator[Mutation | MoveRow]:
+def _updates(
+    update: UpdateStep, cache: RecordCache, post_image: PostImage, find: FindRow
+) -> Iterator[Mutation | MoveRow]:
     collection = update.collection
     for record, alterations in post_image.alterations(update).items():
         if update.method == "patch":
             key = {part.name: _part(cache, record, part, part.path) for part in update.key}
-            yield PatchRow(collection, key, alterations)
+            yield PatchRow(collection, key, alterations, record.key)
         elif update.method == "overwrite":
             yield RewriteRow(
-                collection, keyed(collection, post_image.row(record, collection.shape)), {}, alterations
+                collection,
+                keyed(collection, post_image.row(record, collection.shape)),
+                {},
+                alterations,
+                record.key,
             )
-        elif collection in record.rows:
-            yield from rewrite(collection, update.key, record.rows[collection], alterations)
         else:
-            raise RowMoved(collection, wrote=False)
+            row = record.rows.get(collection) or find(collection, record.key)
+            if not row:
+                raise RowMoved(collection)
+            yield from rewrite(collection, update.key, row, alterations, record.key)
 
 
 def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | None) -> object:
@@ -77,17 +86,8 @@ def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | 
     return part.compute(value) if part.compute else value
 
 
-def keyed(collection: Collection, row: Row) -> Row:
-    """Add to a row the parts of its key that the client computes."""
-    for part in collection.partition:
-        if part.compute:
-            source = collection.shape.column(part.path) if part.path else None
-            row[part.name] = part.compute(row[source] if source else None)
-    return row
-
-
 def rewrite(
-    collection: Collection, key: tuple[KeyPart, ...], old: Row, alterations: list[Alteration]
+    collection: Collection, key: tuple[KeyPart, ...], old: Row, alterations: list[Alteration], record: Key
 ) -> Iterator[RewriteRow | MoveRow]:
     new = old
     for alteration in alterations:
@@ -95,14 +95,11 @@ def rewrite(
     old, new = keyed(collection, old), keyed(collection, new)
     if any(old[part.name] != new[part.name] for part in key):
         yield MoveRow(
-            collection,
-            new,
-            RemoveRow(collection, {part.name: old[part.name] for part in key}, old),
-            alterations,
+            collection, new, RemoveRow(collection, {part.name: old[part.name] for part in key}, old)
         )
     elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
         # A change beyond the cap of a list leaves nothing to write.
-        yield RewriteRow(collection, new, old, alterations)
+        yield RewriteRow(collection, new, old, alterations, record)
 
 
 def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
@@ -116,7 +113,9 @@ def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
         return row | {nest.name: value}
     stored = row[nest.name]
     members = []
-    for member in (stored or []) if nest.link.many else [stored] * (stored is not None):
+    if not nest.link.many:
+        stored = [] if stored is None else [stored]
+    for member in stored or []:
         if not keys[depth].items() <= member.items():
             members.append(member)
         elif kind == "descend":

@@ -17,10 +17,8 @@ from harness.study.shapes import Nest, Row, Shape
 
 
 class PostImage:
-    def __init__(
-        self, cache: RecordCache, plan: Plan, operation: Operation, created: list[CachedRecord]
-    ) -> None:
-        self.created = created
+    def __init__(self, cache: RecordCache, plan: Plan, operation: Operation) -> None:
+        self.created = created = cache.created
         self._cache = cache
         self._added: dict[tuple[CachedRecord, str], Value] = {}
         self._assigned: dict[tuple[CachedRecord, str], Value] = {}
@@ -46,7 +44,9 @@ class PostImage:
             for name, aggregate in ref.target.aggregates.items():
                 if aggregate.link is not ref.inverse:
                     continue
-                with suppress(NotCached):  # then no row stores the tally, or the plan would have read this
+                with suppress(
+                    NotCached
+                ):  # then no row stores the aggregate, or the plan would have read this
                     parent, summed = self._cache.parent(child, ref), (child, aggregate.attribute or "")
                     if child.created or child in self._deleted:
                         amount = self._cache.contribution(child, aggregate) * (1 if child.created else -1)
@@ -87,7 +87,7 @@ class PostImage:
         found: dict[CachedRecord, dict[object, Alteration]] = {}
         for edit in update.edits:
             place = edit.nests[:-1] if edit.kind == "fill" else edit.nests
-            for record in self._cache.members(edit.record_set):
+            for record in self._cache.members(edit.records):
                 if edit.kind != "remove" and record in self._deleted:
                     continue
                 for row, members in self._containers(record, place):

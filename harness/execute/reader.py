@@ -21,14 +21,12 @@ Resolve = Callable[[Operand], Value]
 
 
 @dataclass(slots=True)
-class _KeyedRead:
-    """A query for one key."""
+class Replies:
+    """What a query returned for one key: a result for each bucket or shard that was asked."""
 
     query: Query
-    rounds: Iterator[list[Read]]  # several, if it goes bucket by bucket
-    owner: Key  # the record that its total belongs to
-    rows: int = 0
-    total: float = 0
+    results: list[list[Any]]
+    owner: Key = ()  # for a total: the record that it belongs to
 
 
 class Reader:
@@ -40,48 +38,60 @@ class Reader:
         current_meter.get().partitions.extend([(r.query.table, r.partition) for r in reads if r.partition])
         return self._storage.read(reads, consistency)
 
-    def run(
-        self, stage: tuple[Query, ...], cache: RecordCache, consistency: Consistency, *, absorb: bool
-    ) -> bool:
-        """Returns whether anything was found."""
-        going = asked = [each for query in stage for each in self._keys(query, cache)]
-        while batches := [(each, reads) for each in going if (reads := next(each.rounds, None))]:
-            results = iter(self.send([read for _, reads in batches for read in reads], consistency))
-            for each, reads in batches:
-                for result in islice(results, len(reads)):
-                    each.rows += len(result)
-                    if absorb:
-                        self._absorb(each, result, cache)
-            going = [
-                each
-                for each, _ in batches
-                if each.query.lead.walked and each.rows < (each.query.lead.limit or 0)
-            ]
-        for each in asked:
-            if (total := each.query.lead.total) and (parent := each.query.lead.record_set.parent):
-                cache.record(parent.entity, each.owner).values[total.attribute] = round(each.total, PLACES)
-        return any(each.rows for each in asked)
+    def fetch(self, stage: tuple[Query, ...], cache: RecordCache, consistency: Consistency) -> list[Replies]:
+        """Sends a stage's requests at once. A query that goes bucket by bucket takes further rounds."""
+        unfinished = [each for query in stage for each in self._for_each_key(query, cache)]
+        all_replies = [replies for replies, _ in unfinished]
+        while unfinished:
+            asked = [(replies, rounds, next(rounds, [])) for replies, rounds in unfinished]
+            reads = [read for _, _, its_reads in asked for read in its_reads]
+            results = iter(self.send(reads, consistency) if reads else ())
+            unfinished = []
+            for replies, rounds, its_reads in asked:
+                replies.results += islice(results, len(its_reads))
+                lead = replies.query.lead
+                if its_reads and lead.walked and sum(map(len, replies.results)) < (lead.limit or 0):
+                    unfinished.append((replies, rounds))
+        return all_replies
 
-    def _keys(self, query: Query, cache: RecordCache) -> Iterable[_KeyedRead]:
-        """Each distinct key among the driver's records is asked for once."""
+    def store(self, all_replies: list[Replies], cache: RecordCache) -> None:
+        """Decodes the rows into the cache."""
+        for replies in all_replies:
+            lead = replies.query.lead
+            rows = [
+                each for result in replies.results for each in self._storage.decode(replies.query, result)
+            ]
+            if lead.total and lead.records.parent:
+                amount = sum(row[lead.total.attribute] for _, row in rows)
+                owner = cache.record(lead.records.parent.entity, replies.owner)
+                owner.values[lead.total.attribute] = round(amount, PLACES)
+                continue
+            for fetch, row in rows:
+                record = cache.absorb(fetch.collection.shape, row)
+                if fetch.columns is None:
+                    record.rows[fetch.collection] = row
+
+    def _for_each_key(
+        self, query: Query, cache: RecordCache
+    ) -> Iterator[tuple[Replies, Iterator[list[Read]]]]:
+        """The rounds of requests for each distinct key among the outer records."""
         lead = query.lead
-        sources = [s for address in lead.partition for s in (address.equal, address.low, address.high) if s]
-        sources += [
-            *(predicate.source for predicate in lead.predicates),
-            *(lead.total.parent if lead.total else ()),
-        ]
+        operands = [o for address in lead.partition for o in (address.equal, address.low, address.high) if o]
+        operands += [predicate.operand for predicate in lead.predicates]
+        owner = lead.total.parent if lead.total else ()
+        operands += owner
         keys: dict[Key, None] = {}
         for record in cache.members(lead.outer) if lead.outer else [None]:
             with suppress(NotCached):
-                keys[tuple([cache.resolve(source, record) for source in sources])] = None
+                keys[tuple([cache.resolve(operand, record) for operand in operands])] = None
         for key in keys:
-            values = dict(zip(sources, key, strict=True))
-            owner = tuple(values[source] for source in lead.total.parent) if lead.total else ()
-            yield _KeyedRead(query, self._rounds(query, values.__getitem__), owner)
+            values = dict(zip(operands, key, strict=True))
+            replies = Replies(query, [], tuple([values[operand] for operand in owner]))
+            yield replies, self._rounds(query, values.__getitem__)
 
     def _rounds(self, query: Query, resolve: Resolve) -> Iterator[list[Read]]:
         lead = query.lead
-        values = tuple([resolve(predicate.source) for predicate in lead.predicates])
+        values = tuple([resolve(predicate.operand) for predicate in lead.predicates])
         parts = [self._part(address, resolve) for address in lead.partition]
         if not lead.walked:
             yield [Read(query, partition or None, values) for partition in product(*parts)]
@@ -100,15 +110,6 @@ class Reader:
             return [compute(value) if compute else value]
         low, high = (resolve(end) if end else None for end in (address.low, address.high))
         return every(address.part, self._bounds, low, high)
-
-    def _absorb(self, keyed_read: _KeyedRead, result: list[Any], cache: RecordCache) -> None:
-        for fetch, row in self._storage.decode(keyed_read.query, result):
-            if fetch.total:
-                keyed_read.total += row[fetch.total.attribute]
-            else:
-                record = cache.absorb(fetch.collection.shape, row)
-                if fetch.columns is None:
-                    record.rows[fetch.collection] = row
 
 
 def every(part: KeyPart, bounds: Bounds, low: Value = None, high: Value = None) -> range:

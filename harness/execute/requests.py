@@ -42,6 +42,7 @@ class PatchRow(NamedTuple):
     collection: Collection
     row: Row  # only the key
     alterations: list[Alteration]
+    record: Key  # the identity of the row's record, by which the row is found again if it has moved
 
 
 class RewriteRow(NamedTuple):
@@ -51,6 +52,7 @@ class RewriteRow(NamedTuple):
     row: Row
     old: Row  # as the backend gave it; empty for an overwrite, which reads nothing
     alterations: list[Alteration]
+    record: Key
 
 
 class MoveRow(NamedTuple):
@@ -59,7 +61,6 @@ class MoveRow(NamedTuple):
     collection: Collection
     row: Row
     remove: RemoveRow
-    alterations: list[Alteration]
 
 
 Mutation = PutRow | RemoveRow | PatchRow | RewriteRow
@@ -76,8 +77,26 @@ class Storage(Protocol):
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
         """The rows of a result. A total comes as a row of its attribute alone."""
 
-    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
-        """Make the batches at once, each within one partition.
+    def write(self, partitions: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        """Makes the writes at once. Each list is for one partition, and is sent by its table's `BatchRule`.
 
         Returns the mutations that were not made because another writer changed or removed a row first.
         """
+
+
+class LoadedLayout(Storage, Protocol):
+    """One layout's collections on a target. Failures are `RequestFailed`."""
+
+    @property
+    def sdk(self) -> Any:
+        """The driver's own objects, for hand-written operations."""
+
+    @property
+    def reads_may_lag(self) -> bool:
+        """Whether a read may miss a write that has finished, whatever consistency it asks for."""
+
+    def load(self, collection: Collection, rows: list[Row]) -> None:
+        """Store rows, many at once, and repeat what fails for a while where that is safe."""
+
+    def scan(self, collection: Collection) -> Iterator[Row]:
+        """Every stored row, with its computed key parts, in no order."""

@@ -1,122 +1,210 @@
-"""Sends mutations, one batch to each partition, and makes again those that lost a race."""
+"""Sends an operation's mutations, grouped by partition, so that a race with another writer spoils nothing.
+
+Where the database detects races, by an ETag for example:
+
+- A rewrite that loses is made again, on the row as it is now.
+- A move removes its old row before anything else is written. That works as a lock: a rival finds no row under
+  the key that it read, and starts again. If a remove loses, the others are undone.
+- A write that misses because its row has just been moved is sent again to the new key. Only a
+  search by the record's identity can tell that key.
+"""
 
 import random
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 
 from harness.errors import RequestFailed
 from harness.execute.mutations import RowMoved, rewrite
 from harness.execute.reader import Reader
-from harness.execute.requests import MoveRow, Mutation, PutRow, Read, RewriteRow, Storage
+from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, Read, RemoveRow, RewriteRow, Storage
 from harness.meter import current_meter
-from harness.plan.record_sets import RecordSet
-from harness.plan.steps import Address, Fetch, Predicate, Query, table_of
+from harness.plan.record_sets import RecordSet, local
+from harness.plan.steps import Address, Fetch, LayoutPlan, Predicate, Query, table_of
+from harness.retry import with_retries
 from harness.study.entities import Key
-from harness.study.layouts import Collection
+from harness.study.layouts import Collection, KeyPart
 from harness.study.patterns import Consistency
-from harness.study.shapes import Constant
+from harness.study.shapes import Constant, Row
 
-ATTEMPTS = 30
-_PAUSE_S = 0.001  # times the attempt, at most
+_GIVE_UP_S = 10
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
+
+
+def retries() -> Iterator[None]:
+    """For a writer that has lost a race: a pause before each further try, until it is time to give up.
+
+    The pauses are random and grow, so that the writers do not collide again.
+    """
+    deadline, longest_s = time.monotonic() + _GIVE_UP_S, _FIRST_PAUSE_S
+    while time.monotonic() < deadline:
+        current_meter.get().conflicts += 1
+        time.sleep(random.uniform(0, longest_s))
+        longest_s = min(2 * longest_s, _LONGEST_PAUSE_S)
+        yield
+    raise RequestFailed("conflict", f"other writers kept coming first for {_GIVE_UP_S} s")
 
 
 class Writer:
-    def __init__(self, storage: Storage, reader: Reader) -> None:
+    def __init__(self, layout: LayoutPlan, storage: Storage, reader: Reader) -> None:
+        self._layout = layout
         self._storage = storage
         self._reader = reader
 
     def send(self, changes: Sequence[Mutation | MoveRow], consistency: Consistency) -> None:
-        meter, wrote = current_meter.get(), False
-        for attempt in range(ATTEMPTS):
-            charge = meter.charge
-            lost = self._attempt(changes, consistency)
+        """Raises RowMoved if a move loses. Nothing is then changed, and the operation can start again."""
+        moves = [change for change in changes if isinstance(change, MoveRow)]
+        others = [change for change in changes if not isinstance(change, MoveRow)]
+        if moves and self._storage.detects_races:
+            lost = self._move(moves, others, consistency)
+        else:
+            lost = self._write([*(half for move in moves for half in _halves(move)), *others], consistency)
+        if not lost:
+            return
+        for _ in retries():
+            with _wasted():
+                renewed, waiting = self._renewed(lost, consistency)
+            lost = [*waiting, *self._write(renewed, consistency)]
             if not lost:
                 return
-            if len(lost) < len(changes):
-                wrote, charge = True, meter.charge
-            pause(attempt)
-            changes = self._renewed(lost, consistency, wrote)
-            meter.conflicts += 1
-            meter.conflict_charge += meter.charge - charge
-        raise RequestFailed("conflict", f"other writers came first {ATTEMPTS} times in a row")
 
-    def _attempt(
-        self, changes: Sequence[Mutation | MoveRow], consistency: Consistency
-    ) -> list[Mutation | MoveRow]:
-        """Returns the changes that lost a race."""
-        first: list[Mutation] = []
-        waiting: list[MoveRow] = []
-        for change in changes:
-            first.append(_opening(change))
-            if isinstance(change, MoveRow):
-                # If two rivals both stored their row, the record would be there twice.
-                if self._storage.detects_races and _partition(change) != _partition(change.remove):
-                    waiting.append(change)
-                else:
-                    first.append(PutRow(change.collection, change.row))
-        lost = set(map(id, self.write(first, consistency)))
-        puts = [PutRow(move.collection, move.row) for move in waiting if id(move.remove) not in lost]
-        if self.write(puts, consistency):
-            raise RowMoved(puts[0].collection, wrote=True)
-        return [change for change in changes if id(_opening(change)) in lost] if lost else []
-
-    def write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
+    def _write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
         """Once, with no second try. Returns those that were not made."""
-        batches: dict[tuple[str, Key], list[Mutation]] = {}
+        partitions: dict[tuple[str, Key], list[Mutation]] = {}
         for mutation in mutations:
-            batches.setdefault((table_of(mutation.collection), _partition(mutation)), []).append(mutation)
-        current_meter.get().partitions.extend(batches)
-        return self._storage.write(list(batches.values()), consistency) if batches else []
+            partitions.setdefault(_partition(mutation), []).append(mutation)
+        current_meter.get().partitions.extend(partitions)
+        lost = self._storage.write(list(partitions.values()), consistency) if partitions else []
+        if lost and all(isinstance(mutation, PutRow) for mutation in lost):
+            # A put has no condition and no rival, so it is its table that was not found.
+            raise RequestFailed("not_found", f"`{table_of(lost[0].collection)}` is not on the target")
+        return lost
+
+    def _move(self, moves: list[MoveRow], others: list[Mutation], consistency: Consistency) -> list[Mutation]:
+        """Returns the other mutations that lost."""
+        first: list[Mutation] = []
+        puts: list[Mutation] = []
+        for move in moves:
+            remove, put = _halves(move)
+            first.append(remove)
+            if _partition(put) == _partition(remove):  # Then the two are one transaction.
+                first.append(put)
+            else:
+                puts.append(put)
+        # An operation that stays within one partition is one transaction as a whole.
+        if len({_partition(mutation) for mutation in (*first, *puts, *others)}) == 1:
+            first, others = [*first, *others], []
+        lost = set(map(id, self._write(first, consistency)))
+        if lost:
+            undo = [each for move in moves if id(move.remove) not in lost for each in _undone(move)]
+            with_retries(partial(self._write, undo, consistency))
+            raise RowMoved(moves[0].collection)
+        try:
+            return self._write([*puts, *others], consistency)
+        except RequestFailed as failure:
+            if failure.transient:  # Without its row, every later write of the record would fail too.
+                with_retries(partial(self._write, puts, consistency))
+            raise
 
     def _renewed(
-        self, lost: list[Mutation | MoveRow], consistency: Consistency, wrote: bool
-    ) -> list[Mutation | MoveRow]:
-        """Read the rows again. What was meant for a row that has been deleted is dropped."""
-        changes: list[Mutation | MoveRow] = [change for change in lost if isinstance(change, PutRow)]
-        others = [change for change in lost if not isinstance(change, PutRow)]
-        reads = [_read_of(_opening(change)) for change in others]
-        for change, read, result in zip(others, reads, self._reader.send(reads, consistency), strict=True):
-            collection = change.collection
-            if isinstance(change, MoveRow) and not result:
-                raise RowMoved(collection, wrote=wrote)
-            for _, row in self._storage.decode(read.query, result):
-                if isinstance(change, RewriteRow | MoveRow):
-                    changes += rewrite(
-                        collection, (*collection.partition, *collection.identifier), row, change.alterations
-                    )
-                else:
-                    changes.append(change)
-        return changes
+        self, lost: list[Mutation], consistency: Consistency
+    ) -> tuple[list[Mutation], list[Mutation]]:
+        """The mutations to try next, and those whose rows are between two keys just now."""
+        renewed: list[Mutation] = [mutation for mutation in lost if isinstance(mutation, PutRow)]
+        waiting: list[Mutation] = []
+        others = [mutation for mutation in lost if not isinstance(mutation, PutRow)]
+        reads = [read_of(mutation, self._layout) for mutation in others]
+        for mutation, read, result in zip(others, reads, self._reader.send(reads, consistency), strict=True):
+            row = next((row for _, row in self._storage.decode(read.query, result)), None)
+            if (
+                not row
+                and mutation.collection in self._layout.movable
+                and not isinstance(mutation, RemoveRow)
+            ):
+                row = self.search(mutation.collection, mutation.record, consistency)
+                if not row:
+                    waiting.append(mutation)
+            if row:  # Or else the record has been deleted, and nothing is left to change.
+                renewed += _reapplied(mutation, row)
+        return renewed, waiting
+
+    def search(self, collection: Collection, record: Key, consistency: Consistency) -> Row | None:
+        """A record's row, in whichever partition it is. None if it is between two keys just now."""
+        read = Read(_search_query(collection), None, record)
+        with _wasted():
+            [result] = self._reader.send([read], consistency)
+        return next((row for _, row in self._storage.decode(read.query, result)), None)
 
 
-def pause(attempt: int) -> None:
-    """Writers that collided should not collide again."""
-    time.sleep(random.uniform(0, _PAUSE_S * attempt))
+@contextmanager
+def _wasted() -> Iterator[None]:
+    """The block's charge is owed to a race."""
+    meter = current_meter.get()
+    charge, wasted = meter.charge, meter.conflict_charge
+    yield
+    meter.conflict_charge = wasted + meter.charge - charge
 
 
-def _opening(change: Mutation | MoveRow) -> Mutation:
-    return change.remove if isinstance(change, MoveRow) else change
+def _reapplied(lost: PatchRow | RewriteRow | RemoveRow, row: Row) -> list[Mutation]:
+    """The mutation for its row as that is now, which may have other values or another key."""
+    if isinstance(lost, RewriteRow):
+        changes = rewrite(lost.collection, (), row, lost.alterations, lost.record)
+        return [change for change in changes if isinstance(change, RewriteRow)]
+    if isinstance(lost, PatchRow):
+        return [lost._replace(row={name: row[name] for name in lost.row})]
+    return [lost]
 
 
-def _read_of(mutation: Mutation) -> Read:
-    query = _point_query(mutation.collection)
-    return Read(
-        query,
-        _partition(mutation),
-        tuple(mutation.row[predicate.column] for predicate in query.lead.predicates),
-    )
+def _halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
+    return move.remove, PutRow(move.collection, move.row)
 
 
-def _partition(change: Mutation | MoveRow) -> Key:
-    return tuple([change.row[part.name] for part in change.collection.partition])
+def _undone(move: MoveRow) -> Iterator[Mutation]:
+    remove, put = _halves(move)
+    assert remove.old
+    if _partition(put) == _partition(remove):
+        yield RemoveRow(move.collection, move.row)
+    yield PutRow(move.collection, remove.old)
+
+
+def _partition(mutation: Mutation) -> tuple[str, Key]:
+    collection = mutation.collection
+    return table_of(collection), tuple([mutation.row[part.name] for part in collection.partition])
+
+
+def read_of(mutation: Mutation, layout: LayoutPlan) -> Read:
+    """The point read of a mutation's row."""
+    row_key = layout.row_keys[mutation.collection]
+    _, partition = _partition(mutation)
+    values = tuple(mutation.row[part.name] for part in row_key)
+    return Read(_point_query(mutation.collection, row_key), partition, values)
+
+
+_UNUSED = Constant(None)  # in place of an operand, since these reads bring their own values
 
 
 @cache
-def _point_query(collection: Collection) -> Query:
-    unused = Constant(None)  # the read brings its own values
-    partition = tuple(Address(part, unused) for part in collection.partition)
-    predicates = tuple(Predicate((), part.name, "=", unused) for part in collection.identifier)
-    return Query(
-        (Fetch(collection, RecordSet(collection.entity), (), None, False, "point", partition, predicates),)
+def _point_query(collection: Collection, row_key: tuple[KeyPart, ...]) -> Query:
+    partition = tuple(Address(part, _UNUSED) for part in collection.partition)
+    return _query(collection, partition, [part.name for part in row_key])
+
+
+@cache
+def _search_query(collection: Collection) -> Query:
+    paths = [local(collection.entity, attribute) for attribute in collection.entity.identity]
+    return _query(collection, (), [collection.shape.column(path) or "" for path in paths])
+
+
+def _query(collection: Collection, partition: tuple[Address, ...], columns: list[str]) -> Query:
+    fetch = Fetch(
+        collection=collection,
+        records=RecordSet(collection.entity),
+        place=(),
+        outer=None,
+        finds=False,
+        access="point" if partition else "scan",
+        partition=partition,
+        predicates=tuple(Predicate((), column, "=", _UNUSED) for column in columns),
     )
+    return Query((fetch,))

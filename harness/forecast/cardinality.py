@@ -1,6 +1,10 @@
 """How many records belong together: the children of one parent, or all that share some values.
 
 `Estimates` has the means. This has the whole distributions, which limits and stepped charges depend on.
+
+>>> addresses = Cardinality(production=True).family(customers.entities["customer"].backs["addresses"])
+>>> addresses.values.tolist(), addresses.mean
+([1.0, 2.0, 3.0, 4.0], 2.5)
 """
 
 from __future__ import annotations
@@ -67,7 +71,8 @@ class Cardinality:
         if child:
             sizes = self._family(ref, None)
             return self._from_newest(ref, sizes) if child == "newest" else sizes.biased()
-        if each := (self.production and ref.each_in_production) or ref.each:
+        each = (self.production and ref.each_in_production) or ref.each
+        if each:
             return _stated(each) + ref.source.growth * self.days
         mean = self.estimates.fanout(ref.inverse)
         if not ref.inverse.many:
@@ -75,7 +80,10 @@ class Cardinality:
         return (Distribution(mean) if ref.pick == "uniform" else self._popularity(ref)).scattered()
 
     def _popularity(self, ref: Link) -> Distribution:
-        """The children that each parent can expect where a few parents are picked most."""
+        """The children that each parent can expect where a few parents are picked most.
+
+        By Zipf's law, the parents from rank a up to rank b get ln(b / a) / ln(parents + 1) of the children.
+        """
         parents, children = max(self.records(ref.target), 1), self.records(ref.source)
         edges = np.unique(np.geomspace(1, parents + 1, 400).round())
         counts = np.diff(edges)
@@ -85,6 +93,7 @@ class Cardinality:
             if other is ref or {*ref.leaves, *other.leaves} not in unique:
                 continue
             # A tag is on a product only once, so what the favourites cannot take goes to the others.
+            # Of w draws among m products, m x (1 - e^(-w / m)) are distinct; w is raised until all fit.
             most, wanted = self.records(other.target), sizes
             for _ in range(20):
                 sizes = most * -np.expm1(-wanted / most)
@@ -100,41 +109,45 @@ class Cardinality:
         return Distribution(sizes.values, sizes.weights * np.cumsum(layers / reaching))
 
     def newest_share(self, ref: Link, depth: float) -> float:
-        """The share of `newest` picks that are among their parent's newest few."""
+        """The share of `newest` picks that are among their parent's newest few.
+
+        By Zipf's law, the first k of n records get ln(1 + k) / ln(1 + n) of the picks.
+        """
         sizes = self.family(ref.inverse)
         within = self.records(ref.target) * np.minimum(sizes.values, depth) @ sizes.weights
         return float(np.log1p(within) / np.log1p(max(self.records(ref.source), 1)))
 
     def _group(self, entity: Entity, matches: Matches, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
-        """The records that pass the tests together."""
+        """The records that pass the tests together.
+
+        One ref leads, and gives the group its shape. The other tests thin it out, as if independent:
+
+            group = (the children of all the leading ref's parents that pass) x the share of each other test
+        """
         if identifies(entity, matches):
             return ONE
         own = {m for m in matches if not m.path.refs and m.path.attribute in entity.fields}
-        above = {ref: theirs for ref in entity.refs.values() if (theirs := beyond(matches, ref))}
         sequences = {m for m in own if isinstance(m.path.field.source, fields.Sequence) and m.share is None}
-        if entity.owner and sequences:
-            above.setdefault(entity.owner, frozenset())
-        parents = {ref: self.group(ref.target, theirs, viewpoint) for ref, theirs in above.items()}
+        # A sequence counts within one owner, so a test on it makes the owner lead.
+        owner = entity.owner if sequences else None
+        parents = {
+            ref: self.group(ref.target, beyond(matches, ref), viewpoint)
+            for ref in entity.refs.values()
+            if ref is owner or beyond(matches, ref)
+        }
         shares = {ref: some * (1 / max(self.records(ref.target), 1)) for ref, some in parents.items()}
+        lead = owner or min(shares, key=lambda ref: shares[ref].mean, default=None)  # the most selective
 
-        # The ref that narrows most gives the group its shape, and the other tests thin it out.
-        lead = (
-            entity.owner
-            if entity.owner and sequences
-            else min(shares, key=lambda r: shares[r].mean, default=None)
-        )
         found = self.family(lead.inverse, viewpoint) if lead else Distribution(self.records(entity))
         for match in sequences:
             found = _along_sequence(found, match)
-        found = parents[lead].sum_of(found) if lead else found
+        if lead:
+            found = parents[lead].sum_of(found)
         thinning = [share for ref, share in shares.items() if ref is not lead]
         thinning += [self._share(match, viewpoint) for match in own - sequences]
         if not thinning:
             return found
-        share = prod(thinning, start=ONE)
-        itself = int(entity in viewpoint.sources and found.values[0] >= 1)
-        others = (found + -itself) * share
-        return (others.scattered().capped(found.values[-1]) if share.mean < _RARE else others) + itself
+        return _thinned(found, prod(thinning, start=ONE), one_passes=entity in viewpoint.sources)
 
     def _share(self, match: Match, viewpoint: Viewpoint) -> Distribution:
         path, source = match.path, match.path.field.source
@@ -174,6 +187,15 @@ class Cardinality:
         )
 
 
+def _thinned(found: Distribution, share: Distribution, one_passes: bool) -> Distribution:
+    """If the values were taken from one of the records, that one passes for certain: 1 + (n - 1) x share."""
+    certain = 1 if one_passes and found.values[0] >= 1 else 0
+    others = (found + -certain) * share
+    if share.mean < _RARE:
+        others = others.scattered().capped(found.values[-1])
+    return others + certain
+
+
 @lru_cache(maxsize=256)
 def _stated(each: Fanout) -> Distribution:
     return Distribution(*fanout.probabilities(each))
@@ -200,7 +222,8 @@ def identifies(entity: Entity, matches: Matches) -> bool:
 
 def beyond(matches: Matches, ref: Link) -> Matches:
     """The tests that concern the parent at a ref, as its own."""
-    return frozenset(match._replace(path=path) for match in matches if (path := match.path.beyond(ref)))
+    paths = {match: match.path.beyond(ref) for match in matches}
+    return frozenset(match._replace(path=path) for match, path in paths.items() if path)
 
 
 def _widths(match: Match) -> list[float]:
@@ -217,6 +240,6 @@ def _along_sequence(siblings: Distribution, match: Match) -> Distribution:
     steps = np.maximum(np.array(_widths(match)) / abs(source.step), 1)
     sizes = siblings.values[:, None]
     taken = np.minimum(sizes, steps)
-    if len(steps) > 1:  # one that starts near the end is cut short
+    if len(steps) > 1:  # One that starts near the end is cut short: on average by t x (t - 1) / 2n.
         taken = taken - taken * np.maximum(taken - 1, 0) / (2 * np.maximum(sizes, 1))
     return Distribution(taken, siblings.weights[:, None])

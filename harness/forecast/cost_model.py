@@ -1,20 +1,26 @@
-"""What the forecast needs to know of a database. Each backend has a `cost_model` module that offers it."""
+"""What the forecast needs to know of a database. Each backend has a `costing` module that offers it.
+
+>>> from harness.forecast.samples import sample_row
+>>> layout = planned(customers, "referenced", cosmos)
+>>> passwords = layout.collections["passwords"]
+>>> size = cosmos.cost_model(layout).weigh(passwords, sample_row(passwords, 0))
+>>> size.stored - size.size  # the properties that the service adds
+210
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from harness.forecast.distribution import Distribution
 from harness.forecast.model import TableLoad, TableSize
 from harness.forecast.prices import Prices, ServicePrices
-from harness.plan.steps import Edit, Fetch, LayoutPlan, Predicate, Query, WriteStep
+from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.study.shapes import Row
-from harness.target import Kind
 
 if TYPE_CHECKING:
     from harness.forecast.sizing import RowSizes
@@ -72,6 +78,19 @@ class Work:
     unbacked: dict[str, float] = field(default_factory=dict)  # shares of the charge, by what they rest on
     sent: Distribution | None = None  # the bytes of a write
 
+    @property
+    def billed(self) -> float:
+        return self.charge + self.hidden
+
+    def times(self, count: float) -> Work:
+        return replace(
+            self,
+            charge=self.charge * count,
+            hidden=self.hidden * count,
+            requests=self.requests * count,
+            visit=self.visit * count,
+        )
+
 
 class Limit(NamedTuple):
     name: str
@@ -87,6 +106,8 @@ class Limit(NamedTuple):
 
 
 class CostModel(Protocol):
+    database: str  # the backend's name
+    tariff: Tariff
     unit: str
     row_noun: str
     has_cells: bool
@@ -101,9 +122,6 @@ class CostModel(Protocol):
 
     def write(self, writing: WriteModel) -> Work: ...
 
-    def batch_rows(self, collection: Collection) -> int:
-        """The most writes that the client sends in one request."""
-
 
 class Offer(NamedTuple):
     """One way of paying for throughput."""
@@ -115,23 +133,12 @@ class Offer(NamedTuple):
 
 
 class Tariff(Protocol):
-    """A backend's `cost_model` module has one beside its `CostModel`."""
+    """How the service that bills for a database does so."""
 
     service: str
-
-    def prices(self, prices: Prices) -> ServicePrices: ...
+    price_list: type[ServicePrices]
 
     def offers(
         self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
     ) -> list[Offer]:
         """A month under each way of paying, given each table's charge a second."""
-
-
-def costing_for(kind: Kind, plan: LayoutPlan) -> CostModel:
-    cost_model: CostModel = import_module(f"harness.backends.{kind}.costing").Costing(plan)
-    return cost_model
-
-
-def tariff_for(kind: str) -> Tariff:
-    tariff: Tariff = import_module(f"harness.backends.{kind}.costing").Tariff()
-    return tariff

@@ -1,4 +1,11 @@
-"""A quantity that varies from record to record, as a few hundred values with their shares."""
+"""A quantity that varies from record to record, as a few hundred values with their shares.
+
+>>> children = Distribution([1, 9], weights=[3, 1])  # three parents in four have one child
+>>> children.mean
+3.0
+>>> children.biased().mean  # but three children in four are in a family of nine
+7.0
+"""
 
 from __future__ import annotations
 
@@ -33,7 +40,7 @@ class Distribution:
         self.mean = float(self.values @ self.weights)
 
     def worst(self, among: float) -> float:
-        """The largest value to be expected among that many."""
+        """The largest value to expect among n draws: the largest v with n x P(X >= v) >= 1/2."""
         reached = np.cumsum(self.weights[::-1]) * max(among, 1) >= 0.5
         return max(float(self.values[::-1][reached.argmax()]), self.mean)
 
@@ -47,11 +54,14 @@ class Distribution:
         return self if limit is None else self.map(lambda values: np.minimum(values, limit))
 
     def biased(self) -> Distribution:
-        """Sizes of groups as their members see them: a large group is met more often."""
+        """Sizes of groups as their members see them, who meet a large one more often: x P(x) / mean."""
         return Distribution(self.values, self.weights * self.values) if self.mean else self
 
     def scattered(self) -> Distribution:
-        """Counts that come about by chance, where these values are what is expected."""
+        """Counts that come about by chance, where these values are what is expected.
+
+        They are Poisson counts, P(k) = m^k x e^-m / k!. For a large mean m they are taken as normal.
+        """
         small = self.values < _EXACT_BELOW
         few, many = self.values[small, None], self.values[~small, None]
         counts = np.broadcast_to(_COUNTS, (len(few), len(_COUNTS)))
@@ -62,7 +72,10 @@ class Distribution:
         )
 
     def sum_of(self, each: Distribution) -> Distribution:
-        """The total of this many draws from `each`, with the right mean and variance."""
+        """The total of this many draws from `each`, with the right mean and variance.
+
+        total = n x mean + sqrt(n) x (one draw - mean)
+        """
         counts = self.values[:, None]
         spread = np.minimum(counts, np.sqrt(counts)) * (each.values - each.mean)
         return Distribution(np.maximum(counts * each.mean + spread, 0), np.outer(self.weights, each.weights))

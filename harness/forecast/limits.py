@@ -1,4 +1,10 @@
-"""Which limits production passes, now or as it grows, in plain words."""
+"""Which limits production passes, now or as it grows, in plain words.
+
+>>> limit = Limit("partition writes", "writes", 1000, "The rest is throttled.")
+>>> [breach] = load_breaches((limit,), "events", TableLoad(writes=2500), "units")
+>>> breach.when, breach.message.partition(", which")[0]
+('now', 'The busiest partition of `events` needs 2,500 units a second for writes')
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -71,6 +77,7 @@ def _partition(table: list[Collection], cells: bool, sizing: Sizing) -> tuple[fl
 
 
 def _first_day(passed: Callable[[float], bool], horizon: float) -> float:
+    """Bisects at the geometric mean, to within 1%."""
     early, late = 0.5, horizon
     while late > early * 1.01:
         middle = (early * late) ** 0.5
@@ -81,7 +88,8 @@ def _first_day(passed: Callable[[float], bool], horizon: float) -> float:
 def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[StepLoad]) -> Iterator[Breach]:
     for limit in limits:
         step = max(steps, key=lambda step: step.batch.get(limit.of, 0), default=None)
-        if step and (worst := step.batch.get(limit.of, 0)) > limit.most:
+        worst = step.batch.get(limit.of, 0) if step else 0
+        if step and worst > limit.most:
             verb, place = ("deletes about", "from") if limit.of == "deleted" else ("sends up to", "to")
             fact = f"`{pattern}` {verb} {_amount(limit, worst)} {place} one partition of `{step.table}`"
             yield _breach(limit, pattern, f"{fact}, which is over {_amount(limit, limit.most)}")
@@ -90,7 +98,8 @@ def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[StepLoad
 def load_breaches(limits: tuple[Limit, ...], table: str, hottest: TableLoad, unit: str) -> Iterator[Breach]:
     loads = {"reads": hottest.reads, "writes": hottest.writes, "load": hottest.reads + hottest.writes}
     for limit in limits:
-        if (load := loads.get(limit.of, 0)) > limit.most:
+        load = loads.get(limit.of, 0)
+        if load > limit.most:
             purpose = "" if limit.of == "load" else f" for {limit.of}"
             fact = f"The busiest partition of `{table}` needs {_round(load)} {unit} a second{purpose}"
             yield _breach(limit, table, f"{fact}, which is over {limit.most:,.0f}")
@@ -136,4 +145,4 @@ def _round(count: float) -> str:
 def _duration(days: float) -> str:
     length, name = (_YEAR, "year") if days > 3 * _YEAR else (_YEAR / 12, "month") if days > 60 else (1, "day")
     count = max(round(days / length), 1)
-    return f"{count} {name}{'s' * (count > 1)}"
+    return f"{count} {name}s" if count > 1 else f"1 {name}"

@@ -1,4 +1,8 @@
-"""What a layout will weigh and cost in production: plain data, and all that a verdict and a report need."""
+"""What a layout will weigh and cost in production: plain data, and all that a verdict and a report need.
+
+>>> Extent(typical=2.5, worst=4).model_dump()
+{'typical': 2.5, 'worst': 4.0}
+"""
 
 from typing import Literal
 
@@ -49,9 +53,7 @@ class Cost(BaseModel):
 
     requests: float
     charge: float | None  # as a run would meter it; None is unknown
-    hidden: float = (
-        0.0  # billed on top, for data that the client never sees, such as rows that a filter drops
-    )
+    hidden: float = 0.0  # billed on top, for data that the client never sees, as when a filter drops rows
 
 
 class TableLoad(BaseModel):
@@ -74,6 +76,10 @@ class PatternForecast(BaseModel):
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
     tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
 
+    @property
+    def requests(self) -> float | None:
+        return self.production.requests if self.production else None
+
 
 class Bill(BaseModel):
     """A month under one way of paying."""
@@ -87,7 +93,7 @@ class Bill(BaseModel):
 
 
 class Money(BaseModel):
-    service: str  # "Azure Cosmos DB" or "Amazon Keyspaces"
+    service: str  # that bills
     currency: str
     prices_as_of: str
     regions: int

@@ -1,73 +1,103 @@
-"""What the services ask, and a user's file that changes it. docs/cost.md gives the sources."""
+"""What the services ask, and a user's file that changes it. Each backend has its own list of prices.
 
+>>> prices = Prices.model_validate({"regions": 2, "cosmos": {"gb_month": 0.30}})
+>>> own = prices.of(cosmos.tariff.price_list)
+>>> own.gb_month, own.manual_100_ru_hour  # the second is the default
+(0.3, 0.008)
+"""
+
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
 
 from harness.errors import BadInput
 from harness.study.parsing.document import Items, Pairs, YamlNode, parse
 from harness.study.parsing.faults import Fault, Faults, advice
 
 HOURS = 730  # in a month
+DEFAULT_CURRENCY = "USD"  # of every default price
 Price = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class _Section(BaseModel):
+class ServicePrices(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-
-class ServicePrices(_Section):
+    section: ClassVar[str]  # its key in a file of prices
     as_of: date
     gb_month: Price = 0.25
 
-
-class CosmosPrices(ServicePrices):
-    as_of: date = date(2024, 7, 26)
-    manual_100_ru_hour: Price = 0.008
-    autoscale_100_ru_hour: Price = 0.012
-    serverless_million_ru: Price = 0.25
+    def left_at_default(self) -> list[str]:
+        return [name for name in type(self).model_fields if name not in {"as_of", *self.model_fields_set}]
 
 
-class KeyspacesPrices(ServicePrices):
-    as_of: date = date(2025, 11, 5)
-    million_reads: Price = 0.125
-    million_writes: Price = 0.625
-    read_unit_hour: Price = 0.00013
-    write_unit_hour: Price = 0.00065
+PriceList = TypeVar("PriceList", bound=ServicePrices)
 
 
-class Prices(_Section):
-    currency: str = Field(default="USD", pattern=r"^[A-Z]{3}$")
+class Prices(BaseModel):
+    """Its further keys are the services' sections."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
+
+    currency: str = DEFAULT_CURRENCY
     regions: int = Field(default=1, ge=1, le=100)
     peak: float = Field(default=1.0, ge=1, le=1e6)  # the busiest hour's load, as a multiple of the rates
-    cosmos: CosmosPrices = CosmosPrices()
-    keyspaces: KeyspacesPrices = KeyspacesPrices()
+
+    @field_validator("currency")
+    @classmethod
+    def _currency_code(cls, code: str) -> str:
+        if not (len(code) == 3 and code.isascii() and code.isalpha()):
+            raise ValueError("it is not a code of three letters")
+        return code.upper()
+
+    def of(self, price_list: type[PriceList]) -> PriceList:
+        """One service's prices. The defaults are in dollars, so another currency needs each one given."""
+        own = price_list.model_validate((self.model_extra or {}).get(price_list.section, {}))
+        missing = own.left_at_default()
+        if missing and self.currency != DEFAULT_CURRENCY:
+            raise BadInput(
+                f"--prices: `currency` is {self.currency}, but `{price_list.section}` lacks "
+                f"{', '.join(missing)}, whose defaults are in {DEFAULT_CURRENCY}. Give these in "
+                f"{self.currency} too, or remove `currency`."
+            )
+        return own
+
+    def amount(self, money: float) -> str:
+        """For a cost that the user is warned of, and so never as nothing."""
+        return f"{max(money, 0.01):,.2f} {self.currency}"
+
+    def stated(self, price_list: type[ServicePrices]) -> "Prices":
+        """With that service's defaults written out, so that a saved result says what it rests on."""
+        return self.model_copy(update={price_list.section: self.of(price_list).model_dump(mode="json")})
 
 
-def load_prices(file: Path | None) -> Prices:
-    """The defaults, with what a YAML file gives in their place. Raises BadInput with every fault."""
+def load_prices(file: Path | None, price_lists: Sequence[type[ServicePrices]]) -> Prices:
+    """What a YAML file gives in place of the defaults. Raises BadInput with every fault."""
     if file is None:
         return Prices()
     try:
-        text = file.read_text(encoding="utf-8")
+        text = file.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise BadInput(f"{file}: cannot be read ({reason}). Name a YAML file of prices.") from None
     faults = Faults(str(file))
     if not any(line.partition("#")[0].strip(" \t-.") for line in text.splitlines()):
         raise BadInput(f"{file}: the file is empty. Give it a price, such as `cosmos: {{gb_month: 0.30}}`.")
+    sections: dict[str, Any] = {each.section: (each, each.model_validate({})) for each in price_lists}
+    form = create_model("PricesFile", __base__=Prices, __cls_kwargs__={"extra": "forbid"}, **sections)
     document = faults.attempt(parse, text, faults)
     if document is not None:
         try:
-            prices = Prices.model_validate(_plain(document))
+            given = form.model_validate(_plain(document))
         except ValidationError as error:
             for problem in error.errors():
-                faults.add(_fault(document, [str(name) for name in problem["loc"]], problem["msg"]))
+                names = [str(name) for name in problem["loc"]]
+                faults.add(_fault(document, form(), names, problem["msg"].removeprefix("Value error, ")))
     if faults.found:
         raise faults.error()
-    return prices
+    return Prices.model_validate(given.model_dump(mode="json", exclude_unset=True))
 
 
 def _plain(node: YamlNode) -> object:
@@ -76,8 +106,8 @@ def _plain(node: YamlNode) -> object:
     return list(node) if isinstance(node, Items) else str(node)
 
 
-def _fault(node: YamlNode, names: list[str], complaint: str) -> Fault:
-    expected: object = Prices()
+def _fault(node: YamlNode, defaults: Prices, names: list[str], complaint: str) -> Fault:
+    expected: object = defaults
     for name in names:
         assert isinstance(node, Pairs) and isinstance(expected, BaseModel)
         key, known = next(key for key in node if key == name), type(expected).model_fields

@@ -1,4 +1,10 @@
-"""A layout's sizes, limits, charges and bill in production, worked out from its plan with no database."""
+"""A layout's sizes, limits, charges and bill in production, worked out from its plan with no database.
+
+>>> layout = planned(customers, "referenced", cosmos)
+>>> result = forecast(layout, cosmos.cost_model(layout), Prices())
+>>> round(result.patterns["get_customer"].charge, 1), result.money.cheapest
+(4.9, 'manual')
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -6,22 +12,22 @@ from math import ceil
 from typing import TypedDict
 
 from harness.forecast import limits
+from harness.forecast.bills import monthly_bills
 from harness.forecast.cardinality import Cardinality
-from harness.forecast.cost_model import GB, CostModel, costing_for, tariff_for
-from harness.forecast.model import Bill, Breach, Cost, Forecast, Money, PatternForecast, TableLoad, TableSize
-from harness.forecast.operations import StepLoad, steps
+from harness.forecast.cost_model import CostModel, Tariff
+from harness.forecast.model import Breach, Cost, Forecast, Money, PatternForecast, TableLoad, TableSize
+from harness.forecast.operations import StepLoad, step_loads
 from harness.forecast.prices import Prices
 from harness.forecast.sizing import RowSizer, Sizing
 from harness.plan.steps import LayoutPlan
 from harness.study.patterns import Pattern
-from harness.target import Kind, TargetInfo
+from harness.target import TargetInfo
 
 
-def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
-    cost_model = costing_for(kind, plan)
+def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecast:
     sizer = RowSizer(cost_model)
     run, production = (Sizing(sizer, Cardinality(production=size)) for size in (False, True))
-    planned = {name: steps(each, production) for name, each in plan.plans.items()}
+    planned = {name: step_loads(each, plan, production) for name, each in plan.plans.items()}
     tables = {name: production.table(*table) for name, table in plan.tables.items()}
 
     breaches = list(limits.size_breaches(plan, production))
@@ -33,7 +39,9 @@ def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
 
     partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}
     patterns = {
-        name: _pattern(pattern, steps(plan.plans[name], run), planned[name], partitions, cost_model)
+        name: _pattern(
+            pattern, step_loads(plan.plans[name], plan, run), planned[name], partitions, cost_model
+        )
         if name in planned
         else PatternForecast(
             rate=pattern.rate, writes=pattern.kind != "read", run=None, production=None, charge=None
@@ -41,18 +49,18 @@ def forecast(plan: LayoutPlan, kind: Kind, prices: Prices) -> Forecast:
         for name, pattern in plan.study.patterns.items()
     }
     return Forecast(
-        database=kind,
+        database=cost_model.database,
         unit=cost_model.unit,
         collections={name: production.collection(each) for name, each in plan.collections.items()},
         tables=tables,
         breaches=limits.gravest_first(breaches),
         storage_bytes=sum(table.storage_bytes for table in tables.values()),
-        **_totals(kind, tables, patterns, prices, cost_model.unknown),
+        **_totals(cost_model.tariff, tables, patterns, prices, cost_model.unknown),
     )
 
 
 def with_measured(
-    modelled: Forecast, charges: Mapping[str, float], target: TargetInfo, prices: Prices
+    modelled: Forecast, charges: Mapping[str, float], target: TargetInfo, tariff: Tariff, prices: Prices
 ) -> Forecast:
     """Takes each pattern's charge from a run, scales it as the model grows, and prices it again."""
     own_units = target.unit == modelled.unit
@@ -68,7 +76,7 @@ def with_measured(
                 pattern if own_units else pattern.model_copy(update={"charge": None, "tables": {}})
             )
     unpriced = None if own_units else f"The target charges in {target.unit}, which these prices are not for."
-    totals = _totals(modelled.database, modelled.tables, patterns, prices, None, unpriced)
+    totals = _totals(tariff, modelled.tables, patterns, prices, None, unpriced)
     return modelled.model_copy(update={"unit": target.unit, **totals})
 
 
@@ -111,7 +119,8 @@ def _put_load_on(
     table.hottest_charge_per_s = hottest.reads + hottest.writes
     breaches = list(limits.load_breaches(cost_model.limits, name, hottest, cost_model.unit))
     if cost_model.partition_capacity:
-        # Each physical partition answers every query that crosses them, and has the rest for other work.
+        # Each physical partition answers every query that crosses them, and has the rest for other work:
+        # partitions = the other work / (what one gives - the crossing queries), or more to hold the data.
         holds, gives = cost_model.partition_capacity
         visits = sum(rate * step.work.visit for rate, step in traffic if step.crossings)
         rest = sum(rate * step.work.charge for rate, step in traffic) - visits
@@ -139,7 +148,10 @@ def _pattern(
     for step in in_production:
         part = _charge(step, partitions) + step.work.hidden
         load = tables.setdefault(step.table, TableLoad())
-        load.reads, load.writes = load.reads + part * (not step.writes), load.writes + part * step.writes
+        if step.writes:
+            load.writes += part
+        else:
+            load.reads += part
         for reason, share in step.work.unbacked.items():
             unbacked[reason] += part * share
     charge = sum(load.reads + load.writes for load in tables.values())
@@ -156,7 +168,8 @@ def _pattern(
 
 
 def _charge(step: StepLoad, partitions: dict[str, int]) -> float:
-    return step.work.charge + step.work.visit * (partitions.get(step.table, 1) - 1) * bool(step.crossings)
+    further_partitions = partitions.get(step.table, 1) - 1 if step.crossings else 0
+    return step.work.charge + step.work.visit * further_partitions
 
 
 def _cost(its_steps: list[StepLoad], partitions: dict[str, int]) -> Cost:
@@ -176,14 +189,15 @@ class _LayoutTotals(TypedDict):
 
 
 def _totals(
-    kind: str,
+    tariff: Tariff,
     tables: dict[str, TableSize],
     patterns: dict[str, PatternForecast],
     prices: Prices,
     unknown: str | None,
     unpriced: str | None = None,
 ) -> _LayoutTotals:
-    if not unknown and (missing := [f"`{name}`" for name, each in patterns.items() if each.charge is None]):
+    missing = [f"`{name}`" for name, each in patterns.items() if each.charge is None]
+    if missing and not unknown:
         unknown = f"The charge of {', '.join(missing)} is unknown until a run measures it."
     loads = [(each.rate * (each.charge or 0), each.unbacked) for each in patterns.values()]
     charge_per_s = sum(load for load, _ in loads)
@@ -192,52 +206,5 @@ def _totals(
         charge_per_s=None if unknown else charge_per_s,
         unbacked=sum(load * share for load, share in loads) / (charge_per_s or 1),
         unknown=unknown,
-        money=_money(kind, tables, patterns, prices, unknown or unpriced),
-    )
-
-
-def _money(
-    kind: str,
-    tables: dict[str, TableSize],
-    patterns: dict[str, PatternForecast],
-    prices: Prices,
-    unknown: str | None,
-) -> Money:
-    loads = {name: TableLoad() for name in tables}
-    for pattern in patterns.values():
-        # Which tables hand-written code uses is not known, so each takes an equal part.
-        part = (pattern.charge or 0) / len(tables)
-        spread = TableLoad(reads=part * (not pattern.writes), writes=part * pattern.writes)
-        for name, load in (pattern.tables or dict.fromkeys(tables, spread)).items():
-            loads[name].reads += pattern.rate * load.reads
-            loads[name].writes += pattern.rate * load.writes
-    tariff = tariff_for(kind)
-    service = tariff.prices(prices)
-    gigabytes = sum(table.billed_bytes for table in tables.values()) / GB
-    storage = gigabytes * service.gb_month * prices.regions
-    in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
-    bills = []
-    for offer in tariff.offers(tables, loads, prices):
-        throughput = None if unknown else offer.monthly
-        bills.append(
-            Bill(
-                name=offer.name,
-                throughput=throughput,
-                storage=storage,
-                total=None if throughput is None else throughput + storage,
-                formula=f"{offer.formula}; plus storage at {service.gb_month:g} a GB{in_regions}.",
-                note=unknown or offer.note,
-            )
-        )
-    cheapest = min(
-        (bill for bill in bills if bill.total is not None), key=lambda b: b.total or 0, default=None
-    )
-    return Money(
-        service=tariff.service,
-        currency=prices.currency,
-        prices_as_of=service.as_of.isoformat(),
-        regions=prices.regions,
-        bills=bills,
-        cheapest=cheapest.name if cheapest else None,
-        monthly=cheapest.total if cheapest else None,
+        money=monthly_bills(tariff, tables, patterns, prices, unknown or unpriced),
     )

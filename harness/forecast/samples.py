@@ -1,4 +1,10 @@
-"""A few made-up rows of each shape, to be weighed. Unlike a dataset, they cost the same at any size."""
+"""A few made-up rows of each shape, to be weighed. Unlike a dataset, they cost the same at any size.
+
+>>> collection = customers.layouts["embedded"].collections["customers"]
+>>> row = sample_row(collection, 0, (collection.shape.nests["addresses"],), range(3))
+>>> len(row["addresses"]), row["password"]
+(3, None)
+"""
 
 from collections import Counter
 from functools import lru_cache
@@ -7,9 +13,8 @@ import numpy as np
 
 from harness.data.rng import KeyedRng
 from harness.data.values import maker
-from harness.execute.mutations import keyed
 from harness.forecast.distribution import Distribution
-from harness.plan.places import Place
+from harness.plan.places import Place, keyed
 from harness.study import fields
 from harness.study.entities import Entity, Path
 from harness.study.fake import samples

@@ -1,4 +1,14 @@
-"""How large rows and partitions get: what sample rows weigh, times how many the census counts."""
+"""How large rows and partitions get: what sample rows weigh, times how many of them there are.
+
+    row = its own columns + the sum over each nest's members
+    partition = its key + the sum over its rows
+
+>>> layout = planned(customers, "referenced", cosmos)
+>>> sizing = Sizing(RowSizer(cosmos.cost_model(layout)), Cardinality(production=True))
+>>> table = sizing.table(layout.collections["addresses"])
+>>> table.rows, table.partitions, table.partition_rows.worst
+(12500000.0, 5000000.0, 4.0)
+"""
 
 from collections.abc import Collection as Names
 from functools import cache
@@ -86,7 +96,7 @@ class RowSizes:
 
 
 class Sizing:
-    """Collections and tables on the census's day."""
+    """Collections and tables on the day that the cardinality is for."""
 
     def __init__(self, sizer: RowSizer, cardinality: Cardinality) -> None:
         self.sizer = sizer
@@ -108,7 +118,8 @@ class Sizing:
         """The host comes first."""
         host, cost_model = collections[0], self.sizer.cost_model
         counts = {collection: self.partition_rows(collection) for collection in collections}
-        if (filled := counts[host].values > 0).any():  # a key with no rows is no partition
+        filled = counts[host].values > 0
+        if filled.any():  # a key with no rows is no partition
             counts[host] = Distribution(counts[host].values, counts[host].weights * filled)
         partitions = max(self.cardinality.records(host.entity) / max(counts[host].mean, 1), 1)
 

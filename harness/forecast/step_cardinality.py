@@ -1,4 +1,11 @@
-"""How many records and rows each step of one pattern's plan reaches."""
+"""How many records and rows each step of one pattern's plan reaches, in one operation.
+
+>>> from harness.plan.inputs import PatternInputs
+>>> book = hotels.patterns["book"]
+>>> [nights] = PatternInputs(book).changed
+>>> round(StepCardinality(book, Cardinality(production=True)).members(nights).mean)  # stays of 1 to 7 days
+4
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -23,14 +30,15 @@ _Constraint = tuple[Path, str, Operand]
 
 class StepCardinality:
     def __init__(self, pattern: Pattern, cardinality: Cardinality) -> None:
-        self._pattern = pattern
-        self._cardinality = cardinality
+        self.pattern = pattern
+        self.cardinality = cardinality
         self.subject = subject(pattern)[0]  # the entity that an operation picks, or creates
         self.members = cache(self._members)
         self.viewpoint = cache(self._viewpoint)
 
     def _viewpoint(self, record_set: RecordSet) -> Viewpoint:
-        pattern, picked = self._pattern, self.subject
+        """Which parents are reached through a child, and so in proportion to their children."""
+        pattern, picked = self.pattern, self.subject
         through: dict[Link, Literal["any", "newest"]] = dict.fromkeys(_refs_above(picked), "any")
         if pattern.kind == "create":  # it picks the parents themselves
             for ref in picked.refs.values():
@@ -48,55 +56,58 @@ class StepCardinality:
             if step.link and not step.link.back and descended:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
-        sources = {picked, *(ref.target for ref in _refs_above(picked))} - {
-            picked if record_set.new else None
-        }
+        sources = {picked, *(ref.target for ref in _refs_above(picked))}
+        if record_set.new:
+            sources.discard(picked)
         return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set))
 
     def _childless(self, record_set: RecordSet) -> frozenset[Link]:
         """A new record has only the children that are created along with it."""
-        shapes = [shape for _, shape in self._pattern.shape.places()] if record_set.new else []
+        shapes = [shape for _, shape in self.pattern.shape.places()] if record_set.new else []
         along = {nest.link for shape in shapes for nest in shape.nests.values()}
         return frozenset(link for shape in shapes for link in shape.entity.backs.values()) - along
 
     def _members(self, record_set: RecordSet) -> Distribution:
-        """The distinct records of a node, in one operation."""
+        """The distinct records of a set, in one operation."""
         if record_set.shortest is not record_set:
             return self.members(record_set.shortest)
         tests = self._selection(record_set.selection.conditions)
         if not (record_set.parent and record_set.link):
-            if record_set.new or self._pattern.kind != "read":
+            if record_set.new or self.pattern.kind != "read":
                 return ONE
-            return self._cardinality.group(record_set.entity, tests, self.viewpoint(record_set)).capped(
+            return self.cardinality.group(record_set.entity, tests, self.viewpoint(record_set)).capped(
                 record_set.selection.limit
             )
         if not record_set.link.back:
             return self.groups(record_set.parent, _leaves(record_set.link))
         if record_set.new:
-            each = self._cardinality.family(record_set.link)
+            each = self.cardinality.family(record_set.link)
         else:
-            each = self._cardinality.group(
+            each = self.cardinality.group(
                 record_set.entity, tests | _leaves(record_set.link.inverse), self.viewpoint(record_set)
             )
             each = (
                 each
                 if record_set.link.many
-                else self._cardinality.family(record_set.link, self.viewpoint(record_set))
+                else self.cardinality.family(record_set.link, self.viewpoint(record_set))
             )
         return self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
 
     def groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
-        """How many groups the node's records fall into, such as their partitions or their parents."""
+        """How many groups the set's records fall into, such as their partitions or their parents.
+
+        If n records each take one of g groups at random, they fill g x (1 - (1 - 1/g)^n) of them.
+        """
         members, shared = self.members(record_set), self._shared(record_set.shortest)
         if identifies(record_set.entity, matches | shared):
             return members
-        missed = 1 - 1 / max(self._cardinality.choices(record_set.entity, matches, shared), 1)
+        missed = 1 - 1 / max(self.cardinality.choices(record_set.entity, matches, shared), 1)
         if missed == 1:
             return members
         return members.map(lambda counts: np.minimum(counts, (1 - missed**counts) / (1 - missed)))
 
     def _shared(self, record_set: RecordSet) -> Matches:
-        """What all of a node's records have in common."""
+        """What all of a set's records have in common."""
         if self.members(record_set).values[-1] <= 1:
             return frozenset(
                 Match(local(record_set.entity, attribute)) for attribute in record_set.entity.identity
@@ -118,14 +129,14 @@ class StepCardinality:
             return 1
         sources = [
             *(address.equal for address in fetch.partition),
-            *(predicate.source for predicate in fetch.predicates),
+            *(predicate.operand for predicate in fetch.predicates),
         ]
         paths = frozenset(Match(source.path) for source in sources if isinstance(source, Each))
         return self.groups(fetch.outer, paths).mean
 
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Distribution:
         """The rows under one key that pass these terms, in all its buckets and shards, before any limit."""
-        collection, viewpoint = fetch.collection, self.viewpoint(fetch.record_set)
+        collection, viewpoint = fetch.collection, self.viewpoint(fetch.records)
         tests = [
             (a.part.path, "=", a.equal)
             for a in fetch.partition
@@ -139,17 +150,18 @@ class StepCardinality:
             else:
                 links = (*(nest.link for nest in predicate.nests), *path.refs)
                 tests.append(
-                    (Path.of(collection.entity, links, path.attribute), predicate.operator, predicate.source)
+                    (Path.of(collection.entity, links, path.attribute), predicate.operator, predicate.operand)
                 )
-        found = [self._cardinality.group(collection.entity, self._matches(tests), viewpoint)]
+        found = [self.cardinality.group(collection.entity, self._matches(tests), viewpoint)]
         for inner in nested.values():  # there are no more rows than members that pass
             place, shape = inner[0].nests, inner[0].nests[-1].shape
             theirs = [
-                (shape.columns[predicate.column], predicate.operator, predicate.source) for predicate in inner
+                (shape.columns[predicate.column], predicate.operator, predicate.operand)
+                for predicate in inner
             ]
             if all(nest.link.back for nest in place):
                 theirs += [(seen_from(place, path), operator, source) for path, operator, source in tests]
-            found.append(self._cardinality.group(shape.entity, self._matches(theirs), viewpoint))
+            found.append(self.cardinality.group(shape.entity, self._matches(theirs), viewpoint))
         return min(found, key=lambda rows: rows.mean)
 
     def _selection(self, conditions: Iterable[Condition]) -> Matches:
@@ -164,7 +176,7 @@ class StepCardinality:
         return frozenset([*equal, *(self._range(path, sources) for path, sources in ends.items())])
 
     def _range(self, path: Path, ends: list[Operand]) -> Match:
-        if (span := self._pattern.span) and span.path.field is path.field:
+        if (span := self.pattern.span) and span.path.field is path.field:
             return Match(path, widths=(span.low, span.high))
         own = {end.path.attribute: end.path.field.source for end in ends if isinstance(end, Own)}
         for source in own.values():

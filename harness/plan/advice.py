@@ -1,38 +1,56 @@
-"""Says why a pattern has no plan, and what would give it one."""
+"""Says why a pattern has no plan, and what would give it one.
 
+>>> from harness.plan.inputs import PatternInputs
+>>> pattern = hotels.patterns["q8_reservations_by_guest"]
+>>> missing = Fact(PatternInputs(pattern).root, Aspect.MEMBERS)
+>>> message = no_plan_message(pattern, hotels.layouts["denormalized"], missing, "Cassandra")
+>>> "Add a collection {of: reservation, partition: [guest.last_name]}" in message
+True
+"""
+
+from collections.abc import Iterator
+
+from harness.plan.facts import Aspect, Fact
 from harness.plan.places import homes, locate
-from harness.plan.record_sets import Aspect, Fact, local
+from harness.plan.record_sets import local
 from harness.study.layouts import Layout
 from harness.study.patterns import Pattern
 
 
 def no_plan_message(pattern: Pattern, layout: Layout, missing: Fact, database: str) -> str:
-    record_set, about = missing
-    entity = record_set.entity
-    if about is Aspect.MEMBERS or not (record_set.parent or record_set.pinned):
-        equal = [str(c.path) for c in record_set.selection.conditions if c.operator == "="]
-        by = list(record_set.link.leaves) if record_set.link and record_set.link.back else equal
-    else:
-        by = list(entity.identity)
-    keys = ", ".join(by)
+    entity, about = missing.records.entity, missing.about
     wanted = f"read `{entity.name}.{about}`" if isinstance(about, str) else f"find `{entity.name}` records"
+    keys = ", ".join(_known_keys(missing))
+    how = f"by {keys}" if keys else "with no key"
+    fixes = ", or ".join(_fixes(layout, missing, keys))
+    return (
+        f"{layout.place}: pattern `{pattern.name}` has to {wanted} {how}, "
+        f"and layout `{layout.name}` has no way to do that on {database}. {fixes}."
+    )
 
-    partition = f"[{keys}]" if by else "{constant: all}"
-    fixes = [f"Add a collection {{of: {entity.name}, partition: {partition}}}"]
+
+def _known_keys(missing: Fact) -> list[str]:
+    """The attributes by which the records would have to be looked up."""
+    records = missing.records
+    if missing.about is not Aspect.MEMBERS and (records.parent or records.by_key):
+        return list(records.entity.identity)
+    if records.link and records.link.back:
+        return list(records.link.leaves)
+    return [str(c.path) for c in records.selection.conditions if c.operator == "="]
+
+
+def _fixes(layout: Layout, missing: Fact, keys: str) -> Iterator[str]:
+    entity, about = missing.records.entity, missing.about
+    partition = f"[{keys}]" if keys else "{constant: all}"
+    yield f"Add a collection {{of: {entity.name}, partition: {partition}}}"
     places = [home for home in homes(layout.collections.values(), entity) if not home[0].base]
     holding = [home for home in places if not isinstance(about, str) or locate(*home, local(entity, about))]
     if holding:
         collection, place = holding[0]
-        if by and not place:
-            fixes.append(f"put `index: [{keys}]` on `{collection.name}`")
-        elif by and len(place) == 1:
-            fixes.append(f"put `index: [{place[0].name}]` on `{collection.name}`")
-        fixes.append(f"allow `scan: true` on `{collection.name}`")
-        if record_set.pinned:
-            fixes.append("list the rest of its key in the pattern's `by`")
+        if keys and len(place) <= 1:
+            yield f"put `index: [{place[0].name if place else keys}]` on `{collection.name}`"
+        yield f"allow `scan: true` on `{collection.name}`"
+        if missing.records.by_key:
+            yield "list the rest of its key in the pattern's `by`"
     elif places:
-        fixes.append(f"store `{about}` in `{places[0][0].name}`")
-    return (
-        f"{layout.place}: pattern `{pattern.name}` has to {wanted} {f'by {keys}' if by else 'with no key'}, "
-        f"and layout `{layout.name}` has no way to do that on {database}. {', or '.join(fixes)}."
-    )
+        yield f"store `{about}` in `{places[0][0].name}`"

@@ -1,10 +1,19 @@
-"""A plan in words: its requests in order, with what a reviewer should know about each."""
+"""A plan in words: its requests in order, with what a reviewer should know about each.
+
+>>> layout = planned(customers, "referenced", cosmos)
+>>> for request in requests(layout.plans["create_customer"], layout, cosmos.schema(layout).describe):
+...     print(request)
+1. upsert into customers
+1. upsert into addresses  [for each address; in one batch]
+1. upsert into passwords
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from harness.plan.record_sets import Fact, RecordSet, equivalents, value_of
-from harness.plan.steps import Address, DeleteStep, Fetch, Phase, Plan, Query, UpdateStep, WriteStep, table_of
+from harness.plan.atomicity import may_be_several, partitions_of, written_sets
+from harness.plan.batches import BatchRule
+from harness.plan.steps import Address, DeleteStep, Fetch, LayoutPlan, Phase, Plan, Query, WriteStep, table_of
 from harness.study.layouts import Shard
 
 Describe = Callable[[Query | WriteStep], list[str]]  # a schema's wording of a step
@@ -13,102 +22,71 @@ Describe = Callable[[Query | WriteStep], list[str]]  # a schema's wording of a s
 @dataclass(frozen=True)
 class DescribedRequest:
     stage: int  # from 1; the requests of a stage are made at once
-    deferred: bool
     text: str
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
-        notes = ["deferred"] * self.deferred + list(self.notes)
-        return f"{self.stage}. {self.text}" + (f"  [{'; '.join(notes)}]" if notes else "")
+        line = f"{self.stage}. {self.text}"
+        return f"{line}  [{'; '.join(self.notes)}]" if self.notes else line
 
 
-def requests(plan: Plan, describe: Describe) -> list[DescribedRequest]:
+def requests(
+    plan: Plan, layout: LayoutPlan, describe: Describe, overflows: bool = False
+) -> list[DescribedRequest]:
+    """`overflows` says that the writes to one partition can be too many for one batch. The forecast knows."""
     found, stage = [], 0
     for phase in (plan.inline, plan.deferred):
         for steps in filter(None, (*phase.stages, phase.writes)):
             stage += 1
             for step in steps:
-                notes = tuple(
-                    _read_notes(step.lead) if isinstance(step, Query) else _write_notes(step, phase)
-                )
-                found += [
-                    DescribedRequest(stage, phase is plan.deferred, text, notes) for text in describe(step)
-                ]
+                notes = ["deferred"] if phase is plan.deferred else []
+                if isinstance(step, Query):
+                    notes += read_notes(step.lead)
+                else:
+                    notes += _write_notes(
+                        step, phase, layout.batch_rules[table_of(step.collection)], overflows
+                    )
+                found += [DescribedRequest(stage, text, tuple(notes)) for text in describe(step)]
     return found
 
 
-def is_atomic(plan: Plan) -> bool:
-    """Whether all of a pattern's writes go to one partition, and so in one batch."""
-    writes = plan.writes
-    partitions = {partition for write in writes for partition in _partitions(write)}
-    return (
-        len(partitions) == 1 and None not in partitions and not (plan.inline.writes and plan.deferred.writes)
-    )
-
-
-def _rows(write: WriteStep) -> tuple[RecordSet, ...]:
-    return (write.record_set,) if isinstance(write, DeleteStep) else write.rows
-
-
-def _several(record_set: RecordSet) -> bool:
-    first, *steps = record_set.shortest.chain
-    one = first.new or any(set(unique) <= first.given.keys() for unique in first.entity.unique)
-    return not one or any(step.link and step.link.many for step in steps)
-
-
-def _partitions(write: WriteStep) -> Iterator[object]:
-    """For each of a write's nodes, what names the one partition of its rows; None if there may be several."""
-    if isinstance(write, UpdateStep) and write.method == "move":
-        moved = {write.collection.shape.columns[edit.column] for edit in write.edits if not edit.nests}
-        if any(part.path in moved for part in write.collection.partition):
-            yield None
-    if isinstance(write, DeleteStep) and write.spread:
-        yield None
-    key = (
-        write.key
-        if isinstance(write, DeleteStep)
-        else [(part, part.path) for part in write.collection.partition]
-    )
-    for record_set in _rows(write):
-        facts = [
-            equivalents(value_of(record_set, path))
-            for _, path in key[: len(write.collection.partition)]
-            if path
-        ]
-        single = [
-            min((f for f in same if not _several(f.record_set)), key=_nearness, default=None)
-            for same in facts
-        ]
-        yield (table_of(write.collection), *single) if all(single) else None
-
-
-def _nearness(fact: Fact) -> tuple[int, str]:
-    return len(fact.record_set.chain), str(fact)
-
-
-def _read_notes(fetch: Fetch) -> Iterator[str]:
-    if fetch.outer and _several(fetch.outer):
+def read_notes(fetch: Fetch) -> Iterator[str]:
+    if fetch.outer and may_be_several(fetch.outer):
         yield f"for each {fetch.outer.entity.name}"
     for address in fetch.partition:
         if address is fetch.walked:
             yield "bucket by bucket until the limit is full"
         elif address.spreads:
-            yield _each(address)
-    if fetch.access in ("index", "scan"):
-        yield "crosses partitions" + (", by an index" if fetch.access == "index" else "")
+            yield _for_each(address)
+    if fetch.access == "index":
+        yield "crosses partitions, by an index"
+    elif fetch.access == "scan":
+        yield "crosses partitions"
 
 
-def _each(address: Address) -> str:
+def _for_each(address: Address) -> str:
     return "for each shard" if isinstance(address.part.compute, Shard) else "for each bucket"
 
 
-def _write_notes(write: WriteStep, phase: Phase) -> Iterator[str]:
-    own = set(_partitions(write))
-    others = {partition for other in phase.writes if other is not write for partition in _partitions(other)}
+def _write_notes(write: WriteStep, phase: Phase, rule: BatchRule, overflows: bool) -> Iterator[str]:
+    own = set(partitions_of(write))
+    others = {partition for other in phase.writes if other is not write for partition in partitions_of(other)}
+    sets = written_sets(write)
+    several_rows = any(map(may_be_several, sets))
+    shares_partition = bool((own & others) - {None})
     if isinstance(write, DeleteStep):
-        yield from map(_each, write.spread)
-    if any(map(_several, _rows(write))):
-        yield f"for each {_rows(write)[0].entity.name}"
-        yield "a batch for each partition" if None in own or len(own) > 1 else "in one batch"
-    elif own & others - {None}:
-        yield "in one batch"
+        yield from map(_for_each, write.spread)
+    if several_rows:
+        yield f"for each {sets[0].entity.name}"
+    if not (several_rows or shares_partition):
+        return
+    if rule.most_writes == 1:
+        yield "not batched"
+    elif several_rows and (None in own or len(own) > 1):
+        yield "a batch for each partition"
+    elif overflows:
+        yield "in as many batches as it takes"
+    else:
+        yield (
+            "in one batch" if rule.atomic else f"in batches of up to {rule.most_writes}, which are not atomic"
+        )

@@ -1,11 +1,18 @@
-"""What a write pattern does to records, whatever the layout: cascades and tallies included."""
+"""Pass 2: what a write does to records, whatever the layout. Cascades and aggregates are included.
+
+>>> for effect in Effects(PatternInputs(hotels.patterns["book"])).all:
+...     print(effect.kind, effect.records, effect.attribute or "-")
+create reservation -
+set reservation.room.nights is_available
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.plan.facts import Fact, values_of
 from harness.plan.inputs import PatternInputs
-from harness.plan.record_sets import Fact, RecordSet, local, values_of
+from harness.plan.record_sets import RecordSet, local
 from harness.study.entities import Entity
 from harness.study.model import Study
 
@@ -13,54 +20,66 @@ from harness.study.model import Study
 @dataclass(frozen=True)
 class Effect:
     kind: Literal["create", "delete", "set", "add"]
-    record_set: RecordSet
-    attribute: str = ""
-    needs: tuple[Fact, ...] = ()  # what the amount of a tally is worked out from
+    records: RecordSet
+    attribute: str = ""  # that is set, or added to
+    needs: tuple[Fact, ...] = ()  # for an aggregate: what the amount to add is worked out from
 
 
 class Effects:
     def __init__(self, inputs: PatternInputs) -> None:
-        pairs = list(zip(inputs.pattern.changes, inputs.changed, strict=True))
-        self.deleted = tuple(
-            n for change, record_set in pairs if change.kind == "delete" for n in _cascade(record_set)
-        )
-        direct = [Effect("create", record_set) for record_set in inputs.created]
-        direct += [Effect("delete", record_set) for record_set in self.deleted]
-        direct += [
-            Effect("add" if assignment.kind == "add" else "set", record_set, assignment.attribute)
-            for change, record_set in pairs
-            for assignment in change.assignments
+        deleted: list[RecordSet] = []
+        updates = []
+        for change, records in zip(inputs.pattern.changes, inputs.changed, strict=True):
+            if change.kind == "delete":
+                deleted += _cascade(records)
+            for assignment in change.assignments:
+                updates.append(
+                    Effect("add" if assignment.kind == "add" else "set", records, assignment.attribute)
+                )
+        self.deleted = tuple(deleted)
+        stated = [
+            *(Effect("create", records) for records in inputs.created),
+            *(Effect("delete", records) for records in deleted),
+            *updates,
         ]
-        self.all = [*direct, *(aggregate for effect in direct for aggregate in self._aggregates(effect))]
+        self.all = [*stated, *(update for effect in stated for update in self._on_aggregates(effect))]
 
-    def passes(self, record_set: RecordSet) -> bool:
-        """Whether the operation creates or deletes the node's records, so that they need no update."""
-        return record_set.shortest.new or record_set.shortest in self.deleted
+    @property
+    def change_aggregates(self) -> bool:
+        return any(effect.attribute in effect.records.entity.aggregates for effect in self.all)
+
+    def creates_or_deletes(self, records: RecordSet) -> bool:
+        """Such records need no update."""
+        return records.shortest.new or records.shortest in self.deleted
 
     def sets(self, fact: Fact) -> bool:
-        return Effect("set", fact.record_set.shortest, str(fact.about)) in self.all
+        return Effect("set", fact.records.shortest, str(fact.about)) in self.all
 
-    def _aggregates(self, effect: Effect) -> Iterator[Effect]:
-        child = effect.record_set
-        for ref in child.entity.refs.values():
+    def _on_aggregates(self, effect: Effect) -> Iterator[Effect]:
+        """The counts and sums in the records' parents that the effect changes."""
+        children = effect.records
+        for ref in children.entity.refs.values():
             for name, aggregate in ref.target.aggregates.items():
-                counted = effect.kind in ("create", "delete") or effect.attribute == aggregate.attribute
-                if aggregate.link is ref.inverse and counted and not self.passes(child.to(ref)):
-                    old = [local(child.entity, aggregate.attribute)] if aggregate.attribute else []
-                    yield Effect(
-                        "add", child.to(ref), name, tuple(values_of(child, old * (effect.kind != "add")))
-                    )
+                affected = effect.kind in ("create", "delete") or effect.attribute == aggregate.attribute
+                if aggregate.link is not ref.inverse or not affected:
+                    continue
+                if self.creates_or_deletes(children.to(ref)):
+                    continue
+                summed = []
+                if aggregate.attribute and effect.kind != "add":  # an increment passes on to the sum as it is
+                    summed.append(local(children.entity, aggregate.attribute))
+                yield Effect("add", children.to(ref), name, tuple(values_of(children, summed)))
 
 
-def _cascade(record_set: RecordSet) -> Iterator[RecordSet]:
-    yield record_set
-    for link in record_set.entity.backs.values():
-        yield from _cascade(record_set.to(link))
+def _cascade(records: RecordSet) -> Iterator[RecordSet]:
+    yield records
+    for link in records.entity.backs.values():
+        yield from _cascade(records.to(link))
 
 
-def touched(study: Study, kind: str) -> set[tuple[Entity, str]]:
+def touched(study: Study, kind: Literal["set", "add"]) -> set[tuple[Entity, str]]:
     """The attributes that some pattern sets, or adds to."""
     effects = [
         effect for pattern in study.patterns.values() for effect in Effects(PatternInputs(pattern)).all
     ]
-    return {(effect.record_set.entity, effect.attribute) for effect in effects if effect.kind == kind}
+    return {(effect.records.entity, effect.attribute) for effect in effects if effect.kind == kind}

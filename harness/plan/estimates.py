@@ -1,4 +1,15 @@
-"""How many records, rows and requests a step involves on average, worked out from the study alone."""
+"""How many records, rows and requests a step involves on average, worked out from the study alone.
+
+Conditions are taken to be independent, as in most query planners:
+
+    matching records = records x the share of each range / the distinct values of the equal paths together
+
+>>> estimates = Estimates(production=True)
+>>> estimates.records(hotels.entities["night"])  # 5,000 hotels x 100 rooms x 730 nights
+365000000.0
+>>> estimates.fanout(hotels.entities["hotel"].backs["rooms"])
+100.0
+"""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -38,25 +49,25 @@ class Estimates:
         """The records at the end of a link, from one record."""
         return self.records(link.target) / max(self.records(link.source), 1) if link.back else 1
 
-    def members(self, record_set: RecordSet) -> float:
-        """The distinct records of a node."""
-        if not (record_set.parent and record_set.link):
+    def members(self, records: RecordSet) -> float:
+        """The distinct records of a set."""
+        if not (records.parent and records.link):
             found = (
                 1
-                if record_set.new or record_set.pinned
-                else self.matching(record_set.entity, record_set.selection.conditions)
+                if records.new or records.by_key
+                else self.matching(records.entity, records.selection.conditions)
             )
-            return min(found, record_set.selection.limit or found)
-        if record_set.shortest is not record_set:
-            return self.members(record_set.shortest)
-        each = self.fanout(record_set.link) * self.share(record_set.entity, record_set.selection.conditions)
-        if any(isinstance(c.value, Given) for c in record_set.selection.conditions):
+            return min(found, records.selection.limit or found)
+        if records.shortest is not records:
+            return self.members(records.shortest)
+        each = self.fanout(records.link) * self.share(records.entity, records.selection.conditions)
+        if any(isinstance(c.value, Given) for c in records.selection.conditions):
             each = max(
-                each, 1 / max(self.members(record_set.parent), 1)
+                each, 1 / max(self.members(records.parent), 1)
             )  # the caller's values are some record's
         return min(
-            self.members(record_set.parent) * min(each, record_set.selection.limit or each),
-            self.records(record_set.entity),
+            self.members(records.parent) * min(each, records.selection.limit or each),
+            self.records(records.entity),
         )
 
     def matching(self, entity: Entity, conditions: tuple[Condition, ...]) -> float:
@@ -152,12 +163,12 @@ class Estimates:
         """How many of them are asked for each key."""
         buckets = self.spread(address)
         if address is fetch.walked and fetch.limit:
-            available = self.members(fetch.record_set.within(_unlimited(fetch.record_set))) / self.keys(fetch)
+            available = self.members(fetch.records.reselected(_unlimited(fetch.records))) / self.keys(fetch)
             return min(buckets, 1 + buckets * fetch.limit / max(available, 1))
         return buckets
 
     def keys(self, fetch: Fetch) -> float:
-        """How many times a fetch is made: once for each of its driver's records."""
+        """How many times a fetch is made: once for each of the outer records."""
         return max(self.members(fetch.outer), 1e-6) if fetch.outer else 1
 
     def requests(self, fetch: Fetch) -> float:
@@ -176,7 +187,7 @@ class Estimates:
         each *= prod(map(self._range_share, {path for path, operator in flat if operator != "="}))
         rows = self.keys(fetch) * each
         if nested:
-            rows = min(rows, self.members(fetch.record_set.within(_unlimited(fetch.record_set))))
+            rows = min(rows, self.members(fetch.records.reselected(_unlimited(fetch.records))))
         return min(rows, self.requests(fetch) * fetch.limit) if fetch.limit else rows
 
     def kilobytes(self, shape: Shape) -> float:
@@ -189,5 +200,5 @@ class Estimates:
         return size
 
 
-def _unlimited(record_set: RecordSet) -> Selection:
-    return Selection(record_set.selection.conditions)
+def _unlimited(records: RecordSet) -> Selection:
+    return Selection(records.selection.conditions)

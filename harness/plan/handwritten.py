@@ -1,4 +1,11 @@
-"""Operations that a user writes in Python, for one pattern under one layout."""
+"""Operations that a user writes in Python, in place of the plan of one pattern under one layout.
+
+>>> @handwritten(layout="embedded", pattern="get_customer")
+... def get_customer(sdk, operation):
+...     return []
+>>> get_customer.serves
+[('embedded', 'get_customer')]
+"""
 
 import runpy
 import traceback
@@ -8,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.operation import Operation
-from harness.errors import BadInput, RequestFailed
+from harness.errors import BadInput
 from harness.study.model import Study
 from harness.study.shapes import Row
 
@@ -24,17 +31,6 @@ def handwritten(*, layout: str, pattern: str) -> Callable[[Handwritten], Handwri
         return function
 
     return mark
-
-
-def call(function: Handwritten, sdk: Any, operation: Operation) -> list[Row] | None:
-    """Whatever goes wrong in the user's code is a failed operation."""
-    try:
-        answer = function(sdk, operation)
-    except Exception as error:
-        raise RequestFailed("other", f"{function.__name__}: {type(error).__name__}: {error}") from error
-    if answer is not None and not (isinstance(answer, list) and all(isinstance(r, dict) for r in answer)):
-        raise RequestFailed("other", f"{function.__name__} must return a list of dicts, or None for a write")
-    return answer
 
 
 def load(path: str | Path, study: Study) -> dict[str, dict[str, Handwritten]]:

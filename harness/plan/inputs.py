@@ -1,8 +1,17 @@
-"""What the caller knows before any request is made. All else has to be read, and paid for."""
+"""Pass 1: the facts that the caller holds before any request. All others have to be read, and paid for.
+
+>>> inputs = PatternInputs(hotels.patterns["book"])
+>>> inputs.knows(Fact(inputs.root, "start_date"))  # the caller makes up the new reservation
+True
+>>> [nights] = inputs.changed
+>>> inputs.knows(Fact(nights, Aspect.MEMBERS))  # but does not know which nights of the room are stored
+False
+"""
 
 from collections.abc import Iterator
 
-from harness.plan.record_sets import Aspect, Fact, RecordSet, equivalents, value_of
+from harness.plan.facts import Aspect, Fact, equivalents, value_of
+from harness.plan.record_sets import RecordSet
 from harness.study.fields import Aggregate, Snapshot
 from harness.study.patterns import Change, Pattern
 from harness.study.shapes import Given, Selection, Shape
@@ -12,20 +21,25 @@ class PatternInputs:
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
         self.root = RecordSet(pattern.entity, pattern.selection, new=pattern.kind == "create")
-        self.changed = tuple(self._node(change) for change in pattern.changes)
-        self.created = tuple(_nodes(self.root, pattern.shape)) if self.root.new else ()
-        pairs = zip(pattern.changes, self.changed, strict=True)
-        self._held = {step for change, record_set in pairs if change.held for step in record_set.chain[1:]}
-        self._of_ancestors = {value_of(self.root, path) for path in pattern.by if self.root.new}
+        self.created = tuple(_sets_in(self.root, pattern.shape)) if self.root.new else ()
+        self.changed = tuple(self._target(change) for change in pattern.changes)
+        # The records that the caller names by their keys, with all the attributes that it holds of each.
         roots = dict.fromkeys(alias.chain[0] for alias in self.root.aliases)
-        self.seeds = {root: self._trusted(root) for root in roots if root.pinned}
+        self.named = {root: self._trusted(root) for root in roots if root.by_key}
+        # The children whose keys come with the operation, as a form that edits a customer has the addresses.
+        self._held: set[RecordSet] = set()
+        for change, records in zip(pattern.changes, self.changed, strict=True):
+            if change.held:
+                self._held.update(records.chain[1:])
+        # For a create, `by` lists values of the new record's ancestors.
+        self._of_ancestors = {value_of(self.root, path) for path in pattern.by if self.root.new}
 
-    def _node(self, change: Change) -> RecordSet:
-        record_set = self.root.along(change.links)
-        return record_set.within(Selection(change.conditions)) if change.conditions else record_set
+    def _target(self, change: Change) -> RecordSet:
+        records = self.root.along(change.links)
+        return records.reselected(Selection(change.conditions)) if change.conditions else records
 
     def _trusted(self, root: RecordSet) -> dict[str, Given]:
-        """A read's other conditions are questions, not knowledge: the field may have changed since."""
+        """A read's conditions beyond keys are filters, and the record may no longer pass them."""
         return {
             attribute: given
             for attribute, given in root.given.items()
@@ -33,36 +47,36 @@ class PatternInputs:
         }
 
     def knows(self, fact: Fact) -> bool:
-        return any(same in self._of_ancestors or self._knows(*same) for same in equivalents(fact))
+        return any(same in self._of_ancestors or self._knows_directly(same) for same in equivalents(fact))
 
-    def _knows(self, record_set: RecordSet, about: object) -> bool:
-        if any(step.new and step not in self.created for step in record_set.chain):
-            return True  # a new record has no children but those made with it
+    def _knows_directly(self, fact: Fact) -> bool:
+        records, about = fact
+        if any(step.new and step not in self.created for step in records.chain):
+            return True  # The set is empty: a new record has no children but those that are made with it.
         if about is Aspect.MEMBERS:
-            # A parent is listed by its child's attributes, unless it has conditions to meet.
-            forward = (
-                record_set.link is not None
-                and not record_set.link.back
-                and not record_set.selection.conditions
-            )
-            return forward or record_set.new or record_set.pinned or record_set in self._held
+            # A child's ref names its parent, so nothing is left to find unless the parent has conditions.
+            is_parent = records.link is not None and not records.link.back
+            unfiltered_parent = is_parent and not records.selection.conditions
+            return unfiltered_parent or records.new or records.by_key or records in self._held
         if not isinstance(about, str):
             return False
-        if record_set.new:
-            own = record_set.entity.fields.get(about)
-            return not (own and isinstance(own.source, Snapshot | Aggregate))
-        if record_set in self._held and record_set.link:
-            return about in record_set.entity.identity or about in record_set.link.leaves
-        return about in self.seeds.get(record_set, ())
+        if records.new:
+            field = records.entity.fields.get(about)
+            return not (field and isinstance(field.source, Snapshot | Aggregate))
+        if records in self._held and records.link:
+            return about in records.entity.identity or about in records.link.leaves
+        return about in self.named.get(records, ())
 
 
 def given_value(fact: Fact) -> Given | None:
-    """The caller's value, if all the node's records share it."""
-    found = (record_set.given.get(about) for record_set, about in equivalents(fact) if isinstance(about, str))
-    return next(filter(None, found), None)
+    """The caller's value for a fact, if all the records of its set share it."""
+    for records, about in equivalents(fact):
+        if isinstance(about, str) and about in records.given:
+            return records.given[about]
+    return None
 
 
-def _nodes(record_set: RecordSet, shape: Shape) -> Iterator[RecordSet]:
-    yield record_set
+def _sets_in(records: RecordSet, shape: Shape) -> Iterator[RecordSet]:
+    yield records
     for nest in shape.nests.values():
-        yield from _nodes(record_set.to(nest.link), nest.shape)
+        yield from _sets_in(records.to(nest.link), nest.shape)

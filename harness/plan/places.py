@@ -1,11 +1,19 @@
-"""Where things lie within a collection's rows."""
+"""Where records and values lie within a collection's rows. A place is the nests that lead there from the row.
+
+>>> address = customers.entities["address"]
+>>> [(collection, place)] = homes(customers.layouts["embedded"].collections.values(), address)
+>>> collection, [nest.name for nest in place]
+(customers, ['addresses'])
+>>> locate(collection, place, Path(address, (), "customer.id"))  # an address's ref is its row's key
+((), 'id')
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
 
 from harness.study.entities import Entity, Link, Path
 from harness.study.layouts import Collection
-from harness.study.shapes import Nest, Shape
+from harness.study.shapes import Nest, Row, Shape
 
 Place = tuple[Nest, ...]
 
@@ -54,3 +62,12 @@ def member_key(nest: Nest) -> tuple[str, ...]:
     own = [attribute for attribute in nest.shape.entity.identity if attribute not in nest.link.leaves]
     names = {path.attribute: name for name, path in nest.shape.columns.items() if not path.refs}
     return tuple(names[attribute] for attribute in own)
+
+
+def keyed(collection: Collection, row: Row) -> Row:
+    """Add to a row the parts of its key that the client computes."""
+    for part in collection.partition:
+        if part.compute:
+            source = collection.shape.column(part.path) if part.path else None
+            row[part.name] = part.compute(row[source] if source else None)
+    return row

@@ -1,8 +1,13 @@
-"""What the planner needs to know of a database."""
+"""What the planner needs to know of a database. Each backend has a `rules` module that says it.
+
+>>> cosmos.rules().deletes_ranges, cassandra.rules().deletes_ranges
+(False, True)
+"""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from harness.plan.batches import BatchRule
 from harness.plan.steps import Edit, Fetch
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
@@ -12,9 +17,17 @@ class Inexpressible(Exception):
     """The database cannot store this layout. The message says why."""
 
 
+class Refusal(NamedTuple):
+    """A fetch that the database cannot serve, or may not."""
+
+    fetch: Fetch
+    reason: str  # a sentence
+
+
 class Rules(Protocol):
-    name: str
-    request_costs: dict[str, float]  # for each kind of access, in point reads
+    name: str  # of the database, for messages
+    limitations: frozenset[str]  # what this target lacks of the database's features, in the backend's words
+    request_costs: dict[str, float]  # for each kind of `Fetch.access`, in point reads
     deletes_ranges: bool  # one request can remove all rows under the start of a key
     prefers_overwrite: bool  # sending a whole row costs less than patching it
 
@@ -24,8 +37,8 @@ class Rules(Protocol):
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         """What addresses a row within its partition."""
 
-    def narrow(self, fetch: Fetch) -> Fetch | None:
-        """The fetch less what is left to the client to filter, sort and cut; None if it cannot be made."""
+    def narrow(self, fetch: Fetch) -> Fetch | Refusal:
+        """The fetch without the predicates, the order and the limit that are left to the client."""
 
     def examined(self, fetch: Fetch) -> Fetch:
         """A fetch of all the rows that the server looks at to answer this one."""
@@ -35,3 +48,6 @@ class Rules(Protocol):
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         """Whether these edits can be sent without reading the row."""
+
+    def batch_rule(self, collection: Collection) -> BatchRule:
+        """How the writes to one partition of the collection's table are sent."""

@@ -1,19 +1,40 @@
-"""Finds the cheapest set of fetches that makes some facts known, and puts them in stages."""
+"""Pass 6: a beam search for the cheapest access paths that supply all the needed facts.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+It takes the facts in turn, and extends each partial plan with every path to the fact. A path's own needs are
+facts too, so the same search supplies them first. Only the cheapest few plans are kept after each fact.
+
+    cost of a plan = the costs of its fetches + 0.5 for each stage, since a stage is a further round trip
+
+>>> from harness.plan.inputs import PatternInputs
+>>> inputs = PatternInputs(customers.patterns["get_customer"])
+>>> paths = AccessPaths(inputs, list(customers.layouts["referenced"].collections.values()), cosmos.rules())
+>>> plan = PlanSearch(paths).cheapest(PartialPlan(), [Fact(inputs.root, "email")])
+>>> [(path.fetch.collection, stage) for path, stage in plan.fetched.items()], round(plan.cost, 1)
+([(customers, 1)], 1.5)
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from harness.plan.access_paths import AccessPath, AccessPaths
-from harness.plan.places import locate
-from harness.plan.record_sets import Fact, RowIn
+from harness.plan.facts import Fact
 from harness.plan.steps import Fetch
 
-_STAGE_COST = 0.5  # a further round trip, in point reads
-_KEPT = 8  # rival routes kept after each fact: a dearer fetch may also bring the facts that come next
-_KEPT_ON_THE_WAY = 2
-_SLACK = 4.0  # a way that alone costs this many times the best route is not followed
-_DEPTHS = range(3, 9)  # of a chain of fetches for one fact; a longer one is sought only if there is none
+_STAGE_COST = 0.5  # in point reads
+_DEPTHS = range(3, 9)  # of a chain of joins for one fact; a longer one is sought only if there is no shorter
+
+
+class _Beam(NamedTuple):
+    width: int  # how many plans are kept after each fact
+    slack: float  # a path is not tried if it alone costs this many times the best way found so far
+
+
+# A dearer fetch may also supply the facts that come next, so the pattern's own facts get a wide beam.
+_WIDE = _Beam(width=8, slack=4.0)
+_NARROW = _Beam(width=2, slack=1.0)  # for the needs of a path
 
 
 class NoPlan(Exception):
@@ -23,14 +44,14 @@ class NoPlan(Exception):
 
 @dataclass(frozen=True, eq=False)
 class PartialPlan:
-    """The ways chosen so far. Routes that fetch and work out the same things are equal."""
+    """The access paths chosen so far. Plans that fetch and compute the same things are equal."""
 
     fetched: dict[AccessPath, int] = field(default_factory=dict)  # with the stage of each, from 1
-    worked_out: dict[Fact, tuple[AccessPath, int]] = field(default_factory=dict)
+    computed: dict[Fact, tuple[AccessPath, int]] = field(default_factory=dict)  # and the stage it follows
 
     @cached_property
     def _identity(self) -> frozenset[object]:
-        return frozenset([*self.fetched.items(), *self.worked_out])
+        return frozenset([*self.fetched.items(), *self.computed])
 
     def __hash__(self) -> int:
         return hash(self._identity)
@@ -40,112 +61,101 @@ class PartialPlan:
 
     @cached_property
     def cost(self) -> float:
-        return sum(way.cost for way in self.fetched) + _STAGE_COST * max(self.fetched.values(), default=0)
+        return cost_of(self.fetched)
+
+
+def cost_of(stages: Mapping[AccessPath, int]) -> float:
+    return sum(path.cost for path in stages) + _STAGE_COST * max(stages.values(), default=0)
 
 
 class PlanSearch:
-    def __init__(self, ways: AccessPaths) -> None:
-        self._ways = ways
-        self._meet = cache(self._routes_to)
+    def __init__(self, paths: AccessPaths) -> None:
+        self.paths = paths
+        self._extensions: dict[tuple[PartialPlan, Fact, int, _Beam], list[PartialPlan]] = {}
 
-    def extend(self, route: PartialPlan, facts: Iterable[Fact]) -> PartialPlan:
-        routes = [route]
+    def cheapest(self, start: PartialPlan, facts: Iterable[Fact]) -> PartialPlan:
+        """The cheapest extension of `start` that was found to supply all the facts. Raises NoPlan."""
+        plans = [start]
         for fact in dict.fromkeys(facts):
-            known = [route for route in routes if self._stage(route, fact) is not None]
-            if len(known) < len(routes) and self._ways.reachable(fact):
-                tries = (self._meet_all(routes, [fact], depth, _KEPT) for depth in _DEPTHS)
-                known = next(filter(None, tries), [])
-            if not (routes := known):
+            plans = self._advance(plans, fact)
+            if not plans:
                 raise NoPlan(fact)
-        return routes[0]
+        return plans[0]
 
-    def _meet_all(
-        self, routes: list[PartialPlan], facts: Iterable[Fact], depth: int, kept: int
+    def _advance(self, plans: list[PartialPlan], fact: Fact) -> list[PartialPlan]:
+        """The beam after one more fact."""
+        ready = [plan for plan in plans if self._supplies(plan, fact)]
+        if len(ready) == len(plans) or not self.paths.reachable(fact):
+            return ready
+        for depth in _DEPTHS:
+            extended = self._best_extensions(plans, fact, depth, _WIDE)
+            if extended:
+                return extended
+        return []
+
+    def _best_extensions(
+        self, plans: list[PartialPlan], fact: Fact, depth: int, beam: _Beam
     ) -> list[PartialPlan]:
-        for fact in facts:
-            slack = _SLACK if kept == _KEPT else 1
-            found = dict.fromkeys(new for old in routes for new in self._meet(old, fact, depth, slack))
-            routes = sorted(found, key=lambda route: route.cost)[:kept]
-        return routes
+        found: list[PartialPlan] = []
+        for plan in plans:
+            key = (plan, fact, depth, beam)
+            if key not in self._extensions:
+                self._extensions[key] = self._extend(plan, fact, depth, beam)
+            found += self._extensions[key]
+        return sorted(dict.fromkeys(found), key=lambda plan: plan.cost)[: beam.width]
 
-    def _routes_to(self, route: PartialPlan, fact: Fact, depth: int, slack: float) -> list[PartialPlan]:
-        """Routes that add a chain of at most `depth` fetches, and so know the fact."""
-        if self._stage(route, fact) is not None:
-            return [route]
-        found, best = [], float("inf")
-        for way in self._ways.to(fact):
-            if way.cost > best * slack or (way.fetch and not depth):
-                break
-            for ready in self._meet_all([route], way.needs, depth - bool(way.fetch), _KEPT_ON_THE_WAY):
-                if taken := self._take(ready, way, fact):
-                    best = min(best, taken.cost - route.cost)
-                    found.append(taken)
+    def _extend(self, plan: PartialPlan, fact: Fact, depth: int, beam: _Beam) -> list[PartialPlan]:
+        """The plans that supply the fact by adding a chain of at most `depth` fetches to this one."""
+        if self._supplies(plan, fact):
+            return [plan]
+        found, least_added = [], math.inf
+        for path in self.paths.to(fact):
+            if path.cost > least_added * beam.slack or (path.fetch and not depth):
+                break  # The paths are sorted by cost, so the rest fare no better.
+            # Here the search recurses, for the facts that the path needs.
+            prepared = [plan]
+            for need in path.needs:
+                prepared = self._best_extensions(prepared, need, depth - 1 if path.fetch else depth, _NARROW)
+            for ready in prepared:
+                extended = ready if self._supplies(ready, fact) else self.with_path(ready, path, fact)
+                if extended:
+                    least_added = min(least_added, extended.cost - plan.cost)
+                    found.append(extended)
         return found
 
-    def _take(self, route: PartialPlan, way: AccessPath, fact: Fact) -> PartialPlan | None:
-        if self._stage(route, fact) is not None:
-            return route
-        stage = max((self._stage(route, need) or 0 for need in way.needs), default=0)
-        if not way.fetch:
-            return PartialPlan(route.fetched, route.worked_out | {fact: (way, stage)})
-        if any(other.fetch and _ties_differ(way.fetch, other.fetch) for other in route.fetched):
+    def with_path(self, plan: PartialPlan, path: AccessPath, fact: Fact) -> PartialPlan | None:
+        """Adds a path whose needs the plan supplies. None if its fetch cannot go with those of the plan."""
+        stage = max((self._stage(plan, need) or 0 for need in path.needs), default=0)
+        if not path.fetch:
+            return PartialPlan(plan.fetched, plan.computed | {fact: (path, stage)})
+        if any(other.fetch and _ties_differ(path.fetch, other.fetch) for other in plan.fetched):
             return None
-        return PartialPlan(route.fetched | {way: stage + 1}, route.worked_out)
+        return PartialPlan(plan.fetched | {path: stage + 1}, plan.computed)
 
-    def _stage(self, route: PartialPlan, fact: Fact) -> int | None:
-        """The stage after which the fact is known."""
-        if self._ways.held(fact):
+    def provider(self, plan: PartialPlan, fact: Fact) -> AccessPath | None:
+        """The path by which the plan first has a fact that is not among the inputs."""
+        if fact in plan.computed:
+            return plan.computed[fact][0]
+        providers = [path for path in plan.fetched if path.fetch and self.paths.provision(path.fetch, fact)]
+        return min(providers, key=plan.fetched.__getitem__, default=None)
+
+    def _supplies(self, plan: PartialPlan, fact: Fact) -> bool:
+        return self._stage(plan, fact) is not None
+
+    def _stage(self, plan: PartialPlan, fact: Fact) -> int | None:
+        """The stage after which the fact is known: 0 for an input, and None if it never is."""
+        if self.paths.is_input(fact):
             return 0
-        if fact in route.worked_out:
-            return route.worked_out[fact][1]
-        return route.fetched[way] if (way := self._teller(route, fact)) else None
-
-    def _teller(self, route: PartialPlan, fact: Fact) -> AccessPath | None:
-        tellers = [w for w in route.fetched if w.fetch and self._ways.column(w.fetch, fact) is not None]
-        return min(tellers, key=route.fetched.__getitem__, default=None)
-
-    def fetches(self, route: PartialPlan, facts: Iterable[Fact]) -> dict[AccessPath, Fetch]:
-        """The fetches that the facts lean on in the end, each asking only for the columns that are used."""
-        used: dict[AccessPath, set[str]] = {}
-        whole = set()
-        open_facts, seen = list(facts), set()
-        while open_facts:
-            fact = open_facts.pop()
-            if fact in seen or self._ways.held(fact):
-                continue
-            seen.add(fact)
-            way = route.worked_out[fact][0] if fact in route.worked_out else self._teller(route, fact)
-            assert way
-            open_facts += way.needs
-            if way.fetch:
-                used.setdefault(way, set()).add(self._ways.column(way.fetch, fact) or "")
-                if isinstance(fact.about, RowIn) and fact.about.whole:
-                    whole.add(way)
-        return {
-            way: way.fetch if way in whole else _asking_for(way.fetch, used[way])
-            for way in route.fetched
-            if way.fetch and way in used
-        }
+        if fact in plan.computed:
+            return plan.computed[fact][1]
+        provider = self.provider(plan, fact)
+        return plan.fetched[provider] if provider else None
 
 
 def _ties_differ(one: Fetch, other: Fetch) -> bool:
     """Two limited fetches of the same records may each take another of the records that tie at the limit."""
-    if not (one.limit and other.limit and one.record_set.entity is other.record_set.entity):
+    if not (one.limit and other.limit and one.records.entity is other.records.entity):
         return False
-    same_records = not set(one.record_set.aliases).isdisjoint(other.record_set.aliases)
+    same_records = not set(one.records.aliases).isdisjoint(other.records.aliases)
     keys = [(fetch.collection.partition, fetch.collection.clustering) for fetch in (one, other)]
     return same_records and keys[0] != keys[1]
-
-
-def _asking_for(fetch: Fetch, used: set[str]) -> Fetch:
-    """Keys always come along, since they say whose values the others are."""
-    shape = fetch.collection.shape
-    keys = {n for n, p in shape.columns.items() if "." in p.attribute or p.attribute in p.holder.identity}
-    selected = filter(
-        None, (locate(fetch.collection, fetch.place, p) for p in fetch.record_set.selection.paths)
-    )
-    ways_in = [fetch.place, *(predicate.nests for predicate in fetch.predicates)]
-    columns = used | keys | {place[0].name if place else column for place, column in selected}
-    columns |= {place[0].name for place in ways_in if place}
-    everything = {*shape.columns, *shape.nests}
-    return fetch if columns >= everything else replace(fetch, columns=frozenset(columns & everything))

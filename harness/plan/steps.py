@@ -1,4 +1,9 @@
-"""A plan is plain data: stages of queries, then writes. The steps of a stage run at once."""
+"""A plan, as plain data: stages of queries, and then writes. The steps of a stage run at once.
+
+>>> get = planned(customers, "referenced", cosmos).plans["get_customer"]
+>>> [[(query.table, query.lead.access) for query in stage] for stage in get.inline.stages]
+[[('customers', 'point'), ('addresses', 'partition'), ('passwords', 'point')]]
+"""
 
 from __future__ import annotations
 
@@ -6,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from harness.plan.batches import BatchRule
 from harness.plan.places import way_up
 from harness.plan.record_sets import RecordSet
 from harness.study.entities import Path
@@ -17,7 +23,7 @@ from harness.study.shapes import Constant, Given, Nest, Own
 
 @dataclass(frozen=True)
 class Each:
-    """A value of each record of the fetch's driver."""
+    """A value of each record of the fetch's `outer` set: the key of a join."""
 
     path: Path
 
@@ -32,7 +38,7 @@ class Predicate:
     nests: tuple[Nest, ...]
     column: str
     operator: str
-    source: Operand
+    operand: Operand
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Total:
-    """A tally that the server works out: a count, or the sum of `column`."""
+    """An aggregate that the server works out: a count, or the sum of `column`."""
 
     attribute: str
     column: str | None
@@ -60,11 +66,11 @@ class Total:
 
 @dataclass(frozen=True, eq=False)
 class Fetch:
-    """Reads the rows that hold a node's records: once, or once for each distinct key among its driver's."""
+    """Reads the rows that hold a set's records: once, or in a join once for each distinct key of `outer`."""
 
     collection: Collection
-    record_set: RecordSet
-    place: tuple[Nest, ...]  # where in a row the node's records are
+    records: RecordSet
+    place: tuple[Nest, ...]  # where in a row the records are; empty if each has a row of its own
     outer: RecordSet | None
     finds: bool  # says which records there are, rather than more about known ones
     access: Literal["point", "partition", "index", "scan"]  # the last two cross partitions
@@ -89,7 +95,7 @@ class Fetch:
 class Query:
     """One request for each key: a fetch, or several whose collections share a partition.
 
-    Only the first has terms, an order or a limit.
+    Only the first, the `lead`, has predicates, an order or a limit.
     """
 
     fetches: tuple[Fetch, ...]
@@ -105,21 +111,21 @@ class Query:
 
 @dataclass(frozen=True)
 class Edit:
-    """A change within rows. `record_set` is at the end of `nests`; for a fill, one nest before it.
+    """A change within rows. `records` is at the end of `nests`; for a fill, one nest before it.
 
     A column is `set`, or has an amount `add`ed. A member of the last nest is `insert`ed, `replace`d or
     `remove`d. A `fill` writes all of the last nest.
     """
 
     kind: Literal["set", "add", "insert", "replace", "remove", "fill"]
-    record_set: RecordSet
+    records: RecordSet
     nests: tuple[Nest, ...]
     column: str = ""
 
     @property
     def row(self) -> RecordSet:
         """The records of the rows that it changes."""
-        return self.record_set.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
+        return self.records.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,17 +136,20 @@ class InsertStep:
 
 @dataclass(frozen=True, eq=False)
 class DeleteStep:
-    """Removes, for each record of `record_set`, the rows under this key: a whole key, or the start of one."""
+    """Removes, for each record of `records`, the rows under this key: a whole key, or the start of one."""
 
     collection: Collection
-    record_set: RecordSet
-    key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `record_set`
+    records: RecordSet
+    key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `records`
     rows: RecordSet  # the records whose rows go
 
     @property
     def spread(self) -> list[Address]:
         """The buckets and shards of the key, if it is sent to every one."""
         return [Address(part) for part, path in self.key if part.path and not path]
+
+
+UpdateMethod = Literal["patch", "overwrite", "rewrite", "move"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,10 +161,15 @@ class UpdateStep:
     """
 
     collection: Collection
-    method: Literal["patch", "overwrite", "rewrite", "move"]
+    method: UpdateMethod
     rows: tuple[RecordSet, ...]
     edits: tuple[Edit, ...]
     key: tuple[KeyPart, ...]
+
+    @property
+    def changes_partition(self) -> bool:
+        edited = {self.collection.shape.columns[edit.column] for edit in self.edits if not edit.nests}
+        return any(part.path in edited for part in self.collection.partition)
 
 
 WriteStep = InsertStep | DeleteStep | UpdateStep
@@ -164,19 +178,22 @@ WriteStep = InsertStep | DeleteStep | UpdateStep
 @dataclass(frozen=True)
 class Phase:
     stages: tuple[tuple[Query, ...], ...] = ()
-    writes: tuple[WriteStep, ...] = ()  # those to one partition go in one batch
+    writes: tuple[WriteStep, ...] = ()  # batched as `batches.py` says
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     pattern: Pattern
     root: RecordSet
-    seeds: tuple[tuple[RecordSet, dict[str, Given]], ...]  # records that the caller's values describe
+    named: dict[
+        RecordSet, dict[str, Given]
+    ]  # the records whose keys the caller holds, with its values of each
     changed: tuple[RecordSet, ...]  # the records of each of the pattern's changes
     deleted: tuple[RecordSet, ...]  # cascades included
     changes_aggregates: bool  # of records that it neither creates nor deletes
     inline: Phase
     deferred: Phase  # after the caller has its answer
+    answer_fetch: Fetch | None  # of a read: the fetch that returns just the answer's records, if one does
 
     @property
     def queries(self) -> list[Query]:
@@ -192,6 +209,9 @@ class LayoutPlan:
     study: Study
     layout: Layout
     collections: dict[str, Collection]  # as this database stores them, which may be more than the layout's
+    row_keys: dict[Collection, tuple[KeyPart, ...]]  # what addresses a row within its partition
+    batch_rules: dict[str, BatchRule]  # by table
+    limitations: frozenset[str]  # of the target that it was planned for
     plans: dict[str, Plan]  # for each pattern that is not hand-written
 
     @cached_property
@@ -199,6 +219,14 @@ class LayoutPlan:
         """Each table or container with the collections in it, the host first."""
         hosts = [c for c in self.collections.values() if not c.host]
         return {h.name: [h, *(c for c in self.collections.values() if c.host == h.name)] for h in hosts}
+
+    @cached_property
+    def movable(self) -> set[Collection]:
+        """The collections in which some pattern changes the keys of rows."""
+        writes = [write for plan in self.plans.values() for write in plan.writes]
+        return {
+            write.collection for write in writes if isinstance(write, UpdateStep) and write.method == "move"
+        }
 
 
 def table_of(collection: Collection) -> str:

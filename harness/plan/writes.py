@@ -1,39 +1,40 @@
-"""The writes that keep one collection right after a pattern, and what must be known to make them."""
+"""Pass 3: the writes that keep one collection right after a pattern, and the facts that they need.
+
+>>> inputs = PatternInputs(hotels.patterns["update_hotel"])
+>>> copies = hotels.layouts["denormalized"].collections["hotels_by_poi"]
+>>> [write] = WritePlanner(copies, None, inputs, Effects(inputs), cassandra.rules()).writes()
+>>> write.step.method, [edit.column for edit in write.step.edits]
+('patch', ['phone'])
+>>> [str(fact) for fact in dict.fromkeys(write.needs) if not inputs.knows(fact)]  # to address the copies
+['which `hotel.pois` records there are', '`hotel.pois.poi.name`']
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import NamedTuple
 
 from harness.plan.effects import Effect, Effects
+from harness.plan.facts import Aspect, Fact, RowIn, contents, members_of, value_of, values_of
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, shape_at
-from harness.plan.record_sets import (
-    Aspect,
-    Fact,
-    RecordSet,
-    RowIn,
-    from_ancestor,
-    members_of,
-    value_of,
-    values_of,
-)
+from harness.plan.record_sets import RecordSet, from_ancestor
 from harness.plan.rules import Rules
-from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateStep, WriteStep
+from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateMethod, UpdateStep, WriteStep
 from harness.study.entities import Entity, Path
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Shape
 
 
-def contents(record_set: RecordSet, shape: Shape, *, selected: bool) -> Iterator[Fact]:
-    """All that it takes to fill a shape. A row to be stored needs whole lists: the write may reorder them."""
-    yield from values_of(record_set, shape.columns.values())
-    for nest in shape.nests.values():
-        inner = record_set.to(nest.link, nest.selection) if selected else record_set.to(nest.link)
-        yield from contents(inner, nest.shape, selected=selected)
+class PlannedWrite(NamedTuple):
+    step: WriteStep
+    needs: list[Fact]
+
+
+class _PlannedEdit(NamedTuple):
+    edit: Edit
+    needs: list[Fact]
 
 
 class WritePlanner:
-    """After construction, `writes` holds the steps and `needs` the facts that they take."""
-
     def __init__(
         self,
         collection: Collection,
@@ -42,158 +43,170 @@ class WritePlanner:
         effects: Effects,
         rules: Rules,
     ) -> None:
+        """`host` is the collection whose partitions this one shares, if any."""
         self._collection = collection
         self._host = host
         self._inputs = inputs
         self._effects = effects
         self._rules = rules
         self._key = (*collection.partition, *rules.row_key(collection))
-        self.needs: list[Fact] = []
-        self.writes: list[WriteStep] = [*self._inserts(), *self._deletes(), *self._updates()]
 
-    def _inserts(self) -> Iterator[InsertStep]:
-        rows = tuple(
-            record_set for record_set in self._inputs.created if record_set.entity is self._collection.entity
-        )
-        for record_set in rows:
-            self.needs += contents(record_set, self._collection.shape, selected=False)
+    def writes(self) -> list[PlannedWrite]:
+        return [*self._inserts(), *self._deletes(), *self._updates()]
+
+    def _inserts(self) -> Iterator[PlannedWrite]:
+        collection = self._collection
+        rows = tuple(records for records in self._inputs.created if records.entity is collection.entity)
         if rows:
-            yield InsertStep(self._collection, rows)
+            needs = [
+                fact for records in rows for fact in contents(records, collection.shape, whole_lists=True)
+            ]
+            yield PlannedWrite(InsertStep(collection, rows), needs)
 
-    def _deletes(self) -> Iterator[DeleteStep]:
+    def _deletes(self) -> Iterator[PlannedWrite]:
         for rows in self._effects.deleted:
-            if rows.entity is self._collection.entity:
-                delete = self._widest_delete(rows)
-                by_partition = (
-                    len(delete.key) == len(self._collection.partition) and delete.record_set is not rows
-                )
-                if not (self._host and by_partition and delete.record_set.entity is self._host.entity):
-                    self.needs += values_of(delete.record_set, [path for _, path in delete.key if path])
-                    yield delete  # or else the rows go with their host's partition
+            if rows.entity is not self._collection.entity:
+                continue
+            delete = self._widest_delete(rows)
+            if not self._goes_with_host(delete):
+                key = [path for _, path in delete.key if path]
+                yield PlannedWrite(delete, list(values_of(delete.records, key)))
+
+    def _goes_with_host(self, delete: DeleteStep) -> bool:
+        """Whether the host's own delete removes the whole partition, and these rows with it."""
+        by_partition = (
+            len(delete.key) == len(self._collection.partition) and delete.records is not delete.rows
+        )
+        return self._host is not None and by_partition and delete.records.entity is self._host.entity
 
     def _widest_delete(self, rows: RecordSet) -> DeleteStep:
-        """Rows that lie together under a deleted ancestor go in one request, with no need to list them."""
-        ancestors = (
-            [n for n in rows.chain if n in self._effects.deleted] if self._rules.deletes_ranges else []
-        )
-        for record_set in ancestors:
-            key: list[tuple[KeyPart, Path | None]] = []
-            for part in self._key:
-                path = from_ancestor(part.path, rows, record_set)
-                if part.path and not path and not part.compute:  # each bucket or shard can get its own
-                    break
-                key.append((part, path))
-                if len(key) >= len(self._collection.partition) and _identifies(key, record_set.entity):
-                    return DeleteStep(self._collection, record_set, tuple(key), rows)
+        """Rows that lie together under a deleted ancestor go in one range delete, and need no listing."""
+        if self._rules.deletes_ranges:
+            for ancestor in rows.chain:
+                key = self._key_prefix(rows, ancestor) if ancestor in self._effects.deleted else None
+                if key:
+                    return DeleteStep(self._collection, ancestor, tuple(key), rows)
         return DeleteStep(self._collection, rows, tuple((part, part.path) for part in self._key), rows)
 
-    def _updates(self) -> Iterator[UpdateStep]:
-        found = [
+    def _key_prefix(self, rows: RecordSet, ancestor: RecordSet) -> list[tuple[KeyPart, Path | None]] | None:
+        """The shortest start of the key under which lie the rows of one ancestor, and no others."""
+        key: list[tuple[KeyPart, Path | None]] = []
+        for part in self._key:
+            path = from_ancestor(part.path, rows, ancestor)
+            if part.path and not path and not part.compute:  # Each bucket or shard can get its own delete.
+                return None
+            key.append((part, path))
+            if len(key) >= len(self._collection.partition) and _identifies(key, ancestor.entity):
+                return key
+        return None
+
+    def _updates(self) -> Iterator[PlannedWrite]:
+        planned = [
             edit
             for effect in self._effects.all
             for place, _ in self._collection.shape.places()
             for edit in self._edits(effect, place)
         ]
-        if not found:
+        if not planned:
             return
-        edits = tuple(dict.fromkeys(found))
+        edits = tuple(dict.fromkeys(each.edit for each in planned))
         rows = tuple(dict.fromkeys(edit.row.shortest for edit in edits))
         method = self._method(rows, edits)
-        for record_set in rows:
+        needs = [fact for each in planned for fact in each.needs]
+        for records in rows:
             if method in ("rewrite", "move"):
-                self.needs += [*members_of(record_set), Fact(record_set, RowIn(self._collection, whole=True))]
+                needs += [*members_of(records), Fact(records, RowIn(self._collection, whole=True))]
             else:
-                self.needs += values_of(record_set, [part.path for part in self._key if part.path])
-        # A record that another branch of the operation deletes must not be brought back by an edit.
-        edited = {step.entity for edit in edits for step in edit.row.chain[len(edit.record_set.chain) - 1 :]}
-        edited -= {edit.record_set.entity for edit in edits if edit.kind == "remove"} - {
-            self._collection.entity
-        }
-        self.needs += [
-            f
-            for record_set in self._effects.deleted
-            if record_set.entity in edited
-            for f in members_of(record_set)
-        ]
-        yield UpdateStep(self._collection, method, rows, edits, self._key)
+                needs += values_of(records, [part.path for part in self._key if part.path])
+        needs += self._deleted_among(edits)
+        yield PlannedWrite(UpdateStep(self._collection, method, rows, edits, self._key), needs)
 
-    def _method(
-        self, rows: Sequence[RecordSet], edits: Sequence[Edit]
-    ) -> Literal["patch", "overwrite", "rewrite", "move"]:
+    def _deleted_among(self, edits: Sequence[Edit]) -> list[Fact]:
+        """An edit must not bring back a record that the operation deletes, so those have to be listed."""
+        edited = {step.entity for edit in edits for step in edit.row.chain[len(edit.records.chain) - 1 :]}
+        removed_members = {edit.records.entity for edit in edits if edit.kind == "remove"}
+        edited -= removed_members - {self._collection.entity}
+        deleted = [records for records in self._effects.deleted if records.entity in edited]
+        return [fact for records in deleted for fact in members_of(records)]
+
+    def _method(self, rows: Sequence[RecordSet], edits: Sequence[Edit]) -> UpdateMethod:
         shape = self._collection.shape
         key_paths = {part.path for part in self._key}
         if any(not edit.nests and shape.columns[edit.column] in key_paths for edit in edits):
             return "move"
-        if self._rules.prefers_overwrite and all(
-            self._known_afterwards(record_set, shape) for record_set in rows
-        ):
+        if self._rules.prefers_overwrite and all(self._known_afterwards(records, shape) for records in rows):
             return "overwrite"
         return "patch" if self._rules.patches(self._collection, edits) else "rewrite"
 
-    def _edits(self, effect: Effect, place: Place) -> Iterator[Edit]:
+    def _edits(self, effect: Effect, place: Place) -> Iterator[_PlannedEdit]:
+        """What an effect changes at one place in the collection's rows."""
         shape = shape_at(self._collection, place)
         if effect.kind in ("create", "delete"):
-            if shape.entity is effect.record_set.entity and place and place[-1].link.back:
-                edit = Edit("insert" if effect.kind == "create" else "remove", effect.record_set, place)
-                yield from self._settle(edit, effect, reorders=effect.kind == "delete")
+            if shape.entity is effect.records.entity and place and place[-1].link.back:
+                edit = Edit("insert" if effect.kind == "create" else "remove", effect.records, place)
+                yield from self._best_form(edit, effect, reorders=effect.kind == "delete")
             return
         for column, path in shape.columns.items():
-            if path.holder is effect.record_set.entity and path.attribute == effect.attribute:
-                record_set = effect.record_set.along(ref.inverse for ref in reversed(path.refs))
+            if path.holder is effect.records.entity and path.attribute == effect.attribute:
+                # The column may be a copy of an ancestor's value. Then each descendant has one to change.
+                records = effect.records.along(ref.inverse for ref in reversed(path.refs))
                 reorders = bool(place) and path in place[-1].selection.paths
-                yield from self._settle(Edit(effect.kind, record_set, place, column), effect, reorders)
+                yield from self._best_form(Edit(effect.kind, records, place, column), effect, reorders)
 
-    def _settle(self, edit: Edit, effect: Effect, reorders: bool) -> Iterator[Edit]:
-        """Drop an edit that an insert or a delete already covers, or give it its best form."""
-        ascent = edit.row.chain[len(edit.record_set.chain) - bool(edit.column) :]
-        if any(map(self._effects.passes, ascent)):
+    def _best_form(self, edit: Edit, effect: Effect, reorders: bool) -> Iterator[_PlannedEdit]:
+        """Nothing, if the edit is within a row or a member that the operation inserts or deletes anyway."""
+        containers = list(edit.row.chain[len(edit.records.chain) :])
+        if edit.column:
+            containers.append(edit.records)
+        if any(map(self._effects.creates_or_deletes, containers)):
             return
-        self.needs += [*members_of(edit.row), *effect.needs]
-        if not edit.nests:
-            yield edit
-            return
-        nest = edit.nests[-1]
-        container = edit.record_set.to(nest.link.inverse)
-        if nest.selection.limit and reorders:
-            # A record from beyond the cap may now belong inside it.
-            self.needs += contents(container.to(nest.link), nest.shape, selected=False)
-            yield Edit("fill", container, edit.nests)
-        elif edit.kind == "insert":
-            self.needs += contents(edit.record_set, nest.shape, selected=False)
-            yield edit
-        else:
-            yield self._whole(edit) if edit.kind == "set" else edit
+        needs = [*members_of(edit.row), *effect.needs]
+        if edit.nests:
+            nest = edit.nests[-1]
+            if nest.selection.limit and reorders:
+                # A record from beyond the cap may now belong inside it, so the list is filled anew.
+                container = edit.records.to(nest.link.inverse)
+                needs += contents(container.to(nest.link), nest.shape, whole_lists=True)
+                edit = Edit("fill", container, edit.nests)
+            elif edit.kind == "insert":
+                needs += contents(edit.records, nest.shape, whole_lists=True)
+            elif edit.kind == "set":
+                edit = self._widened(edit)
+        yield _PlannedEdit(edit, needs)
 
-    def _whole(self, edit: Edit) -> Edit:
+    def _widened(self, edit: Edit) -> Edit:
         """Where all of a nest or a member is known anyway, sending it whole spares a read."""
         top = edit.nests[0]
         row = edit.row.shortest
         members = row.to(top.link)
         if not top.selection.limit and self._listed(members) and self._known_afterwards(members, top.shape):
             return Edit("fill", row, (top,))
-        if edit.nests == (top,) and top.link.many and self._known_afterwards(edit.record_set, top.shape):
-            return Edit("replace", edit.record_set, (top,))
+        if edit.nests == (top,) and top.link.many and self._known_afterwards(edit.records, top.shape):
+            return Edit("replace", edit.records, (top,))
         return edit
 
-    def _listed(self, record_set: RecordSet) -> bool:
-        if record_set.parent and record_set.link and not record_set.link.back:
-            return record_set.shortest is not record_set  # only when it leads back to the changed record
-        return record_set.shortest is not record_set or self._inputs.knows(Fact(record_set, Aspect.MEMBERS))
+    def _listed(self, records: RecordSet) -> bool:
+        """Whether it is known without a read which records these are."""
+        leads_back = records.shortest is not records  # to records that the operation is about
+        if records.parent and records.link and not records.link.back:
+            return leads_back
+        return leads_back or self._inputs.knows(Fact(records, Aspect.MEMBERS))
 
-    def _known_afterwards(self, record_set: RecordSet, shape: Shape) -> bool:
-        """Whether every value is one that the operation sets, or one that never changes and is at hand."""
+    def _known_afterwards(self, records: RecordSet, shape: Shape) -> bool:
+        """Whether every value of the shape is one that the operation sets, or that the caller holds."""
         for path in shape.columns.values():
-            fact = value_of(record_set, path)
-            own_key = not path.refs and path.attribute in record_set.entity.identity
-            # A copied value is filed under its own record, so the way there must be known as well.
-            way_there = set(members_of(record_set.along(path.refs).shortest)) - set(members_of(record_set))
-            known = own_key or self._inputs.knows(fact) or self._effects.sets(fact)
-            if not (known and all(map(self._inputs.knows, way_there))):
+            fact = value_of(records, path)
+            own_key = not path.refs and path.attribute in records.entity.identity
+            if not (own_key or self._inputs.knows(fact) or self._effects.sets(fact)):
+                return False
+            # A copied value is cached under its own record, so the refs that lead there must be known too.
+            refs = set(members_of(records.along(path.refs).shortest)) - set(members_of(records))
+            if not all(map(self._inputs.knows, refs)):
                 return False
         return all(
             not nest.selection.limit
-            and self._listed(record_set.to(nest.link))
-            and self._known_afterwards(record_set.to(nest.link), nest.shape)
+            and self._listed(records.to(nest.link))
+            and self._known_afterwards(records.to(nest.link), nest.shape)
             for nest in shape.nests.values()
         )
 

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from harness.analysis.figures import Figures
 from harness.analysis.result import Result
-from harness.analysis.wording import UNKNOWN, brief, listed, number, percent
+from harness.analysis.wording import UNKNOWN, brief, change, listed, number
 from harness.report import console as out
 from harness.report import markdown, summary
 from harness.report.blocks import Block, Column, Group, Points, Table
@@ -64,7 +64,11 @@ def _blocks(results: Mapping[str, Result]) -> Iterator[Block]:
 def _differences(runs: Mapping[str, Result]) -> Iterator[str]:
     described = {
         label: summary.circumstances(result)
-        | {"layouts": listed(result.layouts), "address": _PORT.sub("", result.target.url)}
+        | {
+            "layouts": listed(result.layouts),
+            "address": _PORT.sub("", result.target.url),
+            "currency": _currency(result),
+        }
         for label, result in runs.items()
     }
     for name in next(iter(described.values())):
@@ -82,13 +86,14 @@ def _edits(before: str, after: str) -> list[str]:
             edits += [f"removed line {n + 1}: {old[n].strip()}" for n in range(old_from, old_to)]
             edits += [f"added line {n + 1}: {new[n].strip()}" for n in range(new_from, new_to)]
     more = len(edits) - _MOST_LINES
-    return edits[:_MOST_LINES] + [f"and {more} more"] * (more > 0)
+    return [*edits[:_MOST_LINES], f"and {more} more"] if more > 0 else edits
 
 
 def _figures(runs: Mapping[str, Result]) -> Table:
     results = list(runs.values())
     timed = all(result.target.real_latency for result in results)
     same_unit = len({result.target.unit for result in results}) == 1
+    currencies = list(dict.fromkeys(map(_currency, results)))
     figures = {name: get for name, get in _FIGURES.items() if same_unit or "charge" not in name}
     figures |= _TIMES if timed else {}
     by_run = [dict(summary.sections(result)) for result in results]
@@ -98,24 +103,30 @@ def _figures(runs: Mapping[str, Result]) -> Table:
         for pattern in patterns:
             found = [sections.get(pattern, {}).get(layout) for sections in by_run]
             series = {name: [get(each) if each else None for each in found] for name, get in figures.items()}
-            if pattern == summary.MIX:
-                series |= (
-                    {"cost a month": [_monthly(result, layout) for result in results]} if same_unit else {}
-                )
+            if pattern == summary.MIX and same_unit and len(currencies) == 1:
+                series[f"{currencies[0]} a month"] = [_monthly(result, layout) for result in results]
             rows = [
                 [name, number(values[0]), *(_against(values[0], value) for value in values[1:])]
                 for name, values in series.items()
                 if any(values) and (pattern == summary.MIX or _moved(values))
             ]
-            groups += [Group(f"{layout}: {pattern}", rows)] * bool(rows)
+            if rows:
+                groups.append(Group(f"{layout}: {pattern}", rows))
     note = f"For one operation. A pattern's figure is listed if it moved by {_LEAST_CHANGE:.0%} or more. "
-    note += "Charges are left out, for their units differ. " * (not same_unit)
+    if not same_unit:
+        note += "Charges are left out, for their units differ. "
+    if len(currencies) > 1:
+        note += f"Costs are left out, for their currencies differ ({listed(currencies)}). "
     note += (
         "Separate runs are not paired, so a change in time may be the machine's."
         if timed
         else "Times are left out, for a target's latency means nothing."
     )
     return Table([Column("", text=True), *map(Column, runs)], groups, note)
+
+
+def _currency(result: Result) -> str:
+    return next(iter(result.layouts.values())).design.forecast.money.currency
 
 
 def _monthly(result: Result, layout: str) -> float | None:
@@ -132,5 +143,5 @@ def _against(first: float | None, value: float | None) -> str:
         return UNKNOWN
     if not first:
         return brief(value)
-    change = round(value / first - 1, 3)
-    return f"{number(value)} ({'+' * (change > 0)}{percent(change) if change else 'same'})"
+    share = round(value / first - 1, 3)
+    return f"{number(value)} ({change(share) if share else 'same'})"

@@ -5,6 +5,7 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from harness.analysis.verdict import Verdict
 from harness.report.blocks import Block, Points, Table, printable
 
 _GAP = 2
@@ -19,6 +20,11 @@ def line(console: Console, words: str | Text, style: str = "", lead: str = "") -
     content = text(words, style) if isinstance(words, str) else words
     for place, part in enumerate(content.wrap(console, max(console.width - len(lead), 1))):
         _print(console, Text(" " * len(lead) if place else lead) + part)
+
+
+def headline(verdict: Verdict, console: Console) -> None:
+    outcome = text(f"{verdict.headline}.", "bold green" if verdict.winner else "bold yellow")
+    line(console, text("") + outcome + text(f" {verdict.reason}"))
 
 
 def _print(console: Console, content: Text) -> None:
@@ -39,7 +45,7 @@ def show(block: Block, console: Console, highlight: str | None = None) -> None:
 
 def _table(table: Table, console: Console, highlight: str | None) -> None:
     """A grid for each group, all with the same widths, so that a long title does not widen a column."""
-    indent = _GAP * any(group.title for group in table.groups)
+    indent = _GAP if any(group.title for group in table.groups) else 0
     headers = [[column.name for column in table.columns], [column.label for column in table.columns]]
     rows = [row for group in table.groups for row in group.rows]
     widths = [max(text(cell).cell_len for cell in cells) for cells in zip(*headers, *rows, strict=True)]

@@ -6,15 +6,24 @@ from collections.abc import Mapping
 from rich.console import Console
 
 from harness.analysis.design import CollectionDesign, Design, PatternDesign
-from harness.analysis.wording import brief
+from harness.analysis.explanation import Explanation
+from harness.analysis.wording import brief, counted
+from harness.backends.registry import backend_named
+from harness.plan.why import Weighed
 from harness.report import console as out
 from harness.report import designs as words
 from harness.report.blocks import Points
 
+_FACTS_SHOWN = 3
 
-def show(designs: Mapping[str, Design], console: Console) -> None:
-    if not designs:
-        return
+
+def show(explanation: Explanation, console: Console) -> None:
+    show_designs({name: layout.design for name, layout in explanation.layouts.items()}, console)
+    console.print()
+    out.headline(explanation.verdict, console)
+
+
+def show_designs(designs: Mapping[str, Design], console: Console) -> None:
     for design in designs.values():
         _layout(design, console)
     console.rule(out.text("side by side", "bold"), align="left")
@@ -29,6 +38,41 @@ def show(designs: Mapping[str, Design], console: Console) -> None:
         out.show(points, console)
 
 
+def show_why(explanation: Explanation, console: Console) -> None:
+    out.line(console, "Costs are the planner's estimates at production size, in point reads.", "dim")
+    for layout, reasons in (explanation.why or {}).items():
+        console.print()
+        console.rule(out.text(layout, "bold"), align="left")
+        if not reasons.steps:
+            out.line(console, "It reads nothing: the caller holds all that it needs.")
+            continue
+        out.line(console, f"Its reads cost {brief(reasons.cost)}, with 0.5 for each round trip.")
+        for step in reasons.steps:
+            console.print()
+            out.line(console, f"To learn {_some(step.supplies)}:", "bold")
+            _weighed(step.chosen, console)
+            for rival in step.rivals:
+                _weighed(rival, console)
+            if step.left_out:
+                out.line(
+                    console, f"and {counted(step.left_out, 'other path')} that did worse", "dim", lead="  "
+                )
+            elif not step.rivals:
+                out.line(console, "No other request can supply that.", "dim", lead="  ")
+
+
+def _some(facts: list[str]) -> str:
+    more = len(facts) - _FACTS_SHOWN
+    return ", ".join(facts[:_FACTS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _weighed(path: Weighed, console: Console) -> None:
+    status = "chosen " if not path.lost else "refused" if path.cost is None else "lost   "
+    out.line(console, path.request, "" if path.lost else "green", lead=f"  {status} ")
+    cost = "" if path.cost is None else f"Costs {brief(path.cost)}. "
+    out.line(console, f"{cost}{path.lost or ''}", "dim", lead=" " * 10)
+
+
 def _layout(design: Design, console: Console) -> None:
     console.rule(out.text(design.layout, "bold"), align="left")
     for name, collection in design.collections.items():
@@ -36,7 +80,7 @@ def _layout(design: Design, console: Console) -> None:
         _collection(name, collection, console)
     console.print()
     out.line(console, "Schema", "bold")
-    for statement in _schema(design):
+    for statement in backend_named(design.database).ddl_lines(design.ddl):
         body = statement.lstrip()
         out.line(console, body, lead=" " * (2 + len(statement) - len(body)))
     for name, pattern in design.patterns.items():
@@ -45,16 +89,8 @@ def _layout(design: Design, console: Console) -> None:
     console.print()
 
 
-def _schema(design: Design) -> list[str]:
-    """`--ddl` prints it in full. Here a container's definition takes one line, where it would take twenty."""
-    if design.database == "cosmos":
-        containers = (each for database in json.loads(design.ddl) for each in database["containers"])
-        return [json.dumps(container, ensure_ascii=False) for container in containers]
-    return list(filter(None, design.ddl.splitlines()))
-
-
 def _collection(name: str, collection: CollectionDesign, console: Console) -> None:
-    home = f" (in {collection.table})" * (collection.table != name)
+    home = "" if collection.table == name else f" (in {collection.table})"
     out.line(
         console, out.text("") + out.text(name, "bold cyan") + out.text(f"{home}: {words.keys(collection)}")
     )
@@ -68,5 +104,5 @@ def _pattern(name: str, pattern: PatternDesign, console: Console) -> None:
     remarks = ", ".join([f"{brief(pattern.rate)}/s", *words.remarks(pattern)])
     out.line(console, out.text("") + out.text(name, "bold") + out.text(f" {remarks}", "dim"))
     for request in pattern.requests:
-        notes = out.text(f" [{'; '.join(request.notes)}]" * bool(request.notes), "yellow")
+        notes = out.text(f" [{'; '.join(request.notes)}]" if request.notes else "", "yellow")
         out.line(console, out.text(request.text) + notes, lead=f"  {request.stage}. ")

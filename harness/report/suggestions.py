@@ -21,11 +21,12 @@ def render(candidates: dict[str, Candidate]) -> str:
         f"Ranked by the projected cost of a month on {cost.service}, at the prices of {cost.prices_as_of}. "
         "Nothing was run: paste these into the study, and `nosql-harness compare` checks and measures them."
     )
-    if best.forecast.database == "cosmos":
-        lines += _comment("With `index: []`, a container indexes only what the patterns' queries use.")
+    if best.style.note:
+        lines += _comment(best.style.note)
     lines.append("layouts:")
     for place, (name, candidate) in enumerate(candidates.items(), 1):
-        lines += [""] * (place > 1)
+        if place > 1:
+            lines.append("")
         lines += _comment(f"{place}. {_standing(candidate, best)}", 2)
         lines += [line for warning in _warnings(candidate) for line in _comment(warning, 2)]
         lines.append(f"  {_flow(name)}:")
@@ -51,7 +52,7 @@ def _warnings(candidate: Candidate) -> Iterator[str]:
     for breach in candidate.forecast.breaches:
         yield f"{'BREAKS A LIMIT' if breach in candidate.broken else 'Beware'}: {breach.message}"
     if candidate.scans:
-        what = "SCANS a table" if candidate.forecast.database == "cassandra" else "Crosses partitions"
+        what = "Crosses partitions" if candidate.style.affords_scans else "SCANS a table"
         yield f"{what} in {listed(candidate.scans)}."
 
 

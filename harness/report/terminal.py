@@ -16,8 +16,7 @@ def show(result: Result, console: Console) -> None:
         console.print()
         out.show(table, console, highlight=verdict.winner)
     console.print()
-    headline = out.text(f"{verdict.headline}.", "bold green" if verdict.winner else "bold yellow")
-    out.line(console, out.text("") + headline + out.text(f" {verdict.reason}"))
+    out.headline(verdict, console)
     if cost := summary.cost_line(result):
         out.line(console, cost)
     if findings := summary.findings(result):

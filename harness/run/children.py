@@ -19,7 +19,7 @@ _HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 _HANDOVER = "NOSQL_HARNESS_HANDOVER"
 _LOCUST = ["locust", "-f", "locustfile.py", "--headless", "--only-summary", "--loglevel=WARNING"]
 
-CLEANUP = ["gevent.monkey", "--module", "harness.run.cleanup"]
+ADMIN = ["gevent.monkey", "--module", "harness.run.admin"]
 
 
 def master(host: str, port: int) -> list[str]:

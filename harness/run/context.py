@@ -1,38 +1,29 @@
 """What every process of a run derives from the job for itself."""
 
-from harness.backends import connect
-from harness.backends.base import LoadedLayout
+from harness.backends.registry import backend_for
 from harness.data import Dataset, Workload
-from harness.errors import BadInput
 from harness.execute.executor import Executor
-from harness.plan import handwritten
-from harness.plan.planner import plan_layout
-from harness.plan.rules import Inexpressible
-from harness.plan.steps import LayoutPlan
+from harness.execute.requests import LoadedLayout
+from harness.plan.study_plan import plan_study
 from harness.run.job import Job
-from harness.study import load_study
 from harness.study.layouts import Collection
 
 
 class RunContext:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.study = study = load_study(job.study)
-        names = list(study.layouts) if job.layouts is None else job.layouts
-        if unknown := [name for name in names if name not in study.layouts]:
-            raise BadInput(f"{study.name} has no layout {unknown[0]!r}. It has {', '.join(study.layouts)}.")
-        self.handwritten = handwritten.load(job.handwritten, study) if job.handwritten else {}
-        self.dataset = Dataset(study, job.seed)
+        self.backend = backend_for(job.target)
+        self.database = self.backend.connect(job.target)
+        limitations = job.limitations
+        if limitations is None:
+            limitations = self.database.inspect().traits.limitations
+        planned = plan_study(job.study, self.backend.rules(limitations), job.layouts, job.handwritten)
+        self.study = planned.study
+        self.plans = planned.layouts
+        self.skipped = planned.skipped
+        self.handwritten = planned.handwritten
+        self.dataset = Dataset(self.study, job.seed)
         self.workload = Workload(self.dataset)
-        self.database = connect(job.target)
-        self.plans: dict[str, LayoutPlan] = {}
-        self.skipped: dict[str, str] = {}
-        for name in names:
-            by_hand = self.handwritten.get(name, {})
-            try:
-                self.plans[name] = plan_layout(study, study.layouts[name], self.database.rules, by_hand)
-            except Inexpressible as reason:
-                self.skipped[name] = str(reason)
         self._opened: dict[str, LoadedLayout] = {}
         self._executors: dict[str, Executor] = {}
 
@@ -48,8 +39,8 @@ class RunContext:
 
     def executor(self, layout: str) -> Executor:
         if layout not in self._executors:
-            by_hand = self.handwritten.get(layout, {})
-            self._executors[layout] = Executor(
-                self.plans[layout], self.opened(layout), self.workload.bounds, handwritten=by_hand
-            )
+            self._executors[layout] = self.executor_on(layout, self.opened(layout))
         return self._executors[layout]
+
+    def executor_on(self, layout: str, storage: LoadedLayout) -> Executor:
+        return Executor(self.plans[layout], storage, self.workload.bounds, self.handwritten.get(layout))

@@ -9,28 +9,32 @@ from typing import NoReturn
 import gevent
 from locust.runners import MasterRunner
 
+from harness.backends.registry import backend_for
+from harness.budget import CapReached
 from harness.check import audit, check
+from harness.data.counts import split_counts
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
 from harness.meter import Meter, current_meter
-from harness.run import metrics
-from harness.run.cleanup import drop_all
+from harness.run import liveness, metrics
+from harness.run.admin import drop_all
 from harness.run.context import RunContext
 from harness.run.control import Aborted, Control
 from harness.run.guarded import Guarded
 from harness.run.job import Job
 from harness.run.measurement import LayoutMeasurement, Measurement, PatternMeasurement, RunSettings, Stage
-from harness.run.messages import Failure, Join, LoadLayout, Reply
-from harness.run.mix import split, turn_orders
+from harness.run.messages import Failure
+from harness.run.mix import Counts, turn_orders
+from harness.run.orders import Join, LoadLayout, Reply
 from harness.run.pacing import WarmUp, refuse_impossible
 from harness.run.parent import Parent
-from harness.run.pool import WorkerPool
 from harness.run.recorder import Totals
 from harness.run.rounds import Rounds
+from harness.run.scheduler import TaskScheduler
 
 
 class Coordinator:
     _context: RunContext
-    _pool: WorkerPool
+    _scheduler: TaskScheduler
     _result: Measurement
 
     def __init__(self, runner: MasterRunner) -> None:
@@ -39,13 +43,14 @@ class Coordinator:
         self._control = Control()
         self._parent = Parent(on_stop=self._stop)
         self._job = Job.model_validate(self._parent.receive())
-        self._control.cap = self._job.charge_cap
+        self._control.set_cap(self._job.charge_cap)
         self._last_progress: tuple[Stage, int, int] | None = None
-        self._created = False
+        self._created = False  # something, perhaps
+        self._existing: list[str] = []  # the layouts that were created whole
 
     def serve(self) -> NoReturn:
         gevent.signal_handler(signal.SIGTERM, self._stop, "Interrupted by SIGTERM.")
-        self._parent.finish(lambda: self._conduct().model_dump(mode="json"))
+        self._parent.finish(lambda: self._coordinate().model_dump(mode="json"))
 
     def _stop(self, reason: str) -> None:
         self._control.stop(TargetFailed(reason))
@@ -59,41 +64,49 @@ class Coordinator:
     def _loaded(self) -> dict[str, LayoutMeasurement]:
         return {name: layout for name, layout in self._result.layouts.items() if not layout.failure}
 
-    def _conduct(self) -> Measurement:
+    def _coordinate(self) -> Measurement:
         job, control = self._job, self._control
         self._progress("connect")
-        self._pool = WorkerPool(self._runner, job, control)
-        try:
-            self._prepare()
-            endpoint = metrics.serve(self._context, self.live, self._result.layouts)
-            self._go_through_stages()
-        finally:
-            self._pool.dismiss()
-        current_meter.set(Meter())
-        with closing(self._context.database):
-            self._clean_up()
+        self._scheduler = TaskScheduler(self._runner, job, control)
+        with liveness.going(job.run, backend_for(job.target).parse_url(job.target).place):
+            try:
+                self._prepare()
+                endpoint = metrics.serve(self._context, self.live, self._result.layouts)
+                renewing = gevent.spawn(liveness.renew_marks, self._context.database, job.run)
+                self._go_through_stages()
+                renewing.kill()
+            finally:
+                self._scheduler.dismiss()
+            current_meter.set(Meter())
+            with closing(self._context.database):
+                self._clean_up()
         if endpoint and not control.cause:  # An aborted run ends at once.
             endpoint.close()
-        result = self._result
         if isinstance(control.cause, BadInput):
-            raise BadInput("\nNot removed: ".join([str(control.cause), *result.not_removed]))
-        result.target = self._context.database.info
+            message = "\nNot removed: ".join([str(control.cause), *self._result.not_removed])
+            raise TargetFailed(message) if self._result.not_removed else BadInput(message)
+        return self._so_far()
+
+    def _so_far(self) -> Measurement:
+        result, control = self._result, self._control
+        result.target = self._context.database.inspect().info
         result.requests, result.charge = control.meter.requests, control.meter.charge
         result.aborted = str(control.cause) if control.cause else None
-        result.dead_workers = self._pool.dead
+        result.dead_workers = self._scheduler.pool.dead
         return result
+
+    def _checkpoint(self) -> None:
+        """Hands the parent all that has been measured. It waits, so that saving that disturbs no round."""
+        self._parent.ask(checkpoint=self._so_far().model_dump_json())
 
     def _prepare(self) -> None:
         """Everything that can be refused before the target is changed."""
         job = self._job
         self._context = context = RunContext(job)
-        if not context.plans:
-            reasons = "".join(f"\n  {name}: {reason}" for name, reason in context.skipped.items())
-            raise BadInput(f"{context.study.name} has no layout that this database can express.{reasons}")
         if not job.load_only:
             refuse_impossible(context)
         self._result = Measurement(
-            target=context.database.info,
+            target=context.database.inspect().info,
             settings=RunSettings(
                 run=job.run,
                 seed=job.seed,
@@ -108,17 +121,24 @@ class Coordinator:
 
     def _go_through_stages(self) -> None:
         try:
-            self._pool.gather(partial(self._progress, "connect"))
-            self._pool.ask(Join(job=self._job))
+            self._scheduler.gather(partial(self._progress, "connect"))
+            self._scheduler.ask(Join(job=self._job))
+            self._checkpoint()
             self._create()
             self._load()
             if not self._job.load_only:
-                rounds = Rounds(self._runner, self._pool, self._context, self._loaded, self.live)
+                rounds = Rounds(
+                    self._runner, self._scheduler, self._context, self._loaded, self.live, self._verify_data
+                )
                 self._check(rounds)
                 self._measure(rounds)
                 self._audit()
         except Aborted:
             pass
+        except CapReached:
+            self._control.stop_at_cap()
+        except RequestFailed as error:
+            self._control.stop(self._vanished() or error)
         except Exception as error:
             self._control.stop(Failure.of(error).error())
 
@@ -126,16 +146,17 @@ class Coordinator:
         for done, (name, plan) in enumerate(self._context.plans.items()):
             self._progress("create", done, len(self._context.plans))
             self._control.proceed()
-            self._created = True
             current_meter.set(meter := Meter())
             try:
+                self._created = True
                 self._context.database.create(plan, self._job.run)
+                self._existing.append(name)
             except RequestFailed as error:
                 if error.transient:
                     raise
                 self._result.layouts[name].failure = f"It could not be created. {error}"
             finally:
-                self._control.meter.charge += meter.charge
+                self._control.count(0, meter.charge)
 
     def _load(self) -> None:
         rows = {name: sum(self._context.to_load(name).values()) for name in self._loaded}
@@ -143,12 +164,13 @@ class Coordinator:
         for name, layout in self._loaded.items():
             self._load_layout(name, layout, before, total)
             before += rows[name]
+        if len(self._loaded) < len(rows):
+            self._verify_data()
         if not self._loaded:
             causes = "".join(f"\n  {name}: {layout.failure}" for name, layout in self._result.layouts.items())
             raise TargetFailed(f"No layout could be loaded.{causes}")
         self._progress("load", total, total)
-        self._parent.send(loaded=True)
-        self._parent.receive()
+        self._parent.ask(loaded=True)
 
     def _load_layout(self, name: str, layout: LayoutMeasurement, before: int, total: int) -> None:
         load, began = layout.load, time.perf_counter()
@@ -159,18 +181,21 @@ class Coordinator:
                 setattr(load, figure, sum(getattr(reply, figure) for reply in replies))
             self._progress("load", before + load.rows, total)
 
-        for reply in self._pool.ask(LoadLayout(layout=name), note):
+        for reply in self._scheduler.ask(LoadLayout(layout=name), note):
             if reply.failure:
                 layout.failure = f"It could not be loaded. {reply.failure.message}"
 
     def _subject(self, layout: str) -> Guarded:
-        return Guarded(self._context.executor(layout), self._control)
+        return Guarded(self._context, layout, self._control)
 
     def _check(self, rounds: Rounds) -> None:
         context = self._context
         subjects = {name: self._subject(name) for name in self._loaded}
         current_meter.set(self._control.meter)
         results = check(context.dataset, context.workload, subjects, partial(self._progress, "check"))
+        self._control.proceed()
+        if any(result.mismatches for result in results.values()):
+            self._verify_data()
         for name, result in results.items():
             self._result.layouts[name].check = result
         rounds.skip(next(iter(results.values())).rounds)
@@ -192,9 +217,10 @@ class Coordinator:
         settings.rate, settings.probed = pace.rate, not (self._job.rate or self._job.users)
         settings.planned_rounds, settings.warm_up_operations = len(orders), warm_up.made.total()
         self._progress("measure", 0, len(orders))
-        for part, order in zip(split(counts, len(orders)), orders, strict=True):
-            rounds.measure(part, pace, order, warm_up.mix.weights(counts))
+        for part, order in zip(split_counts(counts, len(orders)), orders, strict=True):
+            rounds.measure(Counts(part), pace, order, warm_up.mix.weights(counts))
             settings.rounds += 1
+            self._checkpoint()
             self._progress("measure", settings.rounds, len(orders))
 
     def _audit(self) -> None:
@@ -202,6 +228,31 @@ class Coordinator:
             self._progress("audit", done, len(self._loaded))
             with suppress(RequestFailed):  # A layout that cannot be scanned has an unknown drift.
                 layout.drift = audit(self._subject(name))
+        # Reads of data that has gone may have found nothing, cheaply and with no error.
+        self._verify_data()
+
+    def _verify_data(self) -> None:
+        """No layout is blamed for tables that someone else has removed."""
+        vanished = self._vanished()
+        if vanished:
+            raise vanished
+
+    def _vanished(self) -> TargetFailed | None:
+        database, plans, meter = self._context.database, self._context.plans, Meter()
+        outer = current_meter.set(meter)
+        missing = []
+        with suppress(RequestFailed):  # The target's own faults are judged where they strike.
+            for name in self._existing:
+                missing += database.missing(plans[name], self._job.run)
+        current_meter.reset(outer)
+        self._control.count(0, meter.charge)
+        if not missing:
+            return None
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        return TargetFailed(
+            f"The run's data has vanished from the target: {missing[0]}{more}. "
+            "Something else removed it, such as `clean --run`. Run it again."
+        )
 
     def _clean_up(self) -> None:
         job, result, database = self._job, self._result, self._context.database

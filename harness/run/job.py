@@ -16,6 +16,7 @@ class Job(BaseModel):
     study: StudySource
     target: str  # a URL
     layouts: list[str] | None = None  # None is all of them
+    limitations: frozenset[str] | None = None  # of the target, which the plans go by; None asks it
     seed: int = 0
     run: str = Field(default_factory=lambda: secrets.token_hex(3))  # names and marks what the run creates
 

@@ -1,39 +1,38 @@
 """Stores one worker's share of a layout's rows, a chunk at a time."""
 
-import math
 import time
 from collections.abc import Callable
 
 import gevent
 
+from harness.budget import Budget
 from harness.meter import Meter, current_meter
 from harness.run.context import RunContext
-from harness.run.messages import Order, Reply
+from harness.run.orders import Order, Reply
 
-FEWEST_ROWS = 16
+_FEWEST_ROWS = 16
 _MOST_ROWS = 4096
 _CHUNK_S = 0.5
 _CHUNK_BYTES = 8_000_000
 
 
 def load_share(
-    context: RunContext, layout: str, order: Order, reply: Reply, on_chunk: Callable[[], bool]
+    context: RunContext,
+    layout: str,
+    order: Order,
+    budget: Budget | None,
+    reply: Reply,
+    on_chunk: Callable[[], bool],
 ) -> None:
     """Keeps `reply` current, also when it fails. `on_chunk` says whether to go on."""
     storage = context.opened(layout)
-    allowance = math.inf if order.allowance is None else order.allowance
     for collection, count in context.to_load(layout).items():
-        start, end = (
-            count * worker_index // order.workers
-            for worker_index in (order.worker_index, order.worker_index + 1)
-        )
-        size = FEWEST_ROWS
+        start = count * order.worker_index // order.workers
+        end = count * (order.worker_index + 1) // order.workers
+        size = _FEWEST_ROWS
         while start < end:
-            if reply.charge >= allowance:
-                reply.capped = True
-                return
             stop = min(start + size, end)
-            meter, began = Meter(), time.perf_counter()
+            meter, began = Meter(budget=budget), time.perf_counter()
             current_meter.set(meter)
             try:
                 storage.load(collection, context.dataset.rows(collection, start, stop))
@@ -41,15 +40,15 @@ def load_share(
                 reply.requests += meter.requests
                 reply.charge += meter.charge
             reply.rows += stop - start
-            size = _next_size(stop - start, meter, time.perf_counter() - began, allowance - reply.charge)
+            size = _next_size(stop - start, meter, time.perf_counter() - began)
             start = stop
             if not on_chunk():
                 return
             gevent.idle()  # lets the heartbeat out
 
 
-def _next_size(rows: int, meter: Meter, seconds: float, charge_left: float) -> int:
-    """Large chunks keep the target busy. Small ones bound memory, gaps in heartbeats and overspending."""
-    limits = [(_CHUNK_S, seconds), (_CHUNK_BYTES, meter.bytes), (charge_left / 2, meter.charge)]
+def _next_size(rows: int, meter: Meter, seconds: float) -> int:
+    """Large chunks keep the target busy. Small ones bound memory, and the gaps between heartbeats."""
+    limits = [(_CHUNK_S, seconds), (_CHUNK_BYTES, meter.bytes)]
     growth = min([4.0, *(limit / used for limit, used in limits if used)])
-    return max(FEWEST_ROWS, min(_MOST_ROWS, int(rows * growth)))
+    return max(_FEWEST_ROWS, min(_MOST_ROWS, int(rows * growth)))

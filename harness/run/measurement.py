@@ -34,7 +34,7 @@ class Usage(BaseModel):
     throttled: int = 0  # requests
     throttle_wait_s: float = 0.0
     conflicts: int = 0
-    conflict_charge: float = 0.0
+    wasted_charge: float = 0.0  # the part of `charge` that went on lost races, and on operations that failed
     errors: dict[ErrorKind, int] = Field(default_factory=dict)
     examples: dict[ErrorKind, str] = Field(default_factory=dict)  # one message for each kind of error
     succeeded: Timings = Field(default_factory=Timings)
@@ -43,6 +43,14 @@ class Usage(BaseModel):
     @property
     def failures(self) -> int:
         return sum(self.errors.values())
+
+    @property
+    def clean_charge_per_op(self) -> float | None:
+        """What an operation costs if it neither fails nor races. A run's few records are fought over far
+        more than production's, so this is what is projected.
+        """
+        succeeded = self.operations - self.failures
+        return (self.charge - self.wasted_charge) / succeeded if succeeded else None
 
     def add(self, other: "Usage") -> None:
         for name in _SUMS:
@@ -135,6 +143,7 @@ class Measurement(BaseModel):
     requests: int = 0  # for data, in all stages: the warm-up and unfinished rounds too
     charge: float = 0.0
     aborted: str | None = None  # why the run ended early
+    interrupted: bool = False  # by a signal to the process that started it
     dead_workers: list[str] = Field(default_factory=list)
     kept: list[Owned] = Field(default_factory=list)  # left on the target, as asked
     not_removed: list[str] = Field(default_factory=list)  # left against the run's will, each with the cause

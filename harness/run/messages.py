@@ -1,19 +1,34 @@
-"""What the master and its workers say to each other. Every worker answers every order exactly once."""
+"""How a master and its workers talk, under `compare` and plain Locust alike. A lone process is both.
 
+Each message is a pydantic model, and is sent under the name of its class.
+"""
+
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
-from harness.run.hotkeys import Traffic
-from harness.run.job import Job
 
-# Locust message types.
-HELLO, ORDER, HALT, DISMISS, PROGRESS, REPLY = (
-    f"harness.{name}" for name in ("hello", "order", "halt", "dismiss", "progress", "reply")
-)
-DRAIN_S = 2.0  # how long a halted worker waits for what is in flight
+if TYPE_CHECKING:
+    from locust.runners import Runner
+
+Message = TypeVar("Message", bound=BaseModel)
+
+
+def send(runner: "Runner", message: BaseModel, worker: str | None = None) -> None:
+    """From the master to one worker, or to all; or from a worker to the master. Messages keep their order."""
+    runner.send_message(f"harness.{type(message).__name__}", message.model_dump_json(), worker)
+
+
+def listen(runner: "Runner", kind: type[Message], hear: Callable[[str, Message], object]) -> None:
+    """`hear` gets the sender's id too. It must not wait, for no other message is read meanwhile."""
+
+    def handle(msg: Any, **_: Any) -> None:
+        hear(msg.node_id, kind.model_validate_json(msg.data))
+
+    runner.register_message(f"harness.{kind.__name__}", handle)
 
 
 def versions() -> dict[str, str]:
@@ -22,50 +37,12 @@ def versions() -> dict[str, str]:
 
 
 class Hello(BaseModel):
+    """A worker asks to take part."""
+
     host: str
     pid: int
     started_by: str | None  # the run whose master started this worker
     versions: dict[str, str]
-
-
-class Join(BaseModel):
-    kind: Literal["join"] = "join"
-    job: Job
-
-
-class LoadLayout(BaseModel):
-    kind: Literal["load"] = "load"
-    layout: str
-
-
-class GenerateRound(BaseModel):
-    """Generate a round's operations, after skipping the rounds that only the master drew."""
-
-    kind: Literal["draw"] = "draw"
-    skip: list[dict[str, int]]
-    counts: dict[str, int]
-
-
-class RunTurn(BaseModel):
-    """Send the round that was drawn last to one layout."""
-
-    kind: Literal["play"] = "play"
-    layout: str
-    rate: float | None = None  # over all workers, as are the users
-    users: int | None = None
-    grace_s: float  # how late an operation may start: after its time, or in a closed loop after the first
-    behind_s: float = 0.0  # how long ago the schedule began
-    weights: dict[str, float] = Field(default_factory=dict)  # by pattern; empty if hot keys are not wanted
-
-
-Task = Join | LoadLayout | GenerateRound | RunTurn
-
-
-class Order(BaseModel):
-    task: Annotated[Task, Field(discriminator="kind")]
-    worker_index: int  # this worker does every `workers`th part of the work, from this one
-    workers: int
-    allowance: float | None  # the charge after which it starts nothing more
 
 
 class Failure(BaseModel):
@@ -88,18 +65,3 @@ class Failure(BaseModel):
 
     def error(self) -> HarnessError:
         return BadInput(self.message) if self.blame == "input" else TargetFailed(self.message)
-
-
-class Reply(BaseModel):
-    """The answer to an order, or how far it has come."""
-
-    requests: int = 0
-    charge: float = 0.0
-    rows: int = 0  # loaded
-    seconds: float = 0.0
-    cpu_s: float = 0.0
-    overrun_s: float = 0.0
-    busy: float = 0.0  # the share of a core
-    traffic: dict[str, Traffic] = Field(default_factory=dict)
-    capped: bool = False  # it stopped because its allowance was spent
-    failure: Failure | None = None

@@ -16,7 +16,6 @@ from prometheus_client import CollectorRegistry, Metric, make_wsgi_app
 from prometheus_client.registry import Collector
 
 from harness.errors import BadInput, ErrorKind
-from harness.forecast.cost_model import costing_for
 from harness.run.context import RunContext
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.measurement import LayoutMeasurement, Usage
@@ -82,7 +81,8 @@ class Metrics(Collector):
 
     def _of_run(self) -> Iterator[Metric]:
         yield self._gauge("run_start_time_seconds", "When the run began.", [({}, self._began)])
-        if target := self.target():
+        target = self.target()
+        if target:
             yield self._gauge(
                 "target_real_latency",
                 "1 if the target's latency means something; 0 for the simulator and the emulators.",
@@ -180,7 +180,8 @@ class Metrics(Collector):
         )
 
     def charged(self, layout: str) -> bool:
-        basis = target.charge if (target := self.target()) else "unknown"
+        target = self.target()
+        basis = target.charge if target else "unknown"
         return basis == "measured" or (basis == "modelled" and layout not in self.unmodelled)
 
     def _gauge(self, name: str, meaning: str, values: Iterable[tuple[Labels, float]]) -> Metric:
@@ -236,7 +237,6 @@ def serve(context: RunContext, totals: Totals, layouts: Mapping[str, LayoutMeasu
     if not job.metrics_port:
         return None
     rates = {name: pattern.rate for name, pattern in context.study.patterns.items()}
-    kind = database.info.database
-    unmodelled = {name for name, plan in context.plans.items() if costing_for(kind, plan).unknown}
-    metrics = Metrics(totals, job.run, lambda: database.info, layouts, rates, unmodelled)
+    unmodelled = {name for name, plan in context.plans.items() if context.backend.cost_model(plan).unknown}
+    metrics = Metrics(totals, job.run, lambda: database.inspect().info, layouts, rates, unmodelled)
     return Endpoint(metrics, job.bind_host, job.metrics_port)

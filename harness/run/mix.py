@@ -49,14 +49,6 @@ class Mix:
         return {name: rate / counts[name] for name, rate in self.rates.items()}
 
 
-def split(counts: Counts, rounds: int) -> list[Counts]:
-    """Rounds that add up to `counts` and differ by at most one operation of a pattern."""
-    return [
-        Counts({name: count * (n + 1) // rounds - count * n // rounds for name, count in counts.items()})
-        for n in range(rounds)
-    ]
-
-
 def scaled(counts: Counts, total: float) -> Counts:
     """About `total` operations in the same proportions, with at least one of each pattern."""
     return Counts({name: math.ceil(count * total / counts.total()) for name, count in counts.items()})

@@ -48,7 +48,7 @@ def _first_round(mix: Mix) -> Counts:
 
 def _warm_up_s(context: RunContext) -> float:
     """For each layout. A JVM needs seconds of load to compile its hot paths; a service is warm, and bills."""
-    share, most_s = (0.1, 2.0) if context.database.info.bills_by_request else (0.5, 10.0)
+    share, most_s = (0.1, 2.0) if context.database.inspect().info.bills_by_request else (0.5, 10.0)
     return min(context.job.duration_s * share, most_s)
 
 
@@ -71,18 +71,18 @@ class WarmUp:
         job, seconds = self._job, _warm_up_s(self._context)
         speed = self._first_calls()
         if job.users:
-            speed = self._flat_out(job.users, speed, seconds)
+            speed = self._closed_loop_speed(job.users, speed, seconds)
             fewest = job.users * _CALLS_PER_USER * len(self._turn_orders)
             counts = self.mix.most(max(speed * job.duration_s, fewest), self._fits)
             planned_s = counts.total() / speed
             return _closed(job.users, planned_s / len(self._turn_orders)), counts, planned_s
         if rate := job.rate:
             for _ in range(rounds := math.ceil(seconds / _ROUND_S)):
-                self._play(rate, rate * seconds / rounds, Pace(rate))
+                self._try_round(rate, rate * seconds / rounds, Pace(rate))
             counts = self.mix.most(rate * job.duration_s, self._fits)
         else:
-            speed = self._flat_out(_PROBE_USERS * job.workers, speed, seconds)
-            rate = self._with_ease(min(speed * _EASE, _MOST_PICKED * job.workers), seconds)
+            speed = self._closed_loop_speed(_PROBE_USERS * job.workers, speed, seconds)
+            rate = self._sustainable(min(speed * _EASE, _MOST_PICKED * job.workers), seconds)
             counts = self.mix.most(min(rate * job.duration_s, self._affordable()), self._fits)
         return Pace(rate), counts, counts.total() / rate
 
@@ -98,28 +98,28 @@ class WarmUp:
         self.mix = _mix_of(self._context, frozenset(costly))
         return self.made.total() / max(turn.seconds for turn in turns)
 
-    def _flat_out(self, users: int, speed: float, seconds: float) -> float:
+    def _closed_loop_speed(self, users: int, speed: float, seconds: float) -> float:
         """Closed-loop rounds. Returns the operations a second of the slowest layout."""
         speeds, spent_s, round_s = [speed], 0.0, min(_ROUND_S, seconds / 3)
         while spent_s < seconds:
             size = max(speeds[-1] * round_s, users * _CALLS_PER_USER)
-            if not (turns := self._play(speeds[-1], size, _closed(users, size / speeds[-1]))):
+            if not (turns := self._try_round(speeds[-1], size, _closed(users, size / speeds[-1]))):
                 break
             speeds.append(min(turn.total.operations / turn.seconds for turn in turns))
             spent_s += max(turn.seconds for turn in turns)
         return statistics.median(speeds[1:][-3:] or speeds)
 
-    def _with_ease(self, rate: float, seconds: float) -> float:
+    def _sustainable(self, rate: float, seconds: float) -> float:
         """Lowers the rate until every layout and the generator hold it without strain."""
         for _ in range(_SLOWDOWNS):
             rate = _rounded(rate)
-            turns = self._play(rate, rate * min(_ROUND_S, seconds), Pace(rate))
+            turns = self._try_round(rate, rate * min(_ROUND_S, seconds), Pace(rate))
             if not any(_strained(turn, rate) for turn in turns):
                 break
             rate *= 0.6
         return _rounded(rate)
 
-    def _play(self, speed: float, size: float, pace: Pace) -> list[TurnResult]:
+    def _try_round(self, speed: float, size: float, pace: Pace) -> list[TurnResult]:
         """A round, unless it would use up records or charge that the measurement needs."""
         counts = scaled(self.mix.counts(speed * self._job.duration_s), size)
         reserve = self.mix.counts(0) + self.made + counts
@@ -128,7 +128,7 @@ class WarmUp:
         return self._round(counts, pace)
 
     def _round(self, counts: Counts, pace: Pace) -> list[TurnResult]:
-        turns = list(self._rounds.play(counts, pace, next(self._orders)).values())
+        turns = list(self._rounds.run(counts, pace, next(self._orders)).values())
         self.made += counts
         self._charge += sum(turn.total.charge for turn in turns)
         return turns

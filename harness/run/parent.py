@@ -12,6 +12,8 @@ from gevent.queue import Queue
 
 from harness.run.messages import Failure
 
+_HEARTBEAT_S = 2
+
 
 class Parent:
     def __init__(self, on_stop: Callable[[str], None]) -> None:
@@ -23,7 +25,14 @@ class Parent:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._inbox: Queue[Any] = Queue()
+        self._gone = False
         gevent.spawn(self._listen, on_stop)
+        gevent.spawn(self._show_life)
+
+    def _show_life(self) -> None:
+        while True:
+            gevent.sleep(_HEARTBEAT_S)
+            self.send(alive=True)
 
     def _listen(self, on_stop: Callable[[str], None]) -> None:
         for line in self._input:
@@ -33,11 +42,18 @@ class Parent:
             else:
                 self._inbox.put(message)
         on_stop("The command that started the run has ended.")
+        self._gone = True
         self._inbox.put(None)
 
     def receive(self) -> Any:
         """The next message, or None if there will be no more."""
         return self._inbox.get()
+
+    def ask(self, **message: Any) -> None:
+        """Sends a message, and waits until the parent has dealt with it."""
+        if not self._gone:
+            self.send(**message, awaited=True)
+            self.receive()
 
     def send(self, **message: Any) -> None:
         with suppress(BrokenPipeError):  # With nobody listening, there is still cleaning up to do.

@@ -2,8 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gevent
 import numpy as np
@@ -13,12 +12,12 @@ from harness.errors import ErrorKind, RequestFailed
 from harness.meter import Meter
 from harness.run.histogram import Histogram
 from harness.run.measurement import Timings, Usage
+from harness.run.messages import send
 
 if TYPE_CHECKING:
     from locust.runners import Runner
 
 REPORT_EVERY_S = 1.0
-_MESSAGE = "harness.totals"
 _LONGEST_EXAMPLE = 500
 
 
@@ -100,7 +99,7 @@ class Series:
             throttled=int(throttled.sum()),
             throttle_wait_s=float(waited.sum()),
             conflicts=int(conflicts.sum()),
-            conflict_charge=float(raced.sum()),
+            wasted_charge=float(raced[good].sum() + charge[~good].sum()),
             errors=self._errors,
             examples=self._examples,
             succeeded=succeeded,
@@ -111,7 +110,7 @@ class Series:
 
 
 class Recorder:
-    """A worker's side. Its reports reach `receive` on the master, or in the same process if that is alone."""
+    """A worker's side. The master listens for its reports, which are `Totals`."""
 
     def __init__(self, runner: "Runner") -> None:
         self._runner = runner
@@ -132,19 +131,10 @@ class Recorder:
                 delta.usage.setdefault(layout, {})[pattern] = usage
                 delta.lag.setdefault(layout, Histogram()).add(lag)
         if delta.usage:
-            self._runner.send_message(_MESSAGE, delta.model_dump())
+            send(self._runner, delta)
 
     def keep_reporting(self) -> None:
         """The body of a greenlet. Call `report` once more after the last operation."""
         while True:
             gevent.sleep(REPORT_EVERY_S)
             self.report()
-
-
-def receive(runner: "Runner", on_report: Callable[[Totals], None]) -> None:
-    """The master's side: `receive(runner, totals.add)` keeps `totals` live."""
-
-    def handle(msg: Any, **_: Any) -> None:
-        on_report(Totals.model_validate(msg.data))
-
-    runner.register_message(_MESSAGE, handle)

@@ -1,8 +1,8 @@
-"""Plays a round on every layout in turn, and keeps what a measured one showed."""
+"""Runs a round on every layout in turn, and keeps what a measured one showed."""
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 from locust.runners import MasterRunner
@@ -12,10 +12,11 @@ from harness.run.context import RunContext
 from harness.run.histogram import Histogram
 from harness.run.hotkeys import Traffic
 from harness.run.measurement import LayoutMeasurement, RoundFigures, Spread, Usage
-from harness.run.messages import GenerateRound, Reply, RunTurn
+from harness.run.messages import listen
 from harness.run.mix import Counts
-from harness.run.pool import WorkerPool
-from harness.run.recorder import Totals, receive
+from harness.run.orders import GenerateRound, Reply, RunTurn
+from harness.run.recorder import Totals
+from harness.run.scheduler import TaskScheduler
 
 _SHORTEST_STALL_S = 0.02
 _BAD_TURNS = 3  # in a row, after which the target counts as failed
@@ -56,16 +57,21 @@ class Rounds:
     def __init__(
         self,
         runner: MasterRunner,
-        pool: WorkerPool,
+        scheduler: TaskScheduler,
         context: RunContext,
         layouts: dict[str, LayoutMeasurement],
         live: Totals,
+        verify_data: Callable[[], None],
     ) -> None:
-        """`live` is kept at the sum of all measured operations, at most a second behind."""
+        """`live` is kept at the sum of all measured operations, at most a second behind.
+
+        `verify_data` raises if the run's tables have gone from the target.
+        """
         self.layouts = layouts
-        self._pool = pool
+        self._scheduler = scheduler
         self._context = context
         self._live = live
+        self._verify_data = verify_data
         self._skip: list[dict[str, int]] = []
         self._measuring = False
         self._turn = Totals()
@@ -73,40 +79,42 @@ class Rounds:
         self._behind_s: dict[str, float] = defaultdict(float)
         self._recent: deque[Usage] = deque(maxlen=_BAD_TURNS)
         self._traffic: dict[str, dict[str, Traffic]] = defaultdict(lambda: defaultdict(Traffic))
-        receive(runner, self._on_report)
+        listen(runner, Totals, self._on_report)
 
     def skip(self, rounds: Sequence[dict[str, int]]) -> None:
         """Note rounds that the master drew by itself."""
         self._skip += rounds
 
-    def play(
+    def run(
         self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float] | None = None
     ) -> dict[str, TurnResult]:
-        self._pool.ask(GenerateRound(skip=self._skip, counts=counts))
+        self._scheduler.ask(GenerateRound(skip=self._skip, counts=counts))
         self._skip = []
         return {layout: self._take_turn(layout, pace, weights or {}) for layout in order}
 
     def measure(self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float]) -> None:
         """Nothing is kept unless every layout finishes the round."""
         self._measuring = True
-        for name, played in self.play(counts, pace, order, weights).items():
+        for name, result in self.run(counts, pace, order, weights).items():
             layout, tables = self.layouts[name], self._traffic[name]
-            layout.seconds += played.seconds
-            layout.busiest = max(layout.busiest, played.busiest)
-            layout.lag.add(played.lag)
-            for pattern, usage in played.usage.items():
+            layout.seconds += result.seconds
+            layout.busiest = max(layout.busiest, result.busiest)
+            layout.lag.add(result.lag)
+            for pattern, usage in result.usage.items():
                 layout.patterns[pattern].add(usage)
                 service, latency = _spread(usage.succeeded.service), _spread(usage.succeeded.latency)
                 layout.patterns[pattern].rounds.append(
-                    RoundFigures(usage.operations, round(usage.charge, 4), service, latency)
+                    RoundFigures(
+                        usage.operations, round(usage.charge - usage.wasted_charge, 4), service, latency
+                    )
                 )
-            for reply in played.replies:
+            for reply in result.replies:
                 layout.cpu_s += reply.cpu_s
                 for table, traffic in reply.traffic.items():
                     tables[table].add(traffic)
             layout.hottest = {table: traffic.hottest() for table, traffic in tables.items()}
 
-    def _on_report(self, delta: Totals) -> None:
+    def _on_report(self, _worker: str, delta: Totals) -> None:
         self._turn.add(delta)
         if self._measuring:
             self._live.add(delta)
@@ -114,29 +122,32 @@ class Rounds:
     def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> TurnResult:
         self._turn = turn = Totals()
         task = RunTurn(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
-        replies = self._pool.ask(task)
+        replies = self._scheduler.ask(task)
         for reply in replies:
             if reply.failure:
+                self._verify_data()
                 raise TargetFailed(f"{layout}: {reply.failure.message}")
         patterns = self._context.study.patterns
         lag = turn.lag.get(layout, Histogram())
-        played = TurnResult({name: turn.of(layout, name) for name in patterns}, lag, replies)
-        writes = [usage for name, usage in played.usage.items() if patterns[name].kind != "read"]
+        result = TurnResult({name: turn.of(layout, name) for name in patterns}, lag, replies)
+        writes = [usage for name, usage in result.usage.items() if patterns[name].kind != "read"]
         self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
-        self._watch_target(played.total)
-        self._carry_stall(layout, played, pace)
-        return played
+        if result.total.errors.keys() & {"not_found", "rejected"}:
+            self._verify_data()
+        self._watch_target(result.total)
+        self._carry_stall(layout, result, pace)
+        return result
 
-    def _carry_stall(self, layout: str, played: TurnResult, pace: Pace) -> None:
+    def _carry_stall(self, layout: str, result: TurnResult, pace: Pace) -> None:
         """Has the layout's next turn start behind its schedule, by as long as a stall outlasted this one.
 
         Nothing is due while a turn waits for its last answers, but real callers would have kept arriving.
         Without this, short rounds would hide about half of every stall.
         """
-        total = played.total
+        total = result.total
         if total.succeeded.service.count:
             self._usual_s[layout] = min(self._usual_s[layout], total.succeeded.service.estimate(0.9) / 1e6)
-        usual_s, overrun_s = self._usual_s[layout], min(reply.overrun_s for reply in played.replies)
+        usual_s, overrun_s = self._usual_s[layout], min(reply.overrun_s for reply in result.replies)
         stalled = self._measuring and overrun_s > 3 * usual_s + _SHORTEST_STALL_S
         self._behind_s[layout] = min(overrun_s - usual_s, pace.grace_s / 2) if stalled else 0.0
 
@@ -158,6 +169,7 @@ class Rounds:
 
 
 def _spread(times: Histogram) -> Spread | None:
-    if (mean := times.mean_us) is None:
+    mean = times.mean_us
+    if mean is None:
         return None
     return Spread(round(mean, 1), round(times.estimate(0.5), 1), round(times.estimate(0.9), 1))

@@ -1,8 +1,7 @@
 """One worker's share of one round on one layout. This is the timed part."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from time import perf_counter
 
 import gevent
@@ -11,18 +10,18 @@ from gevent.queue import Queue
 from greenlet import getcurrent, greenlet
 from locust import User, task
 
+from harness.budget import Budget
 from harness.data.operation import Operation
-from harness.errors import RequestFailed
-from harness.meter import Meter, current_meter
-from harness.run.messages import DRAIN_S
+from harness.execute.executor import RunOperation
+from harness.meter import Meter
+from harness.run.metering import MeteredOperation
+from harness.run.orders import DRAIN_S
 from harness.run.recorder import Series
 
 MOST_IN_FLIGHT = 256  # for each worker, in an open loop
 _LAST = 5  # the operations whose ends tell whether the target has stalled
-_LEAD_S = 0.005  # for the callers to wake and take their first slots
-_PATIENCE_S = 120  # for operations in flight, once the last should have started
-
-RunOperation = Callable[[Operation], tuple[bool, Callable[[], object] | None]]
+_LEAD_S = 0.005  # for the users to wake and take their first slots
+_LONGEST_WAIT_S = 120  # for operations in flight, once the last should have started
 
 
 class _CutOff(BaseException):
@@ -30,7 +29,7 @@ class _CutOff(BaseException):
 
 
 class Turn:
-    """Callers claim slots from one schedule, so a slow answer delays no later operation.
+    """Users claim slots from one schedule, so a slow answer delays no later operation.
 
     Operation `n` is due `offset_s + n * interval_s` into the turn. Without an interval the loop is closed.
     """
@@ -44,11 +43,10 @@ class Turn:
         interval_s: float | None,
         offset_s: float = 0.0,
         grace_s: float,
-        allowance: float | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self.requests = 0
         self.charge = 0.0
-        self.capped = False
         self.seconds = 0.0
         self.overrun_s = 0.0  # from the schedule's end until the first of its last operations was answered
         self.touched: dict[str, list[tuple[str, Hashable]]] = defaultdict(list)  # partitions, by pattern
@@ -58,31 +56,31 @@ class Turn:
         self._interval_s = interval_s
         self._offset_s = offset_s
         self._grace_s = grace_s
-        self._allowance = math.inf if allowance is None else allowance
+        self._budget = budget
         self._slots = enumerate(operations)
         self._started = bytearray(len(operations))
         self._origin = 0.0
         self._last_ends: list[float] = []
         self._stopped = False
-        self._callers: set[greenlet] = set()
+        self._users: set[greenlet] = set()
         self._unfinished = 0
         self._finished = Event()
 
-    def play(self, callers: int, halted: Event) -> None:
+    def run(self, users: int, halted: Event) -> None:
         """Returns when every operation has been recorded, as finished, failed or never started."""
-        self._unfinished = callers = min(callers, len(self._operations))
-        if not callers:
+        self._unfinished = users = min(users, len(self._operations))
+        if not users:
             return
         began = perf_counter() + (_LEAD_S if self._interval_s else 0)
         self._origin = began + self._offset_s
-        for _ in range(callers):
+        for _ in range(users):
             ScheduledUser.turns.put(self)
-        limit_s = len(self._operations) * (self._interval_s or 0) + self._grace_s + _PATIENCE_S
+        limit_s = len(self._operations) * (self._interval_s or 0) + self._grace_s + _LONGEST_WAIT_S
         gevent.wait([self._finished, halted], timeout=limit_s, count=1)
         self._stopped = True
         if not self._finished.wait(DRAIN_S):
-            for caller in self._callers:
-                gevent.kill(caller, _CutOff)
+            for user in self._users:
+                gevent.kill(user, _CutOff)
             self._finished.wait()
         self.seconds = perf_counter() - began
         if self._interval_s and self._last_ends:
@@ -92,13 +90,13 @@ class Turn:
                 self._series[operation.pattern].never_started += 1
 
     def take_part(self) -> None:
-        self._callers.add(getcurrent())
+        self._users.add(getcurrent())
         try:
             self._claim_slots()
         except _CutOff:
             pass
         finally:
-            self._callers.remove(getcurrent())
+            self._users.remove(getcurrent())
             self._unfinished -= 1
             if not self._unfinished:
                 self._finished.set()
@@ -111,37 +109,24 @@ class Turn:
             while start < due:
                 gevent.sleep(due - start)
                 start = perf_counter()
-            if self.charge >= self._allowance:
-                self.capped = self._stopped = True
-            if self._stopped:
+            if self._stopped or (self._budget and self._budget.exhausted):
                 return
             if start - due <= self._grace_s:
                 self._started[index] = True
-                end = self._call(operation, start, start - due if interval_s else 0.0)
+                end = self._call(operation, start - due if interval_s else 0.0)
                 if index >= last:
                     self._last_ends.append(end)
 
-    def _call(self, operation: Operation, start: float, lag_s: float) -> float:
+    def _call(self, operation: Operation, lag_s: float) -> float:
         """Returns when the answer came."""
-        meter = Meter(partitions=self.touched[operation.pattern])
-        current_meter.set(meter)
-        found, end, error = True, 0.0, None
+        meter = Meter(partitions=self.touched[operation.pattern], budget=self._budget)
         try:
-            found, deferred = self._run(operation)
-            end = perf_counter()
-            if deferred:
-                deferred()
-        except Exception as failure:
-            error = failure
-        except _CutOff:
-            error = RequestFailed("timeout", "The operation had not finished when its round was cut off.")
-            raise
+            with MeteredOperation(self._series[operation.pattern], meter, lag_s) as metered:
+                metered.run(self._run, operation)
         finally:
-            end = end or perf_counter()
-            self._series[operation.pattern].record(meter, lag_s, end - start, found, error)
             self.requests += meter.requests
             self.charge += meter.charge
-        return end
+        return metered.end
 
 
 class ScheduledUser(User):

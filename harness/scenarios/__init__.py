@@ -1,6 +1,5 @@
 """Users for plain Locust: `from harness.scenarios import CassandraUser, CosmosUser, StudyUser`."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,5 +12,6 @@ def __getattr__(name: str) -> Any:
     """Imports on use, because Locust patches its process, and the command line needs `loads`."""
     if name not in __all__:
         raise AttributeError(name)
-    import_module(f"{__name__}.hooks")
-    return getattr(import_module(f"{__name__}.users"), name)
+    from harness.scenarios import hooks, users  # noqa: F401 (importing the hooks registers them)
+
+    return getattr(users, name)

@@ -1,4 +1,4 @@
-"""Shares one sequence of operations among workers, so that each is played once and in its own round.
+"""Shares one sequence of operations among workers, so that each is run once and in its own round.
 
 An operation may need a record that an earlier round created, or delete one that it read. So no round begins
 until the last is finished everywhere. Only places in a round are sent: each worker generates the operations.
@@ -10,24 +10,23 @@ from collections.abc import Callable, Mapping
 
 from pydantic import BaseModel, Field
 
+from harness.data.counts import in_round
 from harness.scenarios.loads import LoadRecord
 
 
 def round_size(records: int) -> int:
-    """Drawing a round takes time in proportion to the records, and holds its operations in memory."""
+    """Generating a round takes time in proportion to the records, and holds its operations in memory."""
     return min(max(records // 10, 1000), 20_000)
 
 
 def round_counts(rates: Mapping[str, float], size: int, number: int) -> dict[str, int]:
-    """Fractions carry over to later rounds, so the rarest pattern too gets its exact share in the end."""
-    each = {name: rate * size / sum(rates.values()) for name, rate in rates.items()}
-    return {name: round(count * (number + 1)) - round(count * number) for name, count in each.items()}
+    return in_round({name: rate * size / sum(rates.values()) for name, rate in rates.items()}, number)
 
 
 class WorkRequest(BaseModel):
-    """From a worker: what became of its hands since its last call, and how many more operations it wants."""
+    """From a worker: what became of its allotments, and how many more operations it wants."""
 
-    played: list[int] = Field(default_factory=list)
+    finished: list[int] = Field(default_factory=list)
     lost_writes: int = 0
     returned: list[int] = Field(default_factory=list)
     wanted: int = 0
@@ -51,20 +50,20 @@ class Dispatcher:
     def settled(self) -> bool:
         return not any(self._held.values())
 
-    def hear(self, worker: str, call: WorkRequest) -> None:
-        self._held[worker] -= {*call.played, *call.returned}
-        self._load.unplayed[:0] = call.returned
-        self._load.lost_writes += call.lost_writes
-        if call.wanted:
-            self._wanted[worker] = call.wanted
+    def hear(self, worker: str, request: WorkRequest) -> None:
+        self._held[worker] -= {*request.finished, *request.returned}
+        self._load.unplayed[:0] = request.returned
+        self._load.lost_writes += request.lost_writes
+        if request.wanted:
+            self._wanted[worker] = request.wanted
 
     def dismiss(self, worker: str) -> None:
-        """For a worker that has told all that it played. What else it held goes to the others."""
+        """For a worker that has told all that it ran. What else it held goes to the others."""
         self._wanted.pop(worker, None)
         self._load.unplayed[:0] = sorted(self._held.pop(worker, ()))
 
-    def deal(self, workers: int) -> None:
-        """Hands shrink towards the end of a round, so that the workers finish it together."""
+    def dispatch(self, workers: int) -> None:
+        """Allotments shrink towards the end of a round, so that the workers finish it together."""
         load = self._load
         while self._wanted and (load.unplayed or self.settled):
             if not load.unplayed:

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import math
 import sys
 from contextlib import suppress
 from typing import Any
@@ -14,17 +15,16 @@ from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
 
-from harness.backends import kind_of
+from harness.backends.registry import backend_for, backends
 from harness.errors import BadInput, HarnessError
 from harness.report.blocks import printable
 from harness.run.children import SILENCE_S
 from harness.run.metrics import Endpoint
 from harness.scenarios import web_ui
 from harness.scenarios.master import Master, log
-from harness.scenarios.users import CassandraUser, ClientUser, CosmosUser, MeteredUser, StudyUser
-from harness.scenarios.worker import Worker
+from harness.scenarios.users import ClientUser, MeteredUser, StudyUser
+from harness.scenarios.worker import UserWorker
 from harness.study import StudySource, find_study
-from harness.target import URL_SCHEMES
 
 _LOOPBACK = "127.0.0.1"
 
@@ -38,11 +38,22 @@ def port(text: str) -> int:
     return int(text)
 
 
+def charge(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError
+    return float(text)
+
+
 def _add_options(parser: LocustArgumentParser, **_: Any) -> None:
     # Neither has a login, and Locust would open both to the network.
     parser.set_defaults(web_host=_LOOPBACK, master_bind_host=_LOOPBACK)
     options: dict[str, dict[str, Any]] = {
         "study": {"help": "The loaded study to run, if the target holds several: a file or a bundled name."},
+        "max-charge": {
+            "type": charge,
+            "metavar": "<units>",
+            "help": "Stop at this many RU or Keyspaces units.",
+        },
         "metrics-port": {"type": port, "metavar": "<port>", "help": "Serve Prometheus metrics here."},
         "metrics-host": {"default": _LOOPBACK, "metavar": "<ip>", "help": f"Defaults to {_LOOPBACK}."},
     }
@@ -62,7 +73,7 @@ def _set_up(environment: Environment, **_: Any) -> None:
             logging.getLogger(driver).setLevel(logging.WARNING)
     if not isinstance(runner, MasterRunner):
         connect = next((each.client_class for each in users if issubclass(each, ClientUser)), None)
-        Worker.current = worker = Worker(runner, connect)
+        UserWorker.current = worker = UserWorker(runner, connect)
         environment.events.test_stop.add_listener(lambda **_: worker.leave())
         environment.events.quitting.add_listener(lambda **_: worker.finish())
     if not isinstance(runner, WorkerRunner):
@@ -79,9 +90,11 @@ def _set_up(environment: Environment, **_: Any) -> None:
 
 def _set_up_master(environment: Environment, options: Any, users: list[type[MeteredUser]]) -> None:
     studies = {options.study or each.study for each in users if issubclass(each, StudyUser)}
-    master = Master(environment, _target(environment, users), bool(studies), _study(studies))
-    if load := master.load:
-        job = load.job
+    master = Master(
+        environment, _target(environment, users), bool(studies), _study(studies), options.max_charge
+    )
+    if master.load:
+        job = master.load.job
         log.info(
             "Running %r at scale %g, seed %d (run %s)", job.study.name, job.study.scale, job.seed, job.run
         )
@@ -111,14 +124,17 @@ def _target(environment: Environment, users: list[type[MeteredUser]]) -> str:
     """It is never repeated here, for it may be a connection string with its key."""
     hosts = {environment.host or each.host for each in users}
     target = hosts.pop() or ""
-    if hosts or not target.startswith(URL_SCHEMES):
+    schemes = tuple(f"{scheme}://" for backend in backends().values() for scheme in backend.schemes)
+    if hosts or not target.startswith(schemes):
+        forms = ", ".join(backend.url_form for backend in backends().values())
         raise BadInput(
-            "Give --host the target's URL, with no key or password in it: https://ACCOUNT, "
-            "cassandra://HOST:PORT, or the one that `nosql-harness load` or `serve` printed."
+            f"Give --host the target's URL, with no key or password in it: {forms}, "
+            "or the one that `nosql-harness load` or `serve` printed."
         )
-    other = CassandraUser if kind_of(target) == "cosmos" else CosmosUser
-    if wrong := next((each for each in users if issubclass(each, other)), None):
-        raise BadInput(f"{wrong.__name__} is a {other.__name__}, and --host names the other database.")
+    database = backend_for(target).name
+    for user in users:
+        if issubclass(user, ClientUser) and user.database != database:
+            raise BadInput(f"{user.__name__} is a user for {user.database}, and --host names {database}.")
     return target
 
 

@@ -9,6 +9,7 @@ from platformdirs import user_state_path
 from pydantic import BaseModel, Field, ValidationError
 
 from harness.errors import BadInput
+from harness.files import write_whole
 from harness.run.job import Job
 from harness.run.messages import versions
 from harness.study import StudySource
@@ -28,6 +29,7 @@ class LoadRecord(BaseModel):
     round: int = -1
     unplayed: list[int] = Field(default_factory=list)  # of that round
     lost_writes: int = 0
+    charge: float = 0.0  # that loading and the tests since have spent of `job.charge_cap`
     settled: bool = True  # false during a test, and for good if that did not end in order
 
     def is_on(self, target: str, owned: Collection[Owned]) -> bool:
@@ -44,10 +46,8 @@ class LoadRecord(BaseModel):
 
     def save(self) -> None:
         file = _file(self.job.run)
-        draft = file.with_suffix(".new")
         try:
-            draft.write_text(self.model_dump_json(), encoding="utf-8")
-            draft.replace(file)
+            write_whole(file, self.model_dump_json())
         except OSError as error:
             raise _unwritable(file.parent, error) from None
 

@@ -1,23 +1,33 @@
-"""The process that runs the test: it admits workers, deals to them, and adds up what they did."""
+"""The process that runs the test: it admits workers, gives them work, and adds up what they did."""
 
 import logging
 import secrets
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack
 
 import gevent
 from locust.env import Environment
-from locust.runners import STATE_MISSING, MasterRunner, Runner
+from locust.runners import Runner
 
-from harness.backends import connect
+from harness.backends.registry import backend_for
+from harness.budget import DEFAULT_CAP
 from harness.errors import HarnessError, TargetFailed
-from harness.run.messages import Failure
+from harness.run import liveness
+from harness.run.messages import Hello, listen, send
 from harness.run.metrics import Metrics
-from harness.run.recorder import Totals, receive
-from harness.scenarios import loads, messages
+from harness.run.pool import WorkerPool
+from harness.run.recorder import Totals
+from harness.scenarios import loads
+from harness.scenarios.allowances import Allowances
 from harness.scenarios.dispatch import Dispatcher, WorkRequest
-from harness.scenarios.messages import PATIENCE_S, Admission, Nothing, listen
+from harness.scenarios.messages import (
+    LAST_OPERATION_S,
+    Admission,
+    ChargeGranted,
+    ChargeWanted,
+    FinishTest,
+    Left,
+    OutOfCharge,
+)
 from harness.study import StudySource
 
 log = logging.getLogger("nosql-harness")
@@ -25,9 +35,17 @@ log = logging.getLogger("nosql-harness")
 
 class Master:
     def __init__(
-        self, environment: Environment, target: str, of_study: bool, study: StudySource | None
+        self,
+        environment: Environment,
+        target: str,
+        of_study: bool,
+        study: StudySource | None,
+        cap: float | None,
     ) -> None:
-        """With `of_study`, the target must hold `study`, or any one study if that is None."""
+        """With `of_study`, the target must hold `study`, or any one study if that is None.
+
+        `cap` is for this process's tests, in place of what the load's cap has left.
+        """
         assert environment.runner
         self.target = target
         self.totals = Totals()  # since the test started, or its statistics were reset
@@ -35,16 +53,11 @@ class Master:
         self.load: loads.LoadRecord | None = None
         self._environment = environment
         self._runner: Runner = environment.runner
-        self._send: Callable[..., None] = partial(messages.send, self._runner)
-        self._members: set[str] = set()
-        self._dealer: Dispatcher | None = None
+        self._dispatcher: Dispatcher | None = None
         self._running = False
-        with closing(connect(target)) as database:
-            self.info = database.info
-            if of_study:
-                self.load, self._lock = loads.claim(target, database.owned(), study)
-                # Only loading shows whether an emulator's charges mean anything.
-                self.info = self.load.target
+        self._held = ExitStack()  # until the process ends
+        billed = self._connect(of_study, study)
+        self._allowances = self._capped(cap, billed)
         self.refuse_unusable()
         self.metrics = Metrics(
             Totals(),  # never reset, as befits counters
@@ -52,12 +65,35 @@ class Master:
             lambda: self.info,
             unmodelled=self.load.unmodelled if self.load else (),
         )
-        receive(self._runner, self._on_report)
-        listen(self._runner, messages.JOIN, Nothing, self._on_join)
-        listen(self._runner, messages.CALL, WorkRequest, self._on_call)
-        listen(self._runner, messages.FAILED, Failure, self._on_failure)
-        listen(self._runner, messages.LEFT, Nothing, self._on_left)
-        gevent.spawn(self._watch_for_deaths)
+        self._pool = WorkerPool(self._runner, on_fault=self._abort)
+        listen(self._runner, Totals, self._on_report)
+        listen(self._runner, Hello, self._on_hello)
+        listen(self._runner, WorkRequest, self._on_request)
+        listen(self._runner, ChargeWanted, self._on_charge_wanted)
+        listen(self._runner, OutOfCharge, self._on_out_of_charge)
+        listen(self._runner, Left, self._on_left)
+
+    def _connect(self, of_study: bool, study: StudySource | None) -> bool:
+        """Returns whether the target bills."""
+        backend = backend_for(self.target)
+        database = backend.connect(self.target)
+        inspection = database.inspect()
+        self.info = inspection.info
+        if of_study:
+            self.load, self._lock = loads.claim(self.target, database.owned(), study)
+            self.info = self.load.target  # Only loading shows whether an emulator's charges mean anything.
+            self._held.enter_context(liveness.going(self.load.job.run, backend.parse_url(self.target).place))
+            gevent.spawn(liveness.renew_marks, database, self.load.job.run)
+        else:
+            database.close()
+        return bool(inspection.traits.billed_by or backend.expected_traits(self.target).billed_by)
+
+    def _capped(self, cap: float | None, billed: bool) -> Allowances | None:
+        spent = self.load.charge if self.load else 0
+        if cap:
+            return Allowances(spent + cap, spent)
+        cap = (self.load and self.load.job.charge_cap) or (DEFAULT_CAP if billed else None)
+        return Allowances(cap, spent) if cap else None
 
     @property
     def strained(self) -> bool:
@@ -76,10 +112,12 @@ class Master:
         self.reset()
         self.fault = self._environment.process_exit_code = None
         try:
-            if load := self.load:
+            if self.load:
                 self.refuse_unusable()
-                load.model_copy(update={"settled": False}).save()  # in case this process is killed
-                self._dealer = Dispatcher(load, lambda worker, hand: self._send(messages.HAND, hand, worker))
+                self.load.model_copy(update={"settled": False}).save()  # in case this process is killed
+                self._dispatcher = Dispatcher(
+                    self.load, lambda worker, work: send(self._runner, work, worker)
+                )
             self._running = True
         except HarnessError as error:
             self._abort(error)
@@ -87,58 +125,61 @@ class Master:
     def stop(self) -> None:
         """Returns once every worker has made its last report, or is known to be dead."""
         self._running = False
-        for worker in list(self._members):
-            self._send(messages.FINISH, None, worker)
-        with gevent.Timeout(2 * PATIENCE_S + self._environment.stop_timeout, False):
-            while self._members:
+        members = self._pool.members
+        for worker in list(members):
+            send(self._runner, FinishTest(), worker)
+        with gevent.Timeout(2 * LAST_OPERATION_S + self._environment.stop_timeout, False):
+            while members:
                 gevent.sleep(0.02)
-        for worker in list(self._members):
-            self._bury(worker, "did not finish its operations")
-        if self.load and self._dealer:
-            self.load.settled = self._dealer.settled
+        for worker in list(members):
+            self._pool.declare_dead(worker, "did not finish its operations")
+        if self.load and self._dispatcher:
+            self.load.settled = self._dispatcher.settled
+            if self._allowances:
+                self.load.charge = self._allowances.committed
             self.load.save()
-            self._dealer = None
+            self._dispatcher = None
 
-    def _on_report(self, delta: Totals) -> None:
+    def _on_report(self, _worker: str, delta: Totals) -> None:
         self.totals.add(delta)
         self.metrics.totals.add(delta)
 
-    def _on_join(self, worker: str, _: Nothing) -> None:
-        if self._running:
-            self._members.add(worker)
-            self._send(messages.ADMITTED, Admission(target=self.target, load=self.load), worker)
+    def _on_hello(self, worker: str, hello: Hello) -> None:
+        if self._running and not self._pool.admit(worker, hello):
+            admission = Admission(target=self.target, load=self.load, capped=self._allowances is not None)
+            send(self._runner, admission, worker)
 
-    def _on_call(self, worker: str, call: WorkRequest) -> None:
-        if self._dealer and worker in self._members:
-            self._dealer.hear(worker, call)
-            self._deal()
+    def _on_request(self, worker: str, request: WorkRequest) -> None:
+        if self._dispatcher and worker in self._pool.members:
+            self._dispatcher.hear(worker, request)
+            self._dispatch()
 
-    def _on_left(self, worker: str, _: Nothing) -> None:
-        if self._dealer and worker in self._members:
-            self._dealer.dismiss(worker)
-        self._members.discard(worker)
-        self._deal()
+    def _on_charge_wanted(self, worker: str, wanted: ChargeWanted) -> None:
+        assert self._allowances
+        granted = self._allowances.grant(worker, wanted.least, max(len(self._pool.members), 1))
+        send(self._runner, ChargeGranted(charge=granted), worker)
 
-    def _deal(self) -> None:
-        if self._dealer and self._running:
-            self._dealer.deal(len(self._members))
+    def _on_out_of_charge(self, *_: object) -> None:
+        assert self._allowances
+        counted = "loading and earlier tests included" if self.load else "all tests included"
+        self._abort(
+            TargetFailed(
+                f"The test reached the charge cap of {self._allowances.cap:,.0f}, {counted}. "
+                "To spend more, start Locust with --max-charge UNITS."
+            )
+        )
 
-    def _on_failure(self, worker: str, failure: Failure) -> None:
-        if isinstance(self._runner, MasterRunner):
-            failure.message = f"In the worker {worker}: {failure.message}"
-        self._abort(failure.error())
+    def _on_left(self, worker: str, left: Left) -> None:
+        if self._pool.members.pop(worker, None):
+            if self._dispatcher:
+                self._dispatcher.dismiss(worker)
+            if self._allowances:
+                self._allowances.settle(worker, left.charge)
+        self._dispatch()
 
-    def _watch_for_deaths(self) -> None:
-        while isinstance(self._runner, MasterRunner):
-            gevent.sleep(0.1)
-            for worker in list(self._members):
-                node = self._runner.clients.get(worker)
-                if node is None or node.state == STATE_MISSING:
-                    self._bury(worker, "died")
-
-    def _bury(self, worker: str, how: str) -> None:
-        self._members.discard(worker)
-        self._abort(TargetFailed(f"The worker {worker} {how}, so the figures lack its last operations."))
+    def _dispatch(self) -> None:
+        if self._dispatcher and self._running:
+            self._dispatcher.dispatch(len(self._pool.members))
 
     def _abort(self, error: HarnessError) -> None:
         if self.fault:

@@ -3,21 +3,20 @@
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Mapping
 from pathlib import Path
 
+from harness.backends.registry import backend_for
 from harness.data import Dataset
 from harness.errors import BadInput, TargetFailed
 from harness.files import shipped
-from harness.forecast.cost_model import costing_for
-from harness.plan.steps import LayoutPlan
+from harness.plan.study_plan import StudyPlan
 from harness.run import launch
 from harness.run.job import Job
 from harness.run.measurement import Measurement
 from harness.scenarios import loads
 from harness.scenarios.dispatch import round_size
 from harness.scenarios.loads import LoadRecord
-from harness.study import Study, StudySource
+from harness.study import StudySource
 
 
 def refuse_second_load(study: StudySource, target: str | None) -> None:
@@ -38,19 +37,21 @@ def refuse_second_load(study: StudySource, target: str | None) -> None:
             load.forget()
 
 
-def record(job: Job, measurement: Measurement, study: Study, plans: Mapping[str, LayoutPlan]) -> LoadRecord:
+def record(job: Job, measurement: Measurement, plan: StudyPlan) -> LoadRecord:
     if measurement.aborted:
         raise TargetFailed("\nNot removed: ".join([measurement.aborted, *measurement.not_removed]))
     if measurement.not_removed:
         raise TargetFailed(f"The load is of no use. Remove {measurement.not_removed[0]}")
     layouts = [name for name, layout in measurement.layouts.items() if not layout.failure]
-    kind, dataset = measurement.target.database, Dataset(study, job.seed)
+    study, backend = plan.study, backend_for(job.target)
+    dataset = Dataset(study, job.seed)
     load = LoadRecord(
         job=job.model_copy(update={"layouts": layouts}),
         target=measurement.target,
         kept=measurement.kept,
         rates={name: pattern.rate for name, pattern in study.patterns.items()},
-        unmodelled=[name for name in layouts if costing_for(kind, plans[name]).unknown],
+        unmodelled=[name for name in layouts if backend.cost_model(plan.layouts[name]).unknown],
+        charge=measurement.charge,
         round_size=round_size(sum(map(dataset.count, study.entities.values()))),
     )
     for earlier in loads.recorded():  # Existing containers take a load only once they have been emptied.

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import cache
-from time import perf_counter
 from typing import ClassVar
 
 import gevent
@@ -12,38 +10,34 @@ from azure.core.exceptions import AzureError
 from locust import User, task
 from locust.exception import InterruptTaskSet, RescheduleTask, RescheduleTaskImmediately, StopTest, StopUser
 
+from harness.backends.cassandra.backend import CassandraBackend
 from harness.backends.cassandra.client import CassandraClient
 from harness.backends.cassandra.failures import translated
 from harness.backends.cassandra.settings import Service, parse
+from harness.backends.cosmos.backend import CosmosBackend
 from harness.backends.cosmos.client import Container, CosmosClient
 from harness.backends.cosmos.failures import failure_of
-from harness.errors import RequestFailed
-from harness.meter import Meter, current_meter
+from harness.meter import Meter
 from harness.report.blocks import printable
-from harness.scenarios.messages import PATIENCE_S
-from harness.scenarios.worker import TICK_S, Worker
+from harness.run.metering import MeteredOperation
+from harness.scenarios.messages import LAST_OPERATION_S
+from harness.scenarios.worker import TICK_S, UserWorker
 
 _LOCUSTS_OWN = (InterruptTaskSet, RescheduleTask, RescheduleTaskImmediately, StopTest, StopUser)
-
-
-@dataclass(slots=True)
-class _Outcome:
-    found: bool = True
-    answered_at: float | None = None  # if work went on after the caller had its answer
-    error: Exception | None = None
 
 
 class MeteredUser(User):
     abstract = True
     _busy = False
     _leaving = False
+    _charge = 0.0  # of the operation under way, over all layouts
 
     def stop(self, force: bool = False) -> bool:
         """Locust would kill a user anywhere, even between two writes. This one ends its operation first."""
         if force:
             self._leaving = True
             gevent.get_hub().loop.run_callback(self._leave_if_idle)
-            self.greenlet.join(PATIENCE_S)
+            self.greenlet.join(LAST_OPERATION_S)
         return bool(super().stop(force))
 
     def _leave_if_idle(self) -> None:
@@ -53,51 +47,43 @@ class MeteredUser(User):
             self.greenlet.throw()
 
     @property
-    def _worker(self) -> Worker:
-        Worker.current.join()
-        return Worker.current
+    def _worker(self) -> UserWorker:
+        UserWorker.current.join()
+        return UserWorker.current
 
     @contextmanager
-    def _unbroken(self, worker: Worker) -> Iterator[None]:
+    def _unbroken(self, worker: UserWorker) -> Iterator[None]:
         if self._busy:
             raise RuntimeError("measure() is inside another measure(). A request can count for only one.")
-        self._busy = True
+        worker.await_charge()
+        self._busy, self._charge = True, 0.0
         worker.busy += 1
         try:
             yield
         finally:
             self._busy = False
             worker.busy -= 1
+            worker.dearest = max(worker.dearest, self._charge)
         if self._leaving:
             self._leaving = False
             raise gevent.GreenletExit
 
     @contextmanager
-    def _recorded(self, worker: Worker, layout: str, pattern: str) -> Iterator[_Outcome]:
-        outcome, meter = _Outcome(), Meter()
-        outer = current_meter.set(meter)
-        start = perf_counter()
+    def _recorded(self, worker: UserWorker, layout: str, pattern: str) -> Iterator[MeteredOperation]:
+        """Meters the block, and shows it in Locust's own statistics too."""
+        meter = Meter(budget=worker.budget)
+        metered = MeteredOperation(worker.recorder.series(layout, pattern), meter, passing=_LOCUSTS_OWN)
         try:
-            yield outcome
-        except _LOCUSTS_OWN:
-            raise
-        except Exception as error:
-            outcome.error = error
-        except gevent.GreenletExit:
-            outcome.error = RequestFailed(
-                "timeout", "The operation had not finished when its user was stopped."
-            )
-            raise
+            with metered:
+                yield metered
         finally:
-            seconds = (outcome.answered_at or perf_counter()) - start
-            current_meter.reset(outer)
-            worker.recorder.series(layout, pattern).record(meter, 0.0, seconds, outcome.found, outcome.error)
+            self._charge += meter.charge
             self.environment.events.request.fire(
                 request_type=printable(layout),
                 name=printable(pattern),
-                response_time=seconds * 1000,
+                response_time=(metered.end - metered.start) * 1000,
                 response_length=meter.bytes,
-                exception=outcome.error,
+                exception=metered.error,
                 context=self.context(),
             )
 
@@ -111,28 +97,27 @@ class StudyUser(MeteredUser):
     @task
     def next_operation(self) -> None:
         worker = self._worker
-        player = worker.player
-        assert player
-        if (place := player.take(TICK_S)) is None:
+        queue = worker.queue
+        assert queue
+        place = queue.take(TICK_S)
+        if place is None:
             raise RescheduleTaskImmediately  # lets Locust see whether this user should stop
-        deck = player.deck
-        operation = deck.operations[place]
-        missing = len(deck.executors)
+        source = queue.source
+        operation = source.operations[place]
+        missing = len(source.executors)
         with self._unbroken(worker):
             try:
-                for layout in next(deck.orders[operation.pattern]):
-                    with self._recorded(worker, layout, operation.pattern) as outcome:
-                        outcome.found, deferred = deck.executors[layout].run(operation)
-                        outcome.answered_at = perf_counter()
-                        if deferred:
-                            deferred()
+                for layout in next(source.orders[operation.pattern]):
+                    with self._recorded(worker, layout, operation.pattern) as metered:
+                        metered.run(source.executors[layout].run, operation)
                         missing -= 1
             finally:
-                player.played(place, lost_writes=missing if operation.pattern in deck.writes else 0)
+                queue.finished(place, lost_writes=missing if operation.pattern in source.writes else 0)
 
 
 class ClientUser(MeteredUser):
     abstract = True
+    database: ClassVar[str]  # the name of the backend that it speaks to
     client_class: ClassVar[type[CosmosClient | CassandraClient]]
 
     @contextmanager
@@ -156,6 +141,7 @@ class ClientUser(MeteredUser):
 
 class CosmosUser(ClientUser):
     abstract = True
+    database = CosmosBackend.name
     client_class = CosmosClient
 
     @property
@@ -181,6 +167,7 @@ _container = cache(CosmosClient.container)
 
 class CassandraUser(ClientUser):
     abstract = True
+    database = CassandraBackend.name
     client_class = CassandraClient
 
     @property
@@ -190,7 +177,7 @@ class CassandraUser(ClientUser):
         return client
 
     def _translated(self) -> AbstractContextManager[None]:
-        return translated(_service_of(Worker.current.target))
+        return translated(_service_of(UserWorker.current.target))
 
 
 @cache

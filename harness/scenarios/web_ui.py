@@ -82,7 +82,7 @@ def _notes(master: Master) -> Iterator[str]:
     if not info.real_latency:
         yield f"Times on the {info.product} say nothing about the real service."
     if load and (unseen := [name for name in load.rates if not any(name in each for each in usage.values())]):
-        yield f"Not yet drawn, so not in these figures: {', '.join(unseen)}."
+        yield f"Not yet run, so not in these figures: {', '.join(unseen)}."
 
 
 def print_summary(master: Master) -> None:

@@ -1,114 +1,137 @@
 """A process that runs users: its connections, its records, and its part in each test."""
 
-import gc
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 import gevent
-from gevent.event import Event
-from gevent.queue import Queue
+from gevent.event import AsyncResult, Event
 from locust.runners import STATE_CLEANUP, Runner, WorkerRunner
 
+from harness.budget import Budget
 from harness.meter import current_meter
-from harness.run.messages import Failure
-from harness.run.recorder import Recorder
-from harness.scenarios import messages
+from harness.run.messages import listen
+from harness.run.worker import Worker
 from harness.scenarios.dispatch import Allotment
-from harness.scenarios.messages import PATIENCE_S, Admission, Nothing, listen
+from harness.scenarios.messages import (
+    LAST_OPERATION_S,
+    Admission,
+    ChargeGranted,
+    ChargeWanted,
+    FinishTest,
+    Left,
+    OutOfCharge,
+)
 from harness.scenarios.operations import OperationQueue, OperationSource
 
 TICK_S = 0.25
 
 
-class Worker:
-    current: ClassVar["Worker"]
+class UserWorker(Worker):
+    current: ClassVar["UserWorker"]
 
     def __init__(self, runner: Runner, connect: Callable[[str], Any] | None) -> None:
         """`connect` makes the client that the process's users share, if they need one."""
-        self.recorder = Recorder(runner)
+        super().__init__(runner)
         self.target = ""
         self.client: Any = None
-        self.player: OperationQueue | None = None
+        self.queue: OperationQueue | None = None
+        self.budget: Budget | None = None
         self.busy = 0  # users that are inside an operation
-        self._runner = runner
+        self.dearest = 0.0  # the most that one of them has spent in there
         self._connect = connect
-        self._deck: OperationSource | None = None
-        self._send = partial(messages.send, runner)
+        self._source: OperationSource | None = None
         self._asked = False
         self._admitted = Event()
-        # Chores may wait, and must keep their order.
-        self._chores: Queue[Callable[[], object]] = Queue()
-        listen(runner, messages.ADMITTED, Admission, lambda _, given: self._later(self._begin, given))
-        listen(runner, messages.HAND, Allotment, lambda _, hand: self._later(self._receive, hand))
-        listen(runner, messages.FINISH, Nothing, lambda *_: gevent.spawn(self.finish))
-        for loop in (self._do_chores, self._tick, self.recorder.keep_reporting):
-            gevent.spawn(loop)
+        self._grant: AsyncResult[bool] | None = None  # while the master is being asked for more charge
+        self.handle(Admission, self._begin)
+        self.handle(Allotment, self._receive)
+        listen(runner, ChargeGranted, self._on_grant)
+        listen(runner, FinishTest, lambda *_: gevent.spawn(self.finish))
+        gevent.spawn(self._tick)
+        gevent.spawn(self.recorder.keep_reporting)
 
     def join(self) -> None:
         """Returns once the master counts on this process for the running test."""
         while not self._admitted.is_set():
             if not self._asked:
                 self._asked = True
-                self._send(messages.JOIN)
+                self.say_hello()
             self._admitted.wait(TICK_S)
 
+    def await_charge(self) -> None:
+        """Before an operation. One that the cap cut short would leave the layouts with different records.
+
+        If the cap has no room for another, the master stops the test, and this waits to be stopped.
+        """
+        while self.budget and not self.budget.affords(self.dearest * (self.busy + 1)):
+            if self.busy:  # Those under way may leave enough.
+                gevent.sleep(0.005)
+            else:
+                self.send(OutOfCharge())
+                gevent.sleep(TICK_S)
+
     def finish(self) -> None:
-        while self._runner.state == STATE_CLEANUP:  # It is stopping already.
+        while self.runner.state == STATE_CLEANUP:  # It is stopping already.
             gevent.sleep(0.02)
-        self._runner.stop()
+        self.runner.stop()
         self.leave()
 
     def leave(self) -> None:
         """Returns once all that this process did is on its way to the master."""
         left = Event()
-        self._later(self._end)
-        self._later(left.set)
+        self.later(self._end)
+        self.later(left.set)
         left.wait()
 
-    def _later(self, chore: Callable[..., object], *arguments: object) -> None:
-        self._chores.put(partial(chore, *arguments))
+    def _top_up(self, least: float) -> bool:
+        """Users that run short together wait for the same answer."""
+        grant = self._grant
+        if grant is None:
+            grant = self._grant = AsyncResult()
+            self.send(ChargeWanted(least=least))
+        return bool(grant.get())
 
-    def _do_chores(self) -> None:
-        for chore in self._chores:
-            try:
-                chore()
-            except Exception as error:
-                self._send(messages.FAILED, Failure.of(error))
+    def _on_grant(self, _master: str, granted: ChargeGranted) -> None:
+        if self.budget:
+            self.budget.limit += granted.charge
+        grant, self._grant = self._grant, None
+        if grant is not None:
+            grant.set(granted.charge > 0)
 
     def _begin(self, admission: Admission) -> None:
         if not self._asked or self._admitted.is_set():  # The answer is to a test that is over.
             return
         self.target = admission.target
+        self.budget = Budget(0, self._top_up) if admission.capped else None
         if self._connect and not self.client:
             self.client = self._connect(admission.target)
         if admission.load:
-            self._deck = self._deck or OperationSource(admission.load)
-            self.player = OperationQueue(self._deck, partial(self._send, messages.CALL))
-        gc.freeze()  # From here on a collection need not look at the libraries or the study.
+            self._source = self._source or OperationSource(admission.load)
+            self.queue = OperationQueue(self._source, self.send)
+        self.settle_memory()
         self._admitted.set()
 
-    def _receive(self, hand: Allotment) -> None:
-        if self.player:
-            self.player.receive(hand)
+    def _receive(self, allotment: Allotment) -> None:
+        if self.queue:
+            self.queue.receive(allotment)
 
     def _end(self) -> None:
         self._admitted.clear()
-        if self.player:
-            self.player.close()
-        with gevent.Timeout(PATIENCE_S, False):
+        if self.queue:
+            self.queue.close()
+        with gevent.Timeout(LAST_OPERATION_S, False):
             while self.busy:  # users that a late order of the ramp-up started
                 gevent.sleep(0.02)
-        self.player = None
         self.recorder.report()
-        if isinstance(self._runner, WorkerRunner):
-            self._runner._send_stats()  # Locust itself may leave its last three seconds unreported.
-        self._send(messages.LEFT)
+        if isinstance(self.runner, WorkerRunner):
+            self.runner._send_stats()  # Locust itself may leave its last three seconds unreported.
+        self.send(Left(charge=self.budget.spent if self.budget else 0))
+        self.queue = self.budget = None
         self._asked = False
 
     def _tick(self) -> None:
         while True:
             gevent.sleep(TICK_S)
             current_meter.get().partitions.clear()  # of requests outside any operation
-            if self.player:
-                self.player.tick()
+            if self.queue:
+                self.queue.tick()

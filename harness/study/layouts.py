@@ -41,6 +41,8 @@ class Shard:
     count: int
 
     def __call__(self, value: Value) -> int:
+        if isinstance(value, float) and value.is_integer():  # A service may return 1 where 1.0 was sent.
+            value = int(value)
         return zlib.crc32(str(value).encode()) % self.count
 
 
@@ -89,6 +91,7 @@ class Collection:
     replace: bool = False  # never patch
     ttl_s: int | None = None
     serves: tuple[str, ...] = ()  # reads that must take their records from here
+    counters: tuple[str, ...] = ()  # columns that can only be added to; a backend may split them off
 
     @property
     def entity(self) -> Entity:

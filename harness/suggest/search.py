@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from harness.backends import rules_for
+from harness.backends.base import Backend, SuggestionStyle
 from harness.errors import BadInput
 from harness.forecast.model import Breach, Forecast
 from harness.forecast.prices import Prices
@@ -20,7 +20,6 @@ from harness.study.parsing.scope import Scope
 from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
 from harness.suggest.drafting import CollectionYaml, Draft, draft
 from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
-from harness.target import Kind
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _FEWEST_TRIES = 8
@@ -34,6 +33,7 @@ class Candidate:
     forecast: Forecast
     scans: list[str]  # the patterns that read every partition of some collection
     lookups: list[Lookup]  # that might spare them that
+    style: SuggestionStyle
 
     @property
     def broken(self) -> list[Breach]:
@@ -42,8 +42,8 @@ class Candidate:
 
     @property
     def faults(self) -> tuple[bool, bool]:
-        monthly, cassandra = self.forecast.money.monthly, self.forecast.database == "cassandra"
-        return monthly is None or (cassandra and bool(self.scans)), bool(self.broken)
+        must_scan = bool(self.scans) and not self.style.affords_scans
+        return self.forecast.money.monthly is None or must_scan, bool(self.broken)
 
     @property
     def rank(self) -> tuple[tuple[bool, bool], float, float]:
@@ -57,9 +57,9 @@ class Candidate:
         return self.rank < other.rank and (faults < their_faults or saves or simpler)
 
 
-def suggest(source: StudySource, study: Study, kind: Kind, prices: Prices) -> dict[str, Candidate]:
+def suggest(source: StudySource, study: Study, backend: Backend, prices: Prices) -> dict[str, Candidate]:
     """Distinct layouts, the best first, under names that the study does not use."""
-    search = _LayoutSearch(source, study, kind, prices)
+    search = _LayoutSearch(source, study, backend, prices)
     starts = stances(search.offered, search.needs)
     found = {name: each for name, made in starts.items() if (each := search.candidate(made))}
     if not found:
@@ -76,8 +76,9 @@ def suggest(source: StudySource, study: Study, kind: Kind, prices: Prices) -> di
 
 
 class _LayoutSearch:
-    def __init__(self, source: StudySource, study: Study, kind: Kind, prices: Prices) -> None:
-        self._source, self._study, self._kind, self._prices = source, study, kind, prices
+    def __init__(self, source: StudySource, study: Study, backend: Backend, prices: Prices) -> None:
+        self._source, self._study, self._backend, self._prices = source, study, backend, prices
+        self._style = backend.suggestions
         self.needs = needs_of(study)
         self.offered = offered(study, self.needs)
         self.refusal = ""  # why the last layout that failed did
@@ -93,7 +94,7 @@ class _LayoutSearch:
             if not (choice := next((each for each in choices if each not in tried), None)):
                 break
             tried.add(choice)
-            kept = tuple(c for c in best.choices if self._kind == "cosmos" or not isinstance(c, Lookup))
+            kept = tuple(c for c in best.choices if self._style.affords_scans or not isinstance(c, Lookup))
             if (rival := self.candidate(toggled(kept, choice))) and rival.improves_on(best):
                 best, changed = rival, True
         return best
@@ -108,13 +109,13 @@ class _LayoutSearch:
             return sum(load for name, load in loads.items() if name in patterns)
 
         return sorted(
-            [*self.offered, *(best.lookups if self._kind == "cosmos" else ())], key=stake, reverse=True
+            [*self.offered, *(best.lookups if self._style.affords_scans else ())], key=stake, reverse=True
         )
 
     def _candidate(self, choices: Choices) -> Candidate | None:
         try:
-            if self._kind == "cosmos":  # which can afford a rare scan, so a lookup is a choice like any other
-                drafts, plan = self._planned(choices, {"index": []})
+            if self._style.affords_scans:  # Then a lookup is a choice like any other.
+                drafts, plan = self._planned(choices, self._style.options)
             else:
                 choices, (drafts, plan) = self._with_lookups(choices)
         except BadInput as refusal:
@@ -122,7 +123,12 @@ class _LayoutSearch:
             return None
         scans = list(dict.fromkeys(pattern for pattern, _ in _scans(plan)))
         return Candidate(
-            choices, drafts, forecast(plan, self._kind, self._prices), scans, _lookups(plan, drafts)
+            choices,
+            drafts,
+            forecast(plan, self._backend.cost_model(plan), self._prices),
+            scans,
+            _lookups(plan, drafts),
+            self._style,
         )
 
     def _with_lookups(self, choices: Choices) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
@@ -146,7 +152,7 @@ class _LayoutSearch:
         layouts = resolve_layouts(scope, record_sets, self._study.patterns)
         if scope.found:
             raise scope.error()
-        return drafts, plan_layout(self._study, layouts["suggested"], rules_for(self._kind))
+        return drafts, plan_layout(self._study, layouts["suggested"], self._backend.rules())
 
 
 def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
@@ -157,7 +163,7 @@ def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
 def _lookups(plan: LayoutPlan, drafts: list[Draft]) -> list[Lookup]:
     found: dict[TableKey, Lookup] = {}
     for pattern, fetch in _scans(plan):
-        record_set = fetch.record_set
+        record_set = fetch.records
         if not fetch.finds:
             key = own_key(record_set.entity)
         elif record_set.link:

@@ -11,7 +11,6 @@ from cassandra.query import UNSET_VALUE, BatchStatement, SimpleStatement
 
 from harness.backends.cassandra.client import PAGE_ROWS, CassandraClient
 from harness.backends.cassandra.internals import STREAMS
-from harness.backends.cassandra.services import Features
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.target import Owned
 from tests.cassandra.patched import connected, new_meter, patched
@@ -45,7 +44,7 @@ def test_random_values_come_back_as_they_went_in(cassandra_url):
             "5.0.9",
             1,
         )
-        assert client.features == Features(views=True, indexes=True, aggregates=True)
+        assert (client.inspection.traits.limitations, client.inspection.traits.billed_by) == (set(), None)
         client.define(
             f'CREATE TYPE {ks}."class" '
             '("from" text, "_1 é" int, "def" list<frozen<tuple<timestamp, boolean>>>)'

@@ -107,7 +107,7 @@ def test_limits_then_a_frozen_server_then_a_dead_one():
         overrides={"tombstone_failure_threshold": 100, "materialized_views_enabled": False}
     ) as server:
         client = CassandraClient(server.url)
-        assert not client.features.views
+        assert "no views" in client.inspection.traits.limitations
         client.create_keyspace("k", "test")
         client.define(f"CREATE TABLE k.{ROWS}")
         insert = client.prepare("INSERT INTO k.t (p, c, v) VALUES (?, ?, ?)")

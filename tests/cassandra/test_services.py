@@ -15,7 +15,6 @@ from cryptography.hazmat.primitives import serialization
 from gevent.pywsgi import WSGIServer
 
 from harness.backends.cassandra.client import CassandraClient
-from harness.backends.cassandra.services import Features
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.local.cassandra import Tls, running
 from harness.target import Owned
@@ -122,7 +121,7 @@ def test_an_astra_bundle_leads_to_the_node(secure_url, pems):
     use_credentials(pems, BUNDLE=pems / "bundle.zip")
     assert CassandraClient(secure_url).info.product == "Apache Cassandra"  # a bundle redirects no other URL
     client = CassandraClient("cassandra://astra")
-    assert (client.info.product, client.features.views) == ("Astra DB", False)
+    assert (client.info.product, client.inspection.traits.limitations) == ("Astra DB", {"no views"})
     assert client.execute("SELECT key FROM system.local") == [("local",)]
     with pytest.raises(BadInput, match="does not let CQL create keyspaces"):
         client.create_keyspace("k", "test")
@@ -157,7 +156,11 @@ def test_amazon_keyspaces_rules():
         proxy.rewrites = {b"'SingleRegionStrategy'": b"'SimpleStrategy', 'replication_factor': 1"}
         client = CassandraClient(proxy.url)
         assert (client.info.product, client.info.bills_by_request) == ("Amazon Keyspaces", True)
-        assert client.features == Features(views=False, indexes=False, aggregates=False)
+        assert client.inspection.traits.limitations >= {
+            "no views",
+            "no storage-attached indexes",
+            "no aggregates",
+        }
 
         # The service's status tables, kept by hand.
         run = client.session.execute

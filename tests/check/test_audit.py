@@ -37,8 +37,8 @@ def test_a_stale_copy_is_drift(forum):
     assert forum.rows["posts"][0]["user_id"] in result.examples[0].given
 
 
-@pytest.mark.parametrize("tally", ["posted", "spent"])
-def test_a_tally_that_its_children_do_not_bear_out_is_drift(forum, aggregate):
+@pytest.mark.parametrize("aggregate", ["posted", "spent"])
+def test_an_aggregate_that_its_children_do_not_bear_out_is_drift(forum, aggregate):
     forum.rows["users"][0][aggregate] += 1
     if aggregate == "posted":
         forum.rows["counters"][0][aggregate] += 1

@@ -6,7 +6,7 @@ import pytest
 
 from harness.check import check
 from harness.data import Dataset, Workload
-from harness.errors import RequestFailed
+from harness.errors import RequestFailed, TargetFailed
 from tests.check.memory import Memory
 from tests.data.studies import FORUM, bundled, of_entities, study
 
@@ -165,7 +165,7 @@ def failing(kind):
 
 def test_a_failed_request_fails_its_case_and_an_unreachable_target_aborts():
     assert checked(failing("rejected"), cases=0).examples[0].found == "rejected: it broke"
-    with pytest.raises(RequestFailed):
+    with pytest.raises(TargetFailed, match="The target failed while a layout was being checked"):
         checked(failing("connection"), cases=0)
 
 

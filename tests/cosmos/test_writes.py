@@ -15,12 +15,13 @@ def test_batches_keep_order_and_limits_and_waste_no_room(runs, small):
     sizes = [size for size, count in runs for _ in range(count)] + [19_950] * small
     items = [writes.Upsert({"id": str(i), "text": "x" * size}) for i, size in enumerate(sizes)]
     encoded = list(writes.encode(items))
-    batches = list(writes.batches(encoded))
-    assert [write for batch in batches for write, _ in batch] == encoded
+    batches = list(writes.BATCH.split(encoded, lambda write: writes.batch_size([write])))
+    assert [write for batch in batches for write in batch] == encoded
 
-    def fits(batch):
-        size = len(b"[%b]" % b",".join(entry for _, entry in batch))
-        return len(batch) <= writes.MAX_BATCH_OPERATIONS and size <= writes.MAX_BATCH_BYTES
+    def fits(batch, spare_bytes=0):
+        size = len(b"[%b]" % b",".join(write.batch_entry() for write in batch))
+        return len(batch) <= 100 and size + spare_bytes * len(batch) <= 2_000_000
 
     assert all(map(fits, batches))
-    assert not any(fits([*batch, after[0]]) for batch, after in pairwise(batches))
+    # An entry's envelope is allowed for by a bound, which is up to 60 bytes too large.
+    assert not any(fits([*batch, after[0]], spare_bytes=60) for batch, after in pairwise(batches))

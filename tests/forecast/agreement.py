@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ruamel.yaml import YAML
 
-from harness.backends import kind_of, rules_for
+from harness.backends.registry import backend_for, backend_named
 from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast, with_measured
 from harness.plan.planner import plan_layout
@@ -48,9 +48,14 @@ def measure(source, url, **options):
 
 
 def forecasts(source, url, measurement):
-    study, kind = load_study(source), kind_of(url)
-    plans = {name: plan_layout(study, study.layouts[name], rules_for(kind)) for name in measurement.layouts}
-    return {name: forecast(plan, kind, Prices()) for name, plan in plans.items()}
+    study, kind = load_study(source), backend_for(url).name
+    plans = {
+        name: plan_layout(study, study.layouts[name], backend_named(kind).rules())
+        for name in measurement.layouts
+    }
+    return {
+        name: forecast(plan, backend_named(kind).cost_model(plan), Prices()) for name, plan in plans.items()
+    }
 
 
 def per_operation(layout, figure):
@@ -112,7 +117,13 @@ def projected(small, large, url, **options):
     """A small run's charges projected to ten times its size, with those of a run that large."""
     first = measure(small, url, **options)
     expected = {
-        layout: with_measured(model, per_operation(first.layouts[layout], "charge"), first.target, Prices())
+        layout: with_measured(
+            model,
+            per_operation(first.layouts[layout], "charge"),
+            first.target,
+            backend_for(url).tariff,
+            Prices(),
+        )
         for layout, model in forecasts(small, url, first).items()
     }
     second = measure(large, url, **options)

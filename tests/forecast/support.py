@@ -1,4 +1,4 @@
-from harness.backends import rules_for
+from harness.backends.registry import backend_named
 from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
@@ -12,11 +12,12 @@ def source_of(text):
 def plan_of(study, layout, kind, handwritten=()):
     """`study` is a bundled one's name, or a file's text."""
     loaded = load_study(source_of(study) if "\n" in study else find_study(study))
-    return plan_layout(loaded, loaded.layouts[layout], rules_for(kind), handwritten)
+    return plan_layout(loaded, loaded.layouts[layout], backend_named(kind).rules(), handwritten)
 
 
 def forecast_of(study, layout, kind="cosmos", handwritten=(), **prices):
-    return forecast(plan_of(study, layout, kind, handwritten), kind, Prices(**prices))
+    plan = plan_of(study, layout, kind, handwritten)
+    return forecast(plan, backend_named(kind).cost_model(plan), Prices(**prices))
 
 
 def shop(each="1..20", growth=0, rate=10, pick="uniform", customers=1000, note="400", consistency="session"):

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from harness.api.preparation import read_prices
 from harness.backends.cosmos import request_units
+from harness.backends.registry import backend_named
 from harness.errors import BadInput
 from harness.forecast.model import Forecast
-from harness.forecast.prices import Prices, load_prices
+from harness.forecast.prices import Prices
 from harness.forecast.projection import with_measured
 from harness.plan.rules import Inexpressible
 from harness.study import bundled_studies, find_study, load_study
@@ -18,6 +20,10 @@ from tests.forecast.support import forecast_of, shop
 
 SIMULATOR = TargetInfo("cosmos", "Cosmos DB simulator", None, "modelled", "RU", True, False, None)
 AZURE = replace(SIMULATOR, product="Azure Cosmos DB", charge="measured")
+
+
+def scaled(modelled, charges, target):
+    return with_measured(modelled, charges, target, backend_named(modelled.database).tariff, Prices())
 
 
 def bills(result):
@@ -109,7 +115,7 @@ def test_keyspaces_bills_whole_rows_whatever_a_query_returns():
 def test_keyspaces_units_are_unknown_for_what_keyspaces_lacks(layout):
     result = forecast_of("hotels", layout, "cassandra")
     local = TargetInfo("cassandra", "Apache Cassandra", "5", "modelled", result.unit, False, True, 1)
-    result = with_measured(result, dict.fromkeys(result.patterns, 1.0), local, Prices())
+    result = scaled(result, dict.fromkeys(result.patterns, 1.0), local)
     assert "Amazon Keyspaces has no" in result.unknown
     assert {result.charge_per_s, result.money.monthly, *(p.charge for p in result.patterns.values())} == {
         None
@@ -119,11 +125,11 @@ def test_keyspaces_units_are_unknown_for_what_keyspaces_lacks(layout):
 def test_a_measured_charge_is_scaled_as_the_model_grows():
     modelled = forecast_of("orders", "embedded")
     twice = {name: 2 * pattern.run.charge for name, pattern in modelled.patterns.items()}
-    simulated, real = (with_measured(modelled, twice, target, Prices()) for target in (SIMULATOR, AZURE))
+    simulated, real = (scaled(modelled, twice, target) for target in (SIMULATOR, AZURE))
     assert simulated.charge_per_s == real.charge_per_s == approx(2 * modelled.charge_per_s)
     assert bills(real)["serverless"].throughput == approx(2 * bills(modelled)["serverless"].throughput)
     assert real.unbacked < simulated.unbacked == approx(modelled.unbacked)
-    assert with_measured(modelled, twice, replace(AZURE, charge="unknown"), Prices()) == modelled
+    assert scaled(modelled, twice, replace(AZURE, charge="unknown")) == modelled
 
 
 def test_a_hand_written_pattern_is_unknown_until_measured_and_then_not_scaled():
@@ -132,7 +138,7 @@ def test_a_hand_written_pattern_is_unknown_until_measured_and_then_not_scaled():
         modelled.patterns["order_history"].charge is modelled.charge_per_s is modelled.money.monthly is None
     )
     assert "`order_history`" in modelled.unknown
-    measured = with_measured(modelled, {"order_history": 7.0}, SIMULATOR, Prices())
+    measured = scaled(modelled, {"order_history": 7.0}, SIMULATOR)
     others = sum(p.rate * p.charge for p in modelled.patterns.values() if p.charge)
     assert measured.charge_per_s == approx(others + 20 * 7)
     assert bills(measured)["serverless"].throughput == approx(measured.charge_per_s * 2.628 * 0.25)
@@ -140,7 +146,7 @@ def test_a_hand_written_pattern_is_unknown_until_measured_and_then_not_scaled():
 
 def test_request_units_of_the_cassandra_api_are_not_priced_as_keyspaces_units():
     modelled = forecast_of("orders", "embedded", "cassandra")
-    result = with_measured(modelled, dict.fromkeys(modelled.patterns, 3.0), AZURE, Prices())
+    result = scaled(modelled, dict.fromkeys(modelled.patterns, 3.0), AZURE)
     assert (result.unit, result.money.monthly) == ("RU", None)
     assert result.charge_per_s > 3 * 540
 
@@ -176,16 +182,31 @@ def test_keyspaces_prices_reads_and_writes_apart():
 
 def test_a_file_overrides_some_prices(tmp_path):
     file = tmp_path / "prices.yaml"
-    file.write_text("currency: EUR\ncosmos:\n  as_of: 2027-01-01\n  manual_100_ru_hour: 0.01\n")
-    money = forecast_of(shop(), "embedded", **dict(load_prices(file))).money
-    assert (money.currency, money.prices_as_of) == ("EUR", "2027-01-01")
+    file.write_text("cosmos:\n  as_of: 2027-01-01\n  manual_100_ru_hour: 0.01\n")
+    money = forecast_of(shop(), "embedded", **dict(read_prices(file))).money
+    assert (money.currency, money.prices_as_of) == ("USD", "2027-01-01")
     assert money.bills[0].throughput == approx(4 * 7.3)
     assert "at 0.01 for 100 RU/s" in money.bills[0].formula
+
+
+def test_another_currency_needs_every_price_that_is_used(tmp_path):
+    file = tmp_path / "prices.yaml"
+    file.write_text(
+        "currency: jpy\n"
+        "cosmos: {manual_100_ru_hour: 1.2, autoscale_100_ru_hour: 1.8, "
+        "serverless_million_ru: 37, gb_month: 37}"
+    )
+    yen = dict(read_prices(file))
+    money = forecast_of(shop(), "embedded", **yen).money
+    assert (money.currency, money.bills[0].throughput) == ("JPY", approx(4 * 1.2 * 730))
+    with pytest.raises(BadInput, match="`currency` is JPY, but `keyspaces` lacks gb_month, million_reads"):
+        forecast_of(shop(), "embedded", "cassandra", **yen)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (b"currency: yens", "`currency` is wrong (it is not a code of three letters)"),
         (None, "cannot be read"),
         (b"\xff", "not UTF-8"),
         (b"# nothing\n", "the file is empty"),
@@ -206,7 +227,7 @@ def test_a_bad_file_of_prices_gets_one_clear_message(tmp_path, content, message)
     if content:
         file.write_bytes(content)
     with pytest.raises(BadInput) as raised:
-        load_prices(file)
+        read_prices(file)
     assert message in str(raised.value)
     assert "\n" not in str(raised.value)
 

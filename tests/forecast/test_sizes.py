@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from harness.backends import schema_for
+from harness.backends.registry import backend_named
 from harness.data import Dataset
 from harness.forecast.distribution import Distribution
 from tests.forecast.support import forecast_of, plan_of, shop
@@ -66,7 +66,7 @@ layouts:
 )
 def test_sizes_match_the_generated_data(study, layout, name):
     plan, expected = plan_of(study, layout, "cosmos"), forecast_of(study, layout)
-    collection, schema = plan.collections[name], schema_for("cosmos", plan)
+    collection, schema = plan.collections[name], backend_named("cosmos").schema(plan)
     rows = Dataset(plan.study, 0).rows(collection, 0, 10**6)
     sizes = [len(orjson.dumps(schema.sample(collection, row))) for row in rows]
     partitions = Counter(row[collection.partition[0].name] for row in rows)

@@ -25,7 +25,7 @@ import hypothesis
 from gevent.pool import Pool
 from hypothesis import strategies
 
-from harness.backends import connect
+from harness.backends.registry import backend_named, connect
 from harness.check import check
 from harness.data import Dataset, Workload
 from harness.errors import BadInput, RequestFailed
@@ -36,6 +36,11 @@ from harness.plan.rules import Inexpressible
 from harness.plan.steps import Phase
 from harness.study import find_study, load_study
 from tests.plan.random_studies import Author, source
+
+
+def rules_of(database):
+    inspection = database.inspect()
+    return backend_named(inspection.info.database).rules(inspection.traits.limitations)
 
 
 @contextmanager
@@ -63,7 +68,7 @@ def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: No
     workload, plans = Workload(dataset), []
     for layout in study.layouts.values():
         try:
-            plans.append(plan_layout(study, layout, database.rules))
+            plans.append(plan_layout(study, layout, rules_of(database)))
             spoil(plans[-1])
         except (Inexpressible, BadInput):
             tally["refused"] += 1
@@ -102,7 +107,7 @@ def races(database):
     dataset = Dataset(study, 1)
     workload, found = Workload(dataset), {}
     operations = workload.next_round({"vote": 200})
-    plans = [plan_layout(study, layout, database.rules) for layout in study.layouts.values()]
+    plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
 
     def stored(subject):
         rows = list(subject.scan(subject.collections[-1]))
@@ -134,7 +139,7 @@ def vanished(database):
     study = load_study(find_study("customers", 0.01))
     dataset = Dataset(study, 1)
     workload = Workload(dataset)
-    plan = plan_layout(study, study.layouts["embedded"], database.rules)
+    plan = plan_layout(study, study.layouts["embedded"], rules_of(database))
     with loaded(database, dataset, workload, [plan]) as subjects:
         [operation] = workload.next_round({"create_customer": 1})
     with suppress(RequestFailed):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.backends import rules_for, schema_for
-from harness.plan.describe import is_atomic, requests
+from harness.backends.registry import backend_named
+from harness.plan.atomicity import is_atomic
+from harness.plan.describe import requests
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.study import find_study, load_study
@@ -20,18 +21,18 @@ def lines(study, kind):
     for layout in study.layouts.values():
         yield f"== {layout.name}\n"
         try:
-            plan = plan_layout(study, layout, rules_for(kind))
+            plan = plan_layout(study, layout, backend_named(kind).rules())
         except Inexpressible as reason:
             yield f"skipped: {reason}\n"
             continue
-        schema = schema_for(kind, plan)
+        schema = backend_named(kind).schema(plan)
         if kind == "cassandra":
             yield schema.ddl()
         else:
             yield from (json.dumps(each) for containers in schema.databases().values() for each in containers)
         for name, each in plan.plans.items():
-            yield f"\n{name}" + (" (atomic)" if is_atomic(each) else "")
-            yield from (f"  {request}" for request in requests(each, schema.describe))
+            yield f"\n{name}" + (" (atomic)" if is_atomic(each, plan) else "")
+            yield from (f"  {request}" for request in requests(each, plan, schema.describe))
         yield ""
 
 

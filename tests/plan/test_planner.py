@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.backends import rules_for, schema_for
+from harness.backends.registry import backend_named
 from harness.plan.describe import requests
 from harness.plan.planner import plan_layout
 from harness.study import StudySource, load_study
@@ -33,8 +33,10 @@ def planned(kind, pattern, **collections):
     layout = "".join(f"    {name}: {{{body}}}\n" for name, body in (PLAIN | collections).items())
     text = f"{ENTITIES}patterns:\n  p: {{rate: 1, {pattern}}}\nlayouts:\n  l:\n{layout}"
     study = load_study(StudySource("s", "s.yaml", text))
-    plan = plan_layout(study, study.layouts["l"], rules_for(kind))
-    return [str(request) for request in requests(plan.plans["p"], schema_for(kind, plan).describe)]
+    plan = plan_layout(study, study.layouts["l"], backend_named(kind).rules())
+    return [
+        str(request) for request in requests(plan.plans["p"], plan, backend_named(kind).schema(plan).describe)
+    ]
 
 
 def test_a_filter_within_a_partition_is_the_servers():

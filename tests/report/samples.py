@@ -6,7 +6,7 @@ from rich.console import Console
 
 from harness.analysis.design import design_of
 from harness.analysis.result import Result
-from harness.backends import rules_for
+from harness.backends.registry import backend_named
 from harness.check import CheckResult, Example
 from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
@@ -32,7 +32,9 @@ def designs_of(name, kind):
     study, designs = load_study(find_study(name)), {}
     for layout in study.layouts.values():
         try:
-            designs[layout.name] = design_of(plan_layout(study, layout, rules_for(kind)), kind, Prices())
+            designs[layout.name] = design_of(
+                plan_layout(study, layout, backend_named(kind).rules()), backend_named(kind), Prices()
+            )
         except Inexpressible:
             continue
     return designs

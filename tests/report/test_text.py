@@ -59,7 +59,7 @@ def test_a_run_that_measured_nothing_renders_everywhere():
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_explain_shows_all_of_a_large_study_in_80_columns(kind):
     designs = designs_of("hotels", kind)
-    text = printed(explain.show, designs)
+    text = printed(explain.show_designs, designs)
     assert max(map(len, text.splitlines())) <= 80
     squeezed = "".join(text.split())
     for design in designs.values():
@@ -79,7 +79,11 @@ def test_the_terminal_and_explain_import_no_html_stack_and_no_driver():
 def test_hostile_text_stays_text_on_a_terminal():
     result = hostile(made.SIMULATOR)
     designs = {name: layout.design for name, layout in result.layouts.items()}
-    for show, what in ((terminal.show, result), (explain.show, designs), (changes.show, {HOSTILE: result})):
+    for show, what in (
+        (terminal.show, result),
+        (explain.show_designs, designs),
+        (changes.show, {HOSTILE: result}),
+    ):
         text = printed(show, what, width=2000)
         assert "[/bold][link=x]:smile:" in text
         assert not {"\x1b", "\x07", "\u202e"} & set(text)

@@ -8,7 +8,6 @@ import pytest
 
 from harness.errors import TargetFailed
 from harness.run import launch
-from harness.run.loader import FEWEST_ROWS
 from harness.run.measurement import Measurement
 from tests.run.support import NOTES, job, locusts, once, quiet
 
@@ -51,11 +50,10 @@ def test_the_data_of_a_dead_master_is_removed(simulator):
 
 def test_the_charge_cap_stops_a_load_on_all_workers(simulator):
     result = launch.run(job(simulator.url, NOTES.replace("120", "5000"), processes=2, charge_cap=3000), quiet)
-    load = result.layouts["embedded"].load
     assert "charge cap of 3,000" in result.aborted
     assert result.charge == pytest.approx(simulator.counts()["charge"], abs=0.01)
-    # It ends when one worker has spent its half, and each may have begun one small chunk more.
-    assert 1500 <= result.charge <= 3000 + 2 * FEWEST_ROWS * load.charge / load.rows
+    # It ends when one worker has too little of its half left for another row.
+    assert 1450 <= result.charge <= 3000
     assert simulator.leftovers() == []
 
 
@@ -69,7 +67,7 @@ def test_the_charge_cap_stops_the_later_stages(simulator, cap, last_stage):
     assert "charge cap" in result.aborted
     assert stages[-2:] == [last_stage, "clean up"]
     assert result.charge == pytest.approx(simulator.counts()["charge"], abs=0.01)
-    assert cap <= result.charge < cap + 150
+    assert cap - 150 < result.charge <= cap
 
 
 @pytest.mark.parametrize(

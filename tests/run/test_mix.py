@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.data.counts import split_counts
 from harness.run.hotkeys import Traffic, traffic_by_table
-from harness.run.mix import Mix, split, turn_orders
+from harness.run.mix import Mix, turn_orders
 
 RATES = st.dictionaries(st.text("abc", min_size=1, max_size=2), st.floats(0.001, 1e5), min_size=1, max_size=8)
 
@@ -20,7 +21,7 @@ def test_common_patterns_keep_their_proportions_and_make_room_for_rare_ones():
 @given(RATES, st.integers(0, 100_000), st.integers(12, 70))
 def test_rounds_add_up_to_counts_that_sample_every_pattern(rates, total, rounds):
     counts = Mix(rates).counts(total)
-    parts = split(counts, rounds)
+    parts = list(map(Counter, split_counts(counts, rounds)))
     assert min(counts.values()) >= 30
     assert sum(parts, Counter()) == counts
     assert all(max(part[name] for part in parts) - min(part[name] for part in parts) <= 1 for name in rates)

@@ -25,9 +25,9 @@ def test_operations_past_their_grace_are_counted_as_never_started(played):
     assert usage.operations + usage.never_started == 100
 
 
-def test_an_allowance_is_overshot_by_no_more_than_what_is_in_flight(played):
+def test_requests_in_flight_together_do_not_pass_the_cap(played):
     usage = played["capped"]
-    assert 10 <= usage.charge == usage.operations < 10 + 4
+    assert usage.charge == usage.operations - usage.failures == 10
 
 
 def test_deferred_work_is_charged_to_its_operation_but_not_timed(played):

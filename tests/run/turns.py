@@ -5,44 +5,52 @@ import locust.env  # isort: skip
 import gevent
 from gevent.event import Event
 
+from harness.budget import Budget
 from harness.data.operation import Operation
 from harness.meter import current_meter
-from harness.run.recorder import Recorder, Totals, receive
+from harness.run.messages import listen
+from harness.run.recorder import Recorder, Totals
 from harness.run.turn import ScheduledUser, Turn
 
 runner = locust.env.Environment(user_classes=[ScheduledUser]).create_local_runner()
-runner.spawn_users({"Caller": 20})
+runner.spawn_users({"ScheduledUser": 20})
 totals, recorder = Totals(), Recorder(runner)
-receive(runner, totals.add)
+listen(runner, Totals, lambda _, delta: totals.add(delta))
 
 
 def play(name, run, count, callers, halted=None, grace_s=60, **options):
     operations = [Operation("p", {"n": n}, [], []) for n in range(count)]
     turn = Turn(run, operations, {"p": recorder.series(name, "p")}, grace_s=grace_s, **options)
-    turn.play(callers, halted or Event())
+    turn.run(callers, halted or Event())
     recorder.report()
 
 
 def slow(operation):
     gevent.sleep(0.02)
-    return True, None
+    return lambda: True
 
 
 def costly(operation):
-    current_meter.get().charge += 1
-    return slow(operation)
+    meter = current_meter.get()
+    reserved = meter.budget.reserve(1)
+    finish = slow(operation)
+    meter.budget.release(reserved)
+    meter.pay(1)
+    return finish
 
 
 def deferring(operation):
     def later():
         gevent.sleep(0.3)
         current_meter.get().charge += 5
+        return True
 
-    return True, later
+    return later
 
 
 def buggy(operation):
-    return bool(1 // operation.given["n"]), None
+    found = bool(1 // operation.given["n"])
+    return lambda: found
 
 
 def hanging(operation):
@@ -53,7 +61,7 @@ def hanging(operation):
 halt = Event()
 play("queued", slow, 10, callers=1, interval_s=0.001)
 play("overloaded", slow, 100, callers=1, interval_s=0.001, grace_s=0.1)
-play("capped", costly, 100, callers=4, interval_s=None, allowance=10)
+play("capped", costly, 100, callers=4, interval_s=None, budget=Budget(10))
 play("deferring", deferring, 10, callers=20, interval_s=0.001)
 play("buggy", buggy, 5, callers=1, interval_s=None)
 play("halted", hanging, 10, callers=1, interval_s=None, halted=halt)

@@ -26,11 +26,11 @@ def load_of(name="shop", text="a study"):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_each_operation_is_played_once_and_in_its_round_whatever_the_workers_do(seed):
-    rng, load, played = random.Random(seed), load_of(), []
+    rng, load, finished = random.Random(seed), load_of(), []
     held = {worker: [] for worker in "abc"}
 
-    def send(worker, hand):
-        held[worker] += [(hand.round, place) for place in hand.places]
+    def send(worker, allotment):
+        held[worker] += [(allotment.round, place) for place in allotment.places]
 
     for _ in range(5):  # tests, each from the saved record
         load = loads.LoadRecord.model_validate_json(load.model_dump_json())
@@ -39,20 +39,20 @@ def test_each_operation_is_played_once_and_in_its_round_whatever_the_workers_do(
             worker = rng.choice("abc")
             done, back = rng.randrange(6), rng.randrange(2)
             cards, held[worker] = held[worker][: done + back], held[worker][done + back :]
-            played += cards[:done]
+            finished += cards[:done]
             places = [place for _, place in cards]
             dealer.hear(
-                worker, WorkRequest(played=places[:done], returned=places[done:], wanted=rng.randrange(6))
+                worker, WorkRequest(finished=places[:done], returned=places[done:], wanted=rng.randrange(6))
             )
-            dealer.deal(len(held))
+            dealer.dispatch(len(held))
             assert dealer.settled == (not any(held.values()))
         for worker in held:
             dealer.dismiss(worker)
             held[worker] = []
-    rounds = [number for number, _ in played]
+    rounds = [number for number, _ in finished]
     assert rounds == sorted(rounds) and load.round > 5
     everything = [(number, place) for number in range(load.round + 1) for place in range(40)]
-    assert sorted(played + [(load.round, place) for place in load.unplayed]) == everything
+    assert sorted(finished + [(load.round, place) for place in load.unplayed]) == everything
 
 
 def test_rounds_add_up_to_the_mix_for_rare_patterns_too():

@@ -3,8 +3,8 @@
 import pytest
 from azure.cosmos import CosmosClient, PartitionKey
 
+from harness.backends.cosmos import request_units as ru
 from harness.backends.cosmos.settings import EMULATOR_KEY
-from harness.forecast import request_units as ru
 from tests.simulator.support import PUBLISHED, charge, cost, load, query
 
 

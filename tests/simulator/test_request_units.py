@@ -4,7 +4,7 @@ from statistics import median
 
 import pytest
 
-from harness.forecast import request_units as ru
+from harness.backends.cosmos import request_units as ru
 from tests.simulator.support import PUBLISHED
 
 POINTS = [row for row in PUBLISHED.values() if row["operation"] != "query"]

@@ -9,7 +9,7 @@ import json
 import sys
 from collections import Counter
 
-from harness.backends import connect
+from harness.backends.registry import connect
 from harness.study import StudySource, load_study
 
 database, found = connect(sys.argv[1]), {}

@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 from ruamel.yaml import YAML
 
-from harness.backends import rules_for
+from harness.backends.registry import backend_named
 from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
@@ -28,7 +28,7 @@ def bare(name):
 
 
 def suggested(source, kind):
-    return suggest(source, load_study(source), kind, Prices())
+    return suggest(source, load_study(source), backend_named(kind), Prices())
 
 
 def pasted(source, found):
@@ -41,7 +41,9 @@ def for_bundled(name, kind):
 
 
 def monthly(study, layout, kind):
-    return forecast(plan_layout(study, layout, rules_for(kind)), kind, Prices()).money.monthly
+    backend = backend_named(kind)
+    plan = plan_layout(study, layout, backend.rules())
+    return forecast(plan, backend.cost_model(plan), Prices()).money.monthly
 
 
 def best_of(text, kind="cosmos"):
@@ -107,7 +109,7 @@ def test_every_suggestion_for_a_random_study_loads_and_has_its_plans(seed):
     study = load_study(pasted(source, found))
     assert list(study.layouts) == list(found)
     for layout in study.layouts.values():
-        assert plan_layout(study, layout, rules_for(kind)).plans.keys() == study.patterns.keys()
+        assert plan_layout(study, layout, backend_named(kind).rules()).plans.keys() == study.patterns.keys()
 
 
 POSTS = """

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.analysis.design import design_of
 from harness.analysis.result import conclude
-from harness.backends import rules_for
+from harness.backends.registry import backend_named
 from harness.check import CheckResult
 from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
@@ -41,7 +41,9 @@ RATES = {"get_customer": 900, "create_customer": 30, "update_customer": 70}
 def designs(kind):
     study = load_study(SOURCE)
     return {
-        name: design_of(plan_layout(study, layout, rules_for(kind)), kind, Prices())
+        name: design_of(
+            plan_layout(study, layout, backend_named(kind).rules()), backend_named(kind), Prices()
+        )
         for name, layout in study.layouts.items()
     }
 
@@ -79,5 +81,9 @@ def result(target, *, text=SOURCE.text, using=None, aborted=None, skipped=(), **
     )
     job = Job(study=replace(SOURCE, text=text), target="http://127.0.0.1:8081")
     return conclude(
-        job, measurement, using or designs(target.database), ["nosql-harness", "compare", "customers"]
+        job,
+        load_study(job.study),
+        measurement,
+        using or designs(target.database),
+        ["nosql-harness", "compare", "customers"],
     )

@@ -1,5 +1,5 @@
 from harness.analysis.design import design_of
-from harness.backends import rules_for
+from harness.backends.registry import backend_named
 from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
@@ -8,7 +8,11 @@ from tests.verdict.made import designs
 
 def design(study, layout, kind, handwritten=()):
     study = load_study(find_study(study))
-    return design_of(plan_layout(study, study.layouts[layout], rules_for(kind), handwritten), kind, Prices())
+    return design_of(
+        plan_layout(study, study.layouts[layout], backend_named(kind).rules(), handwritten),
+        backend_named(kind),
+        Prices(),
+    )
 
 
 def test_a_shared_table_has_static_and_clustering_columns():

@@ -7,6 +7,7 @@ from harness.analysis.result import conclude, load, save
 from harness.errors import BadInput
 from harness.run.job import Job
 from harness.run.measurement import Measurement
+from harness.study import load_study
 from tests.verdict import made
 
 SAVED = Path(__file__).parent / "format-1.json"  # from a real run. It must always open: never write it again.
@@ -89,7 +90,7 @@ def test_a_secret_in_a_url_is_not_kept(url, result):
     )
     job = Job(study=made.SOURCE, target=url)
     saved = conclude(
-        job, measurement, made.designs("cosmos"), ["compare", f"--target={url}"]
+        job, load_study(made.SOURCE), measurement, made.designs("cosmos"), ["compare", f"--target={url}"]
     ).model_dump_json()
     assert "hunter2" not in saved
     assert "https://db.test/" in saved

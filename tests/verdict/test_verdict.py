@@ -281,7 +281,7 @@ def test_a_threshold_that_cannot_be_judged_is_said_so(target, measured, threshol
 def test_what_races_cost_is_not_projected():
     raced = layout(charge=3)
     for pattern in raced.patterns.values():
-        pattern.conflicts, pattern.conflict_charge = pattern.operations, 2.0 * pattern.operations
+        pattern.conflicts, pattern.wasted_charge = pattern.operations, 2.0 * pattern.operations
     found = result(SIMULATOR, using=forecasts(), embedded=raced, referenced=layout(charge=2))
     assert found.verdict.winner == "embedded" and "conflicts" in kinds(found)
     mix = found.layouts["embedded"].mix

@@ -11,6 +11,7 @@ from harness.backends.cassandra.cluster import connect
 from harness.backends.cassandra.failures import translated
 from harness.backends.cassandra.internals import DriverRow
 from harness.backends.cassandra.keyspaces import Keyspaces
+from harness.backends.cassandra.limitations import batch_rule
 from harness.backends.cassandra.metering import SessionMetering
 from harness.backends.cassandra.pending import Pending, Routing
 from harness.backends.cassandra.services import identify
@@ -34,12 +35,13 @@ class CassandraClient:
         cluster = self.session.cluster
         try:
             with translated(settings.service):
-                self._service, self.info, self.features = identify(self.session, settings.service)
+                self._service, self.inspection = identify(self.session, settings.service)
         except BaseException:
             self.close()
             raise
         self.session.add_request_init_listener(SessionMetering, self._service)
-        self.batch_limit = 30 if self._service == "keyspaces" else 65535  # statements
+        self.info = self.inspection.info
+        self.batch_limit = batch_rule(self.inspection.traits.limitations).most_writes
         self.timestamp = cluster.timestamp_generator  # gives the next write timestamp, for USING TIMESTAMP
         policy = cluster.profile_manager.default.load_balancing_policy
         self._route = Routing(self.session, policy, self._service, settings.timeout)
@@ -63,14 +65,21 @@ class CassandraClient:
         return statement
 
     def submit(
-        self, statement: Statement, values: Sequence[Any], consistency: str = "LOCAL_QUORUM"
+        self,
+        statement: Statement,
+        values: Sequence[Any],
+        consistency: str = "LOCAL_QUORUM",
+        *,
+        timestamp: int | None = None,
     ) -> Pending:
         encoded = statement.encode(values)
         level = self._level(statement, consistency)
         if statement.reads:
             message = ExecuteMessage(statement.id, encoded, level, None, PAGE_ROWS)
         else:
-            message = ExecuteMessage(statement.id, encoded, level, None, None, None, self.timestamp())
+            message = ExecuteMessage(
+                statement.id, encoded, level, None, None, None, timestamp or self.timestamp()
+            )
         return Pending(self._route, message, ((statement, encoded),))
 
     def submit_batch(
@@ -79,6 +88,7 @@ class CassandraClient:
         consistency: str = "LOCAL_QUORUM",
         *,
         counter: bool = False,
+        timestamp: int | None = None,
     ) -> Pending:
         """One unlogged batch of writes to one partition. They share a timestamp."""
         if len(writes) > self.batch_limit:
@@ -90,7 +100,7 @@ class CassandraClient:
             BatchType.COUNTER if counter else BatchType.UNLOGGED,
             [(True, statement.id, encoded) for statement, encoded in parts],
             self._level(parts[0][0], consistency),
-            timestamp=self.timestamp(),
+            timestamp=timestamp or self.timestamp(),
         )
         return Pending(self._route, message, parts, repeatable=not counter)
 
@@ -125,6 +135,13 @@ class CassandraClient:
 
     def owned(self) -> list[Owned]:
         return self._keyspaces.owned()
+
+    def touch(self, owned: Owned) -> None:
+        self._keyspaces.touch(owned)
+
+    def tables(self) -> set[tuple[str, str]]:
+        """Each table, with its keyspace."""
+        return self._keyspaces.tables()
 
     def drop(self, owned: Owned) -> None:
         """Drop a keyspace if it carries this run's mark. One that is gone already is no error."""

@@ -8,7 +8,8 @@ from harness.study.fields import Type
 
 def _cql_type(type: Type) -> str:
     if type.item:
-        return f"{type.name}<{'text, ' * (type.name == 'map')}{_cql_type(type.item)}>"
+        key = "text, " if type.name == "map" else ""
+        return f"{type.name}<{key}{_cql_type(type.item)}>"
     return type.label or type.name
 
 

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from math import ceil, log2
 
 from harness.backends.cassandra import keyspaces_units
-from harness.backends.cassandra.counters import Counters
 from harness.backends.cassandra.rules import CassandraRules, indexed, is_keyed
-from harness.forecast.cost_model import MB, Found, Limit, Offer, ReadModel, RowSize, Work, WriteModel
+from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesTariff
+from harness.forecast.cost_model import MB, Found, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
 from harness.forecast.distribution import Distribution, total
-from harness.forecast.model import TableLoad, TableSize
-from harness.forecast.prices import HOURS, KeyspacesPrices, Prices
 from harness.plan.steps import LayoutPlan
 from harness.study.fields import Type, Value
 from harness.study.layouts import Collection
@@ -18,13 +16,14 @@ from harness.study.shapes import Nest, Row
 _FIXED_BYTES = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "date": 4, "uuid": 16}  # others have 8
 _LENGTH_BYTES = 4  # before each part of a collection or a user type
 _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
-_PAGE_ROWS, _BATCH_ROWS = 5000, 65_535
-_KEYSPACES = "Amazon Keyspaces"
+_PAGE_ROWS = 5000
 _UNBACKED = {"Keyspaces' documented formula": 1.0}
-_THROTTLES = f"{_KEYSPACES} throttles the rest."
+_THROTTLES = f"{KEYSPACES} throttles the rest."
 
 
 class CassandraCostModel:
+    database = "cassandra"
+    tariff: Tariff = KeyspacesTariff()
     unit = "Keyspaces units"
     row_noun = "row"
     has_cells = True
@@ -44,10 +43,10 @@ class CassandraCostModel:
         Limit(
             "collection size", "list", MB, "A collection is read whole, so give its members rows.", hard=False
         ),
-        Limit("row size", "row", MB, f"{_KEYSPACES} refuses a larger row.", only_on=_KEYSPACES),
-        Limit("range delete", "deleted", 1000, f"{_KEYSPACES} deletes no more at once.", only_on=_KEYSPACES),
-        Limit("partition reads", "reads", 3000, _THROTTLES, only_on=_KEYSPACES),
-        Limit("partition writes", "writes", 1000, _THROTTLES, only_on=_KEYSPACES),
+        Limit("row size", "row", MB, f"{KEYSPACES} refuses a larger row.", only_on=KEYSPACES),
+        Limit("range delete", "deleted", 1000, f"{KEYSPACES} deletes no more at once.", only_on=KEYSPACES),
+        Limit("partition reads", "reads", 3000, _THROTTLES, only_on=KEYSPACES),
+        Limit("partition writes", "writes", 1000, _THROTTLES, only_on=KEYSPACES),
     )
 
     def __init__(self, plan: LayoutPlan) -> None:
@@ -55,7 +54,7 @@ class CassandraCostModel:
         self.unknown: str | None = None
         if lacking:
             feature = "materialized views" if lacking[0].base else "indexes"
-            self.unknown = f"{_KEYSPACES} has no {feature}, which `{lacking[0].name}` needs."
+            self.unknown = f"{KEYSPACES} has no {feature}, which `{lacking[0].name}` needs."
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         """`stored` and `cells` follow the formula in Cassandra's documentation."""
@@ -77,9 +76,6 @@ class CassandraCostModel:
         return RowSize(
             keyspaces_units.row_bytes(key + values, columns), values + _CELL_BYTES * cells, key, cells
         )
-
-    def batch_rows(self, collection: Collection) -> int:
-        return 1 if isinstance(collection, Counters) else _BATCH_ROWS
 
     def read(self, model: ReadModel) -> Work:
         lead, quorum = model.query.lead, model.pattern.consistency != "eventual"
@@ -190,34 +186,3 @@ def _nest_bytes(nest: Nest, value: Value) -> int:
 
 def _parts(sizes: Iterable[int]) -> int:
     return sum(size + _LENGTH_BYTES for size in sizes)
-
-
-class KeyspacesTariff:
-    service = _KEYSPACES
-
-    def prices(self, prices: Prices) -> KeyspacesPrices:
-        return prices.keyspaces
-
-    def offers(
-        self, tables: dict[str, TableSize], draws: dict[str, TableLoad], prices: Prices
-    ) -> list[Offer]:
-        ask, regions = prices.keyspaces, prices.regions
-        reads, writes = [draw.reads for draw in draws.values()], [draw.writes for draw in draws.values()]
-        on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes
-        # The regions share the reads, and each makes every write.
-        read_units = sum(max(ceil(load * prices.peak / regions), 1) for load in reads)
-        write_units = sum(max(ceil(load * prices.peak), 1) for load in writes)
-        return [
-            Offer(
-                "on-demand",
-                on_demand * 3600 * HOURS / 1e6,
-                f"The read units of {HOURS} hours at {ask.million_reads:g} a million, and the write units of "
-                f"every region at {ask.million_writes:g} a million",
-            ),
-            Offer(
-                "provisioned",
-                (read_units * ask.read_unit_hour + write_units * ask.write_unit_hour) * HOURS * regions,
-                f"Each table's peak units a second, at least 1 of each kind, at {ask.read_unit_hour:g} for a "
-                f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours",
-            ),
-        ]

@@ -1,6 +1,6 @@
 """Cassandra adds to a number without reading it only in a table of counters, so such columns move to one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.backends.names import unused
 from harness.plan.effects import touched
@@ -9,11 +9,6 @@ from harness.study.fields import INTEGERS
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.shapes import Shape
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Counters(Collection):
-    counters: tuple[str, ...] = ()
 
 
 def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
@@ -54,7 +49,9 @@ def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
     return stored
 
 
-def _counter_table(name: str, collection: Collection, counters: dict[str, Path], same_key: bool) -> Counters:
+def _counter_table(
+    name: str, collection: Collection, counters: dict[str, Path], same_key: bool
+) -> Collection:
     shape, partition, clustering = collection.shape, collection.partition, collection.clustering
     if not same_key:
         identity = [
@@ -62,7 +59,7 @@ def _counter_table(name: str, collection: Collection, counters: dict[str, Path],
         ]
         partition, clustering = tuple(KeyPart(column, path) for column, path in identity), ()
     columns = {part.name: part.path for part in (*partition, *clustering) if part.path and not part.compute}
-    return Counters(
+    return Collection(
         name,
         Shape(shape.entity, columns | counters),
         partition,

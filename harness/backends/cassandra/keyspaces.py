@@ -70,8 +70,13 @@ class Keyspaces:
                 ) from None
             raise
         try:
-            self.define(f"CREATE TABLE {keyspace}.{MARK} (name text PRIMARY KEY, run text)")
-            self._run(f"INSERT INTO {keyspace}.{MARK} (name, run) VALUES (%s, %s)", name, run)
+            self.define(f"CREATE TABLE {keyspace}.{MARK} (name text PRIMARY KEY, run text, seen_at double)")
+            self._run(
+                f"INSERT INTO {keyspace}.{MARK} (name, run, seen_at) VALUES (%s, %s, %s)",
+                name,
+                run,
+                time.time(),
+            )
         except BaseException as error:  # without its mark, nothing would ever remove it
             try:
                 self.define(f"DROP KEYSPACE {keyspace}")
@@ -86,13 +91,19 @@ class Keyspaces:
                 ) from None
             raise
 
+    def tables(self) -> set[tuple[str, str]]:
+        return set(map(tuple, self._run("SELECT keyspace_name, table_name FROM system_schema.tables")))
+
     def owned(self) -> list[Owned]:
-        tables = self._run("SELECT keyspace_name, table_name FROM system_schema.tables")
-        names = sorted(keyspace for keyspace, table in tables if table == MARK)
-        return [Owned(name, run) for name in names if (run := self._marked_run(name)) is not None]
+        names = sorted(keyspace for keyspace, table in self.tables() if table == MARK)
+        return list(filter(None, map(self._mark, names)))
+
+    def touch(self, owned: Owned) -> None:
+        mark = f"{protect_name(owned.name)}.{MARK}"
+        self._run(f"UPDATE {mark} SET seen_at = %s WHERE name = %s", time.time(), owned.name)
 
     def drop(self, owned: Owned) -> None:
-        if self._marked_run(owned.name) == owned.run:
+        if self._mark(owned.name) == owned:
             self.define(f"DROP KEYSPACE IF EXISTS {protect_name(owned.name)}")
         elif self._run(
             "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = %s", owned.name
@@ -101,19 +112,17 @@ class Keyspaces:
                 f"The keyspace {owned.name} lacks the mark of run {owned.run}, so it was kept."
             )
 
-    def _marked_run(self, name: str, level: int = ConsistencyLevel.LOCAL_QUORUM) -> str | None:
+    def _mark(self, name: str, level: int = ConsistencyLevel.LOCAL_QUORUM) -> Owned | None:
         try:
-            rows = self._run(
-                f"SELECT run FROM {protect_name(name)}.{MARK} WHERE name = %s", name, level=level
-            )
+            rows = self._run(f"SELECT * FROM {protect_name(name)}.{MARK} WHERE name = %s", name, level=level)
         except RequestFailed as error:
             if error.kind == "rejected":  # no such table, or not ours to read
                 return None
             if error.kind == "unavailable" and level != ConsistencyLevel.ONE:
                 # Nodes are down, or in another datacenter.
-                return self._marked_run(name, ConsistencyLevel.ONE)
+                return self._mark(name, ConsistencyLevel.ONE)
             raise
-        return rows[0][0] if rows else None
+        return Owned(name, rows[0].run, getattr(rows[0], "seen_at", None)) if rows else None
 
     def _replication(self) -> str:
         if self._service == "keyspaces":
@@ -147,7 +156,7 @@ class Keyspaces:
             time.sleep(_POLL_S)
         raise TargetFailed(f"Amazon Keyspaces had not finished with {'.'.join(names)} after {_DDL_S} s.")
 
-    def _run(self, cql: str, *values: str, level: int = ConsistencyLevel.LOCAL_QUORUM) -> list[Any]:
+    def _run(self, cql: str, *values: object, level: int = ConsistencyLevel.LOCAL_QUORUM) -> list[Any]:
         with translated(self._service):
             return list(
                 self._session.execute(

@@ -39,6 +39,8 @@ class SessionMetering:
 
     def __init__(self, future: Any, service: Service) -> None:
         self._meter = current_meter.get()
+        if self._meter.budget:  # The driver does not tell when a request is over, so nothing stays reserved.
+            self._meter.budget.release(self._meter.budget.reserve(None))
         self._service = service
         self._message = future.message
         self._key_positions = getattr(future.prepared_statement, "routing_key_indexes", None) or ()
@@ -52,13 +54,13 @@ class SessionMetering:
         meter = self._meter
         meter.bytes += size
         if self._service == "cosmos":
-            meter.charge += measured_charge(response.custom_payload)
+            meter.pay(measured_charge(response.custom_payload))
         if isinstance(response, protocol.ErrorMessage):
             meter.throttled += failure(response, self._service).kind == "throttled"
         elif response.kind in (protocol.RESULT_KIND_ROWS, protocol.RESULT_KIND_VOID):
             meter.rows += len(response.parsed_rows or ())
             if self._service != "cosmos":
-                meter.charge += self._modelled(response, row_bytes)
+                meter.pay(self._modelled(response, row_bytes))
 
     def _modelled(self, response: Any, row_bytes: int) -> float:
         message = self._message

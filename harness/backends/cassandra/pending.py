@@ -49,6 +49,7 @@ class Pending:
     _done = False
     _retries = 0
     _prepares = 0
+    _reserved: float | None = None  # of the budget
 
     def __init__(
         self,
@@ -68,6 +69,9 @@ class Pending:
         self._repeatable = repeatable
         self._meter = current_meter.get()
         self._rows: list[DriverRow] = []
+        if self._meter.budget:
+            known = not statement.reads and route.service != "cosmos"
+            self._reserved = self._meter.budget.reserve(self._write_charge() if known else None)
         self._start()
 
     def get(self) -> list[DriverRow]:
@@ -91,7 +95,7 @@ class Pending:
             if flags:
                 body, payload = internals.without_extras(flags, body)
                 if self._route.service == "cosmos":
-                    self._meter.charge += measured_charge(payload)
+                    self._meter.pay(measured_charge(payload))
             if opcode != _RESULT:
                 self._refused(internals.decode(VERSION, {}, 0, 0, opcode, body, None, None))
             elif self._preparing:
@@ -134,16 +138,18 @@ class Pending:
         if self._route.service == "cosmos":
             pass  # measured
         elif statement.reads:
-            self._meter.charge += read_charge(rows, row_bytes, self._message.consistency_level)
+            self._meter.pay(read_charge(rows, row_bytes, self._message.consistency_level))
         else:
-            for part, values in self._parts:
-                self._meter.charge += write_charge(values, part.key_positions)
+            self._meter.pay(self._write_charge())
         if self.paging_state and self._all_pages:
             self._message.paging_state = self.paging_state
             self._retries = self._prepares = 0
             self._start()
         else:
             self._finish(None)
+
+    def _write_charge(self) -> float:
+        return sum([write_charge(values, part.key_positions) for part, values in self._parts])
 
     def _refused(self, response: Any) -> None:
         if (
@@ -179,6 +185,9 @@ class Pending:
     def _finish(self, error: RequestFailed | None) -> None:
         self._error = error
         self._done = True
+        if self._meter.budget and self._reserved is not None:
+            self._meter.budget.release(self._reserved)
+            self._reserved = None
         self._hosts = _NO_HOSTS  # the plan refers back to this request, and cycles are slow to free
-        if waiter := self._waiter:
-            waiter.hub.loop.run_callback(waiter.switch, None)
+        if self._waiter:
+            self._waiter.hub.loop.run_callback(self._waiter.switch, None)

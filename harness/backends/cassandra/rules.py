@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.backends.cassandra.counters import Counters, split_counters
+from harness.backends.cassandra.counters import split_counters
+from harness.backends.cassandra.limitations import NO_AGGREGATES, NO_INDEXES, NO_VIEWS, batch_rule
+from harness.plan.batches import UNBATCHED, BatchRule
 from harness.plan.places import member_key
-from harness.plan.rules import Inexpressible
+from harness.plan.rules import Inexpressible, Refusal
 from harness.plan.steps import Edit, Fetch, Predicate
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
@@ -17,10 +19,8 @@ class CassandraRules:
     deletes_ranges = True
     prefers_overwrite = False
 
-    def __init__(self, *, views: bool = True, indexes: bool = True, aggregates: bool = True) -> None:
-        self._views = views
-        self._indexes = indexes
-        self._aggregates = aggregates
+    def __init__(self, limitations: frozenset[str] = frozenset()) -> None:
+        self.limitations = limitations
         # An index is asked on every node; a scan reads the whole table.
         self.request_costs = {"point": 1.0, "partition": 1.1, "index": 8.0, "scan": 100_000.0}
 
@@ -28,7 +28,7 @@ class CassandraRules:
         for collection in layout.collections.values():
             if collection.base:
                 self._check_view(collection, layout)
-            if indexed(collection) and not self._indexes:
+            if indexed(collection) and NO_INDEXES in self.limitations:
                 raise Inexpressible(
                     f"`{collection.name}` needs a storage-attached index, which this target lacks"
                 )
@@ -44,7 +44,7 @@ class CassandraRules:
         base = layout.collections[view.base or ""]
         base_key = {part.name for part in (*base.partition, *base.clustering)}
         extra = [part.name for part in (*view.partition, *view.clustering) if part.name not in base_key]
-        if not self._views:
+        if NO_VIEWS in self.limitations:
             raise Inexpressible(f"`{view.name}` is a materialized view, and this target has them turned off")
         if len(extra) > 1:
             raise Inexpressible(
@@ -59,17 +59,17 @@ class CassandraRules:
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.clustering
 
-    def narrow(self, fetch: Fetch) -> Fetch | None:
+    def narrow(self, fetch: Fetch) -> Fetch | Refusal:
         collection = fetch.collection
-        if fetch.total and not self._aggregates:
-            return None
+        if fetch.total and NO_AGGREGATES in self.limitations:
+            return Refusal(fetch, "This target cannot count or add up.")
         predicates = tuple(predicate for predicate in fetch.predicates if _on_the_server(predicate, fetch))
         by_index = any(_uses_index(predicate, collection) for predicate in predicates)
         access = "index" if fetch.access == "scan" and by_index else fetch.access
         if access == "scan" and not collection.scan:
-            return None
+            return Refusal(fetch, f"It would scan `{collection.name}`, which needs `scan: true` or an index.")
         if fetch.total and predicates != fetch.predicates:
-            return None
+            return Refusal(fetch, "The server cannot apply all its filters, so its total would be wrong.")
         narrowed = replace(fetch, access=access, predicates=predicates)
         ordered = (
             access == "partition"
@@ -103,7 +103,11 @@ class CassandraRules:
         return len(wanted) in (0, len(stored))
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
-        return isinstance(collection, Counters) or all(map(_needs_no_read, edits))
+        return bool(collection.counters) or all(map(_needs_no_read, edits))
+
+    def batch_rule(self, collection: Collection) -> BatchRule:
+        # A batch of increments takes no delete, is not atomic, and cannot be sent again after a timeout.
+        return UNBATCHED if collection.counters else batch_rule(self.limitations)
 
 
 def is_keyed(nest: Nest) -> bool:
@@ -142,7 +146,7 @@ def _on_the_server(predicate: Predicate, fetch: Fetch) -> bool:
             else ()
         )
         return key == (predicate.column,) and predicate.operator == "="
-    is_counter = isinstance(fetch.collection, Counters) and predicate.column in fetch.collection.counters
+    is_counter = predicate.column in fetch.collection.counters
     return not is_counter
 
 

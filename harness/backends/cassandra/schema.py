@@ -18,6 +18,7 @@ _REPLICATION = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
 
 class CassandraSchema:
     def __init__(self, plan: LayoutPlan, run: str | None) -> None:
+        self.plan = plan
         updates = [
             w
             for p in plan.plans.values()
@@ -52,10 +53,6 @@ class CassandraSchema:
             f"CREATE KEYSPACE {quoted(name)} WITH replication = {_REPLICATION}" for name in self.keyspaces
         ]
         return "\n\n".join(f"{statement};" for statement in (*keyspaces, *self.definitions()))
-
-    @staticmethod
-    def script(ddls: dict[str, str]) -> str:
-        return "\n\n\n".join(f"-- Layout {layout}\n\n{ddl}" for layout, ddl in ddls.items())
 
     def diagram(self, collection: Collection) -> list[columns.DiagramColumn]:
         return columns_of(self.members[collection])

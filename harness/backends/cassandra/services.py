@@ -1,29 +1,15 @@
 """Which product answers at a CQL address, and what it can do."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from cassandra import Unauthorized
 
+from harness.backends.cassandra.limitations import NO_INDEXES, NO_VIEWS, PRODUCTS, traits_of
 from harness.backends.cassandra.settings import Service
-from harness.target import TargetInfo
-
-_PRODUCTS: dict[Service, str] = {
-    "cassandra": "Apache Cassandra",
-    "keyspaces": "Amazon Keyspaces",
-    "astra": "Astra DB",
-    "cosmos": "Azure Cosmos DB for Apache Cassandra",
-}
+from harness.target import Inspection, TargetInfo, Traits
 
 
-@dataclass(frozen=True)
-class Features:
-    views: bool
-    indexes: bool  # storage-attached ones
-    aggregates: bool
-
-
-def identify(session: Any, by_name: Service) -> tuple[Service, TargetInfo, Features]:
+def identify(session: Any, by_name: Service) -> tuple[Service, Inspection]:
     """A tunnel or a private endpoint hides a service's name, so the server is asked too."""
     result = session.execute("SELECT cluster_name, release_version FROM system.local WHERE key = 'local'")
     cluster_name, version = result.one()
@@ -36,7 +22,7 @@ def identify(session: Any, by_name: Service) -> tuple[Service, TargetInfo, Featu
     self_run = service == "cassandra"
     info = TargetInfo(
         database="cassandra",
-        product=_PRODUCTS[service],
+        product=PRODUCTS[service],
         version=version if self_run else None,  # a service reports the version that it imitates
         charge="measured" if service == "cosmos" else "modelled",
         unit="RU" if service == "cosmos" else "Keyspaces units",
@@ -44,12 +30,11 @@ def identify(session: Any, by_name: Service) -> tuple[Service, TargetInfo, Featu
         real_latency=True,
         nodes=len(session.cluster.metadata.all_hosts()) if self_run else None,
     )
-    features = Features(
-        views=self_run and _views_enabled(session),
-        indexes=service == "astra" or (self_run and int(version.split(".")[0]) >= 5),
-        aggregates=service != "keyspaces",
-    )
-    return service, info, features
+    traits = traits_of(service)
+    if self_run:
+        lacks = {NO_VIEWS: not _views_enabled(session), NO_INDEXES: int(version.split(".")[0]) < 5}
+        traits = Traits(frozenset(name for name, lacking in lacks.items() if lacking))
+    return service, Inspection(info, traits)
 
 
 def _views_enabled(session: Any) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harness.backends.cassandra.counters import Counters
 from harness.backends.cassandra.rules import runs_backwards
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Convert, quoted
@@ -148,7 +147,7 @@ def assignment(column: CqlColumn, operator: str = "") -> str:
 
 def counting(member: TableMapping) -> Sequence[str]:
     """The names of the member's counters."""
-    return member.collection.counters if isinstance(member.collection, Counters) else ()
+    return member.collection.counters
 
 
 def edit_assignment(edit: Edit, member: TableMapping) -> str:

@@ -1,7 +1,7 @@
 """One layout's tables on a CQL target."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -10,10 +10,11 @@ from harness.backends.cassandra.binding import Binder, Bound
 from harness.backends.cassandra.client import CassandraClient, Pending, Statement
 from harness.backends.cassandra.schema import CassandraSchema
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
-from harness.backends.retry import with_retries
 from harness.errors import RequestFailed
 from harness.execute.requests import Mutation, Read
-from harness.plan.steps import Fetch, Query
+from harness.plan.batches import BatchRule
+from harness.plan.steps import Fetch, Query, table_of
+from harness.retry import with_retries
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
@@ -32,10 +33,12 @@ class Handles(NamedTuple):
 
 class CassandraStorage:
     detects_races = False  # the last write wins
+    reads_may_lag = False
 
     def __init__(self, client: CassandraClient, schema: CassandraSchema) -> None:
         self._client = client
         self._members = schema.members
+        self._batch_rules = schema.plan.batch_rules
         self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
         self._select = cache(self._prepare_select)
         self.sdk = Handles(client.session, {name: table.cql for name, table in schema.tables.items()})
@@ -69,38 +72,41 @@ class CassandraStorage:
             for row in _rows(member, fetch.columns, columns, result[:1] if one_static_row else result):
                 yield fetch, row
 
-    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
-        level, sends = _LEVELS[consistency], []
-        if len(batches) == len(batches[0]) == 1:
-            if alone := self._binders[batches[0][0].collection].bind(batches[0][0]):
+    def write(self, partitions: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        level = _LEVELS[consistency]
+        if len(partitions) == len(partitions[0]) == 1:  # the commonest case, which needs no batching
+            alone = self._binders[partitions[0][0].collection].bind(partitions[0][0])
+            if alone:
                 self._client.submit(self._client.prepare(alone[0]), alone[1], level).get()
             return []
-        for batch in batches:
-            bound = [b for mutation in batch if (b := self._binders[mutation.collection].bind(mutation))]
-            sends += self._sends(bound, bool(self._binders[batch[0].collection].counters), level, len(batch))
+        # With one timestamp, rival operations are put in the same order in every table that they both write.
+        timestamp = self._client.timestamp()
+        sends: list[Callable[[], Pending]] = []
+        for mutations in partitions:
+            bound = [self._binders[mutation.collection].bind(mutation) for mutation in mutations]
+            sends += self._sends(
+                filter(None, bound), self._batch_rules[table_of(mutations[0].collection)], level, timestamp
+            )
         _gather(sends)
         return []
 
-    def _sends(self, bound: list[Bound], counter: bool, level: str, most: int) -> list[Callable[[], Pending]]:
-        client, size = self._client, min(most, self._client.batch_limit)
-        prepared = [(client.prepare(cql), values) for cql, values in bound]
-        if len(prepared) == 1 or counter:  # counters take no batch with a delete, and gain little from one
-            return [partial(client.submit, statement, values, level) for statement, values in prepared]
-        return [
-            partial(client.submit_batch, prepared[at : at + size], level)
-            for at in range(0, len(prepared), size)
-        ]
+    def _sends(
+        self, bound: Iterable[Bound], rule: BatchRule, level: str, timestamp: int | None = None
+    ) -> Iterator[Callable[[], Pending]]:
+        client = self._client
+        for batch in rule.split([(client.prepare(cql), values) for cql, values in bound]):
+            if len(batch) == 1:
+                yield partial(client.submit, *batch[0], level, timestamp=timestamp)
+            else:
+                yield partial(client.submit_batch, batch, level, timestamp=timestamp)
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         binder, names = self._binders[collection], [part.name for part in collection.partition]
         partitions: dict[Any, list[Bound]] = {}
         for row in rows:
             partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
-        sends = [
-            s
-            for bound in partitions.values()
-            for s in self._sends(bound, bool(binder.counters), "LOCAL_QUORUM", _LOADED_AT_ONCE)
-        ]
+        rule = BatchRule(min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE))
+        sends = [send for bound in partitions.values() for send in self._sends(bound, rule, "LOCAL_QUORUM")]
         # An increment that timed out may have been applied, so it is never repeated.
         _gather(sends, again=not binder.counters)
 

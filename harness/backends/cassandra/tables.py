@@ -5,7 +5,6 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.backends.cassandra.counters import Counters
 from harness.backends.cassandra.rules import is_keyed
 from harness.backends.cassandra.values import Codec, Keyed, Types, quoted
 from harness.backends.names import plain, unused
@@ -70,7 +69,8 @@ class CqlTable:
         """`thawed` has the nested objects whose fields are written one by one, and so cannot be frozen."""
         host = collections[0]
         self.keyspace = keyspace
-        self.cql = f"{quoted(keyspace)}.{quoted(plain(host.name))}"
+        self.name = plain(host.name)
+        self.cql = f"{quoted(keyspace)}.{quoted(self.name)}"
         self.columns: dict[str, CqlColumn] = {}
         self._types = types
         self._thawed = thawed
@@ -113,7 +113,7 @@ class CqlTable:
         columns = {part.name: column for part, column in zip(parts, self.partition + clustering, strict=True)}
         lone = shared and not clustering
         static = lone and bool(self.lists)  # without clustering columns, a partition is one plain row
-        counters = collection.counters if isinstance(collection, Counters) else ()
+        counters = collection.counters
         certain = False
         for name, path in collection.shape.columns.items():
             if name not in columns:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import azure.cosmos
 import gevent
@@ -18,7 +19,7 @@ from harness.backends.cosmos.failures import failure_of
 from harness.backends.cosmos.fanout import concurrently
 from harness.backends.cosmos.ownership import Databases, Definition
 from harness.backends.cosmos.sdk_internals import prefer_regions, relax_to_session
-from harness.backends.cosmos.settings import CosmosSettings, parse
+from harness.backends.cosmos.settings import CosmosSettings, is_azure_host, parse
 from harness.backends.cosmos.transport import Transport
 from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
 from harness.errors import BadInput, HarnessError, TargetFailed
@@ -55,7 +56,12 @@ class CosmosClient:
     def __init__(self, url: str, credential: TokenCredential | None = None) -> None:
         self.settings = parse(url)
         self.sdk, account = _connect(self.settings, self.settings.key or credential or _default_credential())
-        self.info = _identify(account, self.settings)
+        # A tunnel hides the account's name, but the account gives its regions' addresses itself.
+        endpoints = [region.get("databaseAccountEndpoint", "") for region in account["readableLocations"]]
+        self.is_azure = self.settings.azure or any(
+            is_azure_host(urlsplit(each).hostname) for each in endpoints
+        )
+        self.info = _identify(account, self.is_azure)
         policy = account.get("userConsistencyPolicy") or {}
         self.account_consistency: str = policy.get("defaultConsistencyLevel", "Session")
         if self.account_consistency in ("Strong", "BoundedStaleness"):
@@ -82,6 +88,14 @@ class CosmosClient:
     def owned(self) -> list[Owned]:
         with _translated():
             return self._databases.owned()
+
+    def touch(self, owned: Owned) -> None:
+        with _translated():
+            self._databases.touch(owned)
+
+    def containers_in(self, database: str) -> list[str]:
+        with _translated():
+            return [container["id"] for container in self._databases.containers(database)]
 
     def drop(self, owned: Owned) -> None:
         with _translated():
@@ -182,7 +196,7 @@ def _refusal(error: AzureError, settings: CosmosSettings) -> HarnessError:
     return TargetFailed(f"{place}: {failure}. Check that the target is running, and its scheme and port.")
 
 
-def _identify(account: dict[str, Any], settings: CosmosSettings) -> TargetInfo:
+def _identify(account: dict[str, Any], is_azure: bool) -> TargetInfo:
     emulator = TargetInfo(
         database="cosmos",
         product="Cosmos DB emulator",
@@ -193,9 +207,9 @@ def _identify(account: dict[str, Any], settings: CosmosSettings) -> TargetInfo:
         real_latency=False,
         nodes=None,
     )
-    if account.get("id") == _SIMULATOR_ID:
+    if account.get("id") == _SIMULATOR_ID and not is_azure:
         return replace(emulator, product="Cosmos DB simulator", charge="modelled", bills_by_request=True)
-    if settings.azure:
+    if is_azure:
         return replace(
             emulator, product="Azure Cosmos DB", charge="measured", bills_by_request=True, real_latency=True
         )

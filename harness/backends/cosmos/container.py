@@ -11,7 +11,7 @@ from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from harness.backends.cosmos.failures import failure_of, kind_of
 from harness.backends.cosmos.sdk_internals import Documents
-from harness.backends.cosmos.writes import EncodedWrite, Item, Write, batches, encode
+from harness.backends.cosmos.writes import BATCH, EncodedWrite, Item, Write, batch_size, encode
 from harness.errors import RequestFailed
 
 
@@ -95,7 +95,8 @@ class Container:
             except AzureError as error:
                 raise failure_of(error) from error
             rows += orjson.loads(reply.body)["Documents"]
-            if not (continuation := reply.headers.get("x-ms-continuation")):
+            continuation = reply.headers.get("x-ms-continuation")
+            if not continuation:
                 return rows
             headers["x-ms-continuation"] = continuation
 
@@ -109,15 +110,16 @@ class Container:
         Past the limits of a batch they go as several, in order, and only each of those is atomic. After a
         "timeout", "connection" or "unavailable" failure the write may have been applied.
         """
-        writes = list(encode(operations))
+        self.write_encoded(key, list(encode(operations)))
+
+    def write_encoded(self, key: PartitionValue, writes: list[EncodedWrite]) -> None:
         try:
-            if len(writes) == 1:
-                self._write_one(key, writes[0])
-                return
-            for batch in batches(writes):
+            for batch in (
+                BATCH.split(writes, lambda write: batch_size([write])) if len(writes) > 1 else [writes]
+            ):
                 if len(batch) == 1:
-                    self._write_one(key, batch[0][0])
-                else:
+                    self._write_one(key, batch[0])
+                elif batch:
                     self._write_batch(key, batch)
         except AzureError as error:
             raise failure_of(error) from error
@@ -128,14 +130,15 @@ class Container:
             headers = headers | {"If-Match": write.etag}
         self._documents.send(method, write.operation, key, write.id, headers, write.body, write.repeatable)
 
-    def _write_batch(self, key: PartitionValue, batch: list[tuple[EncodedWrite, bytes]]) -> None:
-        body = b"[%b]" % b",".join([entry for _, entry in batch])
-        repeatable = all(write.repeatable for write, _ in batch)
+    def _write_batch(self, key: PartitionValue, batch: list[EncodedWrite]) -> None:
+        body = b"[%b]" % b",".join([write.batch_entry() for write in batch])
+        repeatable = all(write.repeatable for write in batch)
         reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
         statuses = [result["statusCode"] for result in orjson.loads(reply.body)]
-        if failed := [(index, status) for index, status in enumerate(statuses) if status >= 400]:
+        failed = [(index, status) for index, status in enumerate(statuses) if status >= 400]
+        if failed:
             index, status = min(failed, key=lambda failure: failure[1] == _FAILED_DEPENDENCY)
-            operation = f"operation {index + 1} ({batch[index][0].operation}) of a batch of {len(batch)}"
+            operation = f"operation {index + 1} ({batch[index].operation}) of a batch of {len(batch)}"
             raise RequestFailed(kind_of(status), f"Cosmos DB answered {status} to {operation}")
 
     def _cross_partition_pages(

@@ -1,4 +1,4 @@
-"""What items weigh on Cosmos DB, what steps cost there, where its limits lie and how it bills."""
+"""What items weigh on Cosmos DB, what steps cost there, and where its limits lie."""
 
 from functools import cache
 from math import ceil
@@ -9,11 +9,10 @@ import orjson
 from harness.backends.cosmos import request_units
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
-from harness.backends.cosmos.writes import MAX_BATCH_OPERATIONS
-from harness.forecast.cost_model import GB, KB, MB, Limit, Offer, ReadModel, RowSize, Work, WriteModel
+from harness.backends.cosmos.tariff import PARTITION_BYTES, PARTITION_RU, CosmosTariff
+from harness.backends.cosmos.writes import BATCH
+from harness.forecast.cost_model import GB, KB, MB, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
 from harness.forecast.distribution import ZERO, Distribution, total
-from harness.forecast.model import TableLoad, TableSize
-from harness.forecast.prices import HOURS, CosmosPrices, Prices
 from harness.forecast.samples import SAMPLES, sample_row, sample_values
 from harness.forecast.sizing import RowSizes
 from harness.plan.places import Place, shape_at
@@ -25,26 +24,26 @@ _PAGE_BYTES = 4 * MB
 _MEASURED_BYTES = 512 * KB  # no measurement of a larger item is known
 _LENGTHS = (0, 1, 2, 4, SAMPLES // 2, SAMPLES)  # of the lists whose index terms are counted
 _TRIALS = 4
-_PARTITION_BYTES, _PARTITION_RU = 50 * GB, 10_000
-_SERVERLESS_RU = 5_000  # for each physical partition
 _SPLIT = "It goes as several batches, so it is not atomic."
 
 
 class CosmosCostModel:
+    database = "cosmos"
+    tariff: Tariff = CosmosTariff()
     unit = "RU"
     row_noun = "item"
     has_cells = False
     row_overhead: float = request_units.SYSTEM_BYTES
     unknown: str | None = None
-    partition_capacity: tuple[float, float] | None = (_PARTITION_BYTES, _PARTITION_RU)
+    partition_capacity: tuple[float, float] | None = (PARTITION_BYTES, PARTITION_RU)
     limits: tuple[Limit, ...] = (
         Limit("item size", "row", 2 * MB, "Cosmos DB refuses a larger item."),
         Limit(
             "logical partition size", "partition", 20 * GB, "Cosmos DB refuses writes to a full partition."
         ),
-        Limit("logical partition throughput", "load", _PARTITION_RU, "Cosmos DB throttles the rest."),
-        Limit("batch operations", "operations", MAX_BATCH_OPERATIONS, _SPLIT, hard=False),
-        Limit("batch size", "batch", 2 * MB, _SPLIT, hard=False),
+        Limit("logical partition throughput", "load", PARTITION_RU, "Cosmos DB throttles the rest."),
+        Limit("batch operations", "operations", BATCH.most_writes, _SPLIT, hard=False),
+        Limit("batch size", "batch", BATCH.most_bytes, _SPLIT, hard=False),
     )
 
     def __init__(self, plan: LayoutPlan) -> None:
@@ -57,9 +56,6 @@ class CosmosCostModel:
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         size = len(orjson.dumps(self._schema.sample(collection, row)))
         return RowSize(size, size + request_units.SYSTEM_BYTES)
-
-    def batch_rows(self, collection: Collection) -> int:
-        return MAX_BATCH_OPERATIONS
 
     def read(self, model: ReadModel) -> Work:
         query, strong = model.query, model.pattern.consistency == "strong"
@@ -89,7 +85,7 @@ class CosmosCostModel:
             strong=strong,
         )
         # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
-        planning = 2 * bool(not lead.partition and (lead.order or lead.limit or lead.total))
+        planning = 2 if not lead.partition and (lead.order or lead.limit or lead.total) else 0
         return Work(
             charge,
             requests=pages + planning,
@@ -186,68 +182,3 @@ def _growth(edit: Edit, rows: RowSizes) -> float:
     size, limit = rows.member(edit.nests).mean, edit.nests[-1].selection.limit
     has_room = rows.length(edit.nests).expect(lambda length: length < limit) if limit else 1
     return size * has_room if edit.kind == "insert" else -size
-
-
-class CosmosTariff:
-    service = "Azure Cosmos DB"
-
-    def prices(self, prices: Prices) -> CosmosPrices:
-        return prices.cosmos
-
-    def offers(
-        self, tables: dict[str, TableSize], draws: dict[str, TableLoad], prices: Prices
-    ) -> list[Offer]:
-        ask, hours = prices.cosmos, HOURS * prices.regions
-        loads = {name: draw.reads + draw.writes for name, draw in draws.items()}
-        manual = autoscale = 0.0
-        floored: dict[str, list[str]] = {"manual": [], "autoscale": []}
-        for name, load in loads.items():
-            peak, gigabytes = load * prices.peak, tables[name].billed_bytes / GB
-            least = max(400, gigabytes)
-            manual += _rounded_up(max(peak, least), 100)
-            floored["manual"] += [name] * (peak < least)
-            least = _rounded_up(max(peak, 1000, 10 * gigabytes), 1000) / 10
-            autoscale += _rounded_up(max(load, least), 100)
-            floored["autoscale"] += [name] * (load < least)
-        notes = {
-            kind: f"The minimum applies to {', '.join(names)}." for kind, names in floored.items() if names
-        }
-        refusal = _why_not_serverless(tables, loads, prices)
-        millions = sum(loads.values()) * 3600 * HOURS / 1e6
-        return [
-            Offer(
-                "manual",
-                manual / 100 * ask.manual_100_ru_hour * hours,
-                f"Each container's peak RU/s, rounded up to 100 and at least 400 or 1 for each GB, at "
-                f"{ask.manual_100_ru_hour:g} for 100 RU/s an hour, for {HOURS} hours",
-                notes.get("manual"),
-            ),
-            Offer(
-                "autoscale",
-                autoscale / 100 * ask.autoscale_100_ru_hour * hours,
-                "Each container's mean RU/s, rounded up to 100 and at least a tenth of its maximum (its "
-                f"peak, 1,000 or 10 for each GB), at {ask.autoscale_100_ru_hour:g} for 100 RU/s an hour, "
-                f"for {HOURS} hours",
-                notes.get("autoscale"),
-            ),
-            Offer(
-                "serverless",
-                None if refusal else millions * ask.serverless_million_ru,
-                f"The RU of {HOURS} hours, at {ask.serverless_million_ru:g} a million",
-                refusal,
-            ),
-        ]
-
-
-def _why_not_serverless(tables: dict[str, TableSize], loads: dict[str, float], prices: Prices) -> str | None:
-    if prices.regions > 1:
-        return "A serverless account has one region."
-    for name, load in loads.items():
-        most = _SERVERLESS_RU * max(ceil(tables[name].billed_bytes / _PARTITION_BYTES), 1)
-        if load * prices.peak > most:
-            return f"A serverless container of the size of {name} gives {most:,} RU/s, which is too few."
-    return None
-
-
-def _rounded_up(value: float, step: int) -> float:
-    return ceil(round(value / step, 6)) * step

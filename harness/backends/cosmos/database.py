@@ -1,26 +1,25 @@
 """A connected Cosmos DB target."""
 
 from harness.backends.cosmos.client import CosmosClient
-from harness.backends.cosmos.rules import CosmosRules
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.storage import CosmosStorage
 from harness.errors import BadInput
 from harness.plan.steps import LayoutPlan
-from harness.target import TargetInfo
+from harness.target import Inspection, Traits
 
 
 class CosmosDatabase:
     def __init__(self, url: str) -> None:
         self._client = CosmosClient(url)
         self._layout_in: dict[str, str] = {}  # of each database made so far
-        self.rules = CosmosRules()
         self.owned = self._client.owned
+        self.touch = self._client.touch
         self.drop = self._client.drop
         self.close = self._client.close
 
-    @property
-    def info(self) -> TargetInfo:
-        return self._client.info
+    def inspect(self) -> Inspection:
+        info = self._client.info
+        return Inspection(info, Traits(billed_by=info.product if self._client.is_azure else None))
 
     def _schema(self, plan: LayoutPlan, run: str) -> CosmosSchema:
         # An administrator makes containers from `explain --ddl`, whose names know of no run.
@@ -43,11 +42,16 @@ class CosmosDatabase:
     def _check_consistency(self, plan: LayoutPlan) -> None:
         level = self._client.account_consistency
         for pattern in plan.study.patterns.values():
-            if pattern.consistency == "strong" and level != "Strong" and self._client.settings.azure:
+            if pattern.consistency == "strong" and level != "Strong" and self._client.is_azure:
                 raise BadInput(
                     f"Pattern `{pattern.name}` asks for strong consistency, and the account has {level}. "
                     "A request can only weaken it: raise the account's level, or lower the pattern's."
                 )
+
+    def missing(self, plan: LayoutPlan, run: str) -> list[str]:
+        homes = self._schema(plan, run).homes.values()
+        present = {database: self._client.containers_in(database) for database in dict(homes)}
+        return [f"{database}/{name}" for database, name in homes if name not in present[database]]
 
     def open(self, plan: LayoutPlan, run: str) -> CosmosStorage:
         return CosmosStorage(self._client, self._schema(plan, run))

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from harness.backends.cosmos.writes import Item
 from harness.backends.names import unused
-from harness.execute.mutations import keyed
+from harness.plan.places import keyed
 from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape

@@ -62,14 +62,27 @@ class Databases:
             return []
         found: set[Owned] = set()
         for name in [database["id"] for database in self._sdk.list_databases(timeout=_TIMEOUT_S)]:
-            found.update(Owned(name, run) for run in self._runs(name).values() if run)
+            newest_first = sorted(self.containers(name), key=lambda each: -each.get("_ts", 0))
+            found.update(Owned(name, run, each.get("_ts")) for each in newest_first if (run := _run_of(each)))
             found.update(made for made in self._made if made.name == name)
         return sorted(found, key=lambda owned: (owned.name, owned.run))
+
+    def touch(self, owned: Owned) -> None:
+        """Replacing a container's definition with itself renews its `_ts`, and changes nothing else."""
+        for container in self.containers(owned.name):
+            if _run_of(container) == owned.run:
+                self._sdk.get_database_client(owned.name).replace_container(
+                    container["id"],
+                    _partition_key(container),
+                    indexing_policy=container["indexingPolicy"],
+                    default_ttl=container.get("defaultTtl"),
+                )
+                return
 
     def drop(self, owned: Owned) -> None:
         if self._settings.existing_containers:
             return
-        runs = self._runs(owned.name)
+        runs = {container["id"]: _run_of(container) for container in self.containers(owned.name)}
         ours = [container for container, run in runs.items() if run == owned.run]
         if len(ours) < len(runs):
             for container in ours:
@@ -80,13 +93,11 @@ class Databases:
                 self._sdk.delete_database(owned.name)
         self._made.discard(owned)
 
-    def _runs(self, database: str) -> dict[str, str | None]:
-        """Each container with the run that marked it."""
+    def containers(self, database: str) -> list[dict[str, Any]]:
         try:
-            containers = list(self._sdk.get_database_client(database).list_containers(timeout=_TIMEOUT_S))
+            return list(self._sdk.get_database_client(database).list_containers(timeout=_TIMEOUT_S))
         except CosmosResourceNotFoundError:  # another run dropped it meanwhile
-            return {}
-        return {container["id"]: _run_of(container) for container in containers}
+            return []
 
 
 def _run_of(container: Definition) -> str | None:
@@ -109,11 +120,10 @@ def _marked(policy: Mapping[str, Any], run: str) -> dict[str, Any]:
 def _create_container(
     database: DatabaseProxy, definition: Definition, run: str, throughput: Throughput | None
 ) -> None:
-    key = definition["partitionKey"]
     try:
         container = database.create_container(
             definition["id"],
-            PartitionKey(key["paths"][0], kind="Hash", version=key.get("version", 2)),
+            _partition_key(definition),
             indexing_policy=_marked(definition.get("indexingPolicy") or {}, run),
             default_ttl=definition.get("defaultTtl"),
             offer_throughput=_offer(throughput),
@@ -130,6 +140,11 @@ def _create_container(
             "--target: the account is not serverless, so its containers bill by the hour. "
             "Give ?throughput=manual:N or ?throughput=autoscale:N."
         )
+
+
+def _partition_key(definition: Definition) -> PartitionKey:
+    key = definition["partitionKey"]
+    return PartitionKey(key["paths"][0], kind="Hash", version=key.get("version", 2))
 
 
 def _offer(throughput: Throughput | None) -> ThroughputProperties | int | None:

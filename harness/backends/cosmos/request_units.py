@@ -15,6 +15,7 @@ MISS = 1.0  # a point operation that finds nothing or whose condition fails
 _STEPS_KB = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048)
 _READ = (1.00, 1.04, 1.14, 1.33, 1.67, 2.19, 4.76, 9.95, 20.28, 40.95, 145.90, 291.80)
 _WRITE = (4.95, 6.29, 6.67, 7.04, 9.52, 11.23, 22.67, 48.19, 98.29, 184.57, 625.00, 1250.00)
+_MOST_PER_KB = _WRITE[-1] / _STEPS_KB[-2]  # just past the last step but one
 _TERM = 4 / 21
 _PATCH_OPERATION = 0.4
 
@@ -65,6 +66,20 @@ def query(
     loading = loaded * (0.011 + 0.0085 * _stored_kb(loaded_size))
     returning = returned * (0.008 * _stored_kb(size) + (0.02 if predicates else 0))
     return (visit * (partitions + pages - 1) + loading + returning) * (2 if strong else 1)
+
+
+def most_charge(method: str, body: bytes) -> float | None:
+    """For the cap on charge: a bound on what a write costs, from its JSON alone. It is at most about 3x.
+
+    None for a patch or a delete, whose charge goes by the item that is stored.
+    """
+    if method in ("PATCH", "DELETE") or b'"Patch"' in body or b'"Delete"' in body:
+        return None
+    items = max(body.count(b'"operationType"'), 1)
+    # Each value but the first follows a comma, and adds two terms at most: its path, and itself.
+    terms = 2 * (body.count(b",") + 1) + body.count(b"{") + body.count(b"[")
+    for_size = items * _WRITE[1] + len(body) / 1024 * _MOST_PER_KB
+    return 2 * for_size + _TERM * terms  # An item that is there already is paid for twice.
 
 
 def index_terms(item: dict[str, Any], indexed: Indexed | None = None) -> int:

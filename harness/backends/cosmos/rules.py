@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.backends.cosmos.writes import MAX_PATCH_OPERATIONS
+from harness.backends.cosmos.writes import BATCH, MAX_PATCH_OPERATIONS
+from harness.plan.batches import BatchRule
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Edit, Fetch
 from harness.study.layouts import Collection, KeyPart, Layout
@@ -15,7 +16,8 @@ class CosmosRules:
     deletes_ranges = False
     prefers_overwrite = True  # a patch is charged as a replace, and then some
 
-    def __init__(self) -> None:
+    def __init__(self, limitations: frozenset[str] = frozenset()) -> None:
+        self.limitations = limitations
         # A query that crosses partitions is reckoned at ten physical ones.
         self.request_costs = {"point": 1.0, "partition": 2.8, "scan": 28.0}
 
@@ -30,7 +32,7 @@ class CosmosRules:
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.identifier
 
-    def narrow(self, fetch: Fetch) -> Fetch | None:
+    def narrow(self, fetch: Fetch) -> Fetch:
         if fetch.access == "scan" and not fetch.limit:
             return replace(fetch, order=())  # merging partitions in order would cost a query plan
         return fetch
@@ -44,6 +46,9 @@ class CosmosRules:
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         return not collection.replace and len(edits) <= MAX_PATCH_OPERATIONS and all(map(_has_address, edits))
+
+    def batch_rule(self, collection: Collection) -> BatchRule:
+        return BATCH
 
 
 def _has_address(edit: Edit) -> bool:

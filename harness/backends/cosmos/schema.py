@@ -87,7 +87,10 @@ class CosmosSchema:
 
     def _queried(self, query: Query) -> Iterator[str]:
         lead, items = query.lead, self.items[query.lead.collection]
-        yield from [items.partition_property] * bool(lead.partition) + [KIND] * bool(items.kind)
+        if lead.partition:
+            yield items.partition_property
+        if items.kind:
+            yield KIND
         yield from (
             items.properties[predicate.nests[0].name if predicate.nests else predicate.column]
             for predicate in lead.predicates
@@ -101,11 +104,6 @@ class CosmosSchema:
 
     def ddl(self) -> str:
         databases = [{"database": name, "containers": found} for name, found in self.databases().items()]
-        return json.dumps(databases, indent=2, ensure_ascii=False)
-
-    @staticmethod
-    def script(ddls: dict[str, str]) -> str:
-        databases = [{"layout": layout} | each for layout, ddl in ddls.items() for each in json.loads(ddl)]
         return json.dumps(databases, indent=2, ensure_ascii=False)
 
     def diagram(self, collection: Collection) -> list[columns.DiagramColumn]:

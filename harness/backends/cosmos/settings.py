@@ -51,7 +51,7 @@ def parse(url: str) -> CosmosSettings:
     """No message repeats the URL, which may hold a key by mistake."""
     parts = _split(url)
     options = _options(parts.query)
-    azure = bool(_AZURE_HOST.search(parts.hostname or ""))
+    azure = is_azure_host(parts.hostname)
     entra = _choice(options, "auth", "key", "entra") == "entra"
     existing = _choice(options, "containers", "existing" if entra else "create", "existing") == "existing"
     if parts.scheme == "http" and (azure or entra or "ca" in options):
@@ -70,6 +70,14 @@ def parse(url: str) -> CosmosSettings:
         ca_file=_ca_file(options["ca"]) if "ca" in options else None,
         timeout_s=_timeout(options.get("timeout", "10")),
     )
+
+
+def host_of(url: str) -> str | None:
+    return _split(url).hostname
+
+
+def is_azure_host(host: str | None) -> bool:
+    return bool(_AZURE_HOST.search(host or ""))
 
 
 def _split(url: str) -> SplitResult:

@@ -78,7 +78,7 @@ def _filters(
     """Terms within one list must hold for the same member, so they share a subquery."""
     filters = []
     for nests, group in groupby(
-        sorted(predicates, key=lambda t: _way(t[1], depth)), lambda t: t[1].nests[depth : depth + 1]
+        sorted(predicates, key=lambda t: _nest_names(t[1], depth)), lambda t: t[1].nests[depth : depth + 1]
     ):
         inner = list(group)
         if not nests:
@@ -99,13 +99,14 @@ def _filters(
     return filters
 
 
-def _way(predicate: Predicate, depth: int) -> list[str]:
+def _nest_names(predicate: Predicate, depth: int) -> list[str]:
     return [nest.name for nest in predicate.nests[depth:]]
 
 
 def patch_target(edit: Edit, items: ItemMapping) -> tuple[str, str]:
     """The patch operation for an edit, and its JSON pointer."""
-    top, *rest = [nest.name for nest in edit.nests] + [edit.column] * bool(edit.column)
+    names = [nest.name for nest in edit.nests]
+    top, *rest = [*names, edit.column] if edit.column else names
     pointer = "".join(
         "/" + name.replace("~", "~0").replace("/", "~1") for name in (items.properties[top], *rest)
     )

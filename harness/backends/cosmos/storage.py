@@ -1,6 +1,6 @@
 """One layout's containers on a Cosmos DB target."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -8,10 +8,10 @@ from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point, patch_operation
-from harness.backends.retry import with_retries
 from harness.errors import RequestFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
+from harness.retry import with_retries
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
@@ -21,13 +21,14 @@ _LEVELS: dict[Consistency, client.ConsistencyHeader] = {
     "session": None,
     "strong": "Strong",
 }
-_ENTRY_BYTES = 400  # what a batch adds to an operation's body, at most
 
 
 class CosmosStorage:
     detects_races = True
 
     def __init__(self, cosmos: client.CosmosClient, schema: CosmosSchema) -> None:
+        # A request can only weaken the account's consistency.
+        self.reads_may_lag = cosmos.account_consistency in ("Eventual", "ConsistentPrefix")
         self._items = schema.items
         self._select = cache(schema.select)
         self.containers = {table: cosmos.container(*home) for table, home in schema.homes.items()}
@@ -64,33 +65,28 @@ class CosmosStorage:
                 else self._items[fetch.collection].row(item, fetch.columns),
             )
 
-    def write(self, batches: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
-        calls = [partial(self._attempt, *part) for batch in batches for part in self._atomic_parts(batch)]
+    def write(self, partitions: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
+        calls = []
+        for mutations in partitions:
+            # A long patch is several operations, which must stay in one batch.
+            encoded = [(mutation, list(writes.encode([self._operation(mutation)]))) for mutation in mutations]
+            for batch in writes.BATCH.split(encoded, lambda pair: writes.batch_size(pair[1])):
+                calls.append(partial(self._attempt, batch))
         return [mutation for lost in client.concurrently(calls) for mutation in lost]
 
-    def _attempt(self, mutations: list[Mutation], send: Callable[[], None]) -> list[Mutation]:
+    def _attempt(self, batch: list[tuple[Mutation, list[writes.EncodedWrite]]]) -> list[Mutation]:
+        """A batch is a transaction, so one that loses a race has changed nothing."""
+        first, _ = batch[0]
+        key = self._items[first.collection].partition_of(first.row)
         try:
-            send()
+            self.containers[table_of(first.collection)].write_encoded(
+                key, [w for _, each in batch for w in each]
+            )
         except RequestFailed as failure:
             if failure.kind not in ("conflict", "not_found"):
                 raise
-            return mutations
+            return [mutation for mutation, _ in batch]
         return []
-
-    def _atomic_parts(self, batch: list[Mutation]) -> Iterator[tuple[list[Mutation], Callable[[], None]]]:
-        """Cut to the limits of a transaction, so that a part that fails is known to have changed nothing."""
-        first = batch[0]
-        container = self.containers[table_of(first.collection)]
-        key = self._items[first.collection].partition_of(first.row)
-        operations = [self._operation(mutation) for mutation in batch]
-        start = count = size = 0
-        for at, operation in enumerate(operations if len(batch) > 1 else ()):
-            entries = [len(entry.body) + _ENTRY_BYTES for entry in writes.encode([operation])]
-            count, size = count + len(entries), size + sum(entries)
-            if at > start and (count > writes.MAX_BATCH_OPERATIONS or size > writes.MAX_BATCH_BYTES):
-                yield batch[start:at], partial(container.write, key, operations[start:at])
-                start, count, size = at, len(entries), sum(entries)
-        yield batch[start:], partial(container.write, key, operations[start:])
 
     def _operation(self, mutation: Mutation) -> client.Write:
         items = self._items[mutation.collection]

@@ -18,11 +18,13 @@ from azure.core.utils import CaseInsensitiveDict
 from geventhttpclient.connectionpool import ConnectionPool, SSLConnectionPool
 from geventhttpclient.response import HTTPSocketPoolResponse
 
+from harness.backends.cosmos.request_units import most_charge
 from harness.meter import current_meter
 
 _POOL_SIZE = 4096  # a cap; sockets are opened as they are needed
 _CONNECT_TIMEOUT_S = 5.0
 _BLOCK_BYTES = 64 * 1024
+_LOST_RACE = (207, 404, 409, 412)  # 207 is a batch that was rolled back
 
 
 class HttpReply(NamedTuple):
@@ -87,6 +89,9 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
             raise ValueError("A request header holds a line break.")
         message = f"{method} {path} HTTP/1.1\r\nHost: {host}\r\n{fields}\r\n".encode("latin-1") + body
         is_read = method == "GET" or "x-ms-documentdb-isquery" in headers
+        of_items = headers.get("x-ms-thinclient-proxy-resource-type") == "docs"
+        budget = current_meter.get().budget
+        reserved = budget.reserve(None if is_read else most_charge(method, body)) if budget else 0
         try:
             reply = self._round_trip(pool, message, len(body), timeout_s)
         except ServiceResponseError as error:
@@ -94,7 +99,10 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
             if not is_read or isinstance(error, ServiceResponseTimeoutError):
                 raise
             reply = self._round_trip(pool, message, len(body), timeout_s)
-        _meter(reply, returns_items=is_read and headers.get("x-ms-thinclient-proxy-resource-type") == "docs")
+        finally:
+            if budget:
+                budget.release(reserved)
+        _meter(reply, of_items, is_read)
         return reply
 
     def _round_trip(
@@ -162,12 +170,15 @@ class _TlsPool(_SocketPool, SSLConnectionPool):
     pass
 
 
-def _meter(reply: HttpReply, returns_items: bool) -> None:
+def _meter(reply: HttpReply, of_items: bool, is_read: bool) -> None:
     meter = current_meter.get()
     meter.bytes += len(reply.body)
-    meter.charge += float(reply.headers.get("x-ms-request-charge", 0))
+    charge = float(reply.headers.get("x-ms-request-charge", 0))
+    meter.pay(charge)
     if reply.status == HTTPStatus.TOO_MANY_REQUESTS:
         meter.throttled += 1
         meter.throttle_wait_s += retry_after_s(reply.headers)
-    elif returns_items and reply.status == HTTPStatus.OK:
+    elif of_items and not is_read and reply.status in _LOST_RACE:
+        meter.conflict_charge += charge
+    elif of_items and is_read and reply.status == HTTPStatus.OK:
         meter.rows += int(reply.headers.get("x-ms-item-count", 1))

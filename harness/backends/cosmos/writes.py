@@ -6,8 +6,12 @@ from typing import Any
 
 import orjson
 
-MAX_BATCH_OPERATIONS = 100
-MAX_BATCH_BYTES = 2_000_000  # the service says "2 MB"; this is the smaller reading
+from harness.plan.batches import BatchRule
+
+BATCH = BatchRule(
+    most_writes=100, most_bytes=2_000_000
+)  # The service says "2 MB"; this is the smaller reading.
+_ENTRY_BYTES = 100  # what a batch adds to an operation's id, ETag and body, at most
 MAX_PATCH_OPERATIONS = 10
 
 Item = dict[str, Any]
@@ -86,16 +90,7 @@ def encode(writes: Iterable[Write]) -> Iterator[EncodedWrite]:
                     yield EncodedWrite("Patch", write.id, None, orjson.dumps({"operations": part}))
 
 
-def batches(writes: Iterable[EncodedWrite]) -> Iterator[list[tuple[EncodedWrite, bytes]]]:
-    """Writes with their batch entries, in order, in the fewest groups that fit the limits."""
-    batch: list[tuple[EncodedWrite, bytes]] = []
-    size = 1  # the brackets and commas come to one more than the number of entries
-    for write in writes:
-        entry = write.batch_entry()
-        if batch and (len(batch) == MAX_BATCH_OPERATIONS or size + len(entry) + 1 > MAX_BATCH_BYTES):
-            yield batch
-            batch, size = [], 1
-        batch.append((write, entry))
-        size += len(entry) + 1
-    if batch:
-        yield batch
+def batch_size(writes: Sequence[EncodedWrite]) -> tuple[int, int]:
+    """The operations and the bytes that these take of a batch."""
+    sizes = [len(write.body) + len(write.id or "") + len(write.etag or "") + _ENTRY_BYTES for write in writes]
+    return len(writes), sum(sizes)

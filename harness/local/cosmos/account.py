@@ -58,6 +58,8 @@ class Account:
                 return self._create_container(self._database(database), request)
             case "GET", ["dbs", database, "colls", name]:
                 return _resource(self._container(database, name).properties)
+            case "PUT", ["dbs", database, "colls", name]:
+                return _replaced(self._container(database, name), request)
             case "DELETE", ["dbs", database, "colls", name]:
                 link = self._container(database, name).properties["_self"]
                 del self._databases[database].containers[name]
@@ -164,6 +166,14 @@ class Account:
 
 def _resource(properties: Json, status: int = 200) -> ServerReply:
     return ServerReply(status, orjson.dumps(properties))
+
+
+def _replaced(container: StoredContainer, request: ServerRequest) -> ServerReply:
+    given = request.json()
+    if any(given.get(name) != container.properties.get(name) for name in ("indexingPolicy", "defaultTtl")):
+        raise not_implemented("a change to a container's definition")
+    container.properties["_ts"] = int(time.time())
+    return _resource(container.properties)
 
 
 def _feed(request: ServerRequest, name: str, resources: list[Json]) -> ServerReply:

@@ -14,8 +14,8 @@ from harness.run import children
 from harness.run.coordinator import Coordinator
 from harness.run.messages import Failure
 from harness.run.parent import Parent
+from harness.run.task_worker import TaskWorker
 from harness.run.turn import ScheduledUser
-from harness.run.worker import Worker
 
 __all__ = ["ScheduledUser"]
 
@@ -42,7 +42,7 @@ def _start(environment: Environment, **_: Any) -> None:
             parent.send(**({"failure": refusal.model_dump()} if refusal else {"result": None}))
             _quit()
 
-        runner.greenlet.spawn(Worker(runner, leave).serve, started_by)
+        TaskWorker(runner, leave).say_hello(started_by)
 
 
 events.init.add_listener(_start)

@@ -178,6 +178,8 @@ class _Builder:
             else:
                 own[key] = value
             lines.setdefault(key, key.line)
+        for unset in [key for key in merged if key in own and blank(own[key])]:
+            del own[unset], merged[unset]
         # An own key takes the place of a merged one, but keeps its own line.
         keys = {key: key for key in own}
         return Pairs(at.line, {keys.get(key, key): node for key, node in (merged | own).items()})

@@ -1,16 +1,18 @@
-"""A child process that lists or removes what runs have left on a target."""
+"""A child process that looks at a target, or removes what runs have left on it."""
 
 import os
 from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from harness.backends import connect
+from pydantic import TypeAdapter
+
 from harness.backends.base import Database
+from harness.backends.registry import connect
 from harness.errors import HarnessError
 from harness.run import children
 from harness.run.parent import Parent
-from harness.target import Owned
+from harness.target import Inspection, Owned
 
 
 def drop_all(database: Database, owned: list[Owned]) -> list[str]:
@@ -24,8 +26,10 @@ def drop_all(database: Database, owned: list[Owned]) -> list[str]:
     return left
 
 
-def _serve(request: dict[str, Any]) -> list[Any]:
+def _serve(request: dict[str, Any]) -> Any:
     with closing(connect(request["url"])) as database:
+        if "inspect" in request:
+            return TypeAdapter(Inspection).dump_python(database.inspect(), mode="json")
         if "drop" in request:
             return drop_all(database, [Owned(**each) for each in request["drop"]])
         return [asdict(each) for each in database.owned()]

@@ -1,0 +1,31 @@
+"""What each command does, as a function. `cli/` only parses options, calls these, and prints."""
+
+from harness.analysis.explanation import Explanation
+from harness.analysis.result import Result
+from harness.analysis.sweep import Sweep
+from harness.api.cleaning import clean
+from harness.api.comparing import compare
+from harness.api.explaining import explain, suggest
+from harness.api.loading import Loaded, load
+from harness.api.observer import Observer
+from harness.api.saving import open_result
+from harness.api.sweeping import sweep
+from harness.api.targets import serve
+from harness.run.launch import work
+
+__all__ = [
+    "Explanation",
+    "Loaded",
+    "Observer",
+    "Result",
+    "Sweep",
+    "clean",
+    "compare",
+    "explain",
+    "load",
+    "open_result",
+    "serve",
+    "suggest",
+    "sweep",
+    "work",
+]

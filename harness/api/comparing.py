@@ -1,0 +1,103 @@
+"""From a study to a saved result."""
+
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.analysis import result as results
+from harness.analysis.result import Result
+from harness.analysis.thresholds import unjudgeable
+from harness.api import saving
+from harness.api.observer import Observer
+from harness.api.options import CompareOptions, StudyName
+from harness.api.preparation import Preparation
+from harness.errors import Interrupted
+from harness.files import write_whole
+from harness.local.servers import RunningTarget
+from harness.plan.study_plan import StudyPlan
+from harness.report import html
+from harness.run import launch
+from harness.run.job import Job
+from harness.run.measurement import Measurement
+from harness.study import find_study
+
+_UNFINISHED = "It had not finished when this was saved."
+_SAVING_SHARE = 0.03  # of a run's time, at most. Short rounds are therefore saved several at once.
+
+
+def compare(study: StudyName, *, observer: Observer | None = None, **options: Any) -> Result:
+    """Loads, checks and measures each layout, says which wins, and saves `result.json` and `report.html`.
+
+    `study` is a YAML file or the name of a bundled study. The options are those of the command: `target`,
+    `layouts`, `scale`, `seed`, `duration`, `rate`, `users`, `max_charge`, `prices`, `python`, `out`, `keep`,
+    `yes`, `processes`, `workers`, `bind`, `bind_port` and `metrics_port`.
+
+    Raises BadInput, TargetFailed or Interrupted. A run that was cut short comes back with `aborted` set.
+    """
+    given, observer = CompareOptions.of(options), observer or Observer()
+    preparation = Preparation(given, observer)
+    plan = preparation.plan(find_study(study, given.scale))
+    saving.refuse_taken(given.out)
+    [plan] = preparation.approve([plan])
+    with (
+        saving.reserved(given.out, plan.study.name) as folder,
+        preparation.target.started(observer) as target,
+    ):
+        job = preparation.job(plan, target.url, keep=given.keep)
+        run = ComparisonRun(preparation, plan, job, given.command("compare", study), folder)
+        result = run.measure(target)
+        observer.concluded(result)
+        run.save(result)
+    observer.note(f"Report: {folder / saving.REPORT}")
+    if run.interrupted:
+        raise Interrupted(result.aborted or "Interrupted.")
+    if given.keep and not preparation.target.url:
+        observer.warn(
+            "A local target takes its data with it. To keep it, start one with `serve` and give its URL."
+        )
+    return result
+
+
+class ComparisonRun:
+    """One run. Its rounds are saved as they finish, so that not even `kill -9` loses them."""
+
+    def __init__(
+        self, preparation: Preparation, plan: StudyPlan, job: Job, command: list[str], folder: Path
+    ) -> None:
+        self.interrupted = False
+        self._observer = preparation.observer
+        self._designs = preparation.designs(plan)
+        self._plan = plan
+        self._job = job
+        self._command = command
+        self._folder = folder
+        self._next_save = 0.0
+
+    def measure(self, target: RunningTarget) -> Result:
+        with self._observer.progress() as progress:
+            measurement = launch.run(self._job, progress, target.flush, self._on_checkpoint)
+        self.interrupted = measurement.interrupted
+        return self._result(measurement)
+
+    def save(self, result: Result) -> None:
+        saving.save_somewhere(self._folder, partial(_save, result))
+
+    def _result(self, measurement: Measurement) -> Result:
+        return results.conclude(self._job, self._plan.study, measurement, self._designs, self._command)
+
+    def _on_checkpoint(self, so_far: Measurement) -> None:
+        began = time.monotonic()
+        if not so_far.settings.rounds:
+            for reason in unjudgeable(self._plan.study, self._plan.skipped, so_far.target):
+                self._observer.warn(f"{reason}, so the exit code will be 1.")
+        elif began >= self._next_save:
+            with suppress(OSError):  # The run goes on. Its last save tells the user, if that fails too.
+                results.save(self._result(so_far.model_copy(update={"aborted": _UNFINISHED})), self._folder)
+            self._next_save = began + (time.monotonic() - began) / _SAVING_SHARE
+
+
+def _save(result: Result, folder: Path) -> None:
+    results.save(result, folder)
+    write_whole(folder / saving.REPORT, html.render(result))

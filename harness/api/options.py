@@ -1,0 +1,119 @@
+"""The commands' options, checked in one place for the command line and for Python."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, ValidationError
+
+from harness.errors import BadInput
+from harness.study.parsing.faults import advice
+
+StudyName = str | os.PathLike[str]  # a file, or a bundled study
+
+WORKER_PORT = 5557  # Locust's own default
+
+
+def _names(given: Any) -> Any:
+    """`a, b` from the command line, or a list."""
+    if not isinstance(given, str):
+        return given
+    return [name.strip() for name in given.split(",") if name.strip()] or None
+
+
+# The description of each says what a wrong value is not, and how to mend it.
+_Amount = Annotated[
+    float | None, Field(gt=0, description="a number above 0. Give one with no unit, such as 30")
+]
+_File = Annotated[FilePath | None, Field(description="a file. Check its name and folder")]
+_Switch = Annotated[bool, Field(description="true or false")]
+_Text = Annotated[str, Field(description="text")]
+
+
+def _whole(least: int, most: int) -> Any:
+    return Field(ge=least, le=most, description=f"a whole number from {least:,} to {most:,}")
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """An option that is None takes its default."""
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+        if name not in cls.model_fields:
+            raise BadInput(f"There is no option `{name}`. {advice(name, cls.model_fields)}")
+        shown = "The value" if name == "target" else given[name]  # A target may hold a key by mistake.
+        raise BadInput(f"{_flag(name)}: {shown} is not {cls.model_fields[name].description}.")
+
+    def command(self, name: str, study: StudyName) -> list[str]:
+        """The command line that does the same."""
+        words = ["nosql-harness", name, os.fspath(study)]
+        for option, value in self:
+            if option not in self.model_fields_set or value is None or value is False:
+                continue
+            words.append(_flag(option))
+            if isinstance(value, list):
+                words.append(",".join(value))
+            elif value is not True:
+                words.append(str(value).removesuffix(".0") if isinstance(value, float) else str(value))
+        return words
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+class SuggestOptions(Options):
+    target: _Text = "cosmos"
+    prices: _File = None
+
+
+class _PlanOptions(Options):
+    target: _Text = "cosmos"
+    layouts: Annotated[list[str] | None, BeforeValidator(_names), Field(description="a list of names")] = None
+    python: _File = None
+
+
+class ExplainOptions(_PlanOptions):
+    prices: _File = None
+    why: Annotated[str | None, Field(description="the name of a pattern")] = None
+    ddl: _Switch = False  # An explanation always has its DDL. These two only choose what the command prints.
+    format: Annotated[str, Field(pattern="^(terminal|json)$", description="terminal or json")] = "terminal"
+
+
+class LoadOptions(_PlanOptions):
+    scale: Annotated[float, Field(gt=0, description="a number above 0. Give one such as 0.1")] = 1.0
+    seed: Annotated[int, _whole(0, 2**63 - 1)] = 0
+    max_charge: _Amount = None
+    yes: _Switch = False
+    processes: Annotated[int, _whole(0, 256)] = 1
+    workers: Annotated[int, _whole(0, 10_000)] = 0
+    bind: _Text = "127.0.0.1"
+    bind_port: Annotated[int | None, _whole(0, 65535)] = None
+
+
+class MeasureOptions(LoadOptions):
+    duration: _Amount = None
+    rate: _Amount = None
+    users: Annotated[int | None, _whole(1, 100_000)] = None
+    metrics_port: Annotated[int | None, _whole(1, 65535)] = None
+    prices: _File = None
+    out: Annotated[Path | None, Field(description="the name of a folder")] = None
+
+
+class CompareOptions(MeasureOptions):
+    keep: _Switch = False
+
+
+class SweepOptions(MeasureOptions):
+    vary: Annotated[str, Field(description="a name with values. Write it like order.each=1,10,100")] = ""
+
+
+class CleanOptions(Options):
+    target: _Text
+    run: Annotated[str | None, Field(description="the id of a run")] = None
+    yes: _Switch = False

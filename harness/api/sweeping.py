@@ -1,0 +1,125 @@
+"""From `vary` to a comparison at each of its values."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from harness.analysis import sweep as sweeps
+from harness.analysis.parameter import OF_TOTAL_RATE, TOTAL_RATE, Parameter
+from harness.analysis.sweep import Sweep
+from harness.api import saving
+from harness.api.comparing import ComparisonRun
+from harness.api.observer import Observer
+from harness.api.options import StudyName, SweepOptions
+from harness.api.preparation import Preparation
+from harness.data import Dataset
+from harness.errors import BadInput, Interrupted, TargetFailed
+from harness.files import write_whole
+from harness.plan.study_plan import StudyPlan
+from harness.report import sweep as report
+from harness.study import StudySource, find_study
+
+_MOST_VALUES = 50
+
+
+@dataclass(frozen=True)
+class _SweepStep:
+    text: str  # the value as it was typed
+    value: float
+    plan: StudyPlan
+    rate: float | None
+
+    @property
+    def folder(self) -> str:
+        return "at-" + re.sub(r"[^\w.-]", "", self.text)
+
+
+def sweep(study: StudyName, vary: str, *, observer: Observer | None = None, **options: Any) -> Sweep:
+    """Compares the layouts at several values of a parameter, such as `order.each=1,10,100`.
+
+    It takes the options of `compare`, but for `keep`, and raises the same exceptions. If a run is cut short,
+    it saves the values that are done and raises TargetFailed.
+    """
+    given, observer = SweepOptions.of(options | {"vary": vary}), observer or Observer()
+    preparation, command = Preparation(given, observer), given.command("sweep", study)
+    parameter, steps = _steps(preparation, given, find_study(study, given.scale))
+    saving.refuse_taken(given.out)
+    for step in steps if given.out else ():
+        saving.refuse_taken(given.out and given.out / step.folder)
+    plans = preparation.approve([step.plan for step in steps])
+    runs: list[sweeps.SweepRun] = []
+    with saving.reserved(given.out, f"{plans[0].study.name}-sweep") as folder:
+        try:
+            with preparation.target.started(observer) as target:
+                for place, (step, plan) in enumerate(zip(steps, plans, strict=True), 1):
+                    observer.note(f"{parameter.name}={step.text} ({place} of {len(steps)})")
+                    job = preparation.job(plan, target.url, rate=step.rate)
+                    run = ComparisonRun(preparation, plan, job, command, folder / step.folder)
+                    result = run.measure(target)
+                    if not result.aborted:
+                        runs.append(sweeps.SweepRun(step.value, step.folder, result))
+                    run.save(result)
+                    if run.interrupted:
+                        raise Interrupted(result.aborted or "Interrupted.")
+                    if result.aborted:
+                        raise TargetFailed("\n".join([result.aborted, *result.left_behind]))
+        finally:  # However it ends, the values that are done make a sweep.
+            if runs:
+                outcome = sweeps.conclude(parameter, runs, [step.value for step in steps[len(runs) :]])
+                observer.concluded(outcome)
+                saving.save_somewhere(folder, partial(_save, outcome))
+                observer.note(f"Report: {folder / saving.REPORT}")
+    return outcome
+
+
+def _save(outcome: Sweep, folder: Path) -> None:
+    write_whole(folder / sweeps.FILE, outcome.model_dump_json(indent=1) + "\n")
+    write_whole(folder / saving.REPORT, report.render(outcome))
+
+
+def _steps(
+    preparation: Preparation, options: SweepOptions, source: StudySource
+) -> tuple[Parameter, list[_SweepStep]]:
+    """Every value checked and plan, the lowest first."""
+    name, _, listed = (part.strip() for part in options.vary.rpartition("="))
+    texts = [text.strip() for text in listed.split(",")]
+    if not name or not all(texts) or not 2 <= len(texts) <= _MOST_VALUES:
+        raise BadInput(
+            f"--vary needs a name and 2 to {_MOST_VALUES} values. Write it like order.each=1,10,100."
+        )
+    if name == TOTAL_RATE:
+        parameter, steps = OF_TOTAL_RATE, _rates(preparation, options, source, texts)
+    else:
+        steps = []
+        for text in texts:
+            plan = preparation.plan(replace(source, overrides={name: text}))
+            Dataset(plan.study, options.seed)  # which refuses a study that it cannot generate
+            parameter, value = Parameter.of(name, plan.study)
+            steps.append(_SweepStep(text, value, plan, options.rate))
+    steps.sort(key=lambda step: step.value)
+    for one, other in pairwise(steps):
+        if one.value == other.value:
+            raise BadInput(f"--vary: `{one.text}` and `{other.text}` come to the same. Keep one of them.")
+    return parameter, steps
+
+
+def _rates(
+    preparation: Preparation, options: SweepOptions, source: StudySource, texts: list[str]
+) -> list[_SweepStep]:
+    if options.rate or options.users:
+        raise BadInput("--vary rate=... sets the load itself. Leave out --rate and --users.")
+    plan, steps = preparation.plan(source), []
+    for text in texts:
+        try:
+            rate = float(text)
+        except ValueError:
+            rate = math.nan
+        if not 0 < rate < math.inf:
+            raise BadInput(f"--vary: `{text}` is not a rate. Give operations a second, such as 200.")
+        preparation.job(plan, options.target, rate=rate)  # which refuses a rate that cannot be sent
+        steps.append(_SweepStep(text, rate, plan, rate))
+    return steps

@@ -1,0 +1,48 @@
+"""What Amazon asks for Keyspaces, and a month's bill by each way of paying. docs/cost.md has the sources."""
+
+from datetime import date
+from math import ceil
+
+from harness.forecast.cost_model import Offer
+from harness.forecast.model import TableLoad, TableSize
+from harness.forecast.prices import HOURS, Price, Prices, ServicePrices
+
+KEYSPACES = "Amazon Keyspaces"
+
+
+class KeyspacesPrices(ServicePrices):
+    section = "keyspaces"
+    as_of: date = date(2025, 11, 5)
+    million_reads: Price = 0.125
+    million_writes: Price = 0.625
+    read_unit_hour: Price = 0.00013
+    write_unit_hour: Price = 0.00065
+
+
+class KeyspacesTariff:
+    service = KEYSPACES
+    price_list: type[ServicePrices] = KeyspacesPrices
+
+    def offers(
+        self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
+    ) -> list[Offer]:
+        ask, regions = prices.of(KeyspacesPrices), prices.regions
+        reads, writes = [load.reads for load in loads.values()], [load.writes for load in loads.values()]
+        on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes
+        # The regions share the reads, and each makes every write.
+        read_units = sum(max(ceil(load * prices.peak / regions), 1) for load in reads)
+        write_units = sum(max(ceil(load * prices.peak), 1) for load in writes)
+        return [
+            Offer(
+                "on-demand",
+                on_demand * 3600 * HOURS / 1e6,
+                f"The read units of {HOURS} hours at {ask.million_reads:g} a million, and the write units of "
+                f"every region at {ask.million_writes:g} a million",
+            ),
+            Offer(
+                "provisioned",
+                (read_units * ask.read_unit_hour + write_units * ask.write_unit_hour) * HOURS * regions,
+                f"Each table's peak units a second, at least 1 of each kind, at {ask.read_unit_hour:g} for a "
+                f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours",
+            ),
+        ]

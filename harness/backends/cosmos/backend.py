@@ -1,0 +1,83 @@
+"""Azure Cosmos DB for NoSQL, as the rest of the harness sees it."""
+
+import json
+
+from harness.backends.base import Backend, Database, RunOutline, SuggestionStyle, TargetUrl
+from harness.backends.cosmos.costing import CosmosCostModel
+from harness.backends.cosmos.rules import CosmosRules
+from harness.backends.cosmos.schema import CosmosSchema
+from harness.backends.cosmos.settings import host_of, parse
+from harness.backends.cosmos.tariff import CosmosPrices
+from harness.plan.steps import LayoutPlan
+from harness.target import Traits, is_loopback
+
+
+class CosmosBackend(Backend):
+    name = CosmosCostModel.database
+    schemes = ("https", "http")
+    url_form = "https://ACCOUNT"
+    tariff = CosmosCostModel.tariff
+    notation = "documents"
+    suggestions = SuggestionStyle(
+        affords_scans=True,
+        options={"index": []},
+        note="With `index: []`, a container indexes only what the patterns' queries use.",
+    )
+    unmetered_advice = "Use --target cosmos for modelled charges, or an Azure account for measured ones."
+
+    def rules(self, limitations: frozenset[str] = frozenset()) -> CosmosRules:
+        return CosmosRules(limitations)
+
+    def schema(self, plan: LayoutPlan) -> CosmosSchema:
+        return CosmosSchema(plan, None)
+
+    def cost_model(self, plan: LayoutPlan) -> CosmosCostModel:
+        return CosmosCostModel(plan)
+
+    def parse_url(self, url: str) -> TargetUrl:
+        settings = parse(url)
+        return TargetUrl(settings.endpoint, settings.loopback)
+
+    def expected_traits(self, target: str) -> Traits:
+        # Another name than Azure's may be a private endpoint or a gateway, so it is taken to bill too.
+        local = target == self.name or is_loopback(host_of(target))
+        return Traits(billed_by=None if local else self.tariff.service)
+
+    def connect(self, url: str) -> Database:
+        from harness.backends.cosmos.database import CosmosDatabase
+
+        return CosmosDatabase(url)
+
+    def homes(self, url: str, plan: LayoutPlan) -> list[str]:
+        return list(CosmosSchema(plan, None if parse(url).existing_containers else "run").databases())
+
+    def disclose(self, outline: RunOutline) -> list[str]:
+        settings, prices = parse(outline.url), outline.prices
+        throughput, rates = settings.throughput, prices.of(CosmosPrices)
+        sentences = ["The containers are there already, and stay."] if settings.existing_containers else []
+        if throughput and throughput.ru_per_s:
+            containers = sum(len(plan.tables) for plans in outline.runs for plan in plans)
+            price = (
+                rates.autoscale_100_ru_hour if throughput.kind == "autoscale" else rates.manual_100_ru_hour
+            )
+            hourly = prices.amount(containers * throughput.ru_per_s / 100 * price * prices.regions)
+            sentences.append(
+                f"It buys {throughput}. {containers} containers in {prices.regions} region(s) cost at most "
+                f"{hourly} for each hour begun, until they are removed."
+            )
+        if outline.cap:
+            limit = f"It stops at {outline.cap:,.0f} RU (--max-charge)"
+            if not (throughput and throughput.ru_per_s):
+                limit += f": at most {prices.amount(outline.cap / 1e6 * rates.serverless_million_ru)}"
+                limit += " if billed by request"
+            sentences.append(f"{limit}.")
+        return sentences
+
+    def script(self, ddls: dict[str, str]) -> str:
+        databases = [{"layout": layout} | each for layout, ddl in ddls.items() for each in json.loads(ddl)]
+        return json.dumps(databases, indent=2, ensure_ascii=False)
+
+    def ddl_lines(self, ddl: str) -> list[str]:
+        """A container's definition takes one line here, where it would take twenty."""
+        containers = [each for database in json.loads(ddl) for each in database["containers"]]
+        return [json.dumps(container, ensure_ascii=False) for container in containers]

@@ -1,0 +1,34 @@
+"""Starts the target that a backend's bare name stands for."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RunningTarget:
+    url: str
+    flush: Callable[[], None] | None = None  # has what was loaded take the path to disk that production's has
+
+
+@contextmanager
+def _cosmos(port: int, note: Callable[[str], object]) -> Iterator[RunningTarget]:
+    from harness.local import cosmos
+
+    with cosmos.running(port) as url:
+        yield RunningTarget(url)
+
+
+@contextmanager
+def _cassandra(port: int, note: Callable[[str], object]) -> Iterator[RunningTarget]:
+    from harness.local import cassandra
+
+    with cassandra.running(port, on_fetch=note) as server:
+        yield RunningTarget(server.url, server.flush)
+
+
+# Each takes a port, or 0 for a free one, and a function that hears of any download.
+LAUNCHERS: dict[str, Callable[[int, Callable[[str], object]], AbstractContextManager[RunningTarget]]] = {
+    "cosmos": _cosmos,
+    "cassandra": _cassandra,
+}

@@ -1,0 +1,67 @@
+"""Which of a plan's writes are sure to go to one partition, and so whether the pattern is atomic.
+
+>>> def atomic(name):
+...     layout = planned(customers, name, cosmos)
+...     return is_atomic(layout.plans["create_customer"], layout)
+>>> atomic("colocated"), atomic("referenced")
+(True, False)
+"""
+
+from collections.abc import Hashable, Iterator
+
+from harness.plan.facts import Fact, equivalents, value_of
+from harness.plan.record_sets import RecordSet
+from harness.plan.steps import DeleteStep, LayoutPlan, Plan, UpdateStep, WriteStep, table_of
+
+
+def is_atomic(plan: Plan, layout: LayoutPlan) -> bool:
+    """Whether the pattern makes one write, or several that one atomic batch takes if they are few enough."""
+    partitions = {partition for write in plan.writes for partition in partitions_of(write)}
+    if len(partitions) != 1 or None in partitions or (plan.inline.writes and plan.deferred.writes):
+        return False
+    first, *others = plan.writes
+    is_one_write = not others and not is_repeated(first)
+    return is_one_write or layout.batch_rules[table_of(first.collection)].atomic
+
+
+def written_sets(write: WriteStep) -> tuple[RecordSet, ...]:
+    """The step is made once for each record of these."""
+    return (write.records,) if isinstance(write, DeleteStep) else write.rows
+
+
+def is_repeated(write: WriteStep) -> bool:
+    """Whether the step can come to more than one write. A move is a delete and an insert."""
+    sets = written_sets(write)
+    moves = isinstance(write, UpdateStep) and write.method == "move"
+    return moves or len(sets) > 1 or may_be_several(sets[0])
+
+
+def may_be_several(records: RecordSet) -> bool:
+    root, *steps = records.shortest.chain
+    one_root = root.new or any(set(unique) <= root.given.keys() for unique in root.entity.unique)
+    return not one_root or any(step.link and step.link.many for step in steps)
+
+
+def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
+    """A name for the one partition of each of the step's sets, or None where there may be several.
+
+    The name is the table and the facts that the key's values come from, so equal names are one partition.
+    """
+    if isinstance(write, UpdateStep) and write.changes_partition:
+        yield None
+    if isinstance(write, DeleteStep) and write.spread:
+        yield None
+    partition = write.collection.partition
+    if isinstance(write, DeleteStep):
+        paths = [path for _, path in write.key[: len(partition)]]
+    else:
+        paths = [part.path for part in partition]
+    for records in written_sets(write):
+        values = [_single_value(value_of(records, path)) for path in paths if path]
+        yield (table_of(write.collection), *values) if all(values) else None
+
+
+def _single_value(fact: Fact) -> Fact | None:
+    """The equivalent fact about a single record that is nearest to the root, if there is one."""
+    single = [same for same in equivalents(fact) if not may_be_several(same.records)]
+    return min(single, key=lambda same: (len(same.records.chain), str(same)), default=None)
