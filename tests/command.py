@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("nosql-harness"))
+CASES = Path(__file__).with_name("cases")
 QUICK = ("--scale", "0.1", "--duration", "1", "--rate", "100")
 
 

@@ -94,14 +94,16 @@ def fell_behind(layout: LayoutResult) -> bool:
 
 
 def _of_the_generator(layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
-    if busy := {name: layout.busiest for name, layout in layouts.items() if layout.busiest >= FULL_CPU}:
+    busy = {name: layout.busiest for name, layout in layouts.items() if layout.busiest >= FULL_CPU}
+    if busy:
         yield Caveat(
             kind="generator_cpu",
             message=f"The generator ran out of CPU under {listed(busy)} ({percent(max(busy.values()))} of a "
             "core), so latency includes its own queue. Lower the load, or add --processes.",
             layouts=list(busy),
         )
-    if late := {name: layout for name, layout in layouts.items() if fell_behind(layout)}:
+    late = {name: layout for name, layout in layouts.items() if fell_behind(layout)}
+    if late:
         lag = max(layout.lag_ms.p90 or 0 for layout in late.values())
         dropped = sum(layout.mix.never_started for layout in late.values() if layout.mix)
         signs = []
@@ -133,7 +135,8 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
         yield Caveat(kind="small_data", message=message)
     for name, reason in measurement.skipped.items():
         yield Caveat(kind="skipped", message=f"{name} was skipped: {reason.rstrip('.')}.", layouts=[name])
-    if dead := measurement.dead_workers:
+    dead = measurement.dead_workers
+    if dead:
         yield Caveat(kind="dead_workers", message=f"{counted(len(dead), 'worker')} died: {listed(dead)}.")
     for left in measurement.not_removed:
         yield Caveat(
@@ -146,7 +149,8 @@ def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) ->
     loaded = 0.0
     for layout in layouts.values():
         forecast = layout.design.forecast
-        if rows := sum(table.rows for table in forecast.tables.values()):
+        rows = sum(table.rows for table in forecast.tables.values())
+        if rows:
             loaded += layout.load.rows * forecast.storage_bytes / rows
     places = ["in memory"] if loaded < _SURELY_IN_MEMORY else []
     if measurement.target.nodes == 1:
@@ -155,7 +159,8 @@ def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) ->
 
 
 def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
-    if not (mix := layout.mix):
+    mix = layout.mix
+    if not mix:
         return
     if mix.errors:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in mix.errors_by_kind.items())
@@ -163,7 +168,8 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
     if mix.throttled:
         waited = f"{brief(mix.throttle_wait_s)} s of waiting"
         yield "throttled", f"{counted(mix.throttled, 'throttled request')} added {waited} to its latency."
-    if raced := [name for name, p in layout.patterns.items() if p.conflicts > _CONTENDED * p.operations]:
+    raced = [name for name, p in layout.patterns.items() if p.conflicts > _CONTENDED * p.operations]
+    if raced:
         cost = "That adds to the run's latency and charge, but not to the projected charge"
         yield "conflicts", f"writers of {listed(raced)} often raced. {cost}; a larger --scale lessens it."
     if layout.lost_writes:
@@ -172,7 +178,8 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
     if layout.drift and layout.drift.mismatches:
         share = f"{layout.drift.mismatches:,} of {layout.drift.cases:,}"
         yield "drift", f"after the last round, {share} copies and stored counts differed from their source."
-    if empty := [name for name, p in layout.patterns.items() if (p.empty_share or 0) > _MOSTLY_EMPTY]:
+    empty = [name for name, p in layout.patterns.items() if (p.empty_share or 0) > _MOSTLY_EMPTY]
+    if empty:
         yield "empty_reads", f"most reads of {listed(empty)} found nothing, and a miss is cheap."
 
 
@@ -190,9 +197,11 @@ def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tup
 
 
 def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, str]]:
-    if by_hand := [name for name, pattern in design.patterns.items() if pattern.handwritten]:
+    by_hand = [name for name, pattern in design.patterns.items() if pattern.handwritten]
+    if by_hand:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
-    if crossing := [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]:
+    crossing = [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]
+    if crossing:
         verb = "crosses" if len(crossing) == 1 else "cross"
         yield "cross_partition", f"{listed(crossing)} {verb} partitions."
     broken = design.forecast.broken(product)

@@ -41,7 +41,8 @@ def charges(layout: LayoutResult) -> dict[str, float] | None:
     known = {}
     for name, figures in layout.patterns.items():
         projected = figures.projected_charge_per_op
-        if (charge := figures.charge_per_op if projected is None else projected) is None:
+        charge = figures.charge_per_op if projected is None else projected
+        if charge is None:
             return None
         known[name] = charge
     return known

@@ -49,9 +49,15 @@ def _with_nulls(model: type[BaseModel], like: type[BaseModel], **changed: Any) -
     return create_model(model.__name__, __base__=model, **nulls, **changed)
 
 
-_Figures = _with_nulls(Projections, Figures)
-_Layout = _with_nulls(ExplainedLayout, LayoutResult, patterns=dict[str, _Figures], mix=_Figures)  # type: ignore[valid-type]
-_Whole = _with_nulls(Explanation, Result, layouts=dict[str, _Layout])  # type: ignore[valid-type]
+def _by_name(model: Any) -> Any:
+    return dict[str, model]
+
+
+_FiguresWithNulls = _with_nulls(Projections, Figures)
+_LayoutWithNulls = _with_nulls(
+    ExplainedLayout, LayoutResult, patterns=_by_name(_FiguresWithNulls), mix=_FiguresWithNulls
+)
+_ExplanationWithNulls = _with_nulls(Explanation, Result, layouts=_by_name(_LayoutWithNulls))
 
 
 def explanation(
@@ -67,8 +73,10 @@ def explanation(
     for name, design in designs.items():
         patterns = design.forecast.patterns
         figures = {pattern: _projections([each]) for pattern, each in patterns.items()}
-        layouts[name] = _Layout(patterns=figures, mix=_projections(list(patterns.values())), design=design)
-    whole: Explanation = _Whole(
+        layouts[name] = _LayoutWithNulls(
+            patterns=figures, mix=_projections(list(patterns.values())), design=design
+        )
+    whole: Explanation = _ExplanationWithNulls(
         harness=version("nosql-harness"),
         question=plan.study.question,
         verdict=_judge(layouts, product),
@@ -91,7 +99,7 @@ def _projections(patterns: list[PatternForecast]) -> Projections:
         known = [weight * value for weight, value in parts if value is not None]
         return sum(known) / rate if len(known) == len(parts) else None
 
-    figures: Projections = _Figures(
+    figures: Projections = _FiguresWithNulls(
         rate=rate,
         handwritten=any(each.production is None for each in patterns),
         modelled_charge_per_op=mean(lambda each: each.run.charge if each.run else None),

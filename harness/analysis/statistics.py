@@ -42,7 +42,8 @@ def time_ratio(ours: Patterns, theirs: Patterns, statistic: Literal["p50", "p90"
         return float(getattr(round.service, statistic)) if round.service else None
 
     pairs = _paired(ours, theirs, figure, {}, {})
-    if not (count := len(pairs)) or not pairs.all():
+    count = len(pairs)
+    if not count or not pairs.all():
         return None
     logs = np.log(pairs[:, 0] / pairs[:, 1])
     averages = np.sort(np.add.outer(logs, logs)[np.triu_indices(count)] / 2)
@@ -75,7 +76,8 @@ def charge_ratio(
         _growth(ours, our_charges),
         _growth(theirs, their_charges),
     )
-    if (count := len(pairs)) < FEWEST_ROUNDS or not pairs.any(axis=0).all():
+    count = len(pairs)
+    if count < FEWEST_ROUNDS or not pairs.any(axis=0).all():
         return Ratio(value=value)
     shares = pairs / pairs.mean(axis=0)
     error = float(np.std(shares[:, 0] - shares[:, 1], ddof=1)) / math.sqrt(count)

@@ -136,7 +136,8 @@ def _point(run: SweepRun) -> Point:
 
 
 def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
-    if not (mix := layout.mix):
+    mix = layout.mix
+    if not mix:
         return Standing(disqualified=disqualified)
     return Standing(
         charge_per_op=mix.projected_charge_per_op or mix.charge_per_op,
@@ -205,7 +206,8 @@ def _zero(span: list[_Lead]) -> float | None:
 def _capacity(runs: Sequence[SweepRun], name: str) -> Capacity:
     capacity = Capacity()
     for run in runs:
-        if shortfall := _shortfall(run, name):
+        shortfall = _shortfall(run, name)
+        if shortfall:
             capacity.failed_at, (capacity.limit, capacity.why) = run.value, shortfall
             break
         capacity.highest = run.value
@@ -216,7 +218,8 @@ def _capacity(runs: Sequence[SweepRun], name: str) -> Capacity:
 
 def _shortfall(run: SweepRun, name: str) -> tuple[Literal["layout", "generator"], str] | None:
     layout = run.result.layouts[name]
-    if faults := run.result.verdict.disqualified.get(name):
+    faults = run.result.verdict.disqualified.get(name)
+    if faults:
         # An operation that never started counts as an error, whoever was too slow to start it.
         starved = layout.busiest >= FULL_CPU and layout.mix and layout.mix.never_started
         if not starved or (layout.check and layout.check.mismatches):

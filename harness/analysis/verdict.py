@@ -131,7 +131,8 @@ def _obstacle(
     if verdict.basis == "latency" and (distrust := _distrust(candidates)):
         return f"{distrust}, so latency cannot rank the layouts."
     for name, layout in candidates.items() if verdict.basis == "latency" else ():
-        if patterns := overworked(layout):
+        patterns = overworked(layout)
+        if patterns:
             return (
                 f"Under {name}, {listed(patterns)} took far more requests than in production, because the "
                 "run's records lie too thinly over its buckets. Raise the run's `each`, or narrow the field."

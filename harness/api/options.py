@@ -22,12 +22,12 @@ def _names(given: Any) -> Any:
 
 
 # The description of each says what a wrong value is not, and how to mend it.
-_Amount = Annotated[
+_AmountOption = Annotated[
     float | None, Field(gt=0, description="a number above 0. Give one with no unit, such as 30")
 ]
-_File = Annotated[FilePath | None, Field(description="a file. Check its name and folder")]
-_Switch = Annotated[bool, Field(description="true or false")]
-_Text = Annotated[str, Field(description="text")]
+_FileOption = Annotated[FilePath | None, Field(description="a file. Check its name and folder")]
+_SwitchOption = Annotated[bool, Field(description="true or false")]
+_TextOption = Annotated[str, Field(description="text")]
 
 
 def _whole(least: int, most: int) -> Any:
@@ -68,45 +68,47 @@ def _flag(name: str) -> str:
 
 
 class SuggestOptions(Options):
-    target: _Text = "cosmos"
-    prices: _File = None
+    target: _TextOption = "cosmos"
+    prices: _FileOption = None
 
 
 class _PlanOptions(Options):
-    target: _Text = "cosmos"
+    target: _TextOption = "cosmos"
     layouts: Annotated[list[str] | None, BeforeValidator(_names), Field(description="a list of names")] = None
-    python: _File = None
+    python: _FileOption = None
 
 
 class ExplainOptions(_PlanOptions):
-    prices: _File = None
+    prices: _FileOption = None
     why: Annotated[str | None, Field(description="the name of a pattern")] = None
-    ddl: _Switch = False  # An explanation always has its DDL. These two only choose what the command prints.
+    ddl: _SwitchOption = (
+        False  # An explanation always has its DDL. These two only choose what the command prints.
+    )
     format: Annotated[str, Field(pattern="^(terminal|json)$", description="terminal or json")] = "terminal"
 
 
 class LoadOptions(_PlanOptions):
     scale: Annotated[float, Field(gt=0, description="a number above 0. Give one such as 0.1")] = 1.0
     seed: Annotated[int, _whole(0, 2**63 - 1)] = 0
-    max_charge: _Amount = None
-    yes: _Switch = False
+    max_charge: _AmountOption = None
+    yes: _SwitchOption = False
     processes: Annotated[int, _whole(0, 256)] = 1
     workers: Annotated[int, _whole(0, 10_000)] = 0
-    bind: _Text = "127.0.0.1"
+    bind: _TextOption = "127.0.0.1"
     bind_port: Annotated[int | None, _whole(0, 65535)] = None
 
 
 class MeasureOptions(LoadOptions):
-    duration: _Amount = None
-    rate: _Amount = None
+    duration: _AmountOption = None
+    rate: _AmountOption = None
     users: Annotated[int | None, _whole(1, 100_000)] = None
     metrics_port: Annotated[int | None, _whole(1, 65535)] = None
-    prices: _File = None
+    prices: _FileOption = None
     out: Annotated[Path | None, Field(description="the name of a folder")] = None
 
 
 class CompareOptions(MeasureOptions):
-    keep: _Switch = False
+    keep: _SwitchOption = False
 
 
 class SweepOptions(MeasureOptions):
@@ -114,6 +116,6 @@ class SweepOptions(MeasureOptions):
 
 
 class CleanOptions(Options):
-    target: _Text
+    target: _TextOption
     run: Annotated[str | None, Field(description="the id of a run")] = None
-    yes: _Switch = False
+    yes: _SwitchOption = False

@@ -18,7 +18,7 @@ RowValues = dict[Path, Value]  # all that a row says of its record and of that r
 
 
 def audit(subject: Subject, records: int = 10_000) -> CheckResult:
-    """Compares copies with one another, and tallies and capped lists with the children that they sum up.
+    """Compares copies with one another, and aggregates and capped lists with the children that they sum up.
 
     Beyond that many records it keeps a sample, chosen by key.
     """
@@ -63,7 +63,7 @@ class _RecordCopies:
     rows: Counter[_Location] = field(default_factory=Counter)
     copies: Counter[str] = field(default_factory=Counter)  # how often each attribute is stored
     values: dict[str, dict[Hashable, tuple[_Location, Value]]] = field(default_factory=dict)
-    totals: dict[str, float] = field(default_factory=dict)  # its tallies, worked out from its children
+    totals: dict[str, float] = field(default_factory=dict)  # its aggregates, worked out from its children
     capped: dict[_Location, list[Key]] = field(default_factory=dict)  # sort values, as a capped list has them
     first: dict[_Location, list[Key]] = field(default_factory=dict)  # and as it should have them
 
@@ -73,7 +73,7 @@ class _Audit:
         self._subject = subject
         self._most = records
         self._threshold = 2**32  # a record is in the sample if its key's checksum is below this
-        self._dossiers: dict[tuple[Entity, Key], _RecordCopies] = {}
+        self._entries: dict[tuple[Entity, Key], _RecordCopies] = {}
         self._places = {
             (collection, nests): _Location(collection, nests, shape)
             for collection in subject.collections
@@ -83,7 +83,7 @@ class _Audit:
         for place in self._places.values():
             if place.complete:
                 self._complete[place.shape.entity].append(place)
-        # For each tally and each capped list, the place that it is worked out from.
+        # For each aggregate and each capped list, the place that it is worked out from.
         self._aggregates: dict[tuple[Entity, str], tuple[Aggregate, _Location]] = {}
         self._caps: dict[_Location, _Location] = {}
         for place in self._places.values():
@@ -95,23 +95,26 @@ class _Audit:
             for row in self._subject.scan(collection):
                 result.rows_compared += 1
                 self._note(self._places[collection, ()], normal(collection.shape, row), {})
-        for (entity, key), dossier in self._dossiers.items():
+        for (entity, key), entry in self._entries.items():
             given = dict(zip(entity.identity, key, strict=True))
-            for place, expected, found, agree in self._comparisons(entity, dossier):
+            for place, expected, found, agree in self._comparisons(entity, entry):
                 result.count([] if agree else [Example.of(place, given, expected, found)])
         return result
 
     def _find_sources(self, place: _Location) -> None:
         for path in place.shape.columns.values():
-            if aggregate := path.holder.aggregates.get(path.attribute):
+            aggregate = path.holder.aggregates.get(path.attribute)
+            if aggregate:
                 amounts = (
                     [Path(aggregate.link.target, (), aggregate.attribute)] if aggregate.attribute else []
                 )
-                if source := self._source(aggregate.link, amounts):
+                source = self._source(aggregate.link, amounts)
+                if source:
                     self._aggregates[path.holder, path.attribute] = aggregate, source
         if place.nests and place.nests[-1].selection.limit is not None and place.collection.ttl_s is None:
             nest = place.nests[-1]
-            if source := self._source(nest.link, [sort.path for sort in nest.selection.order]):
+            source = self._source(nest.link, [sort.path for sort in nest.selection.order])
+            if source:
                 self._caps[place] = source
 
     def _source(self, link: Link, paths: list[Path]) -> _Location | None:
@@ -124,24 +127,25 @@ class _Audit:
         known = inherited | {path: row.get(name) for name, path in place.shape.columns.items()}
         holders = {refs: self._holder(entity, refs, known) for refs in {(), *(path.refs for path in known)}}
         for path, value in known.items():
-            if (holder := holders[path.refs]) and path.attribute not in path.holder.identity:
+            holder = holders[path.refs]
+            if holder and path.attribute not in path.holder.identity:
                 holder.copies[path.attribute] += 1
                 versions = holder.values.setdefault(path.attribute, {})
                 versions.setdefault(comparable(value, path.field.type), (place, value))
         self._note_as_child(place, known)
         key = [known.get(Path(entity, (), attribute)) for attribute in entity.identity]
-        dossier = holders[()]
-        if dossier:
-            dossier.rows[place] += 1
+        entry = holders[()]
+        if entry:
+            entry.rows[place] += 1
         for name, nest in place.shape.nests.items():
             inner, rows = self._places[place.collection, (*place.nests, nest)], as_list(row.get(name))
             attributes = nest.link.leaves if nest.link.back else ()
             leaves = {Path(nest.shape.entity, (), a): v for a, v in zip(attributes, key, strict=False)}
             for nested in rows:
                 self._note(inner, nested, leaves)
-            if dossier and inner in self._caps:
+            if entry and inner in self._caps:
                 columns = [nest.shape.column(sort.path) or "" for sort in nest.selection.order]
-                dossier.capped[inner] = [tuple(nested.get(name) for name in columns) for nested in rows]
+                entry.capped[inner] = [tuple(nested.get(name) for name in columns) for nested in rows]
 
     def _note_as_child(self, place: _Location, known: RowValues) -> None:
         entity = place.shape.entity
@@ -159,46 +163,45 @@ class _Audit:
                 parent.first[capped] = _in_order(sorts, nest.selection.order)[: nest.selection.limit]
 
     def _holder(self, entity: Entity, refs: tuple[Link, ...], known: RowValues) -> _RecordCopies | None:
-        """The dossier of the record or of an ancestor, if the row names it and it is in the sample."""
+        """The entry of the record or of an ancestor, if the row names it and it is in the sample."""
         holder = refs[-1].target if refs else entity
         key = tuple(known.get(Path.of(entity, refs, attribute)) for attribute in holder.identity)
         if None in key or _checksum(key) >= self._threshold:
             return None
-        dossier = self._dossiers.get((holder, key))
-        if dossier is None:
-            dossier = self._dossiers[holder, key] = _RecordCopies()
-            if len(self._dossiers) > self._most:
+        entry = self._entries.get((holder, key))
+        if entry is None:
+            entry = self._entries[holder, key] = _RecordCopies()
+            if len(self._entries) > self._most:
                 self._threshold //= 2
-                self._dossiers = {
-                    at: d for at, d in self._dossiers.items() if _checksum(at[1]) < self._threshold
+                self._entries = {
+                    at: d for at, d in self._entries.items() if _checksum(at[1]) < self._threshold
                 }
-        return dossier
+        return entry
 
-    def _comparisons(
-        self, entity: Entity, dossier: _RecordCopies
-    ) -> Iterator[tuple[str, Value, Value, bool]]:
+    def _comparisons(self, entity: Entity, entry: _RecordCopies) -> Iterator[tuple[str, Value, Value, bool]]:
         """Where, what was expected, what was found, and whether the two agree."""
         for place in self._complete[entity]:
-            rows = dossier.rows[place]
-            if other := next((other for other in dossier.rows if other is not place), None):
+            rows = entry.rows[place]
+            other = next((other for other in entry.rows if other is not place), None)
+            if other:
                 yield place.name, f"1 row, as {other.name} has one", f"{rows} rows", rows == 1
             elif rows != 1:
                 yield place.name, "1 row, as other rows name it", f"{rows} rows", False
-        for name, versions in dossier.values.items():
+        for name, versions in entry.values.items():
             (first, value), (last, other_value) = (
                 next(iter(versions.values())),
                 next(reversed(versions.values())),
             )
-            if dossier.copies[name] > 1:
+            if entry.copies[name] > 1:
                 yield last.name, {name: value, "as in": first.name}, {name: other_value}, len(versions) == 1
             if (entity, name) in self._aggregates:
-                total = round(dossier.totals.get(name, 0), 6)
+                total = round(entry.totals.get(name, 0), 6)
                 yield first.name, {name: total}, {name: value}, total == round(value, 6)
-        for name in dossier.totals.keys() - dossier.values.keys():
-            if dossier.rows and any(self._counts_in(place, entity, name) for place in self._places.values()):
-                yield str(entity), {name: dossier.totals[name]}, "no row", not dossier.totals[name]
-        for place, sorts in dossier.capped.items():
-            yield place.name, dossier.first.get(place, []), sorts, dossier.first.get(place, []) == sorts
+        for name in entry.totals.keys() - entry.values.keys():
+            if entry.rows and any(self._counts_in(place, entity, name) for place in self._places.values()):
+                yield str(entity), {name: entry.totals[name]}, "no row", not entry.totals[name]
+        for place, sorts in entry.capped.items():
+            yield place.name, entry.first.get(place, []), sorts, entry.first.get(place, []) == sorts
 
     def _counts_in(self, place: _Location, entity: Entity, name: str) -> bool:
         return only_counts(place.collection) and place.holds(Path(entity, (), name))

@@ -53,7 +53,8 @@ def difference(shape: Shape, expected: Candidates, found: list[Row]) -> Differen
         return Difference(f"{expected.count} of {shape.entity}", f"{len(found)} of {shape.entity}")
     start = 0
     for ties in expected.ties:
-        if fault := _among(shape, ties, found[start : start + len(ties)]):
+        fault = _among(shape, ties, found[start : start + len(ties)])
+        if fault:
             return fault
         start += len(ties)
     return None
@@ -66,7 +67,8 @@ def row_difference(shape: Shape, expected: Row, found: Row) -> Difference | None
     for name, nest in shape.nests.items():
         if isinstance(found.get(name), dict if nest.link.many else list) and found[name]:
             return Difference({name: "a list" if nest.link.many else "one record"}, {name: found[name]})
-        if fault := difference(nest.shape, expected[name], as_list(found.get(name))):
+        fault = difference(nest.shape, expected[name], as_list(found.get(name)))
+        if fault:
             return Difference({name: fault.expected}, {name: fault.found})
     return None
 

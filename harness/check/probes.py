@@ -37,7 +37,8 @@ class Probes:
 
     def _read(self, pattern: Pattern, roots: list[Record]) -> Operation:
         given = {str(path): self._reference.values(path, roots)[0] for path in pattern.by}
-        if span := pattern.span:
+        span = pattern.span
+        if span:
             scale, start = (
                 Scale.of(span.path.field.type, pattern.name),
                 self._reference.values(span.path, roots),

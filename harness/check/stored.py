@@ -28,7 +28,7 @@ def aggregates(shape: Shape) -> list[str]:
 
 
 def only_counts(collection: Collection) -> bool:
-    """Whether it holds only keys and tallies, and so needs no row until there is something to count."""
+    """Whether it holds only keys and aggregates, and so needs no row until there is something to count."""
     shape = collection.shape
     keys = {part.path for part in (*collection.partition, *collection.clustering)}
     keys |= {Path(shape.entity, (), attribute) for attribute in shape.entity.identity}
@@ -42,7 +42,7 @@ def identity_columns(shape: Shape) -> list[str]:
 
 
 def normal(shape: Shape, row: Row) -> Row:
-    """Without what a database may store as it likes: the order of a nest, and a tally that is zero."""
+    """Without what a database may store as it likes: the order of a nest, and an aggregate that is zero."""
     row = row | {name: 0 for name in aggregates(shape) if row.get(name) is None}
     for name, nest in shape.nests.items():
         rows = [normal(nest.shape, nested) for nested in as_list(row.get(name))]
@@ -95,7 +95,8 @@ class StoredRowCheck:
         for part in self._collection.partition:
             if part.compute:
                 column = self._collection.shape.column(part.path) if part.path else None
-                if (value := part.compute(row[column] if column else None)) != row.get(part.name):
+                value = part.compute(row[column] if column else None)
+                if value != row.get(part.name):
                     return Difference({part.name: value}, {part.name: row.get(part.name)})
         return None
 

@@ -71,7 +71,8 @@ def settled(attempt: Callable[[], list[Finding]], until: float) -> list[Finding]
     """The faults of an attempt, which is repeated while it has some, until that `time.monotonic()`."""
     while True:
         last = time.monotonic() >= until
-        if not (faults := attempt()) or last:
+        faults = attempt()
+        if not faults or last:
             return faults
         time.sleep(_PAUSE_S)
 

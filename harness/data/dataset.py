@@ -110,7 +110,8 @@ class Dataset:
         if isinstance(field.source, Aggregate):
             return self._aggregate(field, field.source, indexes)
         codes = self.population.parents(field, indexes) if field in self.population.chosen else None
-        if numbering := self._numbering(entity, name):
+        numbering = self._numbering(entity, name)
+        if numbering:
             codes = self._codes(entity, name, numbering, *self._ranks(entity, field, numbering, indexes))
         return self.makers[entity][name].values(indexes, lambda n: self.column(entity, n, indexes), codes)
 
@@ -165,7 +166,8 @@ class Dataset:
 
     def _ranks(self, entity: Entity, field: Field, numbering: Numbering, indexes: Ints) -> tuple[Ints, Ints]:
         """Each record's rank, and the group that it is a rank in."""
-        if scope := numbering.scope:
+        scope = numbering.scope
+        if scope:
             return self.population.ranks(scope, indexes), self.population.parents(scope, indexes)
         if field in self._refreshed:  # created records take every other rank, and fresh values the rest
             indexes = indexes + np.maximum(indexes - self.count(entity), 0)

@@ -11,11 +11,11 @@ class Operation:
     """All that the caller knows. Every layout is sent the same operations, and none may alter them."""
 
     pattern: str
-    # The value of each `Given` in the pattern's window.
+    # The value of each `Given` in the pattern's selection.
     given: dict[str, Value]
     # Entity names with records, parents first. For a create: the new records, the root first, whole but for
-    # snapshots and tallies. For an update: the records along each held change, the root left out, with only
-    # their identity and the leaves of the ref they were reached by.
+    # snapshots and aggregates. For an update: the records along each held change, the root left out, with
+    # only their identity and the leaves of the ref they were reached by.
     records: list[tuple[str, Record]]
     # For each change of the pattern, values for its fresh assignments: empty if it has none. The change's
     # records take them in the order of their keys, and start over when the values run out.

@@ -12,7 +12,7 @@ from harness.study.fields import Field
 # A field with few values is chosen like a parent where it has to be unique: its codes are the "parents".
 Slot = Link | Field
 Parents = dict[Slot, Ints]
-# Parents at a ref for some of the new records, thrown with these dice: by the ref's skew, or else evenly.
+# Parents at a ref for some of the new records, drawn with this generator: by the ref's skew, or else evenly.
 ParentPicker = Callable[[Slot, Ints, KeyedRng, bool], Ints]
 # The `combinations` of earlier records that these candidates could clash with.
 Taken = Callable[[tuple[Slot, ...], Parents], Bits]

@@ -26,7 +26,7 @@ def scramble(bits: Bits) -> Bits:
 
 
 class KeyedRng:
-    """One throw for each id. Dice with different labels are independent: `rng / "city"`."""
+    """One draw for each id. Generators with different labels are independent: `rng / "city"`."""
 
     def __init__(self, label: str) -> None:
         self._label = label

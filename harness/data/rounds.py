@@ -56,7 +56,8 @@ def subject(pattern: Pattern) -> tuple[Entity, list[Path]]:
     best = entity, paths = pattern.entity, [*pattern.by, *([pattern.span.path] if pattern.span else [])]
     while pattern.kind == "read" and paths and not pattern.span:
         for ref in entity.refs.values():
-            if len(above := [p for path in paths if (p := path.beyond(ref))]) == len(paths):
+            above = [p for path in paths if (p := path.beyond(ref))]
+            if len(above) == len(paths):
                 entity, paths = ref.target, above
                 best = (entity, paths) if ref.inverse.many else best
                 break
@@ -170,7 +171,8 @@ class RoundGenerator:
         return self._population.add(entity, count, parents)
 
     def _taken(self, entity: Entity, refs: tuple[Slot, ...], candidates: Parents) -> Bits:
-        if isinstance(first := refs[0], Link):
+        first = refs[0]
+        if isinstance(first, Link):
             _, rivals = self._population.follow(first.inverse, np.unique(candidates[first]))
         else:
             rivals = np.arange(self._population.counts[entity])

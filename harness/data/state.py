@@ -43,6 +43,7 @@ class State:
 
     def values(self, path: Path, indexes: Ints) -> list[Value]:
         values = self.dataset.values(path, indexes)
-        if changed := self.changed.get(path.field):
+        changed = self.changed.get(path.field)
+        if changed:
             return list(map(changed.get, self.dataset.holders(path, indexes).tolist(), values))
         return values

@@ -70,7 +70,8 @@ class Workload:
             own, positions = positions[: batch.count], positions[batch.count :]
             changes = zip(batch.pattern.changes, batch.walks, strict=True)
             fresh = [_allot(state, change, walk[-1], batch.count) for change, walk in changes]
-            if len(mine := np.flatnonzero(slots[own] >= 0)):
+            mine = np.flatnonzero(slots[own] >= 0)
+            if len(mine):
                 made = self._operations(state, batch, fresh, mine)
                 operations.update(zip(slots[own[mine]].tolist(), made, strict=True))
             for values, walk in zip(fresh, batch.walks, strict=True):

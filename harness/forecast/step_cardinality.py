@@ -176,7 +176,8 @@ class StepCardinality:
         return frozenset([*equal, *(self._range(path, sources) for path, sources in ends.items())])
 
     def _range(self, path: Path, ends: list[Operand]) -> Match:
-        if (span := self.pattern.span) and span.path.field is path.field:
+        span = self.pattern.span
+        if span and span.path.field is path.field:
             return Match(path, widths=(span.low, span.high))
         own = {end.path.attribute: end.path.field.source for end in ends if isinstance(end, Own)}
         for source in own.values():

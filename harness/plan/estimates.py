@@ -39,7 +39,8 @@ class Estimates:
         self._days = days  # of growth
 
     def records(self, entity: Entity) -> float:
-        if owner := entity.owner:
+        owner = entity.owner
+        if owner:
             each = (self._production and owner.each_in_production) or owner.each
             assert each
             return self.records(owner.target) * (_mean(each) + entity.growth * self._days)
@@ -89,7 +90,8 @@ class Estimates:
             self.distinct(path) for path in paths if not path.refs and path.attribute in entity.fields
         )
         for ref in entity.refs.values():
-            if beyond := [theirs for path in paths if (theirs := path.beyond(ref))]:
+            beyond = [theirs for path in paths if (theirs := path.beyond(ref))]
+            if beyond:
                 found *= self.combinations(ref.target, beyond)
         return max(min(found, self.records(entity)), 1)
 

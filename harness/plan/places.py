@@ -46,7 +46,8 @@ def locate(collection: Collection, place: Place, path: Path) -> tuple[Place, str
     if above and (found := locate(collection, place[:-1], above)):
         return found
     shape = shape_at(collection, place)
-    if column := shape.column(path):
+    column = shape.column(path)
+    if column:
         return place, column
     for nest in shape.nests.values():
         if not nest.link.back and (copied := path.beyond(nest.link)):

@@ -56,7 +56,8 @@ def _blocks(results: Mapping[str, Result]) -> Iterator[Block]:
     )
     (_, first), *others = runs.items()
     for label, result in others:
-        if edits := _edits(first.study.text, result.study.text):
+        edits = _edits(first.study.text, result.study.text)
+        if edits:
             yield Points(f"The study's text in {label}", edits)
     yield _figures(runs)
 

@@ -31,7 +31,9 @@ def addition(collection: CollectionDesign) -> str | None:
 
 
 def remarks(pattern: PatternDesign) -> list[str]:
-    found = ["hand-written"] * pattern.handwritten + ["crosses partitions"] * pattern.crosses_partitions
+    found = ["hand-written"] if pattern.handwritten else []
+    if pattern.crosses_partitions:
+        found.append("crosses partitions")
     if pattern.atomic is not None:
         found.append("atomic" if pattern.atomic else "not atomic")
     return found
@@ -62,9 +64,9 @@ def charges(designs: Iterable[Design]) -> Table:
     unit = "RU" if first.unit == "RU" else "units"
     columns = [Column(name, label) for label in ("modelled", "projected") for name in ("requests", unit)]
     note = "For one operation: modelled at the run's size, and projected to production."
-    return Table(
-        [Column("", text=True), *columns], groups, note + f" Units are {first.unit}." * (unit != "RU")
-    )
+    if unit != first.unit:  # The heading has it shortened.
+        note += f" Units are {first.unit}."
+    return Table([Column("", text=True), *columns], groups, note)
 
 
 def sizes(designs: Iterable[Design]) -> Table:
@@ -147,7 +149,8 @@ def formulas(designs: Iterable[Design]) -> list[str]:
                 names = said.setdefault(
                     bill.note if bill.note == unknown else f"{bill.name}: {bill.note}", []
                 )
-                names += [design.layout] * (design.layout not in names)
+                if design.layout not in names:
+                    names.append(design.layout)
     return [
         f"{text} ({listed(names)})" if names else text
         for text, names in sorted(said.items(), key=lambda item: bool(item[1]))

@@ -94,7 +94,8 @@ def _collection(name: str, collection: CollectionDesign, console: Console) -> No
     out.line(
         console, out.text("") + out.text(name, "bold cyan") + out.text(f"{home}: {words.keys(collection)}")
     )
-    if addition := words.addition(collection):
+    addition = words.addition(collection)
+    if addition:
         out.line(console, f"{addition}.", "yellow", lead="  ")
     if collection.sample:
         out.line(console, json.dumps(collection.sample, ensure_ascii=False), "dim", lead="  ")

@@ -54,7 +54,8 @@ def _colours(result: Result) -> dict[str, int]:
 
 def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
     storage = size(layout.design.forecast.storage_bytes), "stored, projected"
-    if not (mix := layout.mix):
+    mix = layout.mix
+    if not mix:
         return [storage]
     requests = number(mix.requests_per_op), "requests an operation"
     if result.verdict.basis == "latency":
@@ -64,7 +65,7 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
         return [requests, storage]
     unit, projected = summary.unit(result), mix.projected_charge_per_op
     run = f"{number(mix.charge_per_op)} {unit}", f"in the run, {result.target.charge}"
-    charge = [(f"{number(projected)} {unit}", "an operation, projected")] * (projected is not None)
+    charge = [] if projected is None else [(f"{number(projected)} {unit}", "an operation, projected")]
     return [*charge, run, (summary.monthly(layout), "a month, projected"), requests]
 
 
@@ -93,8 +94,11 @@ def _panels(result: Result) -> Iterator[Panel]:
         yield from (*_distribution(result), *_gaps(result), service)
         yield from (charge, replace(_cost(result), wide=True)) if target.charge != "unknown" else ()
     else:
-        yield from [charge] * (target.charge != "unknown")
-        yield from (_cost(result), *_distribution(result), *[service] * target.real_latency)
+        if target.charge != "unknown":
+            yield charge
+        yield from (_cost(result), *_distribution(result))
+        if target.real_latency:
+            yield service
 
 
 def _by_pattern(result: Result, title: str, note: str, figure: Callable[[Figures], float | None]) -> Panel:
@@ -130,7 +134,9 @@ def _distribution(result: Result) -> Iterator[Panel]:
     if not series:
         return
     shares, latencies = zip(*(point for each in series for point in each.points), strict=True)
-    ends = [0, 0.5, 0.9, 0.99] + [0.999] * (max(shares) > 0.99)
+    ends = [0, 0.5, 0.9, 0.99]
+    if max(shares) > 0.99:
+        ends.append(0.999)
     x = Axis(
         "percentile", [(share, f"p{brief(share * 100)}") for share in ends], lambda share: -math.log1p(-share)
     )
@@ -145,7 +151,8 @@ def _distribution(result: Result) -> Iterator[Panel]:
 
 
 def _gaps(result: Result) -> Iterator[Panel]:
-    if len(ranking := result.verdict.ranking) < 2:
+    ranking = result.verdict.ranking
+    if len(ranking) < 2:
         return
     colours, (leader, *rest) = _colours(result), ranking
     behind = [result.verdict.comparison(name, leader) for name in rest]

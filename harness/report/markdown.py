@@ -29,7 +29,8 @@ def render(result: Result) -> str:
         f"**{escaped(verdict.headline)}.** {escaped(verdict.reason)}",
         *(block(points) for points in summary.findings(result)),
     ]
-    if (table := summary.side_by_side(result)).groups:
+    table = summary.side_by_side(result)
+    if table.groups:
         parts.append(block(table))
     parts += [
         block(designs.bills(layout.design for layout in result.ranked.values())),
@@ -40,16 +41,20 @@ def render(result: Result) -> str:
 
 
 def _table(table: Table) -> str:
-    def row(cells: list[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
     titled = any(group.title for group in table.groups)
+
+    def row(title: str, cells: list[str]) -> str:
+        shown = [title, *cells] if titled else cells
+        return f"| {' | '.join(shown)} |"
+
     lines = [
-        row([""] * titled + [escaped(f"{column.name} {column.label}") for column in table.columns]),
-        row([":--"] * titled + [":--" if column.text else "--:" for column in table.columns]),
+        row("", [escaped(f"{column.name} {column.label}") for column in table.columns]),
+        row(":--", [":--" if column.text else "--:" for column in table.columns]),
     ]
     for group in table.groups:
         for place, cells in enumerate(group.rows):
             title = "" if place else f"**{escaped(group.title)}** {escaped(group.remark)}".strip()
-            lines.append(row([title] * titled + ["-" if cell == "-" else escaped(cell) for cell in cells]))
-    return "\n".join(lines) + f"\n\n{escaped(table.note)}" * bool(table.note)
+            lines.append(row(title, ["-" if cell == "-" else escaped(cell) for cell in cells]))
+    if table.note:
+        lines += ["", escaped(table.note)]
+    return "\n".join(lines)

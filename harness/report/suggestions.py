@@ -39,7 +39,8 @@ def render(candidates: dict[str, Candidate]) -> str:
 def _standing(candidate: Candidate, best: Candidate) -> str:
     forecast, least = candidate.forecast, best.forecast.money.monthly
     stored = f"{size(forecast.storage_bytes)} stored"
-    if (monthly := forecast.money.monthly) is None:
+    monthly = forecast.money.monthly
+    if monthly is None:
         return f"The cost is unknown; {stored}. {forecast.unknown or ''}"
     ratio = f", {times(monthly / least)} the first" if least and candidate is not best else ""
     return (
@@ -65,7 +66,8 @@ def _comment(words: str, indent: int = 0) -> list[str]:
 def _collection(name: str, spec: dict[str, object]) -> list[str]:
     # A list of one word needs no brackets.
     spec = {key: v[0] if isinstance(v, list) and len(v) == 1 else v for key, v in spec.items()}
-    if len(line := f"    {_flow(name)}: {_flow(spec)}") <= _WIDTH:
+    line = f"    {_flow(name)}: {_flow(spec)}"
+    if len(line) <= _WIDTH:
         return [line]
     return [f"    {_flow(name)}:", *(f"      {key}: {_flow(value)}" for key, value in spec.items())]
 

@@ -74,7 +74,8 @@ def side_by_side(result: Result) -> Table:
     note = "For one operation. Times are measured"
     if result.verdict.basis == "latency":
         note += ". Service is each pattern's median from the real start, weighted by rate in the mix"
-        note += "; the percentiles count from the scheduled start" * (not result.settings.users)
+        if not result.settings.users:
+            note += "; the percentiles count from the scheduled start"
     if charge == "units" and target.charge != "unknown":
         note += f". Units are {target.unit}"
     if any(f.latency_ms.p99 is None for _, layouts in sections(result) for f in layouts.values()):
@@ -129,7 +130,8 @@ def findings(result: Result) -> list[Points]:
         if threshold.status == "not judged":
             unjudged.setdefault(str(threshold), []).append(threshold.layout)
     held = [f"The {text} ({listed(layouts)})." for text, layouts in unjudged.items()]
-    if met := sum(threshold.status == "met" for threshold in result.thresholds):
+    met = sum(threshold.status == "met" for threshold in result.thresholds)
+    if met:
         held.append(f"{met} of {len(result.thresholds)} are met, counting each layout's apart.")
     faults = [f"{name}: {fault}" for name, each in verdict.disqualified.items() for fault in each]
     worse = list(filter(None, [*verdict.tradeoffs, verdict.disagreement]))
@@ -156,7 +158,9 @@ def standing(result: Result, layout: str) -> str:
 def circumstances(result: Result) -> dict[str, str]:
     """All that two runs must share for their figures to be alike, but for the study's text."""
     settings, study = result.settings, result.study
-    load = f"{brief(settings.rate)} operations a second{', picked by a probe' * settings.probed}"
+    load = f"{brief(settings.rate)} operations a second"
+    if settings.probed:
+        load += ", picked by a probe"
     bill = next(iter(result.layouts.values())).design.forecast.money
     return {
         "study": study.file,

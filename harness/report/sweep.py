@@ -75,7 +75,8 @@ def headline(sweep: Sweep) -> str:
 def _reign(sweep: Sweep) -> str:
     """How far the first layout to win keeps its lead."""
     points = sweep.points
-    if not (first := next((point for point in points if len(point.leaders) == 1), None)):
+    first = next((point for point in points if len(point.leaders) == 1), None)
+    if not first:
         return "No layout wins clearly at any value"
     winner = first.leaders[0]
     won = [point.value for point in points if point.leaders == [winner]]
@@ -88,7 +89,7 @@ def _reign(sweep: Sweep) -> str:
     loss = min(losses, key=lambda each: each.at or each.high)
     since = "" if winner in points[0].leaders else f" from {sweep.parameter.amount(first.value)}"
     measured = _amounts(sweep, [loss.low, loss.high])
-    estimate = f", where {loss.after} overtakes it (estimated between {measured})" * (loss.at is not None)
+    estimate = "" if loss.at is None else f", where {loss.after} overtakes it (estimated between {measured})"
     return f"{winner} wins{since} {_up_to(sweep, loss)}{estimate}"
 
 
@@ -100,15 +101,17 @@ def _up_to(sweep: Sweep, change: BreakEven) -> str:
 
 
 def _highest_rate(sweep: Sweep) -> str:
-    if not (most := max(each.highest or 0 for each in sweep.capacities.values())):
+    most = max(each.highest or 0 for each in sweep.capacities.values())
+    if not most:
         if all(each.limit == "generator" for each in sweep.capacities.values()):
             return f"The generator cannot offer even {_at(sweep, sweep.points[0].value)}"
         return f"No layout holds even {_at(sweep, sweep.points[0].value)}"
     best = {name: each for name, each in sweep.capacities.items() if each.highest == most}
-    held = f"{listed(best)} hold{'s' * (len(best) == 1)} {_at(sweep, most)}"
+    verb = "holds" if len(best) == 1 else "hold"
+    held = f"{listed(best)} {verb} {_at(sweep, most)}"
     if any(each.limit == "generator" for each in sweep.capacities.values()):
         return f"{held}; the generator was a limit, so this does not rank the layouts"
-    return held + ", the highest rate tried" * (most == sweep.points[-1].value)
+    return f"{held}, the highest rate tried" if most == sweep.points[-1].value else held
 
 
 def findings(sweep: Sweep) -> list[Points]:
@@ -124,7 +127,8 @@ def findings(sweep: Sweep) -> list[Points]:
         Points("Unfinished", left, grave=True),
         Points("Highest rate", capacities),
         Points(
-            f"Who wins{f' on {sweep.basis}' * bool(sweep.basis)}", [] if capacities else list(_winners(sweep))
+            f"Who wins on {sweep.basis}" if sweep.basis else "Who wins",
+            [] if capacities else list(_winners(sweep)),
         ),
         Points("Pair by pair", [_pair(sweep, pair) for pair in sweep.pairs]),
         Points("Disqualified", faults, grave=True),
@@ -155,7 +159,8 @@ def _pair(sweep: Sweep, pair: Pair) -> str:
             )
     if not sentences:
         for name, rival in (pair.layouts, pair.layouts[::-1]):
-            if values := pair.ahead[name]:
+            values = pair.ahead[name]
+            if values:
                 where = "every value" if len(values) == len(sweep.points) > 1 else _at(sweep, *values)
                 sentences.append(f"{name} beats {rival} at {where}")
     if pair.tied:
@@ -206,11 +211,14 @@ def _table(sweep: Sweep, *, bars: bool) -> Table:
         value = figures[0].of(standing)
         bar = "#" * max(round(_BAR * value / most), 1) if value else UNKNOWN
         remark = _held(sweep, point, name) if sweep.capacities else _place(point, name)
-        return [name, *(each.words(each.of(standing)) for each in figures), *[bar] * bars, remark]
+        cells = [name, *(each.words(each.of(standing)) for each in figures)]
+        return [*cells, bar, remark] if bars else [*cells, remark]
 
     columns = [Column("layout", text=True), *(Column(each.title.lower(), each.unit) for each in figures)]
+    if bars:
+        columns.append(Column("", text=True))
     return Table(
-        columns + [Column("", text=True)] * (1 + bars),
+        [*columns, Column("", text=True)],
         [
             Group(_at(sweep, point.value), [row(point, *each) for each in point.layouts.items()])
             for point in sweep.points
@@ -237,14 +245,14 @@ def _chart(sweep: Sweep, figure: Figure) -> Markup | None:
     for colour, name in enumerate(sweep.points[0].layouts):
         standings = [(point.value, point.layouts[name]) for point in sweep.points if name in point.layouts]
         shown = [(x, figure.of(each)) for x, each in standings if sweep.capacities or not each.disqualified]
-        if points := [(x / KB if in_bytes else x, y) for x, y in shown if y]:
+        points = [(x / KB if in_bytes else x, y) for x, y in shown if y]
+        if points:
             series.append(ChartSeries(name, colour, points))
     if not series:
         return None
     across, up = zip(*(point for each in series for point in each.points), strict=True)
-    return charts.lines(
-        series, _axis("KB " * in_bytes + sweep.parameter.noun, across), _axis(figure.unit, up)
-    )
+    title = f"KB {sweep.parameter.noun}" if in_bytes else sweep.parameter.noun
+    return charts.lines(series, _axis(title, across), _axis(figure.unit, up))
 
 
 def _axis(title: str, values: tuple[float, ...]) -> Axis:

@@ -12,14 +12,17 @@ def show(result: Result, console: Console) -> None:
     if result.question:
         out.line(console, result.question, "bold")
     out.line(console, summary.setting(result), "dim")
-    if (table := summary.side_by_side(result)).groups:
+    table = summary.side_by_side(result)
+    if table.groups:
         console.print()
         out.show(table, console, highlight=verdict.winner)
     console.print()
     out.headline(verdict, console)
-    if cost := summary.cost_line(result):
+    cost = summary.cost_line(result)
+    if cost:
         out.line(console, cost)
-    if findings := summary.findings(result):
+    findings = summary.findings(result)
+    if findings:
         console.print()
     for points in findings:
         out.show(points, console)

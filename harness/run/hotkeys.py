@@ -36,7 +36,8 @@ def traffic_by_table(
     """From each pattern's `Meter.partitions`, and what one of its operations weighs."""
     tables: dict[str, Traffic] = {}
     for pattern, partitions in touched.items():
-        if not (weight := weights.get(pattern)):
+        weight = weights.get(pattern)
+        if not weight:
             continue
         for (table, key), requests in Counter(partitions).items():
             if table not in tables:

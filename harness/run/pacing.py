@@ -29,7 +29,8 @@ def refuse_impossible(context: RunContext) -> None:
     needed = _first_round(mix) + mix.counts((job.rate or 0) * job.duration_s)
     if job.rate:
         needed += scaled(mix.counts(job.rate * job.duration_s), job.rate * _warm_up_s(context))
-    if shortage := _shortage(context, needed):
+    shortage = _shortage(context, needed)
+    if shortage:
         raise BadInput(shortage)
 
 
@@ -76,7 +77,8 @@ class WarmUp:
             counts = self.mix.most(max(speed * job.duration_s, fewest), self._fits)
             planned_s = counts.total() / speed
             return _closed(job.users, planned_s / len(self._turn_orders)), counts, planned_s
-        if rate := job.rate:
+        rate = job.rate
+        if rate:
             for _ in range(rounds := math.ceil(seconds / _ROUND_S)):
                 self._try_round(rate, rate * seconds / rounds, Pace(rate))
             counts = self.mix.most(rate * job.duration_s, self._fits)
@@ -103,7 +105,8 @@ class WarmUp:
         speeds, spent_s, round_s = [speed], 0.0, min(_ROUND_S, seconds / 3)
         while spent_s < seconds:
             size = max(speeds[-1] * round_s, users * _CALLS_PER_USER)
-            if not (turns := self._try_round(speeds[-1], size, _closed(users, size / speeds[-1]))):
+            turns = self._try_round(speeds[-1], size, _closed(users, size / speeds[-1]))
+            if not turns:
                 break
             speeds.append(min(turn.total.operations / turn.seconds for turn in turns))
             spent_s += max(turn.seconds for turn in turns)

@@ -71,13 +71,15 @@ def _notes(master: Master) -> Iterator[str]:
         )
     if master.strained:
         yield "A Locust process ran out of CPU, so the times are its own. Use fewer users, or --processes."
-    if throttled := [name for name, used in usage.items() if any(each.throttled for each in used.values())]:
+    throttled = [name for name, used in usage.items() if any(each.throttled for each in used.values())]
+    if throttled:
         yield f"The target throttled {', '.join(throttled)}. The times include the waiting."
     if info.charge == "unknown":
         yield "The charge is unknown: this target is not known to meter its requests."
     else:
         yield f"The charge is {info.charge}, in {info.unit}, at the size of the data that is there."
-    if lacking := [name for name in usage if info.charge != "unknown" and not master.metrics.charged(name)]:
+    lacking = [name for name in usage if info.charge != "unknown" and not master.metrics.charged(name)]
+    if lacking:
         yield f"It is unknown for {', '.join(lacking)}: the service that bills so lacks views and indexes."
     if not info.real_latency:
         yield f"Times on the {info.product} say nothing about the real service."
@@ -88,7 +90,8 @@ def _notes(master: Master) -> Iterator[str]:
 def print_summary(master: Master) -> None:
     """Where Locust prints its own, which leaves standard output to its --json."""
     screen = Console(stderr=True, highlight=False)
-    if groups := _groups(master):
+    groups = _groups(master)
+    if groups:
         console.show(Table(_columns(master), groups), screen)
         console.show(Points("Notes", list(_notes(master)), grave=bool(master.fault)), screen)
     else:

@@ -67,7 +67,7 @@ class Entity:
 
     @cached_property
     def attributes(self) -> dict[str, Field]:
-        """Each attribute, tallies included, with the field that defines its values."""
+        """Each attribute, aggregates included, with the field that defines its values."""
         inherited = {leaf: self._field_of(leaf) for ref in self.refs.values() for leaf in ref.leaves}
         return self.fields | inherited
 

@@ -12,7 +12,9 @@ Consistency = Literal["eventual", "session", "strong"]
 
 @dataclass(frozen=True)
 class Assignment:
-    attribute: str  # never part of an identity or of a unique set of several, never a tally or a snapshot
+    attribute: (
+        str  # never part of an identity or of a unique set of several, never an aggregate or a snapshot
+    )
     kind: Literal["fresh", "constant", "add"]
     value: Value = None  # the constant, or the amount to add
 

@@ -68,7 +68,7 @@ class Nest:
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """In a layout, a shape always has columns for the identity of its record, for its window, and for the
+    """In a layout, a shape always has columns for the identity of its record, for its selection, and for the
     identity of every ancestor that it copies from. A nest reached by a way back leaves out the attributes
     that point at its container.
     """

@@ -88,10 +88,10 @@ def _rivals(one: Choice, other: Choice) -> bool:
 
 def longest(link: Link) -> float | None:
     """The most children that a parent has in production, or None if they grow without bound."""
-    census = Cardinality(production=True)
+    cardinality = Cardinality(production=True)
     if link.many and link.target.growth:
         return None
-    return census.family(link).worst(census.records(link.source))
+    return cardinality.family(link).worst(cardinality.records(link.source))
 
 
 def offered(study: Study, needs: list[Need]) -> list[Choice]:
@@ -112,7 +112,8 @@ def _places(link: Link, needs: list[Need]) -> Iterator[Placement]:
     together = [need for need in needs if need.is_under(link)]
     if link.source is link.target or not (together or not link.many):
         return
-    if (most := longest(link)) is not None and most <= FEW:
+    most = longest(link)
+    if most is not None and most <= FEW:
         yield Placement(link.target, link, "embed")
     for need in together:
         selection = need.selection
@@ -155,6 +156,7 @@ def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
         ("split", splits),
     ):
         found |= {name: taking(*chosen, *stored)} if chosen else {}
-    if newest := places("newest"):
+    newest = places("newest")
+    if newest:
         found["newest_embedded"] = taking(*newest, *places("embed"), *stored)
     return found

@@ -51,7 +51,8 @@ class _Drafter:
         apart = [need for need in needs if not any(map(need.is_under, embedded))]
         keys = [need.key for need in apart if need.reads and need.key not in forgone]
         hosting = any(p.link.source is entity and p.how == "share" for p in self._places.values())
-        required = [own_key(entity)] * hosting + [parent_key(link) for link in self._placed(entity, "share")]
+        required = [own_key(entity)] if hosting else []
+        required += [parent_key(link) for link in self._placed(entity, "share")]
         keys += [key for key in required if not any(map(key.same_partition, keys))]
         if not keys and not embedded:
             finds = (need.key for need in apart if need.held and (need.via or len(need.held) == 1))
@@ -91,7 +92,7 @@ class _Drafter:
         self._start(table, entity.name if table.home else "")
         table.reasons.append(self._why_keyed(table))
         self._relate(table)
-        extras = self._extras(entity, table.needs, table.reasons, key.paths, every_tally=table.home)
+        extras = self._extras(entity, table.needs, table.reasons, key.paths, every_aggregate=table.home)
         everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.aggregates]
         busy = self._split(table)
         if table.home:
@@ -108,7 +109,8 @@ class _Drafter:
             table.spec["fields"] = _words(path for path in own if path not in implied) + _words(extras)
         elif extras:
             table.spec["fields"] = ["*", *_words(extras)]
-        if nests := self._nests(entity, table.needs, table.reasons, home=table.home):
+        nests = self._nests(entity, table.needs, table.reasons, home=table.home)
+        if nests:
             table.spec["with"] = nests
         if not busy:
             return [table]
@@ -125,8 +127,9 @@ class _Drafter:
         by = f"by {listed(_words(table.key.partition))}" if table.key.partition else "among all"
         if not users:
             return f"Key: {table.key.entity} is stored {by}."
-        rule = "TableKey" if table.home else "One table for each query"
-        return f"{rule}: {table.key.entity} is found {by}{', in order,' * bool(table.key.order)} in {users}."
+        rule = "Key" if table.home else "One table for each query"
+        ordered = ", in order," if table.key.order else ""
+        return f"{rule}: {table.key.entity} is found {by}{ordered} in {users}."
 
     def _relate(self, table: Draft) -> None:
         """Shares a parent's partition, or says why the records are apart from each parent."""
@@ -148,11 +151,13 @@ class _Drafter:
         return hosts[0] if hosts and fits else None
 
     def _why_apart(self, link: Link) -> str:
-        if (most := longest(link)) is None:
+        most = longest(link)
+        if most is None:
             return f"its {link.name} grow without bound"
         if most > FEW:
             return f"it has up to {brief(round(most))} {link.name}, too many to embed"
-        if alone := _patterns(n for n in self._needs[link.target] if not n.via):
+        alone = _patterns(n for n in self._needs[link.target] if not n.via)
+        if alone:
             return f"{link.target} is used on its own in {alone}"
         if len(link.target.refs) > 1:
             return "many-to-many, with a row for each link"
@@ -165,13 +170,13 @@ class _Drafter:
         reasons: list[str],
         held: Iterable[Path],
         *,
-        every_tally: bool,
+        every_aggregate: bool,
     ) -> list[Path]:
         """The copies, counts and sums that are stored beside a record's own fields."""
         wanted = dict.fromkeys(path for need in needs for path in need.paths if path not in held)
         copies = [path for path in wanted if Copy(entity, path.refs) in self._choices]
         aggregates = [Path(entity, (), kept.aggregate) for kept in self._made(Keep, entity)]
-        aggregates = [path for path in aggregates if every_tally or path in wanted]
+        aggregates = [path for path in aggregates if every_aggregate or path in wanted]
         for paths, rule, saving in (
             (copies, "Copy", "a further read"),
             (aggregates, "Store", "adding it up"),
@@ -198,9 +203,11 @@ class _Drafter:
         reasons.append(_why_embedded(place, _patterns(needs)))
         in_parent = [p for need in needs for p in need.paths if p.beyond(link.inverse)]
         options: CollectionYaml = {}
-        if extras := self._extras(child, needs, reasons, in_parent, every_tally=whole):
+        extras = self._extras(child, needs, reasons, in_parent, every_aggregate=whole)
+        if extras:
             options["fields"] = ["*", *_words(extras)]
-        if nests := self._nests(child, needs, reasons, home=whole):
+        nests = self._nests(child, needs, reasons, home=whole)
+        if nests:
             options["with"] = nests
         if not whole:
             options |= {"order": _sorts(place.selection.order), "limit": place.selection.limit}
@@ -233,7 +240,8 @@ def _why_embedded(place: Placement, users: str) -> str:
         relation = f"the short side of a many-to-many (up to {most}), as an array of ids"
     else:
         relation = f"one-to-few (up to {most})"
-    return f"Embed {link.name}: {relation}{f', used with {link.source} in {users}' * bool(users)}."
+    use = f", used with {link.source} in {users}" if users else ""
+    return f"Embed {link.name}: {relation}{use}."
 
 
 def _patterns(needs: Iterable[Need]) -> str:
@@ -245,4 +253,4 @@ def _words(paths: Iterable[Path]) -> list[str]:
 
 
 def _sorts(sorts: Iterable[Sort]) -> list[str]:
-    return [f"{'-' * sort.descending}{sort.path}" for sort in sorts]
+    return [f"-{sort.path}" if sort.descending else str(sort.path) for sort in sorts]

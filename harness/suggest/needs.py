@@ -103,7 +103,8 @@ def _wanted(root: Entity, refs: tuple[Link, ...], shape: Shape) -> Iterator[Path
 
 def _key(entity: Entity, by: tuple[Path, ...], selection: Selection) -> TableKey:
     for unique in entity.unique:
-        if set(paths := _own(entity, unique)) <= set(by):
+        paths = _own(entity, unique)
+        if set(paths) <= set(by):
             return TableKey(entity, paths)
     partition = by or tuple(c.path for c in selection.conditions if c.operator == "=")
     ranged = [Sort(c.path) for c in selection.conditions if c.operator == ">=" and isinstance(c.value, Given)]

@@ -12,6 +12,7 @@ from harness.forecast.model import Breach, Forecast
 from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
+from harness.plan.rules import Inexpressible
 from harness.plan.steps import Fetch, LayoutPlan
 from harness.study import Study, StudySource
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
@@ -91,11 +92,13 @@ class _LayoutSearch:
             choices = self._promising(best)
             if changed and tried.issuperset(choices):  # one that failed may pay now
                 tried, changed = set(), False
-            if not (choice := next((each for each in choices if each not in tried), None)):
+            choice = next((each for each in choices if each not in tried), None)
+            if not choice:
                 break
             tried.add(choice)
             kept = tuple(c for c in best.choices if self._style.affords_scans or not isinstance(c, Lookup))
-            if (rival := self.candidate(toggled(kept, choice))) and rival.improves_on(best):
+            rival = self.candidate(toggled(kept, choice))
+            if rival and rival.improves_on(best):
                 best, changed = rival, True
         return best
 
@@ -118,7 +121,7 @@ class _LayoutSearch:
                 drafts, plan = self._planned(choices, self._style.options)
             else:
                 choices, (drafts, plan) = self._with_lookups(choices)
-        except BadInput as refusal:
+        except (BadInput, Inexpressible) as refusal:
             self.refusal = str(refusal)
             return None
         scans = list(dict.fromkeys(pattern for pattern, _ in _scans(plan)))
@@ -137,7 +140,8 @@ class _LayoutSearch:
             with suppress(BadInput):
                 return choices, self._planned(choices, {})
             drafts, plan = self._planned(choices, {"scan": True})
-            if not (lookups := _lookups(plan, drafts)):
+            lookups = _lookups(plan, drafts)
+            if not lookups:
                 return choices, (drafts, plan)
             choices = (*choices, *lookups)
 

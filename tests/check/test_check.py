@@ -1,13 +1,15 @@
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
-from harness.check import check
+from harness.check import check, store
 from harness.data import Dataset, Workload
 from harness.errors import RequestFailed, TargetFailed
 from tests.check.memory import Memory
+from tests.command import CASES
 from tests.data.studies import FORUM, bundled, of_entities, study
 
 forum = study(FORUM)
@@ -175,3 +177,17 @@ def test_a_late_answer_is_waited_for_only_if_the_layout_says_so(settle_s):
     kind = answering("login", lambda rows: next(late, rows))
     kind.settle_s = settle_s
     assert checked(kind, cases=0).mismatches == (0 if settle_s else 1)
+
+
+def test_the_work_of_a_nested_create_grows_in_step_with_its_children(monkeypatch):
+    def keys_looked_at(children):
+        calls = count()
+        monkeypatch.setattr(store, "key_of", lambda *given: (next(calls), key_of(*given))[1])
+        text = (
+            (CASES / "runs" / "large-create.yaml").read_text().replace("each: 1000}", f"each: {children}}}")
+        )
+        assert checked(Memory, study(text), cases=40).mismatches == 0
+        return next(calls)
+
+    key_of = store.key_of
+    assert keys_looked_at(200) < 5 * keys_looked_at(50)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -30,3 +31,29 @@ def test_cql_is_under_the_users_own_names():
 
 def test_help_names_the_bundled_studies():
     assert ", ".join(bundled_studies()) in harness("--help").stdout
+
+
+def test_why_shows_the_rivals_with_their_costs_and_what_was_refused():
+    arguments = (
+        "--target",
+        "cassandra",
+        "--layouts",
+        "denormalized",
+        "--why",
+        "q7_reservation_by_hotel_date",
+    )
+    shown = " ".join(harness("explain", "hotels", *arguments).stdout.split())
+    chosen, lost, refused = (
+        shown.partition("chosen")[2],
+        shown.partition(" lost ")[2],
+        shown.partition("refused")[2],
+    )
+    assert "FROM reservation.reservations_by_guest" in chosen.partition("Costs")[0]
+    assert "FROM reservation.reservations_by_hotel_date" in lost.partition("Costs")[0]
+    assert re.search(r"Costs [0-9.]+\. The plan would cost 1\.\d\d times as much", lost)
+    assert "which needs `scan: true` or an index" in refused
+
+
+def test_why_says_when_nothing_is_read_and_names_a_wrong_pattern():
+    assert "It reads nothing" in harness("explain", "customers", "--why", "create_customer").stdout
+    assert "Did you mean `book`" in harness("explain", "hotels", "--why", "boook", code=2).stderr

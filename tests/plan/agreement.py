@@ -4,6 +4,7 @@ python -m tests.plan.agreement URL random EXAMPLES SEED
 python -m tests.plan.agreement URL studies STUDY...
 python -m tests.plan.agreement URL broken
 python -m tests.plan.agreement URL races
+python -m tests.plan.agreement URL contention SEED
 python -m tests.plan.agreement URL vanished
 """
 # ruff: noqa: E402
@@ -62,6 +63,22 @@ def loaded(database, dataset, workload, plans):
                 database.drop(owned)
 
 
+class Judged:
+    """A layout whose every answer is also held against what a measured read would say of it."""
+
+    def __init__(self, executor):
+        self._executor = executor
+
+    def __getattr__(self, name):
+        return getattr(self._executor, name)
+
+    def answer(self, operation):
+        rows = self._executor.answer(operation)
+        if not self._executor.settle_s:
+            assert self._executor.run(operation)() == bool(rows), operation
+        return rows
+
+
 def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: None):
     """The check's result for each layout that the database can store and serve."""
     dataset = Dataset(study, seed)
@@ -73,6 +90,7 @@ def check_layouts(database, study, seed, tally, cases=120, spoil=lambda plan: No
         except (Inexpressible, BadInput):
             tally["refused"] += 1
     with loaded(database, dataset, workload, plans) as subjects:
+        subjects = {name: Judged(executor) for name, executor in subjects.items()}
         return check(dataset, workload, subjects, lambda done, total: None, cases=cases) if subjects else {}
 
 
@@ -134,6 +152,40 @@ def races(database):
     return found
 
 
+def contention(database, seed):
+    """Sixteen writers fight over the keys and the values of a few tickets."""
+    study = load_study(find_study(Path(__file__).with_name("contention.yaml")))
+    dataset = Dataset(study, int(seed))
+    workload, found = Workload(dataset), {}
+    operations = workload.next_round({"move": 40, "assign": 25, "retitle": 25, "vote": 30})
+    afterwards = workload.next_round({"move": 15, "assign": 15})
+    plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
+
+    def write(subject, operation):
+        current_meter.set(meter := Meter())
+        try:
+            subject.write(operation)
+        except RequestFailed as error:
+            return str(error)
+        return meter
+
+    with loaded(database, dataset, workload, plans) as subjects:
+        for name, subject in subjects.items():
+            votes_before = {
+                c.name: sum(row.get("votes", 0) for row in subject.scan(c)) for c in subject.collections
+            }
+            outcomes = Pool(16).map(partial(write, subject), operations)
+            rows = {c.name: list(subject.scan(c)) for c in subject.collections}
+            outcomes += [write(subject, operation) for operation in afterwards]
+            found[name] = {
+                "failures": [each for each in outcomes if isinstance(each, str)],
+                "conflicts": sum(each.conflicts for each in outcomes if isinstance(each, Meter)),
+                "rows": rows,
+                "votes": {c: sum(row.get("votes") or 0 for row in rows[c]) - votes_before[c] for c in rows},
+            }
+    return found
+
+
 def vanished(database):
     """Whether a create fails once its container has been dropped."""
     study = load_study(find_study("customers", 0.01))
@@ -181,6 +233,7 @@ if __name__ == "__main__":
                     "studies": studies,
                     "broken": broken,
                     "races": races,
+                    "contention": contention,
                     "vanished": vanished,
                 }[task](connected, *arguments)
             )

@@ -34,8 +34,8 @@ def test_every_layout_of_every_study_passes_its_check(kind, request):
 
 @pytest.mark.parametrize(("kind", "examples"), [("cosmos", 15), ("cassandra", 6)])
 def test_random_studies_agree_with_the_reference(kind, examples, request):
-    aggregate = agreement(request.getfixturevalue(f"{kind}_url"), "random", examples, 1)
-    assert aggregate["layouts"] >= examples
+    counts = agreement(request.getfixturevalue(f"{kind}_url"), "random", examples, 1)
+    assert counts["layouts"] >= examples
 
 
 def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
@@ -59,3 +59,20 @@ def test_racing_writers_lose_no_vote_and_double_no_row():
 
 def test_a_create_that_stored_nothing_is_no_success(cosmos_url):
     assert agreement(cosmos_url, "vanished") == "failed"
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_lost_race_spoils_no_record(kind, seed, request):
+    for layout, found in agreement(request.getfixturevalue(f"{kind}_url"), "contention", seed).items():
+        assert found["failures"] == [], layout
+        tickets, rows = found["rows"]["tickets"], found["rows"]
+        copies = {name: name.removeprefix("by_") for name in ("by_queue", "by_owner") if name in rows}
+        for name, key in copies.items() if layout != "deferred" else ():
+            # Each ticket is under the key that its own row gives.
+            assert {(row["id"], row[key]) for row in tickets} <= {(row["id"], row[key]) for row in rows[name]}
+        if kind == "cosmos":  # whose ETags also let no row be left behind, and no vote be lost
+            assert found["conflicts"] > 0
+            assert {len(each) for each in rows.values()} == {6} and set(found["votes"].values()) == {30}, (
+                layout
+            )

@@ -182,3 +182,7 @@ def test_a_second_booking_under_one_surname_overwrites_nothing():
     tables = load_study(find_study("hotels")).layouts["denormalized"].collections
     assert names(tables["reservations_by_guest"].clustering) == ["hotel_id", "confirm_number"]
     assert tables["reservations_by_hotel_date"].added == ()
+
+
+def test_a_number_has_one_shard_whether_or_not_it_comes_back_as_a_float():
+    assert [Shard(64)(float(number)) for number in range(50)] == [Shard(64)(number) for number in range(50)]

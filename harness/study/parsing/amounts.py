@@ -110,7 +110,8 @@ def distance(node: YamlNode, type: Type) -> float:
 def span(node: YamlNode) -> Word:
     """A range or a single value, whose ends are yet to be read."""
     text = word(node, "a value or a range such as 1..4")
-    if dashed := re.fullmatch(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)", text):
+    dashed = re.fullmatch(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)", text)
+    if dashed:
         raise Fault(text, f"`{text}` is not a range. Write it with two dots: {dashed[1]}..{dashed[2]}.")
     return text
 

@@ -129,7 +129,8 @@ def _ordinary(entity: Entity, field: Field) -> bool:
 
 
 def _assignment(entity: Entity, field: Field, word: Word, value: YamlNode | None, own: bool) -> Assignment:
-    if reason := _why_fixed(entity, field):
+    reason = _why_fixed(entity, field)
+    if reason:
         raise Fault(word, f"`{word}` {reason}, so it cannot be set. Remove it from `set`.")
     if (field.name,) in entity.unique and (value is not None or not own):
         raise Fault(

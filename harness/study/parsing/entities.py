@@ -65,7 +65,8 @@ def _draft(scope: Scope, name: Word, node: YamlNode) -> _EntityDraft:
     if spec.fields:
         draft.fields = scope.named(spec.fields, lambda name, node: Declared(scope, draft.entity, name, node))
     for ref, value in (spec.refs or {}).items():
-        if parsed := scope.attempt(RefSpec.parse, value, scope, ref):
+        parsed = scope.attempt(RefSpec.parse, value, scope, ref)
+        if parsed:
             draft.refs[ref] = parsed
     return draft
 
@@ -267,7 +268,8 @@ def _attributes(scope: Scope, draft: _EntityDraft, word: Word) -> list[str]:
     paths = scope.paths(entity, word)
     if any(path.refs for path in paths):
         raise Fault(word, f"`{word}` belongs to a parent. Name the fields and refs of {entity} itself.")
-    if member := entity.fields.get(word):
+    member = entity.fields.get(word)
+    if member:
         if member.type.name not in _KEY_TYPES:
             raise Fault(
                 word, f"`{word}` is a {member.type.name}, which cannot identify. Use {listed(_KEY_TYPES)}."
@@ -297,7 +299,7 @@ def _attach(scope: Scope, draft: _EntityDraft) -> Entity:
 
 
 def _derive(scope: Scope, drafts: list[_EntityDraft]) -> None:
-    """Resolves snapshots, then the tallies that may sum them, and puts the fields in the file's order."""
+    """Resolves snapshots, then the aggregates that may sum them, and puts the fields in the file's order."""
     derived = [declared for draft in drafts for declared in draft.fields.values() if declared.kind in DERIVED]
     scope.derived = {(declared.entity, declared.name) for declared in derived}
     for declared in sorted(derived, key=lambda declared: declared.kind != "snapshot"):

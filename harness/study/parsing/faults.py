@@ -64,7 +64,8 @@ class Faults:
         """The parts that resolve. The names of the others are marked as broken."""
         resolved = {}
         for name, part in parts.items():
-            if (result := self.attempt(resolve, name, part)) is None:
+            result = self.attempt(resolve, name, part)
+            if result is None:
                 self.broken.add(str(name))
             else:
                 resolved[str(name)] = result
@@ -95,7 +96,8 @@ def nearest(name: str, known: Collection[str]) -> str | None:
 
 
 def advice(name: str, known: Collection[str]) -> str:
-    if close := nearest(name, known):
+    close = nearest(name, known)
+    if close:
         return f"Did you mean `{close}`?"
     return f"Use one of {listed(known)}." if known else "There are none to choose from."
 

@@ -45,13 +45,15 @@ class _LayoutParser:
             self.scope.attempt(self.parse, word, node)
         # Guests and views come last, since they take after another collection.
         for key, spec in sorted(self.specs.items(), key=lambda pair: bool(pair[1].given("in", "from"))):
-            if collection := self.scope.attempt(self.collection, key, spec):
+            collection = self.scope.attempt(self.collection, key, spec)
+            if collection:
                 self.collections[key] = collection
         if len(self.collections) < len(self.nodes):
             raise Reported
         ordered = {key: self.collections[key] for key in self.specs}
         layout = Layout(str(name), ordered, f"{self.scope.file}:{name.line}")
-        if dropped := _dropped(layout, list(self.scope.entities.values())):
+        dropped = _dropped(layout, list(self.scope.entities.values()))
+        if dropped:
             raise Fault(
                 name,
                 f"the layout `{name}` drops {listed(dropped, 8)}. Store every field in some collection, "
@@ -85,7 +87,8 @@ class _LayoutParser:
             base = self.other(spec.from_)
             stored = _view(draft, spec, base, scope.settled(declared), scope.settled(ordered))
         group, ttl_s = spec.group and str(spec.group), _ttl(spec.ttl)
-        if (word := spec.in_ if spec.from_ is None else spec.from_) is not None:
+        word = spec.in_ if spec.from_ is None else spec.from_
+        if word is not None:
             leader = self.other(word)
             for key, mine, theirs in (("group", group, leader.group), ("ttl", ttl_s, leader.ttl_s)):
                 if mine not in (None, theirs):

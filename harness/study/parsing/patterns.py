@@ -44,7 +44,8 @@ def resolve_patterns(scope: Scope, nodes: Pairs) -> dict[str, Pattern]:
     }
     for pattern in patterns.values():
         for path in pattern.by if pattern.kind != "read" else ():
-            if setter := setters.get((path.holder, path.attribute)):
+            setter = setters.get((path.holder, path.attribute))
+            if setter:
                 fault = f"this write finds its record by `{path}`, which `{setter}` changes"
                 scope.add(Fault(places[pattern.name], f"{fault}. Give `by` only values that stay the same."))
     return patterns
@@ -102,7 +103,8 @@ def _by(scope: Scope, entity: Entity, kind: PatternKind, spec: PatternSpec) -> t
     for path in by if kind == "create" else ():
         for depth, ref in enumerate(path.refs):
             key = [Path.of(entity, path.refs[:depth], leaf) for leaf in ref.leaves]
-            if missing := [part for part in key if part.refs and part not in by]:
+            missing = [part for part in key if part.refs and part not in by]
+            if missing:
                 raise Fault(
                     spec.at("by"), f"to hold `{path}`, a caller knows whose it is. Add {listed(missing)}."
                 )

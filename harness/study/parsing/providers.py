@@ -108,17 +108,21 @@ def _type(drawn: Sequence[object], label: str) -> Type | None:
     kinds = {type(value) for value in drawn}
     if len(kinds) != 1:
         return Type("double") if kinds == {int, float} else None
-    if numbers := [abs(value) for value in drawn if type(value) is int]:
+    numbers = [abs(value) for value in drawn if type(value) is int]
+    if numbers:
         # With room to spare, since these are only a sample.
         return Type("int") if max(numbers) < 2**24 else Type("bigint") if max(numbers) < 2**63 else None
-    if texts := [value for value in drawn if isinstance(value, str)]:
+    texts = [value for value in drawn if isinstance(value, str)]
+    if texts:
         if all(_UUID.fullmatch(text) for text in texts):
             return Type("uuid")
         return Type("date" if label == "date" and all(values.kind(t) == "date" for t in texts) else "text")
-    if lists := [value for value in drawn if isinstance(value, list | tuple)]:
+    lists = [value for value in drawn if isinstance(value, list | tuple)]
+    if lists:
         item = _type([item for items in lists for item in items], label)
         return item and Type("list", item)
-    if structs := [value for value in drawn if isinstance(value, dict)]:
+    structs = [value for value in drawn if isinstance(value, dict)]
+    if structs:
         members = {name: _type([struct.get(name) for struct in structs], name) for name in structs[0]}
         typed = tuple((name, member) for name, member in members.items() if member)
         stable = typed and all(len(struct) == len(typed) for struct in structs)

@@ -15,7 +15,7 @@ class Scope(Faults):
         self.locale = "en_US"
         self.entities: dict[str, Entity] = {}
         self.structs: dict[str, Type] = {}
-        self.derived: set[tuple[Entity, str]] = set()  # snapshots and tallies, which are resolved last
+        self.derived: set[tuple[Entity, str]] = set()  # snapshots and aggregates, which are resolved last
         self.variables: list[str] = []  # what `--vary` may name
         self.columns = 0
 
@@ -71,7 +71,8 @@ class Scope(Faults):
     def paths(self, entity: Entity, word: Word) -> list[Path]:
         """A path towards ancestors. One that ends at a ref stands for each attribute of that identity."""
         links, field = self.walk(entity, word)
-        if back := next((link for link in links if link.back), None):
+        back = next((link for link in links if link.back), None)
+        if back:
             raise Fault(
                 word,
                 f"`{word}` takes the way back `{back.name}`, but a path here leads to parents only. "

@@ -45,7 +45,8 @@ class ShapeDraft:
             self.paths.setdefault(path, None)
 
     def name(self, path: Path, name: Word) -> None:
-        if (other := self.paths.get(path)) not in (None, name):
+        other = self.paths.get(path)
+        if other not in (None, name):
             raise Fault(name, f"`{path}` is called both `{other}` and `{name}`. Keep one name.")
         self.paths[path] = forms.name(name)
 

@@ -1,0 +1,62 @@
+"""What `explain` says is what is sent, and every layout counts the same answers as empty."""
+
+import pytest
+
+import harness
+from tests.command import CASES
+
+SHORT = {"duration": 0.5, "rate": 100}
+
+
+def test_increments_of_counters_are_not_called_a_batch(cassandra_url, tmp_path):
+    study = CASES / "plans" / "counters-not-atomic.yaml"
+    rows = harness.compare(study, target=cassandra_url, out=tmp_path, **SHORT).layouts["rows"]
+    assert rows.design.patterns == harness.explain(study, target="cassandra").layouts["rows"].design.patterns
+    bump = rows.design.patterns["bump"]
+    assert (bump.atomic, bump.requests[-1].notes) == (False, ["for each line", "not batched"])
+    assert rows.patterns["bump"].requests_per_op == rows.patterns["bump"].projected_requests_per_op == 5
+
+
+def requests_and_atomicity(layout):
+    return {
+        name: (layout.patterns[name].projected_requests_per_op, pattern.atomic)
+        for name, pattern in layout.design.patterns.items()
+    }
+
+
+def test_writes_past_the_limit_of_a_batch_are_several_requests(cosmos_url, tmp_path):
+    result = harness.compare(
+        CASES / "plans" / "large-batch.yaml", target=cosmos_url, out=tmp_path, rate=30, duration=1
+    )
+    shared = result.layouts["shared"]
+    assert requests_and_atomicity(shared) == {"bill": (3, False), "jot": (1, True)}
+    assert {name: each.requests_per_op for name, each in shared.patterns.items()} == {"bill": 3, "jot": 1}
+    assert shared.design.patterns["bill"].requests[-1].notes[-1] == "in as many batches as it takes"
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("cassandra", {"bill": (1, True), "jot": (1, True)}),
+        (
+            "cassandra://cassandra.us-east-1.amazonaws.com",
+            {"bill": (9, False), "jot": (4, False)},
+        ),  # not connected to
+    ],
+)
+def test_a_batch_follows_the_rule_of_the_service(target, expected):
+    explanation = harness.explain(CASES / "plans" / "large-batch.yaml", target=target)
+    assert requests_and_atomicity(explanation.layouts["shared"]) == expected
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [("empty-answers", {"open_orders": 0.85}), ("childless-parents", {"open_orders": 0.75, "orders": 0})],
+)
+def test_the_share_of_empty_answers_is_the_same_under_every_layout(case, expected, kind, request, tmp_path):
+    url = request.getfixturevalue(f"{kind}_url")
+    result = harness.compare(CASES / "plans" / f"{case}.yaml", target=url, out=tmp_path, duration=1, rate=400)
+    for pattern, share in expected.items():
+        [found] = {layout.patterns[pattern].empty_share for layout in result.layouts.values()}
+        assert found == pytest.approx(share, abs=0.08)
