@@ -30,6 +30,7 @@ class LoadRecord(BaseModel):
     unplayed: list[int] = Field(default_factory=list)  # of that round
     lost_writes: int = 0
     charge: float = 0.0  # that loading and the tests since have spent of `job.charge_cap`
+    dearest: float = 0.0  # the most that one operation has cost, over all layouts
     settled: bool = True  # false during a test, and for good if that did not end in order
 
     def is_on(self, target: str, owned: Collection[Owned]) -> bool:

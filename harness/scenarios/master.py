@@ -173,6 +173,8 @@ class Master:
         if self._pool.members.pop(worker, None):
             if self._dispatcher:
                 self._dispatcher.dismiss(worker)
+            if self.load:
+                self.load.dearest = max(self.load.dearest, left.dearest)
             if self._allowances:
                 self._allowances.settle(worker, left.charge)
         self._dispatch()

@@ -35,3 +35,4 @@ class FinishTest(BaseModel):
 
 class Left(BaseModel):
     charge: float  # that it spent in this test, if that is capped
+    dearest: float

@@ -24,6 +24,7 @@ from harness.scenarios.messages import (
 from harness.scenarios.operations import OperationQueue, OperationSource
 
 TICK_S = 0.25
+_HEADROOM = 3  # A request reserves up to about this many times what it then costs.
 
 
 class UserWorker(Worker):
@@ -63,7 +64,7 @@ class UserWorker(Worker):
 
         If the cap has no room for another, the master stops the test, and this waits to be stopped.
         """
-        while self.budget and not self.budget.affords(self.dearest * (self.busy + 1)):
+        while self.budget and not self.budget.affords(_HEADROOM * self.dearest * (self.busy + 1)):
             if self.busy:  # Those under way may leave enough.
                 gevent.sleep(0.005)
             else:
@@ -106,6 +107,7 @@ class UserWorker(Worker):
         if self._connect and not self.client:
             self.client = self._connect(admission.target)
         if admission.load:
+            self.dearest = max(self.dearest, admission.load.dearest)
             self._source = self._source or OperationSource(admission.load)
             self.queue = OperationQueue(self._source, self.send)
         self.settle_memory()
@@ -125,7 +127,7 @@ class UserWorker(Worker):
         self.recorder.report()
         if isinstance(self.runner, WorkerRunner):
             self.runner._send_stats()  # Locust itself may leave its last three seconds unreported.
-        self.send(Left(charge=self.budget.spent if self.budget else 0))
+        self.send(Left(charge=self.budget.spent if self.budget else 0, dearest=self.dearest))
         self.queue = self.budget = None
         self._asked = False
 

@@ -50,3 +50,12 @@ def test_commands_and_links(page):
         shown.make_parser(click.Context(shown)).parse_args(arguments)  # raises on an option that is not there
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / link).exists(), link
+
+
+def test_the_python_examples_pass(tmp_path):
+    [(_, code)] = blocks(ROOT / "docs" / "python.md")
+    examples = {}
+    exec(code, examples)
+    examples["test_embedding_is_still_the_cheapest"](tmp_path)
+    examples["test_no_layout_breaks_a_limit"]()
+    assert result_in(tmp_path)["verdict"]["winner"] == "embedded"
