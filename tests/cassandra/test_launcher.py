@@ -16,6 +16,7 @@ import pytest
 
 from harness.errors import BadInput, TargetFailed
 from harness.local.cassandra import VERSION, running
+from harness.local.cassandra.config import jvm_options
 from harness.local.cassandra.install import find_jars
 
 PARENT = """
@@ -48,6 +49,26 @@ def test_the_server_stays_on_loopback_and_goes_when_its_parent_is_killed():
         time.sleep(0.05)
     assert not Path(folder).exists()
     assert not server.is_running()
+
+
+def test_jmx_takes_only_the_password_that_its_owner_can_read():
+    with running() as server:
+        passwords = server.nodes[0].folder / "jmx.password"
+        assert passwords.stat().st_mode & 0o077 == 0
+        arguments = server.nodes[0].process.cmdline()
+        assert passwords.read_text().split()[1] not in " ".join(arguments)
+        [port] = [each.partition("=")[2] for each in arguments if "jmx.local.port" in each]
+        nodetool = [
+            arguments[0],
+            *jvm_options(find_jars(print)),
+            f"-Duser.home={server.nodes[0].folder}",
+            "org.apache.cassandra.tools.NodeTool",
+            f"--port={port}",
+        ]
+        refused = subprocess.run([*nodetool, "version"], capture_output=True, text=True)
+        assert refused.returncode != 0
+        assert "Credentials required" in refused.stdout + refused.stderr
+        server.flush()
 
 
 def test_a_failed_start_gives_the_reason_and_leaves_nothing(tmp_path, monkeypatch):

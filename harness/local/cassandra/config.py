@@ -19,6 +19,9 @@ class Tls:
     client_ca: Path | None = None  # if given, clients must show a certificate that it signed
 
 
+JMX_USER = "harness"
+JMX_PASSWORDS = "jmx.password"
+
 LOGBACK = """\
 <configuration>
   <appender name="OUT" class="ch.qos.logback.core.ConsoleAppender">
@@ -127,7 +130,10 @@ def server_options(jars: Path, folder: Path, jmx_port: int) -> list[str]:
         f"-Dcassandra.logdir={folder}",
         f"-Dcassandra.triggers_dir={folder / 'triggers'}",
         f"-Dcassandra.jmx.local.port={jmx_port}",
-        "-Dcom.sun.management.jmxremote.authenticate=false",
+        # Whoever reaches JMX can run code as this user, and every user of the machine reaches loopback.
+        "-Dcom.sun.management.jmxremote.authenticate=true",
+        f"-Dcom.sun.management.jmxremote.password.file={folder / JMX_PASSWORDS}",
+        "-Dcom.sun.management.jmxremote.password.toHashes=false",  # nodetool reads the same file
         # A node that never restarts need not wait for others or flush its own bookkeeping after each
         # change. None of these touches the path of a read or a write.
         "-Dcassandra.skip_wait_for_gossip_to_settle=0",

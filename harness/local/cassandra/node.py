@@ -1,6 +1,7 @@
 """One Cassandra process under its supervisor."""
 
 import json
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,9 @@ class CassandraNode:
         (self.folder / "cassandra.yaml").write_text(json.dumps(settings))  # JSON is YAML
         (self.folder / "logback.xml").write_text(config.LOGBACK)
         (self.folder / "triggers").mkdir()
+        passwords = self.folder / config.JMX_PASSWORDS
+        passwords.touch(mode=0o600)
+        passwords.write_text(f"{config.JMX_USER} {secrets.token_hex(16)}\n")
         options = config.server_options(jars, self.folder, jmx_port)
         server = [*self._java, *options, "org.apache.cassandra.service.CassandraDaemon"]
         self._supervisor = subprocess.Popen(
@@ -64,6 +68,8 @@ class CassandraNode:
             f"-Dlogback.configurationFile={self.folder / 'logback.xml'}",
             "org.apache.cassandra.tools.NodeTool",
             f"--port={self._jmx_port}",
+            f"--username={config.JMX_USER}",
+            f"--password-file={self.folder / config.JMX_PASSWORDS}",
         ]
         try:
             subprocess.run([*nodetool, "flush"], capture_output=True, text=True, check=True, timeout=_FLUSH_S)
