@@ -96,9 +96,13 @@ class Limit(NamedTuple):
     name: str
     # Bytes of a `row`, of a `list` in it, of a `partition` or of a `batch`; the `cells` of a partition; the
     # `operations` of a batch; or a partition's charge a second, for `reads`, `writes` or both (`load`).
-    of: Literal[
-        "row", "list", "partition", "batch", "cells", "operations", "deleted", "reads", "writes", "load"
-    ]
+    of: (
+        Literal[
+            "row", "list", "partition", "batch", "cells", "operations", "deleted", "reads", "writes", "load"
+        ]
+        # Bytes of a row's keys; or its columns beside those, in any collection or in one with a TTL.
+        | Literal["partition key", "clustering key", "columns", "expiring columns"]
+    )
     most: float
     consequence: str  # a sentence: what happens past it, or what to do
     hard: bool = True

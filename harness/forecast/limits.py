@@ -51,6 +51,10 @@ def _gauges(plan: LayoutPlan, limit: Limit, row_noun: str) -> Iterator[tuple[str
     for name, collection in plan.collections.items():
         if limit.of == "row":
             yield name, f"The largest {row_noun} of `{name}`", partial(_row, collection)
+        if limit.of in ("partition key", "clustering key"):
+            yield name, f"The largest {limit.of} of `{name}`", partial(_key, collection, limit.of)
+        if limit.of == "columns" or (limit.of == "expiring columns" and collection.ttl_s):
+            yield name, f"A write to `{name}`", partial(_columns, collection)
         for nest in collection.shape.nests.values() if limit.of == "list" else ():
             if nest.link.many:
                 yield name, f"The largest `{nest.name}` in `{name}`", partial(_list, collection, nest)
@@ -62,6 +66,22 @@ def _row(collection: Collection, sizing: Sizing) -> tuple[float, float, str]:
     lists = [_list(collection, nest, sizing) for nest in collection.shape.nests.values() if nest.link.many]
     _, count, noun = max(lists, default=(0, 0, ""))
     return sizing.collection(collection).row_bytes.worst, count, noun
+
+
+def _key(collection: Collection, which: str, sizing: Sizing) -> tuple[float, float, str]:
+    rows, among = sizing.rows(collection), sizing.cardinality.records(collection.entity)
+    if which == "partition key":
+        return rows.weight("key", [part.name for part in collection.partition]).worst(among), 0, ""
+    return rows.weight("stored", [part.name for part in collection.clustering]).worst(among), 0, ""
+
+
+def regular_columns(collection: Collection) -> int:
+    key = {part.name for part in (*collection.partition, *collection.clustering)}
+    return len(collection.shape.columns.keys() - key) + len(collection.shape.nests)
+
+
+def _columns(collection: Collection, _: Sizing) -> tuple[float, float, str]:
+    return regular_columns(collection), 0, ""
 
 
 def _list(collection: Collection, nest: Nest, sizing: Sizing) -> tuple[float, float, str]:
@@ -132,7 +152,9 @@ def _breach(limit: Limit, subject: str, fact: str, days: float | None = None) ->
 def _amount(limit: Limit, value: float) -> str:
     if limit.of == "deleted":
         return f"{value:,.0f} rows"
-    if limit.of in ("cells", "operations"):
+    if limit.of in ("partition key", "clustering key"):
+        return f"{value:,.0f} bytes"
+    if limit.of in ("cells", "operations", "columns", "expiring columns"):
         return f"{value:,.0f} {limit.of}"
     unit, name = (GB, "GB") if value >= GB else (MB, "MB") if value >= MB else (KB, "KB")
     return f"{float(f'{value / unit:.3g}'):,g} {name}"

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import gevent
@@ -32,17 +33,29 @@ class Proxy:
         self.url = f"cassandra://127.0.0.1:{self._server.server_port}"
 
     def _serve(self, client, _):
-        with socket.create_connection(self._node) as node:
+        # A driver goes on reconnecting after the node has stopped. It is hung up on, as the node would.
+        with suppress(ConnectionError), socket.create_connection(self._node) as node:
             fates = {}
             pumps = [
-                gevent.spawn(self._requests, client, node, fates),
-                gevent.spawn(self._answers, client, node, fates),
+                gevent.spawn(_until_closed, self._requests, client, node, fates),
+                gevent.spawn(_until_closed, self._answers, client, node, fates),
             ]
             gevent.wait(pumps, count=1)
             gevent.killall(pumps)
 
+    def intercept(self, client, stream, opcode, body):
+        """The opcode and the body of an answer, if the node is not to see this request."""
+
+    def amend(self, client, stream, opcode, body):
+        """The opcode and the body of the node's answer, as the client is to see them."""
+        return opcode, body
+
     def _requests(self, client, node, fates):
         for flags, stream, opcode, body in _frames(client):
+            answer = self.intercept(client, stream, opcode, body)
+            if answer:
+                client.sendall(HEADER.pack(0x84, 0, stream, answer[0], len(answer[1])) + answer[1])
+                continue
             if opcode in (EXECUTE, BATCH):
                 self.seen.append(body)
                 self.bytes += len(body)
@@ -63,6 +76,8 @@ class Proxy:
 
     def _answers(self, client, node, fates):
         for flags, stream, opcode, body in _frames(node):
+            if not flags:
+                opcode, body = self.amend(client, stream, opcode, body)
             if self.charge is not None and opcode == RESULT and not flags:
                 flags, body = 0x04, struct.pack(">HH13sid", 1, 13, b"RequestCharge", 8, self.charge) + body
             frame = HEADER.pack(0x84, flags, stream, opcode, len(body)) + body
@@ -72,7 +87,7 @@ class Proxy:
             if fate is None:
                 client.sendall(frame)
             elif fate:
-                gevent.spawn_later(fate, self._answer, client, frame)
+                gevent.spawn_later(fate, _until_closed, self._answer, client, frame)
             else:
                 self._answer(client, frame)
 
@@ -80,6 +95,12 @@ class Proxy:
         self.waiting -= 1
         self.bytes += len(frame) - HEADER.size
         client.sendall(frame)
+
+
+def _until_closed(pump, *arguments):
+    """Either end may close while a frame is on its way to it."""
+    with suppress(OSError):
+        pump(*arguments)
 
 
 def _frames(connection):

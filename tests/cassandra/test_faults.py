@@ -1,6 +1,7 @@
 """What the client does when the server, or the way to it, fails."""
 
 import socket
+from urllib.parse import urlsplit
 
 import gevent
 import pytest
@@ -14,6 +15,7 @@ from harness.errors import BadInput, TargetFailed
 from harness.local.cassandra import running
 from tests.cassandra.patched import connected, failure_of, new_meter, patched
 from tests.cassandra.proxy import Proxy, error
+from tests.loopback import free_port
 
 ROWS = "t (p int, c int, v text, PRIMARY KEY (p, c))"
 COUNTS = "n (p int PRIMARY KEY, n counter)"
@@ -77,6 +79,13 @@ def test_a_late_answer_reaches_no_other_request(cassandra_url):
         proxy.faults = [1.5, 0.7]  # the first answer comes while the second request waits
         assert failure_of(client.submit(select, (1,))) == "timeout"
         assert client.execute(select, (2,)) == [(2,)]
+
+
+@patched
+def test_the_proxy_hangs_up_quietly_when_its_node_has_stopped():
+    proxy = Proxy(f"cassandra://127.0.0.1:{free_port()}")
+    with socket.create_connection(("127.0.0.1", urlsplit(proxy.url).port)) as client:
+        assert client.recv(1) == b""
 
 
 @patched

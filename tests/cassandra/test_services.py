@@ -121,7 +121,10 @@ def test_an_astra_bundle_leads_to_the_node(secure_url, pems):
     use_credentials(pems, BUNDLE=pems / "bundle.zip")
     assert CassandraClient(secure_url).info.product == "Apache Cassandra"  # a bundle redirects no other URL
     client = CassandraClient("cassandra://astra")
-    assert (client.info.product, client.inspection.traits.limitations) == ("Astra DB", {"no views"})
+    assert (client.info.product, client.inspection.traits.limitations) == (
+        "Astra DB",
+        {"no views", "indexes by class name"},
+    )
     assert client.execute("SELECT key FROM system.local") == [("local",)]
     with pytest.raises(BadInput, match="does not let CQL create keyspaces"):
         client.create_keyspace("k", "test")

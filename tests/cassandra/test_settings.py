@@ -61,6 +61,11 @@ def test_managed_services_get_their_port_and_tls(host, service, port):
         ("cassandra://db?tls=true&tls=false", "twice"),
         ("cassandra://db?replication=0", "number of copies"),
         ("cassandra://db?timeout=nan", "seconds"),
+        ("cassandra://db?keyspace=hunter2.x", "existing keyspace"),
+        ("cassandra://db?auth=hunter2", "password or sigv4"),
+        ("cassandra://db?region=hunter2", "only for auth=sigv4"),
+        ("cassandra://db?throughput=450", "steps of 100"),
+        ("cassandra://db?consistency=hunter2", "must be eventual"),
     ],
 )
 def test_bad_urls_are_refused_without_being_repeated(url, message):

@@ -5,11 +5,14 @@ from harness.backends.cassandra.costing import CassandraCostModel
 from harness.backends.cassandra.limitations import PRODUCTS, traits_of
 from harness.backends.cassandra.rules import CassandraRules
 from harness.backends.cassandra.schema import CassandraSchema
-from harness.backends.cassandra.settings import login, parse
+from harness.backends.cassandra.settings import DEFAULT_RU_PER_S, check_credentials, parse
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesPrices
 from harness.backends.cosmos.tariff import CosmosPrices
+from harness.data import Dataset
 from harness.plan.steps import LayoutPlan
 from harness.target import Traits, is_loopback
+
+_RU_PER_ROW = 10  # about what Cosmos DB charges to write a small one
 
 
 class CassandraBackend(Backend):
@@ -29,9 +32,10 @@ class CassandraBackend(Backend):
 
     def parse_url(self, url: str) -> TargetUrl:
         settings = parse(url)
-        login()
+        check_credentials(settings)
         loopback = all(is_loopback(host) for host, _ in settings.hosts)
-        return TargetUrl(settings.place, loopback)
+        within = f" (keyspace {settings.keyspace})" if settings.keyspace else ""
+        return TargetUrl(settings.place + within, loopback)
 
     def expected_traits(self, target: str) -> Traits:
         return Traits() if target == self.name else traits_of(parse(target).service)
@@ -42,9 +46,24 @@ class CassandraBackend(Backend):
         return CassandraDatabase(url)
 
     def homes(self, url: str, plan: LayoutPlan) -> list[str]:
-        return list(CassandraSchema(plan, "run").keyspaces)
+        return list(CassandraSchema(plan, "run", parse(url).keyspace).keyspaces)
+
+    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
+        seconds = super().loading_seconds(url, plan, dataset)
+        if not traits_of("cosmos").limitations <= plan.limitations:
+            return seconds
+        rows = sum(dataset.count(each.entity) for each in plan.collections.values())
+        return max(seconds, rows * _RU_PER_ROW / (parse(url).throughput or DEFAULT_RU_PER_S))
 
     def disclose(self, outline: RunOutline) -> list[str]:
+        settings, sentences = parse(outline.url), []
+        if settings.keyspace:
+            sentences.append("The keyspace stays as it is, but for the run's own tables and types.")
+        if settings.consistency:
+            sentences.append("Every read is eventual, whatever its pattern says (consistency=eventual).")
+        return [*sentences, *self._cost(outline)]
+
+    def _cost(self, outline: RunOutline) -> list[str]:
         cap, prices, service = outline.cap, outline.prices, outline.traits.billed_by
         if not cap:
             return ["Nothing caps the load (--max-charge), and the cluster's other users will feel it."]
@@ -59,9 +78,22 @@ class CassandraBackend(Backend):
         if service == PRODUCTS["cosmos"]:
             rates = prices.of(CosmosPrices)
             most = prices.amount(cap / 1e6 * rates.serverless_million_ru)
-            hourly = prices.amount(4 * rates.manual_100_ru_hour)
+            ru_per_s = _provisioned(outline)
+            hourly = prices.amount(ru_per_s / 100 * rates.manual_100_ru_hour * prices.regions)
             return [
                 f"{limit}: at most {most} if serverless.",
-                f"If not, each table bills {hourly} an hour (400 RU/s).",
+                f"If not, its tables have {ru_per_s:,} RU/s together, which in {prices.regions} region(s) "
+                f"cost {hourly} for each hour begun, until they are removed.",
             ]
         return [f"{limit}."]
+
+
+def _provisioned(outline: RunOutline) -> int:
+    """The RU/s of all tables on Cosmos DB. Each mark is a table too."""
+    settings = parse(outline.url)
+    plans = [plan for plans in outline.runs for plan in plans]
+    tables = sum(len(plan.tables) for plan in plans)
+    marks = len(outline.runs)
+    if not settings.keyspace:
+        marks = sum(len(CassandraSchema(plan, "run").keyspaces) for plan in plans)
+    return tables * (settings.throughput or DEFAULT_RU_PER_S) + marks * DEFAULT_RU_PER_S

@@ -1,6 +1,7 @@
 """A fast, metered CQL client for a process that gevent has patched."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from cassandra import ConsistencyLevel
@@ -8,11 +9,12 @@ from cassandra.protocol import BatchMessage, ExecuteMessage
 from cassandra.query import BatchType
 
 from harness.backends.cassandra.cluster import connect
-from harness.backends.cassandra.failures import translated
+from harness.backends.cassandra.ddl import SchemaEditor
+from harness.backends.cassandra.failures import past_throttling
 from harness.backends.cassandra.internals import DriverRow
-from harness.backends.cassandra.keyspaces import Keyspaces
 from harness.backends.cassandra.limitations import batch_rule
-from harness.backends.cassandra.metering import SessionMetering
+from harness.backends.cassandra.metering import RequestUnitRate, SessionMetering
+from harness.backends.cassandra.ownership import CqlOwnership
 from harness.backends.cassandra.pending import Pending, Routing
 from harness.backends.cassandra.services import identify
 from harness.backends.cassandra.settings import parse
@@ -30,22 +32,25 @@ class CassandraClient:
     """Every request is added to the meter that is current when it is submitted."""
 
     def __init__(self, url: str) -> None:
-        settings = parse(url)
+        self.settings = settings = parse(url)
         self.session = connect(settings)  # the driver's own, for hand-written operations
         cluster = self.session.cluster
         try:
-            with translated(settings.service):
-                self._service, self.inspection = identify(self.session, settings.service)
+            identified = past_throttling(settings.service, partial(identify, self.session, settings))
         except BaseException:
             self.close()
             raise
-        self.session.add_request_init_listener(SessionMetering, self._service)
+        self.service, self.inspection = identified
+        if settings.consistency:
+            cluster.profile_manager.default.consistency_level = ConsistencyLevel.LOCAL_ONE
+        self.session.add_request_init_listener(SessionMetering, self.service)
         self.info = self.inspection.info
         self.batch_limit = batch_rule(self.inspection.traits.limitations).most_writes
         self.timestamp = cluster.timestamp_generator  # gives the next write timestamp, for USING TIMESTAMP
         policy = cluster.profile_manager.default.load_balancing_policy
-        self._route = Routing(self.session, policy, self._service, settings.timeout)
-        self._keyspaces = Keyspaces(self.session, settings, self._service)
+        self._route = Routing(self.session, policy, self.service, settings.timeout, RequestUnitRate())
+        self._editor = SchemaEditor(self.session, self.service)
+        self.ownership = CqlOwnership(self._editor, settings)
         self._statements: dict[tuple[str, bool], Statement] = {}
 
     def close(self) -> None:
@@ -55,13 +60,16 @@ class CassandraClient:
         """Only idempotent statements are retried. One that binds a counter never is."""
         statement = self._statements.get((cql, idempotent))
         if statement is None:
-            cluster = self.session.cluster
-            with translated(self._service):
-                statement = Statement(self.session.prepare(cql), idempotent)
-                # Routing needs the replicas, and news of a keyspace made elsewhere takes seconds to arrive.
-                if statement.keyspace and statement.keyspace not in cluster.metadata.keyspaces:
-                    cluster.refresh_keyspace_metadata(statement.keyspace, max_schema_agreement_wait=0)
+            statement = past_throttling(self.service, partial(self._prepare, cql, idempotent))
             self._statements[cql, idempotent] = statement
+        return statement
+
+    def _prepare(self, cql: str, idempotent: bool) -> Statement:
+        cluster = self.session.cluster
+        statement = Statement(self.session.prepare(cql), idempotent)
+        # Routing needs the replicas, and news of a keyspace made elsewhere takes seconds to arrive.
+        if statement.keyspace and statement.keyspace not in cluster.metadata.keyspaces:
+            cluster.refresh_keyspace_metadata(statement.keyspace, max_schema_agreement_wait=0)
         return statement
 
     def submit(
@@ -115,7 +123,9 @@ class CassandraClient:
     ) -> Iterator[list[DriverRow]]:
         """A large result, with one page in memory at a time."""
         encoded = statement.encode(values)
-        message = ExecuteMessage(statement.id, encoded, ConsistencyLevel.LOCAL_QUORUM, None, page_rows)
+        message = ExecuteMessage(
+            statement.id, encoded, self._level(statement, "LOCAL_QUORUM"), None, page_rows
+        )
         while True:
             page = Pending(self._route, message, ((statement, encoded),), all_pages=False)
             if rows := page.get():
@@ -126,29 +136,33 @@ class CassandraClient:
 
     def create_keyspace(self, name: str, run: str) -> None:
         """Create and mark a keyspace. The name is exact, as if quoted; one that exists is refused."""
-        self._keyspaces.create(name, run)
+        self.ownership.create_keyspace(name, run)
 
     def define(self, *statements: str) -> None:
         """Change the schema, and wait until it can be used. On a cluster each call takes about a second."""
         self._statements.clear()  # their types may change
-        self._keyspaces.define(*statements)
+        self._editor.define(*statements)
 
     def owned(self) -> list[Owned]:
-        return self._keyspaces.owned()
+        return self.ownership.owned()
 
     def touch(self, owned: Owned) -> None:
-        self._keyspaces.touch(owned)
+        self.ownership.touch(owned)
 
     def tables(self) -> set[tuple[str, str]]:
         """Each table, with its keyspace."""
-        return self._keyspaces.tables()
+        return self._editor.tables()
 
     def drop(self, owned: Owned) -> None:
-        """Drop a keyspace if it carries this run's mark. One that is gone already is no error."""
+        """Drop a keyspace, or tables in one, that carry this run's mark. What is gone is no error."""
         self._statements.clear()
-        self._keyspaces.drop(owned)
+        self.ownership.drop(owned)
 
     def _level(self, statement: Statement, consistency: str) -> int:
-        if self._service == "keyspaces" and (consistency == "QUORUM" or not statement.reads):
+        if self.service == "keyspaces" and (consistency == "QUORUM" or not statement.reads):
             consistency = "LOCAL_QUORUM"  # its strongest, and the only one that it takes for a write
+        elif self.service == "astra" and not statement.reads and consistency in ("ONE", "LOCAL_ONE", "ANY"):
+            consistency = "LOCAL_QUORUM"  # It refuses a write at those levels.
+        elif self.settings.consistency and statement.reads:
+            consistency = "LOCAL_ONE"
         return _LEVELS[consistency]

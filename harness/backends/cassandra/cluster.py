@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 from cassandra import AuthenticationFailed, ConsistencyLevel, DriverException
-from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
 from cassandra.connection import DefaultEndPoint
 from cassandra.policies import (
@@ -17,10 +16,11 @@ from cassandra.policies import (
 )
 from gevent import monkey
 
-from harness.backends.cassandra.failures import causes_of
+from harness.backends.cassandra.authentication import auth_provider, login_refused
+from harness.backends.cassandra.failures import causes_of, is_unauthorized
 from harness.backends.cassandra.internals import VERSION, Connection
 from harness.backends.cassandra.pending import RETRIES
-from harness.backends.cassandra.settings import CassandraSettings, file_from, login
+from harness.backends.cassandra.settings import CassandraSettings, file_from
 from harness.errors import BadInput, HarnessError, TargetFailed
 
 AGREEMENT_S = 60  # for a schema change to reach every node
@@ -63,11 +63,15 @@ def connect(settings: CassandraSettings) -> Any:
     except (NoHostAvailable, DriverException, OSError) as error:
         cluster.shutdown()
         raise _explain(error, settings, cluster) from None
+    # The driver would go on without such a node, and the rest would carry its load.
+    if cluster.auth_provider and cluster.auth_provider.refusal:
+        cluster.shutdown()
+        raise cluster.auth_provider.refusal
     return session
 
 
 def _cluster(settings: CassandraSettings) -> Any:
-    credentials = login()
+    provider = auth_provider(settings)
     place = _bundle() if settings.service == "astra" else _contact_points(settings)
     profile = ExecutionProfile(
         load_balancing_policy=TokenAwarePolicy(DCAwareRoundRobinPolicy(settings.datacenter or "")),
@@ -78,7 +82,7 @@ def _cluster(settings: CassandraSettings) -> Any:
     try:
         return Cluster(
             **place,
-            auth_provider=credentials and PlainTextAuthProvider(credentials.username, credentials.password),
+            auth_provider=provider,
             connection_class=Connection,
             protocol_version=VERSION,
             compression=False,
@@ -137,10 +141,12 @@ def _tls_context() -> ssl.SSLContext:
 def _explain(error: Exception, settings: CassandraSettings, cluster: Any) -> HarnessError:
     causes = causes_of(error)
     if any(isinstance(cause, AuthenticationFailed) for cause in causes):
-        fault = "refused the user name or the password" if cluster.auth_provider else "asks for a password"
-        return BadInput(
-            f"Cassandra at {settings.place} {fault}. "
-            "Set CASSANDRA_USERNAME, and CASSANDRA_PASSWORD or CASSANDRA_PASSWORD_FILE."
+        return login_refused(settings, sent=bool(cluster.auth_provider))
+    if any(map(is_unauthorized, causes)):
+        return TargetFailed(
+            f"Cassandra at {settings.place} took the login, but does not let it read the system tables, "
+            "which every driver needs. Grant it SELECT on them (on Amazon Keyspaces: cassandra:Select on "
+            "the keyspaces system*)."
         )
     datacenters = sorted({host.datacenter for host in cluster.metadata.all_hosts() if host.datacenter})
     if settings.datacenter and datacenters and settings.datacenter not in datacenters:

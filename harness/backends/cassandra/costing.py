@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from math import ceil, log2
 
 from harness.backends.cassandra import keyspaces_units
+from harness.backends.cassandra.limitations import MOST_COLUMNS, MOST_EXPIRING_COLUMNS, PRODUCTS
 from harness.backends.cassandra.rules import CassandraRules, indexed, is_keyed
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesTariff
-from harness.forecast.cost_model import MB, Found, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
+from harness.forecast.cost_model import GB, MB, Found, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
 from harness.forecast.distribution import Distribution, total
 from harness.plan.steps import LayoutPlan
 from harness.study.fields import Type, Value
@@ -19,6 +20,9 @@ _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
 _PAGE_ROWS = 5000
 _UNBACKED = {"Keyspaces' documented formula": 1.0}
 _THROTTLES = f"{KEYSPACES} throttles the rest."
+_TOO_LONG = f"{KEYSPACES} refuses a longer key."
+_TOO_WIDE = f"{KEYSPACES} writes no more at once."
+_COSMOS = PRODUCTS["cosmos"]
 
 
 class CassandraCostModel:
@@ -47,6 +51,12 @@ class CassandraCostModel:
         Limit("range delete", "deleted", 1000, f"{KEYSPACES} deletes no more at once.", only_on=KEYSPACES),
         Limit("partition reads", "reads", 3000, _THROTTLES, only_on=KEYSPACES),
         Limit("partition writes", "writes", 1000, _THROTTLES, only_on=KEYSPACES),
+        Limit("partition key size", "partition key", 2048, _TOO_LONG, only_on=KEYSPACES),
+        Limit("clustering key size", "clustering key", 850, _TOO_LONG, only_on=KEYSPACES),
+        Limit("columns in a write", "columns", MOST_COLUMNS, _TOO_WIDE, only_on=KEYSPACES),
+        Limit("columns in a write", "expiring columns", MOST_EXPIRING_COLUMNS, _TOO_WIDE, only_on=KEYSPACES),
+        Limit("row size", "row", 2 * MB, "Cosmos DB refuses a larger row.", only_on=_COSMOS),
+        Limit("partition size", "partition", 20 * GB, "Cosmos DB cannot hold more.", only_on=_COSMOS),
     )
 
     def __init__(self, plan: LayoutPlan) -> None:

@@ -8,28 +8,43 @@ NO_VIEWS = "no views"
 NO_INDEXES = "no storage-attached indexes"
 NO_AGGREGATES = "no aggregates"
 SMALL_BATCHES = "small batches"  # of 30 statements; and an unlogged one is not atomic, even in one partition
+NO_ATOMIC_BATCHES = "no atomic batches"
+NO_PARTITION_LIMIT = "no PER PARTITION LIMIT"
+FEW_COLUMNS = "few columns in a write"
+SIMPLE_SUMS = "simple sums"  # of a regular column as it is: no cast, and no clustering column
+NO_COUNTERS = "no counters"
+CUSTOM_INDEXES = "indexes by class name"  # `CREATE CUSTOM INDEX`, in place of `USING 'sai'`
 
+# The regular columns of one INSERT or UPDATE on Amazon Keyspaces.
+MOST_COLUMNS = 225
+MOST_EXPIRING_COLUMNS = 166
 
 PRODUCTS: dict[Service, str] = {
     "cassandra": "Apache Cassandra",
     "keyspaces": "Amazon Keyspaces",
     "astra": "Astra DB",
     "cosmos": "Azure Cosmos DB for Apache Cassandra",
+    "scylla": "ScyllaDB",
 }
 _LIMITATIONS: dict[Service, set[str]] = {
-    "keyspaces": {NO_VIEWS, NO_INDEXES, NO_AGGREGATES, SMALL_BATCHES},
-    "astra": {NO_VIEWS},
-    "cosmos": {NO_VIEWS, NO_INDEXES},
+    "keyspaces": {NO_VIEWS, NO_INDEXES, NO_AGGREGATES, SMALL_BATCHES, NO_PARTITION_LIMIT, FEW_COLUMNS},
+    "astra": {NO_VIEWS, CUSTOM_INDEXES},
+    "cosmos": {NO_VIEWS, NO_INDEXES, NO_ATOMIC_BATCHES, SIMPLE_SUMS},
 }
 
 
 def traits_of(service: Service) -> Traits:
     """What a cluster of one's own lacks depends on its version and settings, which only it can tell."""
-    if service == "cassandra":
+    if service not in _LIMITATIONS:
         return Traits()
     return Traits(frozenset(_LIMITATIONS[service]), billed_by=PRODUCTS[service])
 
 
 def batch_rule(limitations: frozenset[str]) -> BatchRule:
     """For an unlogged batch to one partition."""
-    return BatchRule(30, atomic=False) if SMALL_BATCHES in limitations else BatchRule(65_535)
+    if SMALL_BATCHES in limitations:
+        return BatchRule(30, atomic=False)
+    if NO_ATOMIC_BATCHES in limitations:
+        # Cosmos DB documents no size for a CQL batch, so this is the limit of its own API's batches.
+        return BatchRule(100, atomic=False)
+    return BatchRule(65_535)

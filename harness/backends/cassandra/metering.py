@@ -7,13 +7,14 @@ from typing import Any
 from cassandra import ConsistencyLevel, protocol
 
 from harness.backends.cassandra import keyspaces_units
-from harness.backends.cassandra.failures import failure
+from harness.backends.cassandra.failures import failure, is_throttle
 from harness.backends.cassandra.internals import Watcher
 from harness.backends.cassandra.settings import Service
 from harness.backends.cassandra.statement import EncodedValues
 from harness.meter import current_meter
 
 _HALF_PRICE = (ConsistencyLevel.ONE, ConsistencyLevel.LOCAL_ONE)
+_FIRST_RU_PER_UNIT = 20.0  # a guess, until a write proves dearer: Cosmos DB takes 5 RU and up for 1 KB
 
 
 def measured_charge(payload: Mapping[str, bytes] | None) -> float:
@@ -32,6 +33,16 @@ def write_charge(values: EncodedValues, key_positions: Sequence[int]) -> float:
     key_bytes = sum([sizes[position] for position in key_positions])
     size = keyspaces_units.row_bytes(sum(sizes), len(sizes), key_bytes, len(key_positions))
     return keyspaces_units.write_units(size)
+
+
+class RequestUnitRate:
+    """Turns a write's modelled units into the most RU that Cosmos DB is likely to charge, for the cap."""
+
+    def __init__(self) -> None:
+        self.most = _FIRST_RU_PER_UNIT
+
+    def observe(self, request_units: float, modelled_units: float) -> None:
+        self.most = max(self.most, request_units / modelled_units)
 
 
 class SessionMetering:
@@ -56,7 +67,7 @@ class SessionMetering:
         if self._service == "cosmos":
             meter.pay(measured_charge(response.custom_payload))
         if isinstance(response, protocol.ErrorMessage):
-            meter.throttled += failure(response, self._service).kind == "throttled"
+            meter.throttled += is_throttle(failure(response, self._service))
         elif response.kind in (protocol.RESULT_KIND_ROWS, protocol.RESULT_KIND_VOID):
             meter.rows += len(response.parsed_rows or ())
             if self._service != "cosmos":

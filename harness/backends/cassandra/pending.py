@@ -11,12 +11,13 @@ from cassandra import protocol
 from gevent.hub import Waiter
 
 from harness.backends.cassandra import internals
-from harness.backends.cassandra.failures import failure, retry_after_s
+from harness.backends.cassandra.failures import failure, is_throttle, never_ran, retry_after_s
 from harness.backends.cassandra.internals import HEADER, VERSION, Connection, DriverRow
-from harness.backends.cassandra.metering import measured_charge, read_charge, write_charge
+from harness.backends.cassandra.metering import RequestUnitRate, measured_charge, read_charge, write_charge
 from harness.backends.cassandra.settings import Service
 from harness.backends.cassandra.statement import EncodedValues, Statement
-from harness.errors import RequestFailed
+from harness.budget import CapReached
+from harness.errors import RequestFailed, TargetFailed
 from harness.meter import current_meter
 
 RETRIES = 3  # of one page
@@ -34,6 +35,7 @@ class Routing:
     policy: Any
     service: Service
     timeout_s: float
+    ru_rate: RequestUnitRate
 
 
 class Pending:
@@ -45,7 +47,7 @@ class Pending:
     _hosts: Iterator[Any]
     _preparing: Any = None
     _waiter: Any = None
-    _error: RequestFailed | None = None
+    _error: TargetFailed | None = None
     _done = False
     _retries = 0
     _prepares = 0
@@ -70,12 +72,11 @@ class Pending:
         self._meter = current_meter.get()
         self._rows: list[DriverRow] = []
         if self._meter.budget:
-            known = not statement.reads and route.service != "cosmos"
-            self._reserved = self._meter.budget.reserve(self._write_charge() if known else None)
+            self._reserved = self._meter.budget.reserve(self._most_charge())
         self._start()
 
     def get(self) -> list[DriverRow]:
-        """Wait for all the rows. Raises RequestFailed."""
+        """Wait for all the rows. Raises RequestFailed, or TargetFailed for what is no request's fault."""
         if not self._done:
             self._waiter = Waiter()
             self._waiter.get()
@@ -95,7 +96,7 @@ class Pending:
             if flags:
                 body, payload = internals.without_extras(flags, body)
                 if self._route.service == "cosmos":
-                    self._meter.pay(measured_charge(payload))
+                    self._pay_measured(measured_charge(payload))
             if opcode != _RESULT:
                 self._refused(internals.decode(VERSION, {}, 0, 0, opcode, body, None, None))
             elif self._preparing:
@@ -144,9 +145,35 @@ class Pending:
         if self.paging_state and self._all_pages:
             self._message.paging_state = self.paging_state
             self._retries = self._prepares = 0
-            self._start()
+            if self._meter.budget:
+                gevent.spawn(self._start_within_cap)  # Reserving may wait, which the connection must not.
+            else:
+                self._start()
         else:
             self._finish(None)
+
+    def _start_within_cap(self) -> None:
+        """Each further page is charged, so it is reserved for like a request of its own."""
+        assert self._meter.budget
+        self._release()
+        try:
+            self._reserved = self._meter.budget.reserve(None)
+        except CapReached as error:
+            self._finish(error)
+            return
+        self._start()
+
+    def _most_charge(self) -> float | None:
+        if self._parts[0][0].reads:
+            return None
+        if self._route.service == "cosmos":
+            return self._write_charge() * self._route.ru_rate.most
+        return self._write_charge()
+
+    def _pay_measured(self, charge: float) -> None:
+        self._meter.pay(charge)
+        if self._meter.budget and not self._parts[0][0].reads:
+            self._route.ru_rate.observe(charge, self._write_charge())
 
     def _write_charge(self) -> float:
         return sum([write_charge(values, part.key_positions) for part, values in self._parts])
@@ -163,8 +190,13 @@ class Pending:
             self._connection.send(self)
             return
         error = failure(response, self._route.service)
-        self._meter.throttled += error.kind == "throttled"
-        self._retry(error)
+        self._meter.throttled += is_throttle(error)
+        if isinstance(error, RequestFailed):
+            # Of a batch, some writes may have been made before the throttle.
+            refused_whole = len(self._parts) == 1 and never_ran(error, self._route.service)
+            self._retry(error, sent=not refused_whole)
+        else:
+            self._finish(error)
 
     def _retry(self, error: RequestFailed, sent: bool = True) -> None:
         """Send it again where that is safe. A write keeps its timestamp, so it undoes no later one."""
@@ -182,12 +214,15 @@ class Pending:
             return
         gevent.spawn_later(pause_s, self._start)
 
-    def _finish(self, error: RequestFailed | None) -> None:
-        self._error = error
-        self._done = True
+    def _release(self) -> None:
         if self._meter.budget and self._reserved is not None:
             self._meter.budget.release(self._reserved)
             self._reserved = None
+
+    def _finish(self, error: TargetFailed | None) -> None:
+        self._error = error
+        self._done = True
+        self._release()
         self._hosts = _NO_HOSTS  # the plan refers back to this request, and cycles are slow to free
         if self._waiter:
             self._waiter.hub.loop.run_callback(self._waiter.switch, None)

@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.backends.cassandra.counters import split_counters
-from harness.backends.cassandra.limitations import NO_AGGREGATES, NO_INDEXES, NO_VIEWS, batch_rule
+from harness.backends.cassandra.limitations import (
+    FEW_COLUMNS,
+    MOST_COLUMNS,
+    MOST_EXPIRING_COLUMNS,
+    NO_AGGREGATES,
+    NO_COUNTERS,
+    NO_INDEXES,
+    NO_VIEWS,
+    SIMPLE_SUMS,
+    batch_rule,
+)
+from harness.forecast.limits import regular_columns
 from harness.plan.batches import UNBATCHED, BatchRule
 from harness.plan.places import member_key
 from harness.plan.rules import Inexpressible, Refusal
@@ -38,7 +49,20 @@ class CassandraRules:
             name: replace(c, clustering=()) if (c.host or name in hosts) and not c.identifier else c
             for name, c in layout.collections.items()
         }
-        return split_counters(study, replace(layout, collections=collections))
+        stored = split_counters(study, replace(layout, collections=collections))
+        for collection in stored.values():
+            self._check_columns(collection)
+        return stored
+
+    def _check_columns(self, collection: Collection) -> None:
+        if collection.counters and NO_COUNTERS in self.limitations:
+            raise Inexpressible(f"`{collection.name}` holds counters, which this target lacks with tablets")
+        most = MOST_EXPIRING_COLUMNS if collection.ttl_s else MOST_COLUMNS
+        if FEW_COLUMNS in self.limitations and regular_columns(collection) > most:
+            raise Inexpressible(
+                f"`{collection.name}` has {regular_columns(collection)} columns beside its key, and this "
+                f"target writes at most {most} at once"
+            )
 
     def _check_view(self, view: Collection, layout: Layout) -> None:
         base = layout.collections[view.base or ""]
@@ -63,6 +87,10 @@ class CassandraRules:
         collection = fetch.collection
         if fetch.total and NO_AGGREGATES in self.limitations:
             return Refusal(fetch, "This target cannot count or add up.")
+        if SIMPLE_SUMS in self.limitations and not _is_simple_sum(fetch):
+            return Refusal(
+                fetch, "This target cannot add up a clustering column, nor widen an integer first."
+            )
         predicates = tuple(predicate for predicate in fetch.predicates if _on_the_server(predicate, fetch))
         by_index = any(_uses_index(predicate, collection) for predicate in predicates)
         access = "index" if fetch.access == "scan" and by_index else fetch.access
@@ -128,6 +156,20 @@ def indexed(collection: Collection) -> list[str]:
             else name not in sole_key
         )
     ]
+
+
+def _is_simple_sum(fetch: Fetch) -> bool:
+    """A sum has the type of its column, so a narrow integer needs a cast or would overflow."""
+    collection = fetch.collection
+    column = fetch.total.column if fetch.total else None
+    if not column or column in collection.counters:
+        return True
+    in_key = any(part.name == column for part in (*collection.partition, *collection.clustering))
+    return not in_key and collection.shape.columns[column].field.type.name not in (
+        "tinyint",
+        "smallint",
+        "int",
+    )
 
 
 def _needs_no_read(edit: Edit) -> bool:

@@ -1,10 +1,12 @@
 """A layout as keyspaces, user types, tables, views and indexes."""
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from harness.backends import columns
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.columns import columns_of
+from harness.backends.cassandra.limitations import CUSTOM_INDEXES
 from harness.backends.cassandra.rules import indexed
 from harness.backends.cassandra.tables import CqlColumn, CqlTable
 from harness.backends.cassandra.values import Types, quoted
@@ -16,8 +18,15 @@ from harness.study.shapes import Row
 _REPLICATION = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}"
 
 
+class SchemaObject(NamedTuple):
+    kind: Literal["TYPE", "TABLE", "MATERIALIZED VIEW"]
+    name: str
+
+
 class CassandraSchema:
-    def __init__(self, plan: LayoutPlan, run: str | None) -> None:
+    def __init__(self, plan: LayoutPlan, run: str | None, existing_keyspace: str | None = None) -> None:
+        """In an existing keyspace, the names of tables and types tell the run and the layout."""
+        prefix = f"nh_{run}_{plan.layout.name}__" if existing_keyspace else ""
         self.plan = plan
         updates = [
             w
@@ -29,24 +38,33 @@ class CassandraSchema:
         self.keyspaces: dict[str, Types] = {}
         self.tables: dict[str, CqlTable] = {}
         for name, collections in plan.tables.items():
-            keyspace = namespace(plan, collections[0], run)
+            keyspace = existing_keyspace or namespace(plan, collections[0], run)
             self.tables[name] = CqlTable(
-                keyspace, collections, self.keyspaces.setdefault(keyspace, Types()), thawed
+                keyspace, collections, self.keyspaces.setdefault(keyspace, Types(prefix)), thawed
             )
         self.members = {c: member for table in self.tables.values() for c, member in table.members.items()}
 
-    def definitions(self) -> Iterator[str]:
-        """All but the keyspaces themselves, each after what it depends on."""
+    def objects(self) -> Iterator[SchemaObject]:
+        """What `definitions` creates, in that order. An index goes with its table."""
+        for types in self.keyspaces.values():
+            for name in types.user_types:
+                yield SchemaObject("TYPE", name)
+        for host in self._hosts():
+            yield SchemaObject("MATERIALIZED VIEW" if host.base else "TABLE", self.tables[host.name].name)
+
+    def definitions(self, throughput: int | None = None) -> Iterator[str]:
+        """All but the keyspaces themselves, each after what it depends on. `throughput` is in RU/s."""
         for keyspace, types in self.keyspaces.items():
             for name, fields in types.user_types.items():
                 yield f"CREATE TYPE {quoted(keyspace)}.{name} ({fields})"
-        hosts = sorted(
-            (next(iter(table.members)) for table in self.tables.values()), key=lambda c: bool(c.base)
-        )
-        for host in hosts:
+        for host in self._hosts():
             table = self.tables[host.name]
-            yield _view(table, self.tables[host.base]) if host.base else _table(table, host)
-            yield from _indexes(table)
+            yield _view(table, self.tables[host.base]) if host.base else _table(table, host, throughput)
+            yield from _indexes(table, self.plan.limitations)
+
+    def _hosts(self) -> list[Collection]:
+        hosts = [next(iter(table.members)) for table in self.tables.values()]
+        return sorted(hosts, key=lambda host: bool(host.base))
 
     def ddl(self) -> str:
         keyspaces = [
@@ -64,7 +82,7 @@ class CassandraSchema:
 
     def describe(self, step: Query | WriteStep) -> list[str]:
         if isinstance(step, Query):
-            return [statements.select(step, self.members).cql]
+            return [statements.select(step, self.members, self.plan.limitations).cql]
         member = self.members[step.collection]
         if isinstance(step, DeleteStep):
             return [statements.delete(member, [part.name for part, _ in step.key])]
@@ -94,18 +112,20 @@ def _primary_key(table: CqlTable) -> str:
     return f"PRIMARY KEY ({', '.join(filter(None, [partition, _names(table.clustering)]))})"
 
 
-def _options(table: CqlTable, ttl_s: int | None) -> str:
+def _options(table: CqlTable, ttl_s: int | None, throughput: int | None = None) -> str:
     options = [f"default_time_to_live = {ttl_s}"] if ttl_s else []
+    if throughput:
+        options.append(f"cosmosdb_provisioned_throughput = {throughput}")
     if table.clustering:
         order = ", ".join(f"{c.cql} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
         options.insert(0, f"CLUSTERING ORDER BY ({order})")
     return f" WITH {' AND '.join(options)}" if options else ""
 
 
-def _table(table: CqlTable, host: Collection) -> str:
+def _table(table: CqlTable, host: Collection, throughput: int | None) -> str:
     lines = [f"{c.cql} {c.type}{' STATIC' if c.static else ''}" for c in table.columns.values()]
     body = ",\n    ".join([*lines, _primary_key(table)])
-    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, host.ttl_s)}"
+    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, host.ttl_s, throughput)}"
 
 
 def _view(view: CqlTable, base: CqlTable) -> str:
@@ -118,8 +138,11 @@ def _view(view: CqlTable, base: CqlTable) -> str:
     )
 
 
-def _indexes(table: CqlTable) -> Iterator[str]:
+def _indexes(table: CqlTable, limitations: frozenset[str]) -> Iterator[str]:
     """The server names them, and keeps the names apart."""
     for column in dict.fromkeys(m.columns[name] for c, m in table.members.items() for name in indexed(c)):
         target = f"KEYS({column.cql})" if column.keyed and not column.keyed.is_set else column.cql
-        yield f"CREATE INDEX ON {table.cql} ({target}) USING 'sai'"
+        if CUSTOM_INDEXES in limitations:
+            yield f"CREATE CUSTOM INDEX ON {table.cql} ({target}) USING 'StorageAttachedIndex'"
+        else:
+            yield f"CREATE INDEX ON {table.cql} ({target}) USING 'sai'"

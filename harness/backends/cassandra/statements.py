@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT, SIMPLE_SUMS
 from harness.backends.cassandra.rules import runs_backwards
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Convert, quoted
@@ -17,7 +18,7 @@ class Select(NamedTuple):
     columns: list[CqlColumn]
 
 
-def select(query: Query, members: Mapping[Collection, TableMapping]) -> Select:
+def select(query: Query, members: Mapping[Collection, TableMapping], limitations: frozenset[str]) -> Select:
     lead, member = query.lead, members[query.lead.collection]
     table = member.table
     partition = table.partition if lead.partition else []
@@ -33,16 +34,18 @@ def select(query: Query, members: Mapping[Collection, TableMapping]) -> Select:
     if lead.total and not partition and table.kind:
         where, constants = [*where, f"{table.kind.cql} = ?"], {table.kind: lead.collection.name}
 
-    clauses = [
-        f"SELECT {_total(lead, member) or ', '.join(column.cql for column in columns)} FROM {table.cql}"
-    ]
+    selectors = _total(lead, member, limitations) or ", ".join(column.cql for column in columns)
+    clauses = [f"SELECT {selectors} FROM {table.cql}"]
     if where:
         clauses.append(f"WHERE {' AND '.join(where)}")
     if lead.order and runs_backwards(lead):
         first = table.clustering[0]
         clauses.append(f"ORDER BY {first.cql} {'ASC' if first.descending else 'DESC'}")
     if all(members[fetch.collection].static for fetch in query.fetches) and table.lists:
-        clauses.append("LIMIT 1" if partition else "PER PARTITION LIMIT 1")
+        if partition:
+            clauses.append("LIMIT 1")
+        elif NO_PARTITION_LIMIT not in limitations:  # Otherwise a record comes once for each row beside it.
+            clauses.append("PER PARTITION LIMIT 1")
     elif lead.limit:
         clauses.append(f"LIMIT {lead.limit}")
     if _filters(lead, member, constants):
@@ -66,7 +69,7 @@ def _test(predicate: Predicate, member: TableMapping) -> tuple[str, Convert]:
     return text, lambda value: keyed.key.encode({predicate.column: value})
 
 
-def _total(fetch: Fetch, member: TableMapping) -> str | None:
+def _total(fetch: Fetch, member: TableMapping, limitations: frozenset[str]) -> str | None:
     if not fetch.total:
         return None
     if not fetch.total.column:
@@ -75,7 +78,7 @@ def _total(fetch: Fetch, member: TableMapping) -> str | None:
     # A sum has the type of its column, and would overflow it.
     return (
         f"SUM(CAST({column.cql} AS bigint))"
-        if column.type.endswith(("int", "counter"))
+        if column.type.endswith(("int", "counter")) and SIMPLE_SUMS not in limitations
         else f"SUM({column.cql})"
     )
 

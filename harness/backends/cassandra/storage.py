@@ -3,14 +3,17 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.binding import Binder, Bound
 from harness.backends.cassandra.client import CassandraClient, Pending, Statement
+from harness.backends.cassandra.failures import never_ran
+from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT
 from harness.backends.cassandra.schema import CassandraSchema
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
-from harness.errors import RequestFailed
+from harness.errors import RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, Read
 from harness.plan.batches import BatchRule
 from harness.plan.steps import Fetch, Query, table_of
@@ -33,10 +36,11 @@ class Handles(NamedTuple):
 
 class CassandraStorage:
     detects_races = False  # the last write wins
-    reads_may_lag = False
 
     def __init__(self, client: CassandraClient, schema: CassandraSchema) -> None:
         self._client = client
+        self.reads_may_lag = client.settings.consistency == "eventual"
+        self._limitations = schema.plan.limitations
         self._members = schema.members
         self._batch_rules = schema.plan.batch_rules
         self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
@@ -44,7 +48,7 @@ class CassandraStorage:
         self.sdk = Handles(client.session, {name: table.cql for name, table in schema.tables.items()})
 
     def _prepare_select(self, query: Query) -> tuple[Statement, statements.Select]:
-        select = statements.select(query, self._members)
+        select = statements.select(query, self._members, self._limitations)
         return self._client.prepare(select.cql), select
 
     def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
@@ -107,44 +111,77 @@ class CassandraStorage:
             partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
         rule = BatchRule(min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE))
         sends = [send for bound in partitions.values() for send in self._sends(bound, rule, "LOCAL_QUORUM")]
-        # An increment that timed out may have been applied, so it is never repeated.
-        _gather(sends, again=not binder.counters)
+
+        def again(failure: RequestFailed) -> bool:
+            """An increment that timed out may have been applied, so it is never repeated."""
+            return never_ran(failure, self._client.service) if binder.counters else failure.transient
+
+        _gather(sends, again)
 
     def scan(self, collection: Collection) -> Iterator[Row]:
         member = self._members[collection]
         columns = statements.wanted(member, None)
-        once = " PER PARTITION LIMIT 1" if member.static else ""
+        repeats = member.static and NO_PARTITION_LIMIT in self._limitations
+        once = " PER PARTITION LIMIT 1" if member.static and not repeats else ""
         cql = f"SELECT {', '.join(column.cql for column in columns)} FROM {member.table.cql}{once}"
-        for page in self._client.pages(self._client.prepare(cql)):
-            yield from _rows(member, None, columns, page)
+        pages = self._client.pages(self._client.prepare(cql))
+        rows = chain.from_iterable(_rows(member, None, columns, page) for page in pages)
+        if not repeats:
+            yield from rows
+            return
+        # Static columns come with every row of their partition, and a partition's rows come together.
+        for _, same in groupby(rows, lambda row: [row[name] for name in member.key]):
+            yield next(same)
 
 
-def _gather(sends: Sequence[Callable[[], Pending]], *, again: bool = False) -> list[list[Any]]:
+def _never(failure: RequestFailed) -> bool:
+    return False
+
+
+def _gather(
+    sends: Sequence[Callable[[], Pending]], again: Callable[[RequestFailed], bool] = _never
+) -> list[list[Any]]:
     """Send requests, many at a time. None is left on its way when the first failure is raised."""
     results: list[list[Any]] = []
     flying: deque[tuple[Callable[[], Pending], Pending]] = deque()
-    failure = None
+    failure: TargetFailed | None = None
     for at in range(len(sends) + 1):
         while flying and (at == len(sends) or len(flying) == _IN_FLIGHT):
             send, pending = flying.popleft()
             try:
-                results.append(_finish(send, pending, again and not failure))
-            except RequestFailed as error:
+                results.append(_finish(send, pending, _never if failure else again))
+            except TargetFailed as error:
                 failure = failure or error
         if at < len(sends) and not failure:
-            flying.append((sends[at], sends[at]()))
+            try:
+                flying.append((sends[at], sends[at]()))
+            except TargetFailed as error:  # such as the cap on charge
+                failure = error
     if failure:
         raise failure
     return results
 
 
-def _finish(send: Callable[[], Pending], pending: Pending, again: bool) -> list[Any]:
+def _finish(
+    send: Callable[[], Pending], pending: Pending, again: Callable[[RequestFailed], bool]
+) -> list[Any]:
     try:
         return pending.get()
     except RequestFailed as failure:
-        if not (again and failure.transient):
+        if not again(failure):
             raise
-    with_retries(lambda: send().get())
+
+    def attempt() -> None:
+        try:
+            send().get()
+        except RequestFailed as failure:
+            if failure.transient and not again(failure):
+                raise TargetFailed(
+                    f"A write that may have been applied cannot be repeated. {failure}"
+                ) from None
+            raise
+
+    with_retries(attempt)
     return []
 
 

@@ -69,7 +69,7 @@ class CqlTable:
         """`thawed` has the nested objects whose fields are written one by one, and so cannot be frozen."""
         host = collections[0]
         self.keyspace = keyspace
-        self.name = plain(host.name)
+        self.name = plain(types.prefix + host.name)
         self.cql = f"{quoted(keyspace)}.{quoted(self.name)}"
         self.columns: dict[str, CqlColumn] = {}
         self._types = types

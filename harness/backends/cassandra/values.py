@@ -91,7 +91,8 @@ class Keyed:
 class Types:
     """Makes the codecs of one keyspace, and gathers the user types that they need."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix  # of the names of its types and tables, where others use the keyspace too
         self.user_types: dict[str, str] = {}  # names and their fields, inner types first
 
     def of(self, type: Type) -> Codec:
@@ -146,9 +147,11 @@ class Types:
         fields = [f"{quoted(name)} {codec.frozen}" for name, codec in parts]
         if marked:
             fields.append(f"{unused('present', dict(parts))} boolean")
-        body, name = ", ".join(fields), plain(label)
+        body, name = ", ".join(fields), plain(self.prefix + label)
         name = f"{name}_type" if name in _RESERVED | _BUILT_IN else name
-        name = unused(name, {other for other, theirs in self.user_types.items() if theirs != body})
+        taken = {other for other, theirs in self.user_types.items() if theirs != body}
+        while name in taken:
+            name = plain(f"{name}_")  # which keeps it short enough
         self.user_types[name] = body
         return _fields(name, parts, (True,) if marked else ())
 
