@@ -7,7 +7,7 @@ import pytest
 def cosmos_url():
     from harness.local import cosmos
 
-    with cosmos.running() as url:
+    with cosmos.running(consistency="Strong") as url:
         yield url
 
 

@@ -15,7 +15,8 @@ class RunningTarget:
 def _cosmos(port: int, note: Callable[[str], object]) -> Iterator[RunningTarget]:
     from harness.local import cosmos
 
-    with cosmos.running(port) as url:
+    # The strongest level serves any study, and the client lowers it to what each pattern asks for.
+    with cosmos.running(port, consistency="Strong") as url:
         yield RunningTarget(url)
 
 

@@ -11,14 +11,14 @@ from harness.local.cosmos import running
 def simulator():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COSMOS_KEY", EMULATOR_KEY)
-        with running(partitions=4) as url:
+        with running(partitions=4, consistency="Strong") as url:
             patch.undo()
             yield url
 
 
 @pytest.fixture(scope="session")
 def client(simulator):
-    with CosmosClient(simulator, EMULATOR_KEY) as client:
+    with CosmosClient(simulator, EMULATOR_KEY, consistency_level="Session") as client:
         yield client
 
 

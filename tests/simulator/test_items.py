@@ -197,3 +197,9 @@ def test_items_expire(database):
     assert query(things, "SELECT VALUE c.id FROM c") == ["kept", "renewed"]
     with refused(404):
         things.read_item("gone", "p")
+
+
+def test_numbers_are_doubles(container):
+    container.create_item({"id": "a", "pk": "p", "exact": 2**53 - 1, "inexact": [{"n": 2**53 + 1}]})
+    found = container.read_item("a", "p")
+    assert (found["exact"], found["inexact"]) == (2**53 - 1, [{"n": 2**53}])

@@ -11,11 +11,13 @@ ACCOUNT_ID = "nosql-harness-simulator"
 
 
 @contextmanager
-def running(port: int = 0, *, partitions: int = 1, ru_limit: float | None = None) -> Iterator[str]:
+def running(
+    port: int = 0, *, partitions: int = 1, ru_limit: float | None = None, consistency: str = "Session"
+) -> Iterator[str]:
     """Runs the simulator as a child process and yields its URL. It takes its key as the client does.
 
     A cross-partition query pays for `partitions` physical partitions. A container is throttled above
-    `ru_limit` RU/s.
+    `ru_limit` RU/s. `consistency` is the account's default, which a request can only weaken.
     """
     command = [
         sys.executable,
@@ -24,6 +26,7 @@ def running(port: int = 0, *, partitions: int = 1, ru_limit: float | None = None
         __name__,
         f"--port={port}",
         f"--partitions={partitions}",
+        f"--consistency={consistency}",
         "--child",
     ]
     if ru_limit is not None:

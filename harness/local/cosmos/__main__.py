@@ -13,7 +13,7 @@ from aiohttp import web
 
 from harness.backends.cosmos.settings import parse
 from harness.errors import BadInput
-from harness.local.cosmos.account import Account
+from harness.local.cosmos.account import LEVELS, Account
 from harness.local.cosmos.server import Server
 
 
@@ -22,6 +22,7 @@ def main() -> int:
     parser.add_argument("--port", type=int, default=8081, help="on 127.0.0.1; 0 picks a free one")
     parser.add_argument("--partitions", type=int, default=1, help="physical partitions that a query pays for")
     parser.add_argument("--ru-limit", type=float, help="throttle each container above this many RU/s")
+    parser.add_argument("--consistency", choices=LEVELS, default="Session", help="the account's default")
     parser.add_argument("--child", action="store_true", help="exit when standard input closes")
     options = parser.parse_args()
     if options.partitions < 1 or (options.ru_limit is not None and not options.ru_limit > 0):
@@ -36,9 +37,10 @@ def main() -> int:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     # A full collection walks every stored item, and its pause would show up as some layout's latency.
     gc.set_threshold(10_000, 10, 1_000_000)
+    account = Account(options.partitions, options.ru_limit, options.consistency)
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(Server(Account(options.partitions, options.ru_limit), key), options.port))
+            asyncio.run(_serve(Server(account, key), options.port))
     except (OSError, OverflowError) as error:
         print(f"Cannot listen on port {options.port} ({error}). Choose another port.")
         return 3

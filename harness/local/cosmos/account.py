@@ -15,6 +15,7 @@ from harness.local.cosmos.protocol import Json, Refused, ServerReply, ServerRequ
 from harness.local.cosmos.queries import Queries, read_query
 
 MAX_RESOURCES = 500  # databases and containers together
+LEVELS = ("Eventual", "ConsistentPrefix", "Session", "BoundedStaleness", "Strong")  # the weakest first
 
 
 @dataclass
@@ -28,7 +29,8 @@ _OWNER_GONE = {"x-ms-substatus": "1003"}  # tells a missing container from a mis
 
 
 class Account:
-    def __init__(self, partitions: int, ru_limit: float | None) -> None:
+    def __init__(self, partitions: int, ru_limit: float | None, consistency: str) -> None:
+        self._consistency = consistency
         self._databases: dict[str, StoredDatabase] = {}
         self._offers: dict[str, Json] = {}  # by the link of what they provision
         self._queries = Queries(partitions)
@@ -40,7 +42,8 @@ class Account:
             case _, ["dbs", database, "colls", name, "docs", *rest] if len(rest) <= 1:
                 return self._items(self._container(database, name), request, rest[0] if rest else None)
             case "GET", []:
-                return _resource(_account_document(f"http://{request.headers.get('host')}/"))
+                url = f"http://{request.headers.get('host')}/"
+                return _resource(_account_document(url, self._consistency))
             case "GET", ["dbs"]:
                 return _feed(request, "Databases", [d.properties for d in self._databases.values()])
             case "POST", ["dbs"]:
@@ -58,8 +61,6 @@ class Account:
                 return self._create_container(self._database(database), request)
             case "GET", ["dbs", database, "colls", name]:
                 return _resource(self._container(database, name).properties)
-            case "PUT", ["dbs", database, "colls", name]:
-                return _replaced(self._container(database, name), request)
             case "DELETE", ["dbs", database, "colls", name]:
                 link = self._container(database, name).properties["_self"]
                 del self._databases[database].containers[name]
@@ -71,6 +72,13 @@ class Account:
         raise not_implemented(f"{request.method} /{'/'.join(request.path)}")
 
     def _items(self, container: StoredContainer, request: ServerRequest, id: str | None) -> ServerReply:
+        level = request.headers.get("x-ms-consistency-level")
+        if level in LEVELS[LEVELS.index(self._consistency) + 1 :]:
+            raise Refused(
+                400,
+                f"ConsistencyLevel {level} specified in the request is invalid when service is configured "
+                f"with consistency level {self._consistency}.",
+            )
         if not request.is_plan:
             container.admit()
         container.expire()
@@ -168,14 +176,6 @@ def _resource(properties: Json, status: int = 200) -> ServerReply:
     return ServerReply(status, orjson.dumps(properties))
 
 
-def _replaced(container: StoredContainer, request: ServerRequest) -> ServerReply:
-    given = request.json()
-    if any(given.get(name) != container.properties.get(name) for name in ("indexingPolicy", "defaultTtl")):
-        raise not_implemented("a change to a container's definition")
-    container.properties["_ts"] = int(time.time())
-    return _resource(container.properties)
-
-
 def _feed(request: ServerRequest, name: str, resources: list[Json]) -> ServerReply:
     query, scope = read_query(request)
     if query.select or query.needs_plan:
@@ -194,7 +194,7 @@ def _key_ranges(container: StoredContainer, request: ServerRequest) -> ServerRep
     return ServerReply(200, orjson.dumps(body), headers=headers)
 
 
-def _account_document(url: str) -> Json:
+def _account_document(url: str, consistency: str) -> Json:
     locations = [{"name": "Local", "databaseAccountEndpoint": url}]
     return {
         "id": ACCOUNT_ID,
@@ -203,5 +203,5 @@ def _account_document(url: str) -> Json:
         "writableLocations": locations,
         "readableLocations": locations,
         "enableMultipleWriteLocations": False,
-        "userConsistencyPolicy": {"defaultConsistencyLevel": "Session"},
+        "userConsistencyPolicy": {"defaultConsistencyLevel": consistency},
     }

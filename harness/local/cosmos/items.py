@@ -171,7 +171,7 @@ class Transaction:
             raise Refused(400, message, headers={"x-ms-substatus": "1001"})
         try:
             # Copied, because orjson's result keeps a buffer of a kilobyte or more however short it is.
-            body = bytes(memoryview(orjson.dumps(fields)))
+            body = bytes(memoryview(_serialised(fields)))
         except orjson.JSONEncodeError as error:
             raise Refused(400, f"The item cannot be stored: {error}.") from None
         if len(body) > MAX_BYTES:
@@ -180,6 +180,24 @@ class Transaction:
             raise Refused(400, f"An item may not nest more than {MAX_DEPTH} levels.")
         new = self._writes[fields["id"]] = self._container.draft(self._key, fields, body, old)
         return new
+
+
+def _serialised(fields: Json) -> bytes:
+    """The service keeps numbers as doubles, so an integer beyond 2^53 is rounded."""
+    try:
+        return orjson.dumps(fields, option=orjson.OPT_STRICT_INTEGER)
+    except orjson.JSONEncodeError as error:
+        if "53-bit" not in str(error):
+            raise
+        return orjson.dumps(_rounded(fields))
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _rounded(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_rounded(each) for each in value]
+    return float(value) if type(value) is int and abs(value) > 2**53 else value
 
 
 def checked_id(id: Any) -> str:
