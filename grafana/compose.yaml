@@ -51,7 +51,7 @@ services:
 
   cosmos:  # --target http://127.0.0.1:8081
     profiles: [cosmos]
-    image: mcr.microsoft.com/cosmosdb/linux/azure-cosmos-emulator:vnext-preview
+    image: mcr.microsoft.com/cosmosdb/linux/azure-cosmos-emulator:vnext-latest
     ports: ["127.0.0.1:8081:8081"]
 
 volumes:
