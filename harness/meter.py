@@ -15,6 +15,7 @@ class Meter:
     charge: float = 0.0
     throttled: int = 0
     throttle_wait_s: float = 0.0
+    faults: int = 0  # requests that got no answer, a timeout or a server's error
     conflicts: int = 0  # writes that lost a race and were made again
     conflict_charge: float = 0.0  # the part of `charge` that those races cost
     partitions: list[tuple[str, Hashable]] = field(default_factory=list)  # (table, key) of each request

@@ -22,6 +22,8 @@ class TargetInfo:
     bills_by_request: bool  # then the verdict rests on charge
     real_latency: bool  # false for the simulator and the emulators
     nodes: int | None
+    # For the user: how the run was fitted to the target, or how that departs from the service.
+    notices: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ CaveatKind = Literal[
     "generator_cpu",
     "behind_schedule",
     "few_rounds",
+    "target",
     "meaningless_latency",
     "unknown_charge",
     "errors",
@@ -120,6 +121,7 @@ def _of_the_generator(layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
 
 def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
     target, rounds = measurement.target, measurement.settings.rounds
+    yield from (Caveat(kind="target", message=notice) for notice in target.notices)
     if 0 < rounds < FEWEST_ROUNDS:
         message = f"Only {counted(rounds, 'round')} were measured, and an interval needs {FEWEST_ROUNDS}."
         yield Caveat(kind="few_rounds", message=message)

@@ -42,6 +42,8 @@ def load(study: StudyName, *, observer: Observer | None = None, **options: Any) 
             measurement = launch.run(job, progress, target.flush)
         if measurement.interrupted and measurement.aborted:
             raise Interrupted("\nNot removed: ".join([measurement.aborted, *measurement.not_removed]))
+        for notice in measurement.target.notices:
+            observer.warn(notice)
         record = preparing.record(job, measurement, plan)
         try:
             yield Loaded(measurement, record, preparing.locust_command(record), is_local)

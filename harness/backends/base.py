@@ -1,12 +1,13 @@
 """What a database must offer. A backend is one folder that implements these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from harness.backends.columns import DiagramColumn
 from harness.data import Dataset
+from harness.errors import TargetFailed
 from harness.execute.requests import LoadedLayout
 from harness.forecast.cost_model import CostModel, Tariff
 from harness.forecast.prices import Prices
@@ -17,6 +18,18 @@ from harness.study.shapes import Row
 from harness.target import Inspection, Owned, Traits
 
 _ROWS_PER_S = 2000  # that one loader stores over a network, where nothing throttles it
+
+
+class LimitReached(TargetFailed):
+    """From `Database.create`: the target has no room for all of the run's tables as they are being made.
+
+    The run calls `fit` with all its layouts, drops what it has created, and starts again. If there is no way
+    to make room, `fit` raises an error that says what to change.
+    """
+
+    def __init__(self, message: str, fit: Callable[[Sequence[LayoutPlan]], None]) -> None:
+        super().__init__(message)
+        self.fit = fit
 
 
 class Schema(Protocol):

@@ -9,6 +9,7 @@ from typing import NoReturn
 import gevent
 from locust.runners import MasterRunner
 
+from harness.backends.base import LimitReached
 from harness.backends.registry import backend_for
 from harness.budget import CapReached
 from harness.check import audit, check
@@ -19,7 +20,7 @@ from harness.run import liveness, metrics
 from harness.run.admin import drop_all
 from harness.run.context import RunContext
 from harness.run.control import Aborted, Control
-from harness.run.guarded import Guarded
+from harness.run.guarded import LAG_S, Guarded
 from harness.run.job import Job
 from harness.run.measurement import LayoutMeasurement, Measurement, PatternMeasurement, RunSettings, Stage
 from harness.run.messages import Failure
@@ -143,20 +144,36 @@ class Coordinator:
             self._control.stop(Failure.of(error).error())
 
     def _create(self) -> None:
+        database, plans = self._context.database, self._context.plans
+        meter = Meter()
+        current_meter.set(meter)
+        try:
+            try:
+                self._create_layouts()
+            except LimitReached as limit:
+                limit.fit(list(plans.values()))
+                self._existing.clear()
+                for owned in database.owned():
+                    if owned.run == self._job.run:
+                        database.drop(owned)
+                self._create_layouts()
+        finally:
+            self._control.count(0, meter.charge)
+
+    def _create_layouts(self) -> None:
         for done, (name, plan) in enumerate(self._context.plans.items()):
             self._progress("create", done, len(self._context.plans))
             self._control.proceed()
-            current_meter.set(meter := Meter())
+            self._created = True
             try:
-                self._created = True
                 self._context.database.create(plan, self._job.run)
-                self._existing.append(name)
             except RequestFailed as error:
-                if error.transient:
+                if Failure.of(error).blame != "layout":
                     raise
                 self._result.layouts[name].failure = f"It could not be created. {error}"
-            finally:
-                self._control.count(0, meter.charge)
+            else:
+                self._result.layouts[name].failure = None
+                self._existing.append(name)
 
     def _load(self) -> None:
         rows = {name: sum(self._context.to_load(name).values()) for name in self._loaded}
@@ -182,6 +199,11 @@ class Coordinator:
             self._progress("load", before + load.rows, total)
 
         for reply in self._scheduler.ask(LoadLayout(layout=name), note):
+            if reply.failure and reply.failure.blame != "layout":
+                self._verify_data()
+                raise TargetFailed(
+                    f"The target failed while {name} was being loaded. {reply.failure.message}"
+                )
             if reply.failure:
                 layout.failure = f"It could not be loaded. {reply.failure.message}"
 
@@ -191,11 +213,15 @@ class Coordinator:
     def _check(self, rounds: Rounds) -> None:
         context = self._context
         subjects = {name: self._subject(name) for name in self._loaded}
+        if context.database.inspect().traits.billed_by or any(each.may_lag for each in subjects.values()):
+            time.sleep(LAG_S)  # The workers loaded the rows, so this process's session does not cover them.
         current_meter.set(self._control.meter)
         results = check(context.dataset, context.workload, subjects, partial(self._progress, "check"))
         self._control.proceed()
         if any(result.mismatches for result in results.values()):
             self._verify_data()
+        for name, result in results.items():
+            subjects[name].refuse_doubtful(result)
         for name, result in results.items():
             self._result.layouts[name].check = result
         rounds.skip(next(iter(results.values())).rounds)
@@ -241,7 +267,7 @@ class Coordinator:
         database, plans, meter = self._context.database, self._context.plans, Meter()
         outer = current_meter.set(meter)
         missing = []
-        with suppress(RequestFailed):  # The target's own faults are judged where they strike.
+        with suppress(HarnessError):  # The target's own faults are judged where they strike.
             for name in self._existing:
                 missing += database.missing(plans[name], self._job.run)
         current_meter.reset(outer)

@@ -7,8 +7,10 @@ import gevent
 
 from harness.budget import Budget
 from harness.meter import Meter, current_meter
+from harness.plan.steps import table_of
 from harness.run.context import RunContext
 from harness.run.orders import Order, Reply
+from harness.study.layouts import Collection
 
 _FEWEST_ROWS = 16
 _MOST_ROWS = 4096
@@ -26,9 +28,17 @@ def load_share(
 ) -> None:
     """Keeps `reply` current, also when it fails. `on_chunk` says whether to go on."""
     storage = context.opened(layout)
-    for collection, count in context.to_load(layout).items():
-        start = count * order.worker_index // order.workers
-        end = count * (order.worker_index + 1) // order.workers
+    # A target that bills by request limits each table's throughput, so its tables are loaded side by side.
+    side_by_side = context.database.inspect().info.bills_by_request
+    queues: dict[str, list[Collection]] = {}
+    counts = context.to_load(layout)
+    for collection in counts:
+        queues.setdefault(table_of(collection) if side_by_side else "", []).append(collection)
+    failures: list[Exception] = []
+
+    def load_collection(collection: Collection) -> bool:
+        start = counts[collection] * order.worker_index // order.workers
+        end = counts[collection] * (order.worker_index + 1) // order.workers
         size = _FEWEST_ROWS
         while start < end:
             stop = min(start + size, end)
@@ -42,9 +52,26 @@ def load_share(
             reply.rows += stop - start
             size = _next_size(stop - start, meter, time.perf_counter() - began)
             start = stop
-            if not on_chunk():
-                return
+            if failures or not on_chunk():
+                return False
             gevent.idle()  # lets the heartbeat out
+        return True
+
+    def load_queue(collections: list[Collection]) -> None:
+        try:
+            for collection in collections:
+                if not load_collection(collection):
+                    return
+        except Exception as failure:  # The others finish their chunks, so that every request is counted.
+            failures.append(failure)
+
+    loaders = [gevent.spawn(load_queue, collections) for collections in queues.values()]
+    try:
+        gevent.joinall(loaders)
+    finally:
+        gevent.killall(loaders)
+    if failures:
+        raise failures[0]
 
 
 def _next_size(rows: int, meter: Meter, seconds: float) -> int:

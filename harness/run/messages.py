@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.errors import BadInput, ErrorKind, HarnessError, RequestFailed, TargetFailed
 
 if TYPE_CHECKING:
     from locust.runners import Runner
 
 Message = TypeVar("Message", bound=BaseModel)
+
+LAYOUT_FAULTS: tuple[ErrorKind, ...] = ("too_large", "tombstones", "rejected")
 
 
 def send(runner: "Runner", message: BaseModel, worker: str | None = None) -> None:
@@ -49,12 +51,14 @@ class Failure(BaseModel):
     """An exception, as it passes between processes."""
 
     message: str
-    blame: Literal["input", "layout", "other"]
+    # "request" is a request that failed for good, though through no fault of its layout.
+    blame: Literal["input", "layout", "request", "other"]
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        """A backend raises TargetFailed or BadInput, and not RequestFailed, for the target's own refusals."""
         if isinstance(error, RequestFailed) and not error.transient:
-            return cls(message=str(error), blame="layout")
+            return cls(message=str(error), blame="layout" if error.kind in LAYOUT_FAULTS else "request")
         if isinstance(error, HarnessError):
             return cls(message=str(error), blame="input" if isinstance(error, BadInput) else "other")
         frame = error.__traceback__

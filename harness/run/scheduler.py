@@ -48,7 +48,7 @@ class TaskScheduler:
         progress(wanted, wanted)
 
     def ask(self, task: Task, on_progress: Callable[[list[Reply]], None] = lambda _: None) -> list[Reply]:
-        """Has every worker do its share. Only a failure that is the layout's own comes back in a reply."""
+        """Has every worker do its share. Only a request that failed for good comes back in a reply."""
         control, workers = self._control, len(self.pool.members)
         control.proceed()
         allowance = None if math.isinf(control.charge_left) else control.charge_left / workers
@@ -110,6 +110,6 @@ class TaskScheduler:
         self._replies[worker] = reply
         if reply.capped:
             self._control.stop_at_cap()
-        elif reply.failure and reply.failure.blame != "layout":
+        elif reply.failure and reply.failure.blame not in ("layout", "request"):
             self.pool.report(worker, reply.failure)
         self._news.set()

@@ -11,6 +11,7 @@ from locust.runners import WorkerRunner
 
 from harness.budget import Budget
 from harness.data.operation import Operation
+from harness.errors import TargetFailed
 from harness.run.context import RunContext
 from harness.run.hotkeys import traffic_by_table
 from harness.run.loader import load_share
@@ -126,3 +127,5 @@ class TaskWorker(Worker):
         reply.requests, reply.charge = turn.requests, turn.charge
         reply.seconds, reply.overrun_s = turn.seconds, turn.overrun_s
         reply.traffic = traffic_by_table(turn.touched, task.weights)
+        if turn.refusal:
+            raise TargetFailed(str(turn.refusal))  # Unlike BadInput, this keeps the rounds so far.

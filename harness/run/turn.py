@@ -10,8 +10,9 @@ from gevent.queue import Queue
 from greenlet import getcurrent, greenlet
 from locust import User, task
 
-from harness.budget import Budget
+from harness.budget import Budget, CapReached
 from harness.data.operation import Operation
+from harness.errors import HarnessError, RequestFailed
 from harness.execute.executor import RunOperation
 from harness.meter import Meter
 from harness.run.metering import MeteredOperation
@@ -50,6 +51,7 @@ class Turn:
         self.seconds = 0.0
         self.overrun_s = 0.0  # from the schedule's end until the first of its last operations was answered
         self.touched: dict[str, list[tuple[str, Hashable]]] = defaultdict(list)  # partitions, by pattern
+        self.refusal: HarnessError | None = None  # the target's own, which ends the run
         self._run = run
         self._operations = operations
         self._series = series
@@ -126,6 +128,9 @@ class Turn:
         finally:
             self.requests += meter.requests
             self.charge += meter.charge
+        error = metered.error
+        if isinstance(error, HarnessError) and not isinstance(error, RequestFailed | CapReached):
+            self.refusal, self._stopped = error, True
         return metered.end
 
 

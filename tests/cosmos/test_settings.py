@@ -82,6 +82,7 @@ def test_a_bad_environment_is_refused_without_the_key(monkeypatch, environment, 
         ("https://", "https://HOST"),
         ("http://shop.documents.azure.com", "need TLS"),
         (f"{LOCAL}?auth=entra", "need TLS"),
+        (f"{AZURE}?tls=false&auth=entra", "goes with http://"),
         (f"{LOCAL}?thruput=1", "unknown option 'thruput'"),
         (f"{LOCAL}?timeout=1&timeout=2", "exactly one value"),
         (f"{LOCAL}?timeout=nan", "number of seconds"),
@@ -95,6 +96,17 @@ def test_a_bad_url_is_refused_without_being_repeated(url, message):
     with pytest.raises(BadInput, match=message) as refusal:
         parse(url)
     assert KEY[:8] not in str(refusal.value)
+
+
+def test_only_the_public_key_signs_plain_http_to_another_host_unasked(monkeypatch):
+    monkeypatch.setenv("COSMOS_KEY", EMULATOR_KEY)
+    assert parse("http://cosmos:8081").plain_http
+    monkeypatch.setenv("COSMOS_KEY", KEY)
+    with pytest.raises(BadInput, match=r"without TLS.*\?tls=false"):
+        parse("http://cosmos:8081")
+    assert parse("http://cosmos:8081?tls=false").plain_http
+    assert not parse(LOCAL).plain_http
+    assert not parse("https://cosmos:8081").plain_http
 
 
 def test_options():

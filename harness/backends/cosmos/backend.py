@@ -1,15 +1,25 @@
 """Azure Cosmos DB for NoSQL, as the rest of the harness sees it."""
 
 import json
+from statistics import fmean
+
+import orjson
 
 from harness.backends.base import Backend, Database, RunOutline, SuggestionStyle, TargetUrl
+from harness.backends.cosmos import request_units
 from harness.backends.cosmos.costing import CosmosCostModel
 from harness.backends.cosmos.rules import CosmosRules
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.settings import host_of, parse
 from harness.backends.cosmos.tariff import CosmosPrices
-from harness.plan.steps import LayoutPlan
+from harness.data import Dataset
+from harness.plan.steps import LayoutPlan, table_of
+from harness.study.layouts import Collection
 from harness.target import Traits, is_loopback
+
+_SAMPLED_ROWS = 50
+_SERVERLESS_RU_PER_S = 5000  # what a new container starts with
+_ASSUMED_RU_PER_S = 1000  # of existing containers, whose throughput is not known before connecting
 
 
 class CosmosBackend(Backend):
@@ -51,8 +61,20 @@ class CosmosBackend(Backend):
     def homes(self, url: str, plan: LayoutPlan) -> list[str]:
         return list(CosmosSchema(plan, None if parse(url).existing_containers else "run").databases())
 
+    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
+        """Containers load side by side, so the one that takes the most RU sets the time."""
+        throughput, schema = parse(url).on_azure().throughput, self.schema(plan)
+        ru_per_s = (throughput.ru_per_s or _SERVERLESS_RU_PER_S) if throughput else _ASSUMED_RU_PER_S
+        charges = [
+            sum(_charge_of_loading(collection, schema, dataset) for collection in table)
+            for table in plan.tables.values()
+        ]
+        return max(max(charges) / ru_per_s, super().loading_seconds(url, plan, dataset))
+
     def disclose(self, outline: RunOutline) -> list[str]:
         settings, prices = parse(outline.url), outline.prices
+        if outline.traits.billed_by:
+            settings = settings.on_azure()
         throughput, rates = settings.throughput, prices.of(CosmosPrices)
         sentences = ["The containers are there already, and stay."] if settings.existing_containers else []
         if throughput and throughput.ru_per_s:
@@ -63,7 +85,9 @@ class CosmosBackend(Backend):
             hourly = prices.amount(containers * throughput.ru_per_s / 100 * price * prices.regions)
             sentences.append(
                 f"It buys {throughput}. {containers} containers in {prices.regions} region(s) cost at most "
-                f"{hourly} for each hour begun, until they are removed."
+                f"{hourly} for each hour begun, until they are removed. Each further region of the account "
+                "adds as much as one. If the account's limit on throughput is lower, the containers share "
+                "what it leaves, and loading takes longer."
             )
         if outline.cap:
             limit = f"It stops at {outline.cap:,.0f} RU (--max-charge)"
@@ -81,3 +105,15 @@ class CosmosBackend(Backend):
         """A container's definition takes one line here, where it would take twenty."""
         containers = [each for database in json.loads(ddl) for each in database["containers"]]
         return [json.dumps(container, ensure_ascii=False) for container in containers]
+
+
+def _charge_of_loading(collection: Collection, schema: CosmosSchema, dataset: Dataset) -> float:
+    count, indexed = dataset.count(collection.entity), schema.indexed(table_of(collection))
+    charges = []
+    for row in dataset.rows(collection, 0, min(count, _SAMPLED_ROWS)):
+        item = schema.sample(collection, row)
+        in_index = {
+            name: value for name, value in item.items() if indexed is None or name in ("id", *indexed)
+        }
+        charges.append(request_units.write(len(orjson.dumps(item)), request_units.index_terms(in_index)))
+    return count * fmean(charges) if charges else 0.0

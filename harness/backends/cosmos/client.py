@@ -1,7 +1,6 @@
 """A metered Cosmos DB client for a gevent-patched process."""
 
 import ssl
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,12 +13,13 @@ from azure.core.credentials import TokenCredential
 from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
+from harness.backends.cosmos import probes
 from harness.backends.cosmos.container import CROSS_PARTITION, ConsistencyHeader, Container, PartitionValue
-from harness.backends.cosmos.failures import failure_of
+from harness.backends.cosmos.failures import failure_of, failure_of_creating, is_transient
 from harness.backends.cosmos.fanout import concurrently
 from harness.backends.cosmos.ownership import Databases, Definition
 from harness.backends.cosmos.sdk_internals import prefer_regions, relax_to_session
-from harness.backends.cosmos.settings import CosmosSettings, is_azure_host, parse
+from harness.backends.cosmos.settings import CosmosSettings, Throughput, is_azure_host, parse
 from harness.backends.cosmos.transport import Transport
 from harness.backends.cosmos.writes import Create, Delete, Item, Patch, Replace, Upsert, Write
 from harness.errors import BadInput, HarnessError, TargetFailed
@@ -61,7 +61,11 @@ class CosmosClient:
         self.is_azure = self.settings.azure or any(
             is_azure_host(urlsplit(each).hostname) for each in endpoints
         )
-        self.info = _identify(account, self.is_azure)
+        self.is_simulator = account.get("id") == _SIMULATOR_ID and not self.is_azure
+        self.regions = len(endpoints)
+        if self.is_azure:
+            self.settings = self.settings.on_azure()
+        self.info = _identify(self.is_azure, self.is_simulator)
         policy = account.get("userConsistencyPolicy") or {}
         self.account_consistency: str = policy.get("defaultConsistencyLevel", "Session")
         if self.account_consistency in ("Strong", "BoundedStaleness"):
@@ -74,16 +78,35 @@ class CosmosClient:
 
     def probe_charge(self, container: Container) -> None:
         """Finds out whether the target's charges mean anything, and updates `info`. Leaves no item behind."""
-        if self.info.charge == "modelled":
+        if self.is_simulator or self.is_azure:
             return
         with _translated():
-            small, large = (_charge_of_writing(container, size) for size in (0, 20_000))
+            small, large = (probes.charge_of_writing(container, size) for size in (0, 20_000))
         metered = 0 < small < large
         self.info = replace(self.info, charge="measured" if metered else "unknown", bills_by_request=metered)
 
-    def create_database(self, name: str, run: str, containers: Sequence[Definition]) -> None:
+    def ignores_etags_in_batches(self, container: Container) -> bool:
+        if self.is_simulator or self.is_azure:
+            return False
         with _translated():
-            self._databases.create(name, run, containers)
+            return probes.ignores_etags_in_batches(container)
+
+    def create_database(
+        self, name: str, run: str, containers: Sequence[Definition], shared: Throughput | None = None
+    ) -> None:
+        """With `shared` the database has the throughput, and a later call can add containers to it."""
+        try:
+            self._databases.create(name, run, containers, shared)
+        except AzureError as error:
+            raise failure_of_creating(error) from error
+
+    @property
+    def containers_created(self) -> int:
+        return self._databases.containers_created
+
+    def database_names(self) -> list[str]:
+        with _translated():
+            return [database["id"] for database in self._databases.databases()]
 
     def owned(self) -> list[Owned]:
         with _translated():
@@ -129,11 +152,13 @@ def _connect(
     account: dict[str, Any] = {}
     limit_s = _CONNECT_S if settings.key else _SIGN_IN_S
     silence = TargetFailed(f"{settings.endpoint} gave no answer in {limit_s} s. Check the address and port.")
+    # An emulator or a tunnel advertises an address that cannot be reached from here.
+    discovers = settings.azure or settings.region is not None
+    only = None if discovers else settings.endpoint
     options: dict[str, Any] = {
-        "transport": Transport(settings.timeout_s, settings.ca_file),
+        "transport": Transport(settings.timeout_s, settings.ca_file, settings.plain_http, only),
         "read_timeout": settings.timeout_s,
-        # An emulator advertises the address that it has inside its container.
-        "enable_endpoint_discovery": settings.azure or settings.region is not None,
+        "enable_endpoint_discovery": discovers,
         "retry_throttle_total": _MAX_THROTTLED_TRIES,
         "retry_throttle_backoff_max": settings.timeout_s,
         # The transport repeats a dropped read, and the SDK's other policies move on to the next region.
@@ -178,7 +203,7 @@ def _not_cosmos(settings: CosmosSettings) -> TargetFailed:
 def _refusal(error: AzureError, settings: CosmosSettings) -> HarnessError:
     place = settings.endpoint
     if isinstance(error, ClientAuthenticationError):
-        return BadInput("Entra ID gave no token. Sign in with `az login`, or set up a managed identity.")
+        return BadInput(str(failure_of(error)))
     if isinstance(error.inner_exception, ssl.SSLCertVerificationError):
         return BadInput(
             f"The certificate of {place} is not trusted ({error.inner_exception.verify_message}). "
@@ -186,17 +211,20 @@ def _refusal(error: AzureError, settings: CosmosSettings) -> HarnessError:
         )
     status = error.status_code if isinstance(error, CosmosHttpResponseError) else None
     if status == 401:
-        what = "key. Set COSMOS_KEY to a read-write key of this account" if settings.key else "Entra ID token"
-        return BadInput(f"{place} refused the {what}.")
+        if not settings.key:
+            return BadInput(f"{place} refused the Entra ID token. Sign in to the account's own tenant.")
+        if "Local Authorization is disabled" in str(error):
+            return BadInput(f"{place} has keys turned off. Add ?auth=entra to the URL.")
+        return BadInput(f"{place} refused the key. Set COSMOS_KEY to a read-write key of this account.")
     if status == 403:
-        return BadInput(f"{place} refused access; check its firewall and your role. {failure_of(error)}")
+        return BadInput(f"{place} refused access. {failure_of(error)}")
     failure = failure_of(error)
-    if not failure.transient:
+    if not is_transient(failure):
         return _not_cosmos(settings)
     return TargetFailed(f"{place}: {failure}. Check that the target is running, and its scheme and port.")
 
 
-def _identify(account: dict[str, Any], is_azure: bool) -> TargetInfo:
+def _identify(is_azure: bool, is_simulator: bool) -> TargetInfo:
     emulator = TargetInfo(
         database="cosmos",
         product="Cosmos DB emulator",
@@ -207,25 +235,10 @@ def _identify(account: dict[str, Any], is_azure: bool) -> TargetInfo:
         real_latency=False,
         nodes=None,
     )
-    if account.get("id") == _SIMULATOR_ID and not is_azure:
+    if is_simulator:
         return replace(emulator, product="Cosmos DB simulator", charge="modelled", bills_by_request=True)
     if is_azure:
         return replace(
             emulator, product="Azure Cosmos DB", charge="measured", bills_by_request=True, real_latency=True
         )
     return emulator
-
-
-def _charge_of_writing(container: Container, padding_bytes: int) -> float:
-    name = f"probe-{uuid.uuid4()}"  # its id and its partition key
-    *parents, leaf = [
-        part.strip('"') for part in container.sdk.read()["partitionKey"]["paths"][0].split("/")[1:]
-    ]
-    item: Item = {leaf: name}
-    for parent in reversed(parents):
-        item = {parent: item}
-    created = container.sdk.create_item(
-        {"_padding": "x" * padding_bytes, "id": name, **item}, no_response=True
-    )
-    container.write(name, [Delete(name)])
-    return float(created.get_response_headers().get("x-ms-request-charge", 0))

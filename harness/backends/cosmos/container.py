@@ -9,10 +9,9 @@ import orjson
 from azure.core.exceptions import AzureError
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
-from harness.backends.cosmos.failures import failure_of, kind_of
+from harness.backends.cosmos.failures import failure_of, failure_of_answer
 from harness.backends.cosmos.sdk_internals import Documents
 from harness.backends.cosmos.writes import BATCH, EncodedWrite, Item, Write, batch_size, encode
-from harness.errors import RequestFailed
 
 
 class QueryScope(Enum):
@@ -50,7 +49,10 @@ _POINT_WRITES = {
 
 
 class Container:
-    """Every method raises RequestFailed, and adds what it used to the caller's meter."""
+    """Every method adds what it used to the caller's meter.
+
+    It raises RequestFailed, or another TargetFailed if the account refuses such requests altogether.
+    """
 
     def __init__(self, sdk: azure.cosmos.CosmosClient, database: str, name: str, timeout_s: float) -> None:
         self._timeout_s = timeout_s
@@ -134,12 +136,14 @@ class Container:
         body = b"[%b]" % b",".join([write.batch_entry() for write in batch])
         repeatable = all(write.repeatable for write in batch)
         reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
-        statuses = [result["statusCode"] for result in orjson.loads(reply.body)]
+        results = orjson.loads(reply.body)
+        statuses = [result["statusCode"] for result in results]
         failed = [(index, status) for index, status in enumerate(statuses) if status >= 400]
         if failed:
             index, status = min(failed, key=lambda failure: failure[1] == _FAILED_DEPENDENCY)
             operation = f"operation {index + 1} ({batch[index].operation}) of a batch of {len(batch)}"
-            raise RequestFailed(kind_of(status), f"Cosmos DB answered {status} to {operation}")
+            substatus = results[index].get("subStatusCode")
+            raise failure_of_answer(status, substatus, f"Cosmos DB answered {status} to {operation}")
 
     def _cross_partition_pages(
         self, sql: str, parameters: list[dict[str, Any]], consistency: ConsistencyHeader

@@ -11,6 +11,7 @@ from harness.backends.cosmos.items import KIND, ItemMapping
 from harness.backends.cosmos.statements import is_point, patch_target, select
 from harness.backends.names import namespace, plain
 from harness.plan.steps import DeleteStep, InsertStep, LayoutPlan, Query, WriteStep
+from harness.study.fields import SCALARS
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 
@@ -54,7 +55,8 @@ class CosmosSchema:
             "excludedPaths": [],
         }
         if (indexed := self.indexed(table)) is not None:
-            paths = [{"path": f"{_path(name)}/*"} for name in indexed]
+            nested = self._nested(table)
+            paths = [{"path": _path(name) + ("/*" if name in nested else "/?")} for name in indexed]
             policy |= {"includedPaths": paths, "excludedPaths": [{"path": "/*"}]}
         orders = {
             tuple(
@@ -69,6 +71,19 @@ class CosmosSchema:
             if len(order) > 1
         ]
         return policy | ({"compositeIndexes": composites} if composites else {})
+
+    def _nested(self, table: str) -> set[str]:
+        """The properties that hold an object or an array in some item. A scalar's path ends differently."""
+        names = set()
+        for collection in self.plan.tables[table]:
+            shape, properties = collection.shape, self.items[collection].properties
+            names |= {properties[name] for name in shape.nests}
+            names |= {
+                properties[name]
+                for name, path in shape.columns.items()
+                if path.field.type.name not in SCALARS
+            }
+        return names
 
     def indexed(self, table: str) -> list[str] | None:
         """The indexed properties: those listed and those that queries use. None is all of them."""

@@ -4,7 +4,7 @@ import base64
 import os
 import re
 import ssl
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
@@ -15,7 +15,7 @@ from harness.target import is_loopback
 # Published by Microsoft and the same in every emulator.
 EMULATOR_KEY = "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
 
-_OPTIONS = ("auth", "ca", "containers", "region", "throughput", "timeout")
+_OPTIONS = ("auth", "ca", "containers", "region", "throughput", "timeout", "tls")
 _KEY_VARIABLES = ("COSMOS_KEY", "COSMOS_KEY_FILE", "COSMOS_CONNECTION_STRING")
 _WHERE_KEYS_GO = "COSMOS_KEY, COSMOS_KEY_FILE or COSMOS_CONNECTION_STRING"
 _AZURE_HOST = re.compile(r"\.(documents|cosmos)\.azure\.(com|cn|us)$")
@@ -23,7 +23,7 @@ _AZURE_HOST = re.compile(r"\.(documents|cosmos)\.azure\.(com|cn|us)$")
 
 @dataclass(frozen=True)
 class Throughput:
-    """What is bought for each container."""
+    """What is bought for each container, or for a database whose containers share it."""
 
     kind: Literal["serverless", "manual", "autoscale"]
     ru_per_s: int | None = None  # the maximum, for autoscale
@@ -45,6 +45,13 @@ class CosmosSettings:
     region: str | None
     ca_file: Path | None
     timeout_s: float
+    plain_http: bool  # whether requests may go to another host without TLS
+
+    def on_azure(self) -> "CosmosSettings":
+        """For a target that is Azure, whatever its name. Any container there has throughput, and bills."""
+        if self.throughput or self.existing_containers:
+            return self
+        return replace(self, throughput=Throughput("manual", 1000))
 
 
 def parse(url: str) -> CosmosSettings:
@@ -58,10 +65,11 @@ def parse(url: str) -> CosmosSettings:
         raise BadInput("--target: an Azure account, auth=entra and ca= all need TLS. Start with https://.")
     if existing and "throughput" in options:
         raise BadInput("--target: existing containers keep their own throughput. Remove throughput=.")
-    throughput = options.get("throughput", "manual:1000" if azure and not existing else None)
-    return CosmosSettings(
+    throughput = options.get("throughput")
+    key = None if entra else _key(parts)
+    settings = CosmosSettings(
         endpoint=f"{parts.scheme}://{parts.netloc.lower()}/",
-        key=None if entra else _key(parts),
+        key=key,
         azure=azure,
         loopback=is_loopback(parts.hostname),
         throughput=_throughput(throughput) if throughput else None,
@@ -69,7 +77,23 @@ def parse(url: str) -> CosmosSettings:
         region=options.get("region"),
         ca_file=_ca_file(options["ca"]) if "ca" in options else None,
         timeout_s=_timeout(options.get("timeout", "10")),
+        plain_http=_allows_plain_http(parts, options, key),
     )
+    return settings.on_azure() if azure else settings
+
+
+def _allows_plain_http(target: SplitResult, options: dict[str, str], key: str | None) -> bool:
+    """The key itself is never sent, but whoever sees a signed request can send it again for a while."""
+    by_name = _choice(options, "tls", "true", "false") == "false"
+    if "tls" in options and by_name != (target.scheme == "http"):
+        raise BadInput("--target: tls=false goes with http://, and tls=true with https://.")
+    allowed = target.scheme == "http" and (by_name or key == EMULATOR_KEY)
+    if target.scheme == "http" and not (allowed or is_loopback(target.hostname)):
+        raise BadInput(
+            f"--target: requests signed with your key would go to {target.hostname} without TLS. "
+            "Start with https://, or add ?tls=false to allow that."
+        )
+    return allowed
 
 
 def host_of(url: str) -> str | None:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
+import orjson
+
 from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point, patch_operation
-from harness.errors import RequestFailed
+from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
 from harness.retry import with_retries
@@ -101,6 +103,7 @@ class CosmosStorage:
         return client.Replace(items.item(mutation.row), mutation.old.get("_etag"))
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
+        _refuse_inexact_integers(collection, rows)
         container, items = self.containers[table_of(collection)], self._items[collection]
         partitions: dict[Any, list[client.Write]] = {}
         for item in map(items.item, rows):
@@ -112,7 +115,7 @@ class CosmosStorage:
             try:
                 if not failed:  # once one has given up, the others would only wait as long in vain
                     with_retries(partial(container.write, key, operations))
-            except RequestFailed:
+            except TargetFailed:
                 failed = True
                 raise
 
@@ -126,3 +129,22 @@ class CosmosStorage:
                     row = items.row(item, None)
                     del row["_etag"]
                     yield row
+
+
+def _refuse_inexact_integers(collection: Collection, rows: list[Row]) -> None:
+    """The service would round them, and the check would then blame the layout."""
+    if _is_exact(rows):
+        return
+    name = next(name for row in rows for name, value in row.items() if not _is_exact(value))
+    raise BadInput(
+        f"`{name}` of `{collection.name}` holds an integer of 2^53 or more, and Cosmos DB keeps numbers as "
+        "doubles, which cannot hold that exactly. Narrow the field's range, or make it text."
+    )
+
+
+def _is_exact(value: Any) -> bool:
+    try:
+        orjson.dumps(value, option=orjson.OPT_STRICT_INTEGER)
+    except orjson.JSONEncodeError as error:
+        return "53-bit" not in str(error)
+    return True

@@ -19,7 +19,9 @@ from geventhttpclient.connectionpool import ConnectionPool, SSLConnectionPool
 from geventhttpclient.response import HTTPSocketPoolResponse
 
 from harness.backends.cosmos.request_units import most_charge
+from harness.errors import BadInput
 from harness.meter import current_meter
+from harness.target import is_loopback
 
 _POOL_SIZE = 4096  # a cap; sockets are opened as they are needed
 _CONNECT_TIMEOUT_S = 5.0
@@ -54,7 +56,15 @@ def retry_after_s(headers: Any) -> float:
 class Transport(HttpTransport[HttpRequest, HttpResponse]):
     """Keeps connections alive and always verifies TLS, which the SDK alone does not on localhost."""
 
-    def __init__(self, timeout_s: float, ca_file: Path | None) -> None:
+    def __init__(
+        self, timeout_s: float, ca_file: Path | None, plain_http: bool = False, only: str | None = None
+    ) -> None:
+        """`plain_http` allows requests without TLS to hosts other than this one.
+
+        With `only`, nothing goes to any other endpoint, whatever the account advertises.
+        """
+        self._only = only
+        self._plain_http = plain_http
         self._timeout_s = timeout_s
         self._ca_file = ca_file
         self._pools: dict[str, tuple[str, ConnectionPool]] = {}
@@ -108,11 +118,12 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
     def _round_trip(
         self, pool: ConnectionPool, message: bytes, sent: int, timeout_s: float | None
     ) -> HttpReply:
+        meter = current_meter.get()
         try:
             connection = pool.get_socket()
         except OSError as error:
+            meter.faults += 1
             raise ServiceRequestError(str(error), error=error) from error
-        meter = current_meter.get()
         meter.requests += 1
         meter.bytes += sent
         timeout_s = timeout_s or self._timeout_s
@@ -128,8 +139,10 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
             response = HTTPSocketPoolResponse(connection, pool, block_size=_BLOCK_BYTES)
             body = response.read()
         except TimeoutError as error:
+            meter.faults += 1
             raise ServiceResponseTimeoutError(f"no answer in {timeout_s:g} s", error=error) from error
         except (OSError, HTTPException) as error:
+            meter.faults += 1
             raise ServiceResponseError(f"the connection broke ({error})", error=error) from error
         return HttpReply(
             response.status_code, {name.lower(): value for name, value in response.items()}, body
@@ -137,6 +150,13 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
 
     def _open_pool(self, endpoint: str) -> tuple[str, ConnectionPool]:
         url = urlsplit(endpoint)
+        if self._only and url.netloc != urlsplit(self._only).netloc:
+            raise ServiceRequestError(f"{endpoint} is not the target's address")
+        if url.scheme != "https" and not (self._plain_http or is_loopback(url.hostname)):
+            raise BadInput(
+                f"The account gives {endpoint} as its address, which has no TLS, so nothing was sent there. "
+                "Remove region= from --target."
+            )
         address = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
         options: dict[str, Any] = {
             "size": _POOL_SIZE,
@@ -178,6 +198,8 @@ def _meter(reply: HttpReply, of_items: bool, is_read: bool) -> None:
     if reply.status == HTTPStatus.TOO_MANY_REQUESTS:
         meter.throttled += 1
         meter.throttle_wait_s += retry_after_s(reply.headers)
+    elif reply.status == HTTPStatus.REQUEST_TIMEOUT or reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        meter.faults += 1
     elif of_items and not is_read and reply.status in _LOST_RACE:
         meter.conflict_charge += charge
     elif of_items and is_read and reply.status == HTTPStatus.OK:

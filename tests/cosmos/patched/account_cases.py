@@ -9,8 +9,10 @@ import gevent
 import pytest
 import trustme
 from azure.core.credentials import AccessToken
+from azure.core.exceptions import ServiceRequestError
 from azure.cosmos import PartitionKey
 
+from harness.backends.cosmos import transport
 from harness.backends.cosmos.client import CosmosClient, Create, Patch, Replace, Upsert
 from harness.errors import BadInput, TargetFailed
 from harness.target import Owned
@@ -285,6 +287,42 @@ def test_another_process_finds_and_drops_only_what_is_marked(cosmos_url, client)
             cleaner.drop(owned)
     assert ours not in databases(client)
     assert [kept["id"] for kept in client.sdk.get_database_client(shared).list_containers()] == ["precious"]
+
+
+def heartbeats(client):
+    return {name for name in databases(client) if "heartbeat" in name}
+
+
+def test_a_heartbeat_in_flight_cannot_outlast_cleaning_up(gateway, client):
+    with closing(CosmosClient(gateway.url)) as slow:
+        slow.create_database(name := unique(), "beat", [definition()])
+        gateway.intercept = lambda call: gevent.sleep(0.3) if call.method == "POST" else None
+        renewing = gevent.spawn(slow.touch, Owned(name, "beat"))
+        gevent.sleep(0.1)
+        renewing.kill()
+        [ours] = [owned for owned in slow.owned() if owned.run == "beat"]
+        assert len(heartbeats(client)) == 1
+        slow.drop(ours)
+    assert heartbeats(client) == set()
+
+
+def test_a_heartbeat_without_data_is_listed(client):
+    client.touch(Owned("gone", "alone"))
+    [left] = [owned for owned in client.owned() if owned.run == "alone"]
+    client.drop(left)
+    assert heartbeats(client) == set()
+
+
+@pytest.mark.parametrize(
+    ("only", "refusal"),
+    [(None, BadInput), ("https://127.0.0.1:1/", ServiceRequestError)],
+    ids=["tls", "only"],
+)
+def test_the_transport_refuses_an_advertised_address(gateway, monkeypatch, only, refusal):
+    monkeypatch.setattr(transport, "is_loopback", lambda host: False)  # The gateway plays another host.
+    with pytest.raises(refusal):
+        transport.Transport(1, None, only=only).exchange(f"{gateway.url}/", "GET", "/", {}, b"")
+    assert gateway.calls == []
 
 
 def test_a_database_of_the_same_name_is_left_alone(client):
