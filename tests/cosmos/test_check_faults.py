@@ -45,6 +45,25 @@ layouts:
   rewritten:
     players: {of: player, partition: id, write: replace}
 """
+PRICES = """
+question: Should a sale keep the price that it was made at?
+entities:
+  product:
+    count: 20
+    fields: {price: {between: 1..1000000}}
+  sale:
+    count: 20
+    refs: {product: {as: sales}}
+    fields: {paid: {snapshot: product.price}}
+patterns:
+  get_sale: {rate: 10, read: sale}
+  reprice: {rate: 1, update: product, set: [price]}
+  sell: {rate: 1, create: sale}
+layouts:
+  apart:
+    products: {of: product, partition: id}
+    sales: {of: sale, partition: id}
+"""
 BY_HAND = """
 from harness.plan.handwritten import handwritten
 
@@ -141,6 +160,12 @@ def test_stale_reads_on_an_eventual_account_are_no_wrong_answers(tmp_path):
     assert replica.stale_answers > 0
     assert [layout["check"]["mismatches"] for layout in result["layouts"].values()] == [0, 0]
     assert result["verdict"]["disqualified"] == {}
+
+
+def test_a_write_of_the_check_copies_nothing_stale(tmp_path):
+    with standing_in(LaggingReplica(1.5), consistency="Eventual") as target:
+        result = compare(tmp_path, PRICES, target.url)
+    assert result["layouts"]["apart"]["check"]["mismatches"] == 0
 
 
 def test_a_replica_that_lags_for_longer_leaves_no_winner(tmp_path):
