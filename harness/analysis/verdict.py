@@ -95,7 +95,8 @@ def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str
     for name, figures in layout.patterns.items():
         kinds = figures.errors_by_kind
         # Whether a writer gives up on a race depends on the run's few records, and not on the layout.
-        errors = figures.errors - kinds.get("conflict", 0)
+        # Throttling depends on the throughput that was bought.
+        errors = figures.errors - kinds.get("conflict", 0) - kinds.get("throttled", 0)
         often = errors > max(_TOLERATED_FAILURES, allowed.get(None, 0)) * figures.operations
         if name not in allowed and (often or any(kind in kinds for kind in _LASTING)):
             kind = max(kinds, key=lambda kind: (kind in _LASTING, kinds[kind]))

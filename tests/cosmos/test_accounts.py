@@ -228,6 +228,23 @@ def test_a_permission_lost_while_measuring_ends_the_run(tmp_path):
     assert result["settings"]["rounds"] > 0
 
 
+def test_too_little_throughput_disqualifies_no_layout(tmp_path):
+    numbers = count()
+
+    def throttle_now_and_then(request, forward):
+        has_rounds = (tmp_path / "out" / "result.json").exists()
+        applies = has_rounds and request.method == "GET" and request.on_items and of_referenced(request)
+        if applies and next(numbers) % 5 < 3:  # The client waits once, and then its time is up.
+            return 429, {"x-ms-retry-after-ms": "300"}, b"{}"
+        return forward(request)
+
+    with standing_in(throttle_now_and_then) as target:
+        compare("notes.yaml", f"{target.url}?timeout=0.25")
+    result = result_in("out")
+    assert result["layouts"]["referenced"]["patterns"]["get_note"]["errors_by_kind"]["throttled"] > 1
+    assert (result["verdict"]["outcome"], result["verdict"]["disqualified"]) == ("winner", {})
+
+
 def test_passing_faults_in_creating_and_dropping_are_overcome():
     numbers = count()
 
