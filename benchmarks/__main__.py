@@ -10,11 +10,11 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 
-from benchmarks import footprint, generating, latte, load, verdicts, wide
+from benchmarks import explaining, footprint, generating, latte, load, verdicts, wide
 from benchmarks.tools import Line
 from harness.api import serve
 
-SPEED = ["cosmos", "cassandra", "generating", "memory", "start-up"]
+SPEED = ["cosmos", "cassandra", "generating", "memory", "start-up", "explain"]
 
 
 def main(names: list[str]) -> int:
@@ -26,6 +26,7 @@ def main(names: list[str]) -> int:
             "generating": generating.lines,
             "memory": lambda: footprint.memory(url("cassandra")),
             "start-up": footprint.start_up,
+            "explain": explaining.lines,
             "latte": lambda: latte.lines(url("cassandra")),
             "verdicts": lambda: verdicts.lines(url("cassandra")),
             "soak": lambda: footprint.soak(url("cosmos")),

@@ -6,20 +6,21 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from harness.analysis.design import Design
+from harness.analysis.disagreement import disagreements
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import FEWEST_ROUNDS
-from harness.analysis.wording import brief, counted, listed, percent
 from harness.run.measurement import Measurement
 from harness.target import TargetInfo
+from harness.units import GB
+from harness.wording import brief, counted, listed, percent
 
 FULL_CPU = 0.9
 MOST_LAG_MS = 20  # at p90
 _MOSTLY_EMPTY = 0.5
-_MODEL_ERROR = 0.25
 _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
 _CONTENDED = 0.05  # conflicts for each operation
-_SURELY_IN_MEMORY = 1e9  # bytes
+_SURELY_IN_MEMORY = GB
 
 CaveatKind = Literal[
     "generator_cpu",
@@ -37,7 +38,11 @@ CaveatKind = Literal[
     "model_differs",
     "far_projection",
     "handwritten",
+    "tombstones",
+    "hot_partition",
+    "large_partition",
     "limit",
+    "contradiction",
     "cross_partition",
     "small_data",
     "skipped",
@@ -186,15 +191,14 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
 
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:
-    off = [
-        name
-        for name, p in layout.patterns.items()
-        if p.charge_per_op
-        and p.modelled_charge_per_op
-        and abs(p.modelled_charge_per_op / p.charge_per_op - 1) > _MODEL_ERROR
-    ]
-    if off and target.charge == "measured":
-        yield "model_differs", f"the model misses the charge of {listed(off)} by over {_MODEL_ERROR:.0%}."
+    for name, doubt in disagreements(layout).items():
+        figures, what = layout.patterns[name], "charge" if doubt.of_charge else "requests"
+        yield (
+            "model_differs",
+            f"at the run's size the model gives {name} {brief(doubt.modelled)} for its {what}, and "
+            f"{counted(figures.operations, 'operation')} showed {brief(doubt.measured)}. "
+            "So no winner rests on its projection.",
+        )
     yield from (("far_projection", message) for message in _far_from_production(layout, target))
 
 
@@ -206,10 +210,8 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
     if crossing:
         verb = "crosses" if len(crossing) == 1 else "cross"
         yield "cross_partition", f"{listed(crossing)} {verb} partitions."
-    broken = design.forecast.broken(product)
-    for breach in design.forecast.breaches:
-        if breach not in broken and breach.only_on in (None, product):
-            yield "limit", breach.message
+    yield from ((each.kind, each.message) for each in design.forecast.breaches if each.applies_to(product))
+    yield from (("contradiction", message) for message in design.forecast.contradictions)
 
 
 def _far_from_production(layout: LayoutResult, target: TargetInfo) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from harness.analysis.disagreement import charge_range
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import Patterns, Ratio, charge_ratio, time_ratio
 
@@ -21,6 +22,8 @@ class Comparison(BaseModel):
     latency: Ratio | None  # median service time
     tail: Ratio | None  # p90 service time
     unbacked_by: list[str]  # charges that no measurement backs, if the gap in charge rests on them
+    # The least that `charge` may be, as a share of it, given where the run and the model disagree.
+    least_share: float = 1.0
 
     def ratio(self, basis: Basis) -> Ratio | None:
         return self.charge if basis == "charge" else self.latency
@@ -29,7 +32,13 @@ class Comparison(BaseModel):
         return LEAST_UNBACKED_GAP if basis == "charge" and self.unbacked_by else LEAST_GAP
 
     def clearly_worse(self, basis: Basis) -> bool:
-        return is_clear(self.ratio(basis), self.least_gap(basis))
+        return is_clear(self.ratio(basis), self.least_gap(basis)) and not self.rests_on_doubt(basis)
+
+    def rests_on_doubt(self, basis: Basis) -> bool:
+        """Whether the gap could vanish, if the model's projections are as far off as it was of the run."""
+        if basis != "charge" or not self.charge:
+            return False
+        return self.charge.value * self.least_share < 1 + LEAST_GAP <= self.charge.value
 
 
 def is_clear(ratio: Ratio | None, least_gap: float = LEAST_GAP) -> bool:
@@ -62,6 +71,7 @@ def compare(ours: tuple[LayoutResult, Patterns], theirs: tuple[LayoutResult, Pat
         latency=time_ratio(our_rounds, their_rounds),
         tail=time_ratio(our_rounds, their_rounds, "p90"),
         unbacked_by=unbacked_by,
+        least_share=charge_range(our)[0] / charge_range(their)[1],
     )
 
 

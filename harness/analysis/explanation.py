@@ -12,11 +12,11 @@ from harness.analysis.design import Design
 from harness.analysis.figures import Figures, LayoutResult, Projections
 from harness.analysis.result import Result, without_secrets
 from harness.analysis.verdict import Verdict
-from harness.analysis.wording import brief, times
-from harness.forecast.model import PatternForecast
+from harness.forecast.model import PatternForecast, broken_limits
 from harness.plan.study_plan import StudyPlan
 from harness.plan.why import Reasons
 from harness.study import StudySource
+from harness.wording import brief, times
 
 
 class ExplainedLayout(BaseModel):
@@ -112,10 +112,10 @@ def _projections(patterns: list[PatternForecast]) -> Projections:
 def _judge(layouts: Mapping[str, ExplainedLayout], product: str) -> Verdict:
     verdict = Verdict(basis="charge")
     charges = {}
+    broken = broken_limits({name: each.design.forecast for name, each in layouts.items()}, product)
     for name, layout in layouts.items():
-        broken = layout.design.forecast.broken(product)
-        if broken:
-            verdict.disqualified[name] = [breach.message for breach in broken]
+        if broken[name]:
+            verdict.disqualified[name] = [breach.message for breach in broken[name]]
         else:
             charges[name] = layout.mix.projected_charge_per_op
     unknown = [name for name, charge in charges.items() if charge is None]

@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from harness.analysis.wording import brief
 from harness.data import fanout
-from harness.forecast.cost_model import KB, MB
 from harness.study import Study
 from harness.study.fields import Several, Text
+from harness.units import KB, MB
+from harness.wording import brief
 
 TOTAL_RATE = "rate"
 

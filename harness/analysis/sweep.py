@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -11,7 +12,7 @@ from harness.analysis.comparison import Basis
 from harness.analysis.figures import LayoutResult
 from harness.analysis.parameter import TOTAL_RATE, Parameter
 from harness.analysis.result import Result
-from harness.analysis.wording import brief, percent
+from harness.wording import brief, percent
 
 FILE = "sweep.json"
 _OVERRUN = 1.1  # how much longer than scheduled a layout's rounds may take,
@@ -88,6 +89,7 @@ class Sweep(BaseModel):
     not_measured: list[float]  # values that an interruption or a fault kept the sweep from
     exit_code: int
     results: list[Result] = Field(default=[], exclude=True)  # of each point; each is saved in its own folder
+    folder: Path | None = Field(default=None, exclude=True)  # where it is saved
 
 
 def conclude(parameter: Parameter, runs: Sequence[SweepRun], not_measured: Sequence[float] = ()) -> Sweep:

@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from harness.analysis.caveats import FULL_CPU
 from harness.analysis.figures import Figures, LayoutResult
-from harness.analysis.wording import brief, listed
 from harness.study import Study
 from harness.target import TargetInfo
+from harness.wording import brief, listed
 
 
 class Threshold(BaseModel):

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from harness.analysis.comparison import Basis, Comparison, charges, is_clear
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import time_ratio
-from harness.analysis.wording import listed, money, size, times
 from harness.run.measurement import Measurement
+from harness.wording import listed, money, size, times
 
 _NOTABLE = 1.15
 

@@ -13,10 +13,11 @@ from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import CONFIDENCE
 from harness.analysis.thresholds import Threshold
 from harness.analysis.tradeoffs import tradeoffs
-from harness.analysis.wording import brief, counted, listed, times
 from harness.backends.registry import backend_named
 from harness.errors import ErrorKind
+from harness.forecast.model import Breach, broken_limits
 from harness.run.measurement import Measurement
+from harness.wording import brief, counted, listed, times
 
 _TOLERATED_FAILURES = 0.01  # of a pattern's operations, where no `error_rate` says otherwise
 _LASTING: tuple[ErrorKind, ...] = ("too_large", "tombstones", "rejected")  # these would fail again
@@ -61,10 +62,11 @@ def judge(
         basis="charge" if billed else "latency" if target.real_latency else None,
         comparisons=[compare(ours, theirs) for ours, theirs in permutations(measured, 2)],
     )
+    broken = broken_limits({name: each.design.forecast for name, each in layouts.items()}, target.product)
     for name, layout in layouts.items():
         own = [threshold for threshold in thresholds if threshold.layout == name]
         failures = list(_failures(layout, own))
-        faults = [*failures, *_faults(layout, own, target.product)]
+        faults = [*failures, *_faults(layout, own, broken[name])]
         if failures:
             verdict.failed.append(name)
         if faults:
@@ -104,11 +106,11 @@ def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str
             yield f"{failed} {figures.error_examples.get(kind, '')}".strip()
 
 
-def _faults(layout: LayoutResult, thresholds: list[Threshold], product: str) -> Iterator[str]:
+def _faults(layout: LayoutResult, thresholds: list[Threshold], broken: list[Breach]) -> Iterator[str]:
     check = layout.check
     if check and check.mismatches:
         yield f"It gave wrong answers in {check.mismatches:,} of {counted(check.cases, 'case')}."
-    yield from (breach.message for breach in layout.design.forecast.broken(product))
+    yield from (breach.message for breach in broken)
     yield from (f"The {threshold}." for threshold in thresholds if threshold.status == "missed")
 
 
@@ -136,7 +138,8 @@ def _obstacle(
         if patterns:
             return (
                 f"Under {name}, {listed(patterns)} took far more requests than in production, because the "
-                "run's records lie too thinly over its buckets. Raise the run's `each`, or narrow the field."
+                "run's records lie too thinly over its buckets. Raise the run's `each`, or mark a time "
+                "`created`."
             )
     ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(candidates, 2)]
     if not all(ratios):
@@ -202,6 +205,8 @@ def _too_small(comparison: Comparison, basis: Basis) -> str:
         return f"within the noise at {CONFIDENCE:.0%} confidence, which a longer --duration lessens"
     if ratio.value < 1 + LEAST_GAP:
         return f"under {LEAST_GAP:.0%}"
+    if comparison.rests_on_doubt(basis):
+        return "within what the model may be off by, where it disagrees with the run"
     unbacked = f"charges which no measurement backs ({listed(comparison.unbacked_by)})"
     return f"under {comparison.least_gap(basis):.0%}, and rests on {unbacked}"
 

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from harness.analysis.wording import listed
 from harness.api import consent
-from harness.api.observer import Observer
+from harness.api.observer import Observer, checked
 from harness.api.options import CleanOptions
 from harness.api.targets import ChosenTarget
 from harness.errors import BadInput, TargetFailed
 from harness.run import launch, liveness
 from harness.target import Owned
+from harness.wording import listed
 
 
 def clean(*, observer: Observer | None = None, **options: Any) -> list[Owned]:
     """Returns what it removed. A run that is still going is spared, unless `run` names it."""
-    given, observer = CleanOptions.of(options), observer or Observer()
+    given, observer = CleanOptions.of(options), checked(observer)
     target = ChosenTarget.of(given.target)
     if not target.url:
         observer.note(f"A local {given.target} takes its data with it. Name a server with --target URL.")

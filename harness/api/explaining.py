@@ -5,7 +5,7 @@ from typing import Any
 from harness.analysis.design import design_of
 from harness.analysis.explanation import Explanation, explanation
 from harness.api.options import ExplainOptions, StudyName, SuggestOptions
-from harness.api.preparation import read_prices
+from harness.api.preparation import prices_for, read_prices
 from harness.backends.base import Backend
 from harness.backends.registry import backend_for
 from harness.errors import BadInput
@@ -25,6 +25,7 @@ def explain(study: StudyName, **options: Any) -> Explanation:
     backend, prices = backend_for(given.target), read_prices(given.prices)
     traits = backend.expected_traits(given.target)
     plan = plan_study(find_study(study), backend.rules(traits.limitations), given.layouts, given.python)
+    prices = prices_for(plan.study, prices)
     designs = {name: design_of(layout, backend, prices) for name, layout in plan.layouts.items()}
     return explanation(
         plan,
@@ -53,4 +54,5 @@ def suggest(study: StudyName, **options: Any) -> dict[str, search.Candidate]:
     """Layouts for the study's patterns, the cheapest first. The options are `target` and `prices`."""
     given = SuggestOptions.of(options)
     backend, source, prices = backend_for(given.target), find_study(study), read_prices(given.prices)
-    return search.suggest(source, load_study(source), backend, prices)
+    loaded = load_study(source)
+    return search.suggest(source, loaded, backend, prices_for(loaded, prices))

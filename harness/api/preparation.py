@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from harness.analysis.design import Design, design_of
-from harness.analysis.wording import listed
 from harness.api import consent
 from harness.api.observer import Observer
 from harness.api.options import WORKER_PORT, LoadOptions, MeasureOptions
@@ -16,15 +15,25 @@ from harness.api.targets import ChosenTarget
 from harness.backends.registry import backends
 from harness.budget import DEFAULT_CAP
 from harness.errors import BadInput
-from harness.forecast.prices import Prices, load_prices
+from harness.forecast.model import broken_limits
+from harness.forecast.prices import Prices, ServicePrices, load_prices, prices_of
 from harness.plan.study_plan import StudyPlan, plan_study
 from harness.run import launch
 from harness.run.job import Job
-from harness.study import StudySource
+from harness.study import Study, StudySource
+from harness.wording import listed
 
 
 def read_prices(file: Path | None) -> Prices:
-    return load_prices(file, [backend.tariff.price_list for backend in backends().values()])
+    return load_prices(file, _price_lists())
+
+
+def prices_for(study: Study, overrides: Prices) -> Prices:
+    return prices_of(study, _price_lists(), overrides)
+
+
+def _price_lists() -> list[type[ServicePrices]]:
+    return [backend.tariff.price_list for backend in backends().values()]
 
 
 class Preparation:
@@ -50,9 +59,9 @@ class Preparation:
 
     def designs(self, plan: StudyPlan) -> dict[str, Design]:
         if plan not in self._designs:
-            backend = self.target.backend
+            backend, prices = self.target.backend, prices_for(plan.study, self._prices)
             self._designs[plan] = {
-                name: design_of(each, backend, self._prices) for name, each in plan.layouts.items()
+                name: design_of(each, backend, prices) for name, each in plan.layouts.items()
             }
         return self._designs[plan]
 
@@ -86,13 +95,16 @@ class Preparation:
 
     def _ask(self, plans: Sequence[StudyPlan]) -> None:
         duration_s = self.job(plans[0], self.target.given).duration_s if self._measuring else 0
-        consent.disclose(self.target, self._traits, plans, self._cap, duration_s, self._prices, self.observer)
+        prices = prices_for(plans[0].study, self._prices)
+        consent.disclose(self.target, self._traits, plans, self._cap, duration_s, prices, self.observer)
         consent.obtain(self.observer, "Go ahead?", yes=self.options.yes)
 
     def _warn_of_unfit(self, plans: Sequence[StudyPlan]) -> None:
         for plan in dict.fromkeys(plans) if self._measuring else ():
             product = self._traits.billed_by or ""
-            broken = {name: each.forecast.broken(product) for name, each in self.designs(plan).items()}
+            broken = broken_limits(
+                {name: each.forecast for name, each in self.designs(plan).items()}, product
+            )
             if all(broken.values()):
                 where = "".join(f" at {name}={value}" for name, value in plan.source.overrides.items())
                 self.observer.warn(

@@ -51,7 +51,8 @@ class Schema(Protocol):
 class Database(Protocol):
     """A connected target. It lives in a process that gevent has patched.
 
-    It adds what it sends to `harness.meter.current_meter`, and raises `RequestFailed` for what fails.
+    It adds what it sends to `harness.meter.current_meter`, and raises `RequestFailed` for what fails. If
+    that meter has a `budget`, it calls `reserve` before each request and `release` after it.
     """
 
     def inspect(self) -> Inspection:

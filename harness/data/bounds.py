@@ -35,6 +35,8 @@ def bounds(state: State, entity: Entity, attribute: str) -> tuple[Value, Value]:
 def _generated(state: State, entity: Entity, name: str) -> list[Value]:
     dataset, source = state.dataset, entity.fields[name].source
     maker = dataset.makers[entity][name]
+    if entity.fields[name] in dataset.creation_times:
+        return dataset.creation_times[entity.fields[name]].extremes(dataset.population)
     if isinstance(source, Snapshot):
         return list(bounds(state, source.path.holder, source.path.attribute))
     if isinstance(source, Aggregate):

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from harness.data.clock import CreationTimes
 from harness.data.population import Population
 from harness.data.rng import Ints, KeyedRng
 from harness.data.uniqueness import Numbering, chosen_fields, numberings
 from harness.data.values import ENDLESS, Maker, as_dicts, maker, split
 from harness.study.entities import Entity, Path, Record
-from harness.study.fields import INTEGERS, Aggregate, Field, Snapshot, Value
+from harness.study.fields import INTEGERS, Aggregate, Field, Sequence, Snapshot, Value
 from harness.study.layouts import Collection
 from harness.study.model import Study
 from harness.study.shapes import Nest, Row, Shape
@@ -63,6 +64,17 @@ class Dataset:
             for entity in entities
         }
         self._numberings: dict[Entity, dict[str, Numbering]] = {}
+        self.creation_times = {
+            field: CreationTimes(field, clock, self.population, self.rng / "clock" / clock.entity.name)
+            for field, clock in study.clocks.items()
+            if not isinstance(field.source, Sequence)
+        }
+        # The sequences that end at the present under every parent, however many children that has.
+        self._ending_now = {
+            field
+            for field, clock in study.clocks.items()
+            if isinstance(field.source, Sequence) and not clock.pinned
+        }
 
     def fork(self) -> Dataset:
         """A copy whose population can grow without changing this one's."""
@@ -109,6 +121,8 @@ class Dataset:
             return self.values(field.source.path, indexes)
         if isinstance(field.source, Aggregate):
             return self._aggregate(field, field.source, indexes)
+        if field in self.creation_times:
+            return self.creation_times[field].values(indexes, self.population)
         codes = self.population.parents(field, indexes) if field in self.population.chosen else None
         numbering = self._numbering(entity, name)
         if numbering:
@@ -142,7 +156,9 @@ class Dataset:
         if numbering is None:
             return 99 if self.makers[entity][name].size == ENDLESS else 0
         count = self.population.counts[entity]
-        if numbering.scope:
+        if numbering.scope and entity.fields[name] in self._ending_now:
+            count = self.population.latest_rank(numbering.scope) + 1
+        elif numbering.scope:
             count = self.population.largest_family(numbering.scope)
         elif entity.fields[name] in self._refreshed:
             count = self.count(entity) + 2 * max(count - self.count(entity), serials)
@@ -168,7 +184,10 @@ class Dataset:
         """Each record's rank, and the group that it is a rank in."""
         scope = numbering.scope
         if scope:
-            return self.population.ranks(scope, indexes), self.population.parents(scope, indexes)
+            ranks, parents = self.population.ranks(scope, indexes), self.population.parents(scope, indexes)
+            if field in self._ending_now:
+                ranks = ranks + self.population.late_starts(scope, parents)
+            return ranks, parents
         if field in self._refreshed:  # created records take every other rank, and fresh values the rest
             indexes = indexes + np.maximum(indexes - self.count(entity), 0)
         return indexes, np.zeros_like(indexes)

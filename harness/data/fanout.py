@@ -10,20 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.data.rng import Ints
-from harness.study.entities import Fanout, Skew
-
-
-def probabilities(fanout: Fanout) -> tuple[Ints, NDArray[np.float64]]:
-    """Each number of children that a parent can have, and the share of parents that have it."""
-    values = np.arange(fanout.low, fanout.high + 1)
-    if fanout.skew == "uniform":
-        return values, np.full(len(values), 1 / len(values))
-    return values, np.log1p(1 / np.arange(1, len(values) + 1)) / math.log(len(values) + 1)
+from harness.study.entities import Entity, Fanout, Link, Skew
 
 
 def mean(fanout: Fanout) -> float:
-    values, weights = probabilities(fanout)
-    return float(values @ weights)
+    count = fanout.high - fanout.low + 1
+    if fanout.skew == "uniform":
+        return (fanout.low + fanout.high) / 2
+    # The sum of r x log(1 + 1/r) up to n comes to n x log(n + 1) - log(n!).
+    return fanout.low - 1 + count - math.lgamma(count + 1) / math.log(count + 1)
+
+
+def stated(ref: Link, production: bool) -> Fanout:
+    """The `each` of a ref that has one, in production or in a run."""
+    each = (production and ref.each_in_production) or ref.each
+    assert each
+    return each
+
+
+def expected_records(entity: Entity, production: bool) -> float:
+    """How many records the study gives an entity."""
+    if entity.owner:
+        return expected_records(entity.owner.target, production) * mean(stated(entity.owner, production))
+    return (production and entity.production) or entity.count or 1
 
 
 def hottest_share(skew: Skew, records: float) -> float:

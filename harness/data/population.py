@@ -67,6 +67,8 @@ class Population:
         self._loaded: dict[Slot, Groups] = {}
         self._created: dict[Slot, Groups] = {}
         self._orders: dict[tuple[Entity, Skew], Compact] = {}
+        self._longest: dict[Link, int] = {}  # of the loaded lists, at each ref that has `each`
+        self._first_children: dict[Link, Ints] = {}  # those that were created along with their parents
         for entity in study.entities.values():
             self._load(entity, rng / entity.name)
 
@@ -74,6 +76,7 @@ class Population:
         """A copy that can grow without changing this one."""
         fork = copy.copy(self)
         fork.counts, fork._created = dict(self.counts), dict(self._created)
+        fork._first_children = dict(self._first_children)
         return fork
 
     def add(self, entity: Entity, count: int, parents: Parents) -> Ints:
@@ -81,6 +84,13 @@ class Population:
             self._created[ref] = Groups(np.concatenate([self._created[ref].of, indexes]))
         self.counts[entity] += count
         return np.arange(self.counts[entity] - count, self.counts[entity])
+
+    def note_first_children(self, ref: Link, children: Ints) -> None:
+        self._first_children[ref] = np.concatenate([self.first_children(ref), children])
+
+    def first_children(self, ref: Link) -> Ints:
+        """The records that were created along with their parent at this ref, in order."""
+        return self._first_children.get(ref, NOTHING)
 
     def parents(self, ref: Slot, children: Ints) -> Ints:
         loaded = len(self._loaded[ref].of)
@@ -107,6 +117,17 @@ class Population:
 
     def largest_family(self, ref: Link) -> int:
         return int(self.family_sizes(ref, np.arange(self.counts[ref.target])).max(initial=0))
+
+    def late_starts(self, ref: Link, parents: Ints) -> Ints:
+        """How many steps each parent's series must start late, to end where the longest loaded one does."""
+        of_new_parents = Groups(self.parents(ref, self.first_children(ref)))
+        children = self._loaded[ref].sizes(parents) + of_new_parents.sizes(parents)
+        return np.maximum(self._longest[ref] - children, 0)
+
+    def latest_rank(self, ref: Link) -> int:
+        """The furthest step that any series has come to, counting its late start."""
+        parents = np.arange(self.counts[ref.target])
+        return int((self.late_starts(ref, parents) + self.family_sizes(ref, parents)).max(initial=0)) - 1
 
     def ranks(self, ref: Link, children: Ints) -> Ints:
         """How many children each one's parent had got before it."""
@@ -147,7 +168,7 @@ class Population:
             # One share from each stratum, so that even a few parents have the mean that the study states.
             strata = (rng / "strata").shuffle(self.loaded[owner.target])
             sizes = fanout.sizes(owner.each, (strata + (rng / "each").share(strata)) / max(len(strata), 1))
-            count = int(sizes.sum())
+            count, self._longest[owner] = int(sizes.sum()), int(sizes.max(initial=0))
         if count > _MOST_RECORDS:
             raise BadInput(f"{entity} would have {count:,} records in a run. Lower --scale, or its size.")
         self.loaded[entity] = self.counts[entity] = count

@@ -190,6 +190,7 @@ class RoundGenerator:
             sizes = fanout.sizes(link.each or Fanout(usual, usual), shares)
             parents = np.repeat(made.indexes, sizes)
             children = self._create(pattern, link.target, len(parents), {link.inverse: parents})
+            self._population.note_first_children(link.inverse, children)
             reached = Reached(link.target, np.repeat(made.operations, sizes), children)
             yield from self._create_along(pattern, nest.shape, reached)
 

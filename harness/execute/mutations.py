@@ -6,7 +6,7 @@ from itertools import product
 from harness.errors import RequestFailed
 from harness.execute.cache import PLACES, CachedRecord, RecordCache
 from harness.execute.post_image import PostImage, capped
-from harness.execute.reader import Bounds, every
+from harness.execute.reader import Bounds, values_at
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.plan.places import keyed
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
@@ -37,25 +37,29 @@ def mutations(
                 if record.entity is collection.entity:
                     yield PutRow(collection, keyed(collection, post_image.row(record, collection.shape)))
         elif isinstance(write, DeleteStep):
-            for key in _keys(write, cache, bounds):
-                if (collection, key) not in removed:
-                    removed.add((collection, key))
-                    yield RemoveRow(
-                        collection,
-                        {part.name: value for (part, _), value in zip(write.key, key, strict=True)},
-                    )
+            for remove in _removes(write, cache, bounds):
+                identity = (collection, *remove.row.values(), remove.within)
+                if identity not in removed:
+                    removed.add(identity)
+                    yield remove
         else:
             yield from _updates(write, cache, post_image, find)
 
 
-def _keys(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[Key]:
+def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[RemoveRow]:
+    names = [part.name for part, _ in delete.key]
     for record in cache.members(delete.records):
-        yield from product(
-            *(
-                every(part, bounds) if part.path and not path else [_part(cache, record, part, path)]
-                for part, path in delete.key
-            )
+        within = tuple(
+            [(each.column, each.operator, cache.resolve(each.operand)) for each in delete.predicates]
         )
+        parts = [
+            values_at(delete.address(part), cache.resolve, bounds)
+            if part.path and not path
+            else [_part(cache, record, part, path)]
+            for part, path in delete.key
+        ]
+        for key in product(*parts):
+            yield RemoveRow(delete.collection, dict(zip(names, key, strict=True)), within=within)
 
 
 def _updates(

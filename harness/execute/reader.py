@@ -9,6 +9,7 @@ from typing import Any
 from harness.execute.cache import PLACES, NotCached, RecordCache
 from harness.execute.requests import Read, Storage
 from harness.meter import current_meter
+from harness.plan.batches import BatchRule
 from harness.plan.steps import Address, Operand, Query
 from harness.study.entities import Entity, Key
 from harness.study.fields import Value
@@ -76,23 +77,28 @@ class Reader:
     ) -> Iterator[tuple[Replies, Iterator[list[Read]]]]:
         """The rounds of requests for each distinct key among the outer records."""
         lead = query.lead
+        gathered = lead.gathered
         operands = [o for address in lead.partition for o in (address.equal, address.low, address.high) if o]
-        operands += [predicate.operand for predicate in lead.predicates]
+        operands += [predicate.operand for predicate in lead.predicates if predicate is not gathered]
         owner = lead.total.parent if lead.total else ()
         operands += owner
-        keys: dict[Key, None] = {}
+        keys: dict[Key, dict[Value, None]] = {}  # with the distinct values for the list of an IN
         for record in cache.members(lead.outer) if lead.outer else [None]:
             with suppress(NotCached):
-                keys[tuple([cache.resolve(operand, record) for operand in operands])] = None
-        for key in keys:
+                listed = cache.resolve(gathered.operand, record) if gathered else None
+                keys.setdefault(tuple([cache.resolve(each, record) for each in operands]), {})[listed] = None
+        for key, all_listed in keys.items():
             values = dict(zip(operands, key, strict=True))
-            replies = Replies(query, [], tuple([values[operand] for operand in owner]))
-            yield replies, self._rounds(query, values.__getitem__)
+            for some in BatchRule(lead.most_values).split(all_listed):
+                replies = Replies(query, [], tuple([values[operand] for operand in owner]))
+                yield replies, self._rounds(query, values.__getitem__, tuple(some))
 
-    def _rounds(self, query: Query, resolve: Resolve) -> Iterator[list[Read]]:
+    def _rounds(self, query: Query, resolve: Resolve, listed: tuple[Value, ...]) -> Iterator[list[Read]]:
         lead = query.lead
-        values = tuple([resolve(predicate.operand) for predicate in lead.predicates])
-        parts = [self._part(address, resolve) for address in lead.partition]
+        values = tuple(
+            [listed if each is lead.gathered else resolve(each.operand) for each in lead.predicates]
+        )
+        parts = [values_at(address, resolve, self._bounds) for address in lead.partition]
         if not lead.walked:
             yield [Read(query, partition or None, values) for partition in product(*parts)]
             return
@@ -103,16 +109,18 @@ class Reader:
                 for partition in product(*parts[:at], [bucket], *parts[at + 1 :])
             ]
 
-    def _part(self, address: Address, resolve: Resolve) -> Iterable[Value]:
-        compute = address.part.compute
-        if not address.spreads:
-            value = resolve(address.equal) if address.equal else None
-            return [compute(value) if compute else value]
-        low, high = (resolve(end) if end else None for end in (address.low, address.high))
-        return every(address.part, self._bounds, low, high)
+
+def values_at(address: Address, resolve: Resolve, bounds: Bounds) -> Iterable[Value]:
+    """The one value of a part of a partition key, or the buckets or shards that it stands for."""
+    compute = address.part.compute
+    if not address.spreads:
+        value = resolve(address.equal) if address.equal else None
+        return [compute(value) if compute else value]
+    low, high = (resolve(end) if end else None for end in (address.low, address.high))
+    return _every(address.part, bounds, low, high)
 
 
-def every(part: KeyPart, bounds: Bounds, low: Value = None, high: Value = None) -> range:
+def _every(part: KeyPart, bounds: Bounds, low: Value, high: Value) -> range:
     """All the shards of a key part, or its buckets that can hold values from `low` up to `high`."""
     compute = part.compute
     if isinstance(compute, Shard):

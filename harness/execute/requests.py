@@ -14,7 +14,7 @@ from harness.study.shapes import Row
 class Read(NamedTuple):
     query: Query
     partition: Key | None  # None crosses partitions
-    values: tuple[Value, ...]  # one for each term
+    values: tuple[Value, ...]  # one for each predicate; for "in", a tuple of them
 
 
 class Alteration(NamedTuple):
@@ -36,6 +36,9 @@ class RemoveRow(NamedTuple):
     collection: Collection
     row: Row  # only the key, or its start
     old: Row | None = None  # the row as it was read, if it must not have changed since
+    within: tuple[
+        tuple[str, str, Value], ...
+    ] = ()  # columns after the key, with an operator and a value each
 
 
 class PatchRow(NamedTuple):

@@ -14,8 +14,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.estimate.distribution import ONE, ZERO, Distribution, total
 from harness.forecast.cost_model import Work
-from harness.forecast.distribution import ONE, ZERO, Distribution, total
 from harness.plan.batches import BatchRule
 from harness.plan.record_sets import RecordSet
 from harness.study.layouts import Collection
@@ -54,7 +54,14 @@ def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batc
         requests = max(requests, partitions)
     charge = sum(each.count.mean * each.work.charge for each in writes)
     hidden = sum(each.count.mean * each.work.hidden for each in writes)
-    work = Work(charge, hidden, requests, unbacked=_unbacked(writes, in_partition, charge))
+    work = Work(
+        charge,
+        hidden,
+        requests,
+        unbacked=_unbacked(writes, in_partition, charge),
+        cpu_s=requests * max(each.work.cpu_s for each in writes),
+        surcharge=requests * max(each.work.surcharge for each in writes),
+    )
 
     worst = {"deleted": max(each.covered for each in writes)}
     most_rows = in_partition.worst(operations)

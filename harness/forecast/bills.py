@@ -9,9 +9,10 @@
 ['manual', 'autoscale', 'serverless']
 """
 
-from harness.forecast.cost_model import GB, Tariff
+from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Bill, Money, PatternForecast, TableLoad, TableSize
 from harness.forecast.prices import Prices
+from harness.units import GB
 
 
 def monthly_bills(

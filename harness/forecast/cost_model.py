@@ -1,6 +1,6 @@
 """What the forecast needs to know of a database. Each backend has a `costing` module that offers it.
 
->>> from harness.forecast.samples import sample_row
+>>> from harness.estimate.samples import sample_row
 >>> layout = planned(customers, "referenced", cosmos)
 >>> passwords = layout.collections["passwords"]
 >>> size = cosmos.cost_model(layout).weigh(passwords, sample_row(passwords, 0))
@@ -12,29 +12,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from harness.forecast.distribution import Distribution
+from harness.estimate.distribution import Distribution
+from harness.estimate.row_sizes import RowSize, RowSizes
 from harness.forecast.model import TableLoad, TableSize
 from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.study.shapes import Row
-
-if TYPE_CHECKING:
-    from harness.forecast.sizing import RowSizes
-
-KB, MB, GB = 1024, 1024**2, 1024**3
-
-
-class RowSize(NamedTuple):
-    """Of one row."""
-
-    size: float  # the bytes that charges and the limit on a row go by
-    stored: float  # the bytes that it adds to its partition
-    key: float = 0  # the bytes that its partition stores once
-    cells: float = 0
 
 
 class Found(NamedTuple):
@@ -53,6 +40,7 @@ class ReadModel:
     query: Query
     found: list[Found]
     passing: Callable[[Iterable[Predicate]], Distribution]  # the first fetch's rows under just these terms
+    listed: float = 1  # the values in its IN
 
 
 @dataclass(frozen=True)
@@ -77,6 +65,8 @@ class Work:
     visit: float = 0  # the charge for each further physical partition, which is also a further request
     unbacked: dict[str, float] = field(default_factory=dict)  # shares of the charge, by what they rest on
     sent: Distribution | None = None  # the bytes of a write
+    cpu_s: float = 0  # of all the partition's replicas, where the servers are one's own
+    surcharge: float = 0  # what the servers do beyond what the charge shows. Only the planner heeds it
 
     @property
     def billed(self) -> float:
@@ -89,24 +79,58 @@ class Work:
             hidden=self.hidden * count,
             requests=self.requests * count,
             visit=self.visit * count,
+            cpu_s=self.cpu_s * count,
+            surcharge=self.surcharge * count,
         )
+
+
+Limited = Literal[
+    # Bytes:
+    "row",
+    "list",  # within a row
+    "partition",
+    "batch",
+    "partition key",
+    "clustering key",
+    # Counts:
+    "cells",  # of a partition
+    "operations",  # of a batch
+    "deleted",  # rows, by one range delete
+    "columns",  # of a row, beside its key
+    "expiring columns",  # the same, where there is a TTL
+    "tombstones",  # that one page of a read crosses
+    # A partition's load at the peak:
+    "reads",  # their charge a second
+    "writes",
+    "load",  # both
+    "cores",  # that its replicas keep busy
+]
 
 
 class Limit(NamedTuple):
     name: str
-    # Bytes of a `row`, of a `list` in it, of a `partition` or of a `batch`; the `cells` of a partition; the
-    # `operations` of a batch; or a partition's charge a second, for `reads`, `writes` or both (`load`).
-    of: (
-        Literal[
-            "row", "list", "partition", "batch", "cells", "operations", "deleted", "reads", "writes", "load"
-        ]
-        # Bytes of a row's keys; or its columns beside those, in any collection or in one with a TTL.
-        | Literal["partition key", "clustering key", "columns", "expiring columns"]
-    )
+    of: Limited
     most: float
     consequence: str  # a sentence: what happens past it, or what to do
     hard: bool = True
-    only_on: str | None = None
+    only_on: str | None = None  # a product
+    not_on: tuple[str, ...] = ()
+
+
+class PhysicalPartitions(NamedTuple):
+    """Where a table is split into parts that share its throughput evenly."""
+
+    holds: float  # bytes
+    gives: float  # charge a second
+    least_throughput: Callable[[float], float]  # that a table of so many bytes can be given
+
+
+class Tombstones(NamedTuple):
+    """Where a delete leaves a mark that reads must step over."""
+
+    grace_days: float
+    page_rows: int
+    seeking: Callable[[Fetch], tuple[Predicate, ...]]  # those of its predicates that spare the server rows
 
 
 class CostModel(Protocol):
@@ -115,10 +139,12 @@ class CostModel(Protocol):
     unit: str
     row_noun: str
     has_cells: bool
-    limits: tuple[Limit, ...]
     row_overhead: float  # bytes that each row adds to the bill for storage
     unknown: str | None  # why this layout has no charge
-    partition_capacity: tuple[float, float] | None  # a physical partition's bytes, and its charge a second
+    physical_partitions: PhysicalPartitions | None
+    tombstones: Tombstones | None
+
+    def limits(self, prices: Prices) -> tuple[Limit, ...]: ...
 
     def weigh(self, collection: Collection, row: Row) -> RowSize: ...
 

@@ -4,9 +4,12 @@
 {'typical': 2.5, 'worst': 4.0}
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, Field
+
+_SOON = 1.05  # the day on which a limit is passed is found to within this factor
 
 
 class Extent(BaseModel):
@@ -37,15 +40,29 @@ class TableSize(BaseModel):
     hottest_charge_per_s: float | None = None
 
 
+BreachKind = Literal["hot_partition", "large_partition", "tombstones", "limit"]
+
+
 class Breach(BaseModel):
-    """A limit that production passes. Only one that is broken `now` disqualifies a layout."""
+    """A limit that production passes: a hard one `now` or `later`, or one that is only `advice`."""
 
     when: Literal["now", "later", "advice"]
+    kind: BreachKind = "limit"
     only_on: str | None = None  # the `TargetInfo.product` that has this limit; None is every one
+    not_on: list[str] = Field(default_factory=list)
     limit: str  # "item size"
     subject: str  # a collection, a table or a pattern
     message: str  # a whole sentence, which names the subject
-    days: float | None = None  # until growth passes it; None if it is passed already
+    days: float | None = None  # until it is passed; None if it is already
+    before_horizon: bool = False  # for `later`
+    by_rates: bool = False  # only the patterns' rates imply it, and no `growth`
+
+    @property
+    def disqualifies(self) -> bool:
+        return self.when == "now" or self.before_horizon
+
+    def applies_to(self, product: str) -> bool:
+        return self.only_on in (None, product) and product not in self.not_on
 
 
 class Cost(BaseModel):
@@ -75,6 +92,7 @@ class PatternForecast(BaseModel):
     unbacked: float = 0.0  # the share of `charge` that rests on charges which no measurement backs
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
     tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
+    tombstones: float | None = None  # the most that one page crosses; None where there is no such thing
 
     @property
     def requests(self) -> float | None:
@@ -112,9 +130,30 @@ class Forecast(BaseModel):
     charge_per_s: float | None  # of the whole mix in production; None if any pattern's is unknown
     unbacked: float  # the share of it that no measurement backs
     unknown: str | None = None  # why the charge is
+    contradictions: list[str] = Field(default_factory=list)  # among the study's figures, and which were used
     storage_bytes: float
     money: Money
 
     def broken(self, product: str) -> list[Breach]:
         """The limits that disqualify the layout on this product."""
-        return [b for b in self.breaches if b.when == "now" and b.only_on in (None, product)]
+        return [breach for breach in self.breaches if breach.disqualifies and breach.applies_to(product)]
+
+
+def broken_limits(forecasts: Mapping[str, Forecast], product: str) -> dict[str, list[Breach]]:
+    """The limits that disqualify each layout, when they are compared with one another.
+
+    What the rates pile up within a bucket or a TTL disqualifies, and endless growth by the rates only warns.
+    So that leaving out the bucket is no way to win, a layout that passes the same limit as soon is out too.
+    """
+    piled_up = [b for each in forecasts.values() for b in each.broken(product) if b.by_rates and b.days]
+
+    def is_as_bad(breach: Breach) -> bool:
+        sooner = (
+            b for b in piled_up if b.limit == breach.limit and (breach.days or 0) <= _SOON * (b.days or 0)
+        )
+        return breach.by_rates and breach.when == "later" and breach.applies_to(product) and any(sooner)
+
+    return {
+        name: [*each.broken(product), *(b for b in each.breaches if not b.disqualifies and is_as_bad(b))]
+        for name, each in forecasts.items()
+    }

@@ -1,9 +1,10 @@
 """What one operation of a pattern asks of each table, step by step: requests, charge, and the hottest share.
 
->>> from harness.forecast.cardinality import Cardinality
->>> from harness.forecast.sizing import RowSizer
+>>> from harness.estimate.cardinality import Cardinality
+>>> from harness.estimate.estimator import TODAY
+>>> from harness.forecast.sizing import Sizings
 >>> layout = planned(customers, "referenced", cosmos)
->>> sizing = Sizing(RowSizer(cosmos.cost_model(layout)), Cardinality(production=True))
+>>> sizing = Sizings(layout, cosmos.cost_model(layout)).at(TODAY)
 >>> for load in step_loads(layout.plans["get_customer"], layout, sizing):
 ...     print(load.table, round(load.work.requests), round(load.work.charge, 1))
 customers 1 1.0
@@ -11,32 +12,35 @@ addresses 1 2.9
 passwords 1 1.0
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 
+from harness.estimate.distribution import Distribution
+from harness.estimate.key_shares import of_the_present, share_of_favourite, share_of_largest
+from harness.estimate.matches import key_matches
+from harness.estimate.requests import FetchRequests, spread
+from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
-from harness.forecast.cardinality import key_matches
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
-from harness.forecast.distribution import ONE, Distribution
-from harness.forecast.hot_partitions import share_of_favourite, share_of_largest
 from harness.forecast.sizing import Sizing
-from harness.forecast.step_cardinality import StepCardinality
 from harness.plan.batches import BatchRule
-from harness.plan.estimates import Estimates
 from harness.plan.steps import (
     DeleteStep,
     Edit,
     InsertStep,
     LayoutPlan,
     Plan,
-    Predicate,
     Query,
     UpdateStep,
     WriteStep,
     table_of,
 )
 from harness.study import fields
+from harness.study.patterns import Pattern
+
+_NO_WORK = Work(0, requests=0)
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,13 @@ class StepLoad:
     writes: bool
     work: Work  # of all its requests, on one physical partition
     crossings: float = 0  # its requests that go to every physical partition
-    hottest_requests: float = 0  # what reaches the table's busiest partition
-    hottest_charge: float = 0
+    hottest: Work = _NO_WORK  # what reaches the table's busiest partition
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
 
 
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
     """Deferred steps are included."""
-    operation = _OperationModel(plan, sizing)
+    operation = OperationModel(plan.pattern, sizing)
     loads = [operation.read(query) for query in plan.queries]
     for phase in (plan.inline, plan.deferred):
         together: dict[tuple[str, bool], list[RowWrites]] = {}
@@ -66,77 +69,74 @@ def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]
     return loads
 
 
-class _OperationModel:
-    def __init__(self, plan: Plan, sizing: Sizing) -> None:
-        self._pattern = plan.pattern
+class OperationModel:
+    def __init__(self, pattern: Pattern, sizing: Sizing) -> None:
+        self._pattern = pattern
         self._sizing = sizing
         self._cardinality = sizing.cardinality
-        self._cost_model = sizing.sizer.cost_model
-        self._counts = StepCardinality(plan.pattern, sizing.cardinality)
-        self._estimates = Estimates(production=sizing.cardinality.production, span=plan.pattern.span)
+        self._cost_model = sizing.cost_model
+        self._counts = StepCardinality(pattern, sizing.cardinality)
+
+    def requests(self, query: Query) -> tuple[FetchRequests, ReadModel]:
+        """How many requests the query makes, and what each is like."""
+        requests = FetchRequests(query.lead, self._counts, self._sizing.stored(query.lead.collection))
+        found = []
+        for fetch in query.fetches:
+            sizes = self._sizing.rows(fetch.collection, self._counts.viewpoint(fetch.row_records))
+            found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
+        passing = partial(requests.rows, query.lead)
+        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each)
 
     def read(self, query: Query) -> StepLoad:
         lead, counts = query.lead, self._counts
-        partitions = prod(self._estimates.partitions(lead, address) for address in lead.partition)  # a key's
-        requests = counts.keys(lead) * partitions
-
-        def passing(predicates: Iterable[Predicate]) -> Distribution:
-            return counts.rows(lead, predicates) * (1 / partitions)
-
-        found = []
-        for fetch in query.fetches:
-            count = (
-                ONE if fetch.access == "point" else counts.rows(fetch, fetch.predicates) * (1 / partitions)
-            )
-            sizes = self._sizing.rows(fetch.collection, counts.viewpoint(fetch.records))
-            found.append(Found(fetch, count.capped(fetch.limit), sizes))
-        model = ReadModel(self._pattern, query, found, passing)
+        requests, model = self.requests(query)
         work = self._cost_model.read(model)
         if not lead.partition:
-            return StepLoad(query.table, writes=False, work=work.times(requests), crossings=requests)
+            return StepLoad(query.table, False, work.times(requests.count), crossings=requests.count)
 
+        # Every operation asks each shard, and starts at the same bucket, unless a range says otherwise.
+        stored, ranged = self._sizing.stored(lead.collection), [a for a in lead.partition if a.low]
+        key = [address.part for address in lead.partition if not address.spreads or address.low]
+        share = share_of_largest(counts, stored, lead.row_records, key)
+        share = min(share * prod(spread(address, counts, stored) for address in ranged), 1)
         # The busiest partition is either the largest, which is also the dearest to query, or that of the
         # record which is picked most.
-        largest = self._on_largest_partition(model) or work
-        to_largest = requests * share_of_largest(counts, lead.collection, lead.records)
-        to_favourite = share_of_favourite(counts) * min(requests, 1)
-        return StepLoad(
-            query.table,
-            writes=False,
-            work=work.times(requests),
-            hottest_requests=max(to_largest, to_favourite),
-            hottest_charge=max(to_largest * largest.billed, to_favourite * work.billed),
-        )
+        largest = (self._on_largest_partition(model) or work).times(requests.keys * share)
+        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1))
+        hottest = max(largest, favourite, key=lambda each: each.billed)
+        return StepLoad(query.table, writes=False, work=work.times(requests.count), hottest=hottest)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
         if all(len(each.number.values) == 1 for each in model.found):
             return None
-        among = self._cardinality.records(model.query.lead.collection.entity)
+        among = self._sizing.row_count(model.query.lead.collection)
         worst = [each._replace(number=Distribution(each.number.worst(among))) for each in model.found]
         return self._cost_model.read(replace(model, found=worst))
 
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
         """The writes of one phase to one table."""
-        first, counts = writes[0], self._counts
+        collection, records, counts = writes[0].collection, writes[0].records, self._counts
         batches = batched(writes, rule, operations=self._cardinality.records(counts.subject))
         share = max(
-            share_of_largest(counts, first.collection, first.records),
+            share_of_largest(counts, self._sizing.stored(collection), records, collection.partition),
             share_of_favourite(counts) / max(batches.partitions, 1),
         )
         return StepLoad(
-            table_of(first.collection),
+            table_of(collection),
             writes=True,
             work=batches.work,
-            hottest_requests=share * batches.work.requests,
-            hottest_charge=share * batches.work.billed,
+            hottest=batches.work.times(share),
             batch=batches.worst,
         )
 
     def row_writes(self, write: WriteStep) -> Iterator[RowWrites]:
         for records in (write.rows,) if isinstance(write, DeleteStep) else write.rows:
             count = self._counts.members(records)
-            partitions = self._counts.groups(records, key_matches(write.collection.partition)).mean
+            key = key_matches(write.collection.partition)
+            partitions = self._counts.groups(
+                records, key - of_the_present(key, self._cardinality, records)
+            ).mean
             sizes = self._sizing.rows(write.collection, self._counts.viewpoint(records))
             model = WriteModel(self._pattern, write, "insert", sizes)
             rows = RowWrites(write.collection, records, Work(0), count, partitions)
@@ -152,11 +152,12 @@ class _OperationModel:
 
     def _deletes(self, delete: DeleteStep, rows: RowWrites, model: WriteModel) -> RowWrites:
         """A range delete is one write for each ancestor, bucket and shard, however many rows it covers."""
-        spread = prod(map(self._estimates.spread, delete.spread))
-        count = self._counts.members(delete.records) * spread
+        stored = self._sizing.stored(delete.collection)
+        each = prod(spread(address, self._counts, stored) for address in delete.spread)
+        count = self._counts.members(delete.records) * each
         partitions = rows.partitions
         if delete.records is not delete.rows:
-            partitions = min(count.mean, max(partitions, spread))
+            partitions = min(count.mean, max(partitions, each))
         covered = rows.count.mean / (count.mean or 1)
         work = self._cost_model.write(replace(model, kind="delete", covered=covered))
         return replace(rows, work=work, count=count, partitions=partitions, covered=covered)

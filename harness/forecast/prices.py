@@ -7,14 +7,25 @@
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from harness.errors import BadInput
-from harness.study.parsing.document import Items, Pairs, YamlNode, parse
+from harness.study.model import Study
+from harness.study.parsing import amounts
+from harness.study.parsing.document import Items, Pairs, Word, YamlNode, parse
 from harness.study.parsing.faults import Fault, Faults, advice
 
 HOURS = 730  # in a month
@@ -44,6 +55,25 @@ class Prices(BaseModel):
     currency: str = DEFAULT_CURRENCY
     regions: int = Field(default=1, ge=1, le=100)
     peak: float = Field(default=1.0, ge=1, le=1e6)  # the busiest hour's load, as a multiple of the rates
+    horizon: str = "3y"  # how long a layout must stay within the hard limits
+    max_partition: str = "1GB"  # where the database itself sets no limit
+
+    @field_validator("horizon", "max_partition")
+    @classmethod
+    def _has_its_unit(cls, text: str, info: ValidationInfo) -> str:
+        read = amounts.long_duration if info.field_name == "horizon" else amounts.size
+        with suppress(Fault):
+            if read(Word(text, 1)) > 0:
+                return text
+        raise ValueError("it is not an amount above 0 with a unit")
+
+    @property
+    def horizon_days(self) -> float:
+        return amounts.long_duration(Word(self.horizon, 1))
+
+    @property
+    def max_partition_bytes(self) -> float:
+        return amounts.size(Word(self.max_partition, 1))
 
     @field_validator("currency")
     @classmethod
@@ -58,7 +88,7 @@ class Prices(BaseModel):
         missing = own.left_at_default()
         if missing and self.currency != DEFAULT_CURRENCY:
             raise BadInput(
-                f"--prices: `currency` is {self.currency}, but `{price_list.section}` lacks "
+                f"The deployment's `currency` is {self.currency}, but `{price_list.section}` lacks "
                 f"{', '.join(missing)}, whose defaults are in {DEFAULT_CURRENCY}. Give these in "
                 f"{self.currency} too, or remove `currency`."
             )
@@ -85,9 +115,27 @@ def load_prices(file: Path | None, price_lists: Sequence[type[ServicePrices]]) -
     faults = Faults(str(file))
     if not any(line.partition("#")[0].strip(" \t-.") for line in text.splitlines()):
         raise BadInput(f"{file}: the file is empty. Give it a price, such as `cosmos: {{gb_month: 0.30}}`.")
-    sections: dict[str, Any] = {each.section: (each, each.model_validate({})) for each in price_lists}
-    form = create_model("PricesFile", __base__=Prices, __cls_kwargs__={"extra": "forbid"}, **sections)
-    document = faults.attempt(parse, text, faults)
+    return _validated(faults.attempt(parse, text, faults), faults, price_lists)
+
+
+def prices_of(study: Study, price_lists: Sequence[type[ServicePrices]] | None, overrides: Prices) -> Prices:
+    """The study's `deployment`, under what a file overrides. With no lists, their sections go unchecked."""
+    if not study.deployment:
+        return overrides
+    file, keys = study.deployment
+    merged = _validated(keys, Faults(file), price_lists).model_dump(exclude_unset=True)
+    for name, value in overrides.model_dump(exclude_unset=True).items():
+        merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
+    return Prices.model_validate(merged)
+
+
+def _validated(
+    document: YamlNode | None, faults: Faults, price_lists: Sequence[type[ServicePrices]] | None
+) -> Prices:
+    form = Prices
+    if price_lists is not None:
+        sections: dict[str, Any] = {each.section: (each, each.model_validate({})) for each in price_lists}
+        form = create_model("PricesFile", __base__=Prices, __cls_kwargs__={"extra": "forbid"}, **sections)
     if document is not None:
         try:
             given = form.model_validate(_plain(document))
@@ -112,7 +160,7 @@ def _fault(node: YamlNode, defaults: Prices, names: list[str], complaint: str) -
         assert isinstance(node, Pairs) and isinstance(expected, BaseModel)
         key, known = next(key for key in node if key == name), type(expected).model_fields
         if name not in known:
-            return Fault(key, f"prices have no key `{name}` here. {advice(name, known)}")
+            return Fault(key, f"there is no key `{name}` here. {advice(name, known)}")
         node, expected = node[key], getattr(expected, name)
     place = f"`{'.'.join(names)}`" if names else "the file"
     if isinstance(expected, BaseModel):

@@ -8,34 +8,37 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from math import ceil
 from typing import TypedDict
 
-from harness.forecast import limits
+from harness.estimate.contradictions import contradictions
+from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.bills import monthly_bills
-from harness.forecast.cardinality import Cardinality
-from harness.forecast.cost_model import CostModel, Tariff
+from harness.forecast.breaches import batch_breaches, gravest_first
+from harness.forecast.cost_model import CostModel, Limit, Tariff
 from harness.forecast.model import Breach, Cost, Forecast, Money, PatternForecast, TableLoad, TableSize
 from harness.forecast.operations import StepLoad, step_loads
 from harness.forecast.prices import Prices
-from harness.forecast.sizing import RowSizer, Sizing
+from harness.forecast.size_limits import size_breaches
+from harness.forecast.sizing import Sizings
+from harness.forecast.table_loads import TableTraffic, load_breaches, physical_breaches
+from harness.forecast.tombstone_limits import tombstone_breaches, worst_crossings
 from harness.plan.steps import LayoutPlan
 from harness.study.patterns import Pattern
 from harness.target import TargetInfo
 
 
 def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecast:
-    sizer = RowSizer(cost_model)
-    run, production = (Sizing(sizer, Cardinality(production=size)) for size in (False, True))
+    sizings, limits = Sizings(plan, cost_model), cost_model.limits(prices)
+    run, production = sizings.at(RUN), sizings.at(TODAY)
     planned = {name: step_loads(each, plan, production) for name, each in plan.plans.items()}
     tables = {name: production.table(*table) for name, table in plan.tables.items()}
 
-    breaches = list(limits.size_breaches(plan, production))
+    breaches = list(size_breaches(sizings, limits, prices.horizon_days))
     for name, its_steps in planned.items():
-        breaches += limits.batch_breaches(cost_model.limits, name, its_steps)
-    traffic = [(plan.study.patterns[name].rate, step) for name in planned for step in planned[name]]
+        breaches += batch_breaches(limits, name, its_steps)
     for name, table in tables.items():
-        breaches += _put_load_on(name, table, [each for each in traffic if each[1].table == name], cost_model)
+        traffic = TableTraffic.of(name, plan, planned, prices.peak)
+        breaches += _put_load_on(name, table, traffic, cost_model, limits)
 
     partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}
     patterns = {
@@ -48,12 +51,16 @@ def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecas
         )
         for name, pattern in plan.study.patterns.items()
     }
+    for name, crossing in worst_crossings(sizings, prices.horizon_days).items():
+        patterns[name].tombstones = crossing.tombstones
+        breaches += tombstone_breaches(limits, name, crossing)
     return Forecast(
         database=cost_model.database,
         unit=cost_model.unit,
         collections={name: production.collection(each) for name, each in plan.collections.items()},
         tables=tables,
-        breaches=limits.gravest_first(breaches),
+        breaches=gravest_first(breaches),
+        contradictions=list(dict.fromkeys(contradictions(sizings.estimator, plan.collections.values()))),
         storage_bytes=sum(table.storage_bytes for table in tables.values()),
         **_totals(cost_model.tariff, tables, patterns, prices, cost_model.unknown),
     )
@@ -106,28 +113,19 @@ def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bo
 
 
 def _put_load_on(
-    name: str, table: TableSize, traffic: list[tuple[float, StepLoad]], cost_model: CostModel
+    name: str, table: TableSize, traffic: TableTraffic, cost_model: CostModel, limits: tuple[Limit, ...]
 ) -> list[Breach]:
     """Fills in what follows from the table's traffic, and returns the limits that it breaks."""
-    hottest = TableLoad(
-        reads=sum(rate * step.hottest_charge for rate, step in traffic if not step.writes),
-        writes=sum(rate * step.hottest_charge for rate, step in traffic if step.writes),
-    )
-    table.hottest_requests_per_s = sum(rate * step.hottest_requests for rate, step in traffic)
-    if cost_model.unknown:
-        return []
-    table.hottest_charge_per_s = hottest.reads + hottest.writes
-    breaches = list(limits.load_breaches(cost_model.limits, name, hottest, cost_model.unit))
-    if cost_model.partition_capacity:
-        # Each physical partition answers every query that crosses them, and has the rest for other work:
-        # partitions = the other work / (what one gives - the crossing queries), or more to hold the data.
-        holds, gives = cost_model.partition_capacity
-        visits = sum(rate * step.work.visit for rate, step in traffic if step.crossings)
-        rest = sum(rate * step.work.charge for rate, step in traffic) - visits
-        if visits >= gives:
-            breaches.append(limits.crossing_breach(name, visits, gives, cost_model.unit))
-        left = gives - visits if visits < gives else gives
-        table.physical_partitions = max(ceil(table.billed_bytes / holds), ceil(rest / left), 1)
+    table.hottest_requests_per_s = traffic.hottest_requests
+    if cost_model.unknown:  # Then only the limits that do not go by the charge can be judged.
+        limits = tuple(limit for limit in limits if limit.of == "cores")
+    else:
+        table.hottest_charge_per_s = traffic.hottest["load"]
+    breaches = list(load_breaches(limits, name, traffic, cost_model.unit))
+    physical = cost_model.physical_partitions
+    if physical:
+        table.physical_partitions = traffic.physical_partitions(table.billed_bytes, physical)
+        breaches += physical_breaches(name, table, traffic, physical, cost_model.unit)
     return breaches
 
 

@@ -4,57 +4,58 @@ An access path is a fetch, or a computation in the client, such as filtering a w
 children. It may need other facts first, as the inner side of a join needs the keys of the outer side.
 
 >>> inputs = PatternInputs(customers.patterns["get_customer"])
->>> paths = AccessPaths(inputs, list(customers.layouts["referenced"].collections.values()), cosmos.rules())
+>>> layout, rules = planned(customers, "referenced", cosmos), cosmos.rules()
+>>> paths = AccessPaths(inputs, layout, rules, rules.costs(layout))
 >>> addresses = inputs.root.to(inputs.root.entity.backs["addresses"])
 >>> cheapest = paths.to(Fact(addresses, Aspect.MEMBERS))[0]
 >>> cheapest.fetch.collection, cheapest.fetch.access, round(cheapest.cost, 1)
 (addresses, 'partition', 2.9)
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 
-from harness.plan.estimates import Estimates
 from harness.plan.facts import Aspect, Fact, equivalents, values_of
 from harness.plan.fetches import fetches_for, totals_for
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import homes, locate
 from harness.plan.provision import Provision, provision
 from harness.plan.record_sets import EVERYTHING, RecordSet, local, selection_covers
-from harness.plan.rules import Refusal, Rules
-from harness.plan.steps import Each, Fetch
+from harness.plan.rules import Costs, Refusal, Rules
+from harness.plan.steps import Each, Fetch, LayoutPlan, Query
 from harness.study.fields import Snapshot
-from harness.study.layouts import Collection
 from harness.study.shapes import Own, Selection
 
 # How often a record set may follow one link. A key with a ref to its own entity could lead on without end.
 _MOST_REPEATS = 3
-# Costs are in point reads, near what Cosmos DB charges.
-_ROW_COST = 0.03
-_KILOBYTE_COST = 0.03
-_EXAMINING = 0.25  # the share of those two that is paid for a row which the server looks at and drops
 
 
 @dataclass(frozen=True, eq=False)
 class AccessPath:
     needs: tuple[Fact, ...]
     fetch: Fetch | None = None  # None is a computation in the client, which is free
-    cost: float = 0.0  # of the fetch alone, without what it needs
+    cost_of: Callable[[Query], float] | None = None
+
+    @cached_property
+    def cost(self) -> float:
+        """Of the fetch alone, without what it needs. Most candidates are ruled out before it is asked for."""
+        return self.cost_of(Query((self.fetch,))) if self.fetch and self.cost_of else 0.0
 
 
 class AccessPaths:
     """All that one pattern could do under one layout. The search asks often, so each answer is cached."""
 
-    def __init__(self, inputs: PatternInputs, collections: list[Collection], rules: Rules) -> None:
+    def __init__(self, inputs: PatternInputs, layout: LayoutPlan, rules: Rules, costs: Costs) -> None:
         self.refusals: list[Refusal] = []  # the candidates so far that the database cannot serve
         self._root = inputs.root
-        self._collections = collections
+        self._collections = list(layout.collections.values())
         self._rules = rules
-        self._estimates = Estimates(production=True, span=inputs.pattern.span)
+        self.cost = partial(costs.of_query, inputs.pattern)
         self._reachable: dict[Fact, bool] = {}
         self.is_input = cache(inputs.knows)
         self.to = cache(self._to)
+        self.candidates = cache(self._candidates)
         self.provision = cache(self._provision)
         self._equivalents = cache(equivalents)
         self._fetching = cache(self._fetches_of)
@@ -64,15 +65,37 @@ class AccessPaths:
         return next(filter(None, (provision(fetch, same) for same in self._equivalents(fact))), None)
 
     def _to(self, fact: Fact) -> list[AccessPath]:
-        """The paths that supply a fact, the cheapest first."""
+        """The paths to a fact whose own needs can be met, the cheapest first."""
+        paths = [path for path in self.candidates(fact) if all(map(self.reachable, path.needs))]
+        paths = [path for path in paths if not self.passes_over_key(path, paths)]
+        return sorted(paths, key=lambda path: (path.cost, path.fetch is not None))
+
+    def passes_over_key(self, path: AccessPath, others: Iterable[AccessPath]) -> bool:
+        """Whether it crosses the partitions of a collection whose key is at hand, for too small a gain.
+
+        In a table that is small today that can cost a little less, but only until its first split.
+        """
+        if not path.fetch or path.fetch.partition:
+            return False
+        for other in others:
+            if not (
+                other.fetch and other.fetch.partition and other.fetch.collection is path.fetch.collection
+            ):
+                continue
+            if all(need in path.needs or self.is_input(need) for need in other.needs):
+                is_one_read = other.fetch.access == "point" and not other.fetch.outer
+                if is_one_read or other.cost <= self.cost(Query((path.fetch,)), splits=1):
+                    return True
+        return False
+
+    def _candidates(self, fact: Fact) -> list[AccessPath]:
         facts = [same for same in self._equivalents(fact) if not _repeats_links(same.records)]
         # A row of any set along the chain may hold the fact, in a nest or as a copy.
         sets = dict.fromkeys(step for same in facts for step in same.records.chain if not step.new)
         candidates = [path for records in sets for path in self._fetching(records)]
         paths = [path for path in candidates if path.fetch and self.provision(path.fetch, fact)]
         paths += [path for same in facts for path in self._derivations(same)]
-        paths = [path for path in paths if fact not in path.needs]
-        return sorted(paths, key=lambda path: (path.cost, path.fetch is not None))
+        return [path for path in paths if fact not in path.needs]
 
     def _fetches_of(self, records: RecordSet) -> list[AccessPath]:
         paths: list[AccessPath] = []
@@ -86,7 +109,7 @@ class AccessPaths:
             if isinstance(narrowed, Refusal):
                 self.refusals.append(narrowed)
             else:
-                yield AccessPath(self._needs(narrowed), narrowed, self._cost(narrowed))
+                yield AccessPath(self._needs(narrowed), narrowed, self.cost)
 
     def _needs(self, fetch: Fetch) -> tuple[Fact, ...]:
         """The facts that the request's values come from."""
@@ -97,15 +120,6 @@ class AccessPaths:
                 operands += fetch.total.parent
             needs += values_of(fetch.outer, [each.path for each in operands if isinstance(each, Each)])
         return tuple(dict.fromkeys(needs))
-
-    def _cost(self, fetch: Fetch) -> float:
-        """requests x the cost of one + (1/4 of the rows examined + 3/4 of those returned) x a row's cost"""
-        estimates = self._estimates
-        row_cost = _ROW_COST + _KILOBYTE_COST * estimates.kilobytes(fetch.collection.shape)
-        examined = estimates.rows(self._rules.examined(fetch))
-        returned = 0 if fetch.total else estimates.rows(fetch)
-        rows = _EXAMINING * examined + (1 - _EXAMINING) * returned
-        return estimates.requests(fetch) * self._rules.request_costs[fetch.access] + rows * row_cost
 
     def _own_values(self, selection: Selection) -> list[Fact]:
         """The values of the pattern's own record that conditions compare with, such as `$start_date`."""
@@ -119,6 +133,10 @@ class AccessPaths:
             for wider in self._supersets(records):
                 to_filter = values_of(wider, records.selection.paths)
                 yield AccessPath((*to_filter, *self._own_values(records.selection)))
+        if about in records.entity.identity and records.selection.order and not records.new:
+            # A lookup table may lack what the set is ordered by, and still give the keys for a join.
+            unordered = records.reselected(Selection(records.selection.conditions))
+            yield AccessPath(tuple(values_of(unordered, [local(records.entity, str(about))])))
         if not isinstance(about, str) or about not in records.entity.fields:
             return
         source = records.entity.fields[about].source
@@ -160,7 +178,7 @@ class AccessPaths:
             return self._reachable.get(fact, False)
         seen.add(fact)
         if self.is_input(fact) or any(
-            all(self._explore(n, seen) for n in path.needs) for path in self.to(fact)
+            all(self._explore(n, seen) for n in path.needs) for path in self.candidates(fact)
         ):
             self._reachable[fact] = True
         return self._reachable.get(fact, False)

@@ -51,7 +51,9 @@ def requests(
 
 
 def read_notes(fetch: Fetch) -> Iterator[str]:
-    if fetch.outer and may_be_several(fetch.outer):
+    if fetch.outer and fetch.gathered:
+        yield f"for up to {fetch.most_values} {fetch.outer.entity.name} records at once"
+    elif fetch.outer and may_be_several(fetch.outer):
         yield f"for each {fetch.outer.entity.name}"
     for address in fetch.partition:
         if address is fetch.walked:

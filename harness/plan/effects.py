@@ -8,6 +8,7 @@ set reservation.room.nights is_available
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from harness.plan.facts import Fact, values_of
@@ -77,9 +78,10 @@ def _cascade(records: RecordSet) -> Iterator[RecordSet]:
         yield from _cascade(records.to(link))
 
 
-def touched(study: Study, kind: Literal["set", "add"]) -> set[tuple[Entity, str]]:
+@lru_cache(maxsize=8)
+def touched(study: Study, kind: Literal["set", "add"]) -> frozenset[tuple[Entity, str]]:
     """The attributes that some pattern sets, or adds to."""
     effects = [
         effect for pattern in study.patterns.values() for effect in Effects(PatternInputs(pattern)).all
     ]
-    return {(effect.records.entity, effect.attribute) for effect in effects if effect.kind == kind}
+    return frozenset((effect.records.entity, effect.attribute) for effect in effects if effect.kind == kind)

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from harness.plan.atomicity import may_be_several
 from harness.plan.facts import value_of
 from harness.plan.inputs import given_value
 from harness.plan.places import Place, locate, seen_from
@@ -46,7 +47,30 @@ class _Approach(NamedTuple):
 def fetches_for(records: RecordSet, collection: Collection, place: Place, rules: Rules) -> Iterator[Fetch]:
     """Each asks the server for all the filtering and sorting. `Rules.narrow` takes out what it cannot do."""
     for approach in _approaches(records):
-        yield from _FetchBuilder(records, collection, place, rules, approach).fetches()
+        builder = _FetchBuilder(records, collection, place, rules, approach)
+        fetches = list(builder.fetches())
+        yield from fetches
+        if fetches and approach.outer and may_be_several(approach.outer) and rules.most_values > 1:
+            # A query across partitions can take the values of a partition key in one list too.
+            varies = any(isinstance(address.equal, Each) for address in fetches[-1].partition)
+            crossing = [builder.across_partitions()] if varies else []
+            yield from filter(None, (_gathered(fetch, rules) for fetch in [*fetches, *crossing]))
+
+
+def _gathered(fetch: Fetch, rules: Rules) -> Fetch | None:
+    """The join as a query with IN, if a column of the rows themselves is compared with the outer records."""
+    joined = [each for each in fetch.predicates if isinstance(each.operand, Each) and not each.nests]
+    if not joined:
+        return None
+    last = joined[-1]
+    return replace(
+        fetch,
+        access="partition" if fetch.partition else "scan",
+        predicates=tuple(replace(each, operator="in") if each is last else each for each in fetch.predicates),
+        order=(),  # A limit holds for each key by itself, so the client applies it.
+        limit=None,
+        most_values=rules.most_values,
+    )
 
 
 def totals_for(records: RecordSet, attribute: str, collection: Collection, rules: Rules) -> Iterator[Fetch]:
@@ -66,7 +90,7 @@ def totals_for(records: RecordSet, attribute: str, collection: Collection, rules
 
 
 def _approaches(records: RecordSet) -> Iterator[_Approach]:
-    """By the key of an ancestor, by a root's own conditions, or by a unique key of each known record."""
+    """By an ancestor's key, a root's own conditions or a unique key of each known record; or all at once."""
     conditions = [_Requirement(c.path, c.operator, c.value) for c in records.selection.conditions]
     for step in reversed(records.chain):
         if not (step.parent and step.link and step.link.back):
@@ -78,6 +102,11 @@ def _approaches(records: RecordSet) -> Iterator[_Approach]:
         paths = [local(records.entity, attribute) for attribute in unique]
         key = [_Requirement(path, "=", _operand(records, path)) for path in paths]
         yield _Approach(records, finds=False, ranks=False, requirements=key, in_outer=lambda path: path)
+    if records.parent and records.link and may_be_several(records.parent):
+        # One pass over the whole collection may cost less than a request for each key.
+        yield _Approach(
+            None, records.link.back, ranks=False, requirements=conditions, in_outer=lambda path: None
+        )
 
 
 def _by_ancestor(records: RecordSet, ancestor: RecordSet, conditions: list[_Requirement]) -> _Approach:
@@ -123,7 +152,10 @@ class _FetchBuilder(NamedTuple):
                 yield self._fetch([*requirements, *extra], tuple(filter(None, addresses)))
         addresses = [self._address(part, requirements) for part in partition]
         if not all(address and not address.spreads for address in addresses):
-            yield self._fetch(requirements, ())  # across all partitions
+            yield self.across_partitions()
+
+    def across_partitions(self) -> Fetch:
+        return self._fetch(self.approach.requirements, ())
 
     def _required_paths(self) -> list[Path]:
         records = self.records

@@ -8,7 +8,8 @@
 """
 
 from collections.abc import Container
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from harness.errors import BadInput
 from harness.plan.access_paths import AccessPaths
@@ -18,32 +19,69 @@ from harness.plan.effects import Effects
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
 from harness.plan.pruning import prune
-from harness.plan.rules import Rules
+from harness.plan.restarts import cheapest_read
+from harness.plan.rules import Costs, Inexpressible, Rules
 from harness.plan.search import NoPlan, PartialPlan, PlanSearch
-from harness.plan.staging import deferrable, phases
+from harness.plan.staging import Merger, deferrable, phases
 from harness.plan.steps import LayoutPlan, Plan, WriteStep, table_of
 from harness.plan.writes import PlannedWrite, WritePlanner
-from harness.study.layouts import Layout
+from harness.study.layouts import Collection, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
 
 
 def plan_layout(study: Study, layout: Layout, rules: Rules, handwritten: Container[str] = ()) -> LayoutPlan:
     """Raises Inexpressible if the database cannot store the layout, and BadInput if a pattern has no plan."""
+    patterns = [pattern for pattern in study.patterns.values() if pattern.name not in handwritten]
+    best, costs = _without_unread(study, layout, rules, patterns)
+    # Hand-written code is written for the tables that it finds, so these must not depend on the other plans.
+    for others in rules.alternatives(study, layout) if len(patterns) == len(study.patterns) else ():
+        variant = replace(best.layout, collections=best.layout.collections | others)
+        with suppress(BadInput, Inexpressible):
+            rival, its_costs = _without_unread(study, variant, rules, patterns)
+            if its_costs.per_second() < costs.per_second():
+                best, costs = rival, its_costs
+    return best
+
+
+def _without_unread(
+    study: Study, layout: Layout, rules: Rules, patterns: list[Pattern]
+) -> tuple[LayoutPlan, Costs]:
+    """A table that the backend adds unasked is left out if nothing reads it and another holds its values."""
     collections = rules.collections(study, layout)
+    planned, costs = _plan_all(study, layout, collections, rules, patterns)
+    read = {fetch.collection for plan in planned.plans.values() for q in plan.queries for fetch in q.fetches}
+    kept = dict(collections)
+    for name, collection in reversed(collections.items()) if len(patterns) == len(study.patterns) else ():
+        elsewhere = {
+            p for other in kept.values() if other is not collection for p in other.shape.columns.values()
+        }
+        is_spare = collection not in read and elsewhere.issuperset(collection.shape.columns.values())
+        if is_spare and name not in layout.collections and not collection.increments:
+            del kept[name]
+    return (planned, costs) if kept == collections else _plan_all(study, layout, kept, rules, patterns)
+
+
+def _plan_all(
+    study: Study, layout: Layout, collections: dict[str, Collection], rules: Rules, patterns: list[Pattern]
+) -> tuple[LayoutPlan, Costs]:
     batch_rules = {table_of(each): rules.batch_rule(each) for each in collections.values()}
     row_keys = {each: rules.row_key(each) for each in collections.values()}
     planned = LayoutPlan(study, layout, collections, row_keys, batch_rules, rules.limitations, plans={})
-    faults = []
-    for pattern in study.patterns.values():
-        if pattern.name not in handwritten:
-            try:
-                planned.plans[pattern.name] = plan_pattern(pattern, planned, rules)
-            except NoPlan as missing:
-                faults.append(no_plan_message(pattern, layout, missing.fact, rules.name))
+    costs, faults = rules.costs(planned), []
+    for pattern in patterns:
+        try:
+            planned.plans[pattern.name] = plan_pattern(pattern, planned, rules, costs)
+        except NoPlan as missing:
+            faults.append(no_plan_message(pattern, layout, missing.fact, rules.name))
     if faults:
         raise BadInput("\n".join(faults))
-    return planned
+    # The plans' own load may call for more partitions, which makes the queries that cross them dearer.
+    if costs.resize():
+        for name, plan in planned.plans.items():
+            if not all(query.lead.partition for query in plan.queries):
+                planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
+    return planned, costs
 
 
 @dataclass(frozen=True)
@@ -58,25 +96,28 @@ class Decision:
     chosen: PartialPlan
 
 
-def choose(pattern: Pattern, layout: LayoutPlan, rules: Rules) -> Decision:
+def choose(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs) -> Decision:
     collections = list(layout.collections.values())
     inputs = PatternInputs(pattern)  # 1. What does the caller know?
     effects = Effects(inputs)  # 2. What happens to records?
     writes = _writes(inputs, effects, layout, rules)  # 3. Which rows change?
     needs = needs_of(inputs, writes, collections)  # 4. Which facts do the answer or the writes take?
-    paths = AccessPaths(inputs, collections, rules)  # 5. Which requests could supply a fact?
+    paths = AccessPaths(inputs, layout, rules, costs)  # 5. Which requests could supply a fact?
     search = PlanSearch(paths)  # 6. Which are the cheapest together? The caller's wait comes first.
-    for_caller = search.cheapest(PartialPlan(), needs.inline)
-    chosen = search.cheapest(for_caller, needs.deferred)
+    if pattern.kind == "read":
+        chosen = cheapest_read(search, inputs.root, needs.inline, Merger(layout, rules, paths.cost))
+    else:
+        for_caller = search.cheapest(PartialPlan(), needs.inline)
+        chosen = search.cheapest(for_caller, needs.deferred)
     return Decision(inputs, effects, [write.step for write in writes], needs, search, chosen)
 
 
-def plan_pattern(pattern: Pattern, layout: LayoutPlan, rules: Rules) -> Plan:
-    decision = choose(pattern, layout, rules)
+def plan_pattern(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs) -> Plan:
+    decision = choose(pattern, layout, rules, costs)
     search, chosen, needs, writes = decision.search, decision.chosen, decision.needs, decision.writes
     fetches = prune(search, chosen, needs.all)  # 7. Which fetches and columns are really used?
     late = deferrable(search, chosen, needs, fetches, writes)  # 8. When is each sent, and with which others?
-    inline, deferred = phases(chosen, fetches, late, writes, layout, rules)
+    inline, deferred = phases(chosen, fetches, late, writes, Merger(layout, rules, search.paths.cost))
 
     root, queries = decision.inputs.root, [query for stage in inline.stages for query in stage]
     return Plan(
@@ -96,6 +137,6 @@ def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: 
     writes = []
     for collection in layout.collections.values():
         if not collection.base:  # The server keeps a view up by itself.
-            host = layout.collections[collection.host] if collection.host else None
-            writes += WritePlanner(collection, host, inputs, effects, rules).writes()
+            table = layout.tables[table_of(collection)]
+            writes += WritePlanner(collection, table, inputs, effects, rules).writes()
     return writes

@@ -4,13 +4,14 @@
 (False, True)
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from harness.plan.batches import BatchRule
-from harness.plan.steps import Edit, Fetch
+from harness.plan.steps import Edit, Fetch, LayoutPlan, Query
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
+from harness.study.patterns import Pattern
 
 
 class Inexpressible(Exception):
@@ -24,15 +25,33 @@ class Refusal(NamedTuple):
     reason: str  # a sentence
 
 
+class Costs(Protocol):
+    """What one layout's requests cost in production, by the backend's cost model. A point read is about 1."""
+
+    def of_query(self, pattern: Pattern, query: Query, splits: int = 0) -> float:
+        """Of all its requests in one operation, once its table has that many more physical partitions."""
+
+    def per_second(self) -> float:
+        """Of the layout's plans, at the patterns' rates."""
+
+    def resize(self) -> bool:
+        """Sizes the deployment for the layout's plans. Returns whether that makes some query dearer."""
+
+
 class Rules(Protocol):
     name: str  # of the database, for messages
     limitations: frozenset[str]  # what this target lacks of the database's features, in the backend's words
-    request_costs: dict[str, float]  # for each kind of `Fetch.access`, in point reads
+    most_values: int  # in the list of an IN; 1 if there is none
     deletes_ranges: bool  # one request can remove all rows under the start of a key
     prefers_overwrite: bool  # sending a whole row costs less than patching it
 
     def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
         """The layout's collections as they are stored. Raises Inexpressible."""
+
+    def alternatives(self, study: Study, layout: Layout) -> Iterable[dict[str, Collection]]:
+        """Where the layout leaves a choice open: collections to try in place of those of the same names."""
+
+    def costs(self, layout: LayoutPlan) -> Costs: ...
 
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         """What addresses a row within its partition."""
@@ -40,11 +59,8 @@ class Rules(Protocol):
     def narrow(self, fetch: Fetch) -> Fetch | Refusal:
         """The fetch without the predicates, the order and the limit that are left to the client."""
 
-    def examined(self, fetch: Fetch) -> Fetch:
-        """A fetch of all the rows that the server looks at to answer this one."""
-
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
-        """Whether one request should serve these fetches from one partition of a shared table."""
+        """Whether one request can serve these fetches from one partition of a shared table."""
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         """Whether these edits can be sent without reading the row."""

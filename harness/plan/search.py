@@ -3,14 +3,15 @@
 It takes the facts in turn, and extends each partial plan with every path to the fact. A path's own needs are
 facts too, so the same search supplies them first. Only the cheapest few plans are kept after each fact.
 
-    cost of a plan = the costs of its fetches + 0.5 for each stage, since a stage is a further round trip
+    cost of a plan = the costs of its fetches + 0.05 for each stage, so that fewer round trips settle a tie
 
 >>> from harness.plan.inputs import PatternInputs
 >>> inputs = PatternInputs(customers.patterns["get_customer"])
->>> paths = AccessPaths(inputs, list(customers.layouts["referenced"].collections.values()), cosmos.rules())
+>>> layout, rules = planned(customers, "referenced", cosmos), cosmos.rules()
+>>> paths = AccessPaths(inputs, layout, rules, rules.costs(layout))
 >>> plan = PlanSearch(paths).cheapest(PartialPlan(), [Fact(inputs.root, "email")])
->>> [(path.fetch.collection, stage) for path, stage in plan.fetched.items()], round(plan.cost, 1)
-([(customers, 1)], 1.5)
+>>> [(path.fetch.collection, stage) for path, stage in plan.fetched.items()], round(plan.cost, 2)
+([(customers, 1)], 1.06)
 """
 
 import math
@@ -23,7 +24,7 @@ from harness.plan.access_paths import AccessPath, AccessPaths
 from harness.plan.facts import Fact
 from harness.plan.steps import Fetch
 
-_STAGE_COST = 0.5  # in point reads
+STAGE_COST = 0.05  # in point reads
 _DEPTHS = range(3, 9)  # of a chain of joins for one fact; a longer one is sought only if there is no shorter
 
 
@@ -65,7 +66,7 @@ class PartialPlan:
 
 
 def cost_of(stages: Mapping[AccessPath, int]) -> float:
-    return sum(path.cost for path in stages) + _STAGE_COST * max(stages.values(), default=0)
+    return sum(path.cost for path in stages) + STAGE_COST * max(stages.values(), default=0)
 
 
 class PlanSearch:

@@ -5,8 +5,9 @@
 [customers, addresses, passwords]
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 from harness.plan.access_paths import AccessPath
 from harness.plan.needs import Needs
@@ -14,7 +15,6 @@ from harness.plan.pruning import used_paths
 from harness.plan.rules import Rules
 from harness.plan.search import PartialPlan, PlanSearch
 from harness.plan.steps import Fetch, LayoutPlan, Phase, Query, WriteStep, table_of
-from harness.study.layouts import Collection
 
 
 def deferrable(
@@ -43,8 +43,7 @@ def phases(
     fetches: dict[AccessPath, Fetch],
     late: set[AccessPath],
     writes: list[WriteStep],
-    layout: LayoutPlan,
-    rules: Rules,
+    merger: "Merger",
 ) -> tuple[Phase, Phase]:
     """What is done before the caller has its answer, and what is done after."""
 
@@ -53,24 +52,40 @@ def phases(
         for path, fetch in fetches.items():
             if (path in late) == deferred:
                 by_stage.setdefault(chosen.fetched[path], []).append(fetch)
-        stages = tuple(tuple(_queries(by_stage[stage], layout, rules)) for stage in sorted(by_stage))
+        stages = tuple(tuple(merger.queries(by_stage[stage])) for stage in sorted(by_stage))
         return Phase(stages, tuple(write for write in writes if write.collection.deferred == deferred))
 
     return phase(deferred=False), phase(deferred=True)
 
 
-def _queries(fetches: list[Fetch], layout: LayoutPlan, rules: Rules) -> Iterator[Query]:
-    """One query for as many fetches from one partition as the database serves well together."""
-    groups: dict[object, list[Fetch]] = {}
-    for fetch in fetches:
-        groups.setdefault(_partition_read(fetch) or fetch, []).append(fetch)
-    for group in groups.values():
-        table = layout.tables[table_of(group[0].collection)]
-        waiting = sorted(group, key=_is_plain)  # One with a filter or an order has to lead its query.
-        while waiting:
-            merged = _largest_merge(waiting, table, rules)
-            waiting = [fetch for fetch in waiting if fetch not in merged]
-            yield Query(merged)
+class Merger(NamedTuple):
+    """Makes one query of several fetches from one partition, where the database can and that costs less."""
+
+    layout: LayoutPlan
+    rules: Rules
+    cost: Callable[[Query], float]
+
+    def queries(self, fetches: list[Fetch]) -> Iterator[Query]:
+        groups: dict[object, list[Fetch]] = {}
+        for fetch in fetches:
+            groups.setdefault(_partition_read(fetch) or fetch, []).append(fetch)
+        for group in groups.values():
+            waiting = sorted(group, key=_is_plain)  # One with a filter or an order has to lead its query.
+            while waiting:
+                merged = self._largest_merge(waiting)
+                waiting = [fetch for fetch in waiting if fetch not in merged]
+                yield Query(merged)
+
+    def _largest_merge(self, fetches: list[Fetch]) -> tuple[Fetch, ...]:
+        merges = (merged for size in range(len(fetches), 1, -1) for merged in combinations(fetches, size))
+        return next(filter(self._pays, merges), (fetches[0],))
+
+    def _pays(self, merged: tuple[Fetch, ...]) -> bool:
+        table = self.layout.tables[table_of(merged[0].collection)]
+        distinct = len({fetch.collection for fetch in merged}) == len(merged)
+        if not (distinct and all(map(_is_plain, merged[1:])) and self.rules.merges(merged, table)):
+            return False
+        return self.cost(Query(merged)) < sum(self.cost(Query((fetch,))) for fetch in merged)
 
 
 def _partition_read(fetch: Fetch) -> object | None:
@@ -83,12 +98,3 @@ def _partition_read(fetch: Fetch) -> object | None:
 
 def _is_plain(fetch: Fetch) -> bool:
     return not (fetch.predicates or fetch.order)
-
-
-def _largest_merge(fetches: list[Fetch], table: list[Collection], rules: Rules) -> tuple[Fetch, ...]:
-    for size in range(len(fetches), 1, -1):
-        for merged in combinations(fetches, size):
-            distinct = len({fetch.collection for fetch in merged}) == size
-            if distinct and all(map(_is_plain, merged[1:])) and rules.merges(merged, table):
-                return merged
-    return (fetches[0],)

@@ -37,7 +37,9 @@ class Predicate:
 
     nests: tuple[Nest, ...]
     column: str
-    operator: str
+    operator: (
+        str  # as in a `Condition`, or "in": one of the values that an `Each` has among the outer records
+    )
     operand: Operand
 
 
@@ -80,6 +82,17 @@ class Fetch:
     limit: int | None = None
     total: Total | None = None
     columns: frozenset[str] | None = None  # the columns and nests that are wanted; None is all
+    most_values: int = 1  # in one request's list for "in"
+
+    @property
+    def row_records(self) -> RecordSet:
+        """The records of the rows themselves."""
+        return self.records.along(way_up(self.place))
+
+    @cached_property
+    def gathered(self) -> Predicate | None:
+        """The predicate by which one request serves many keys of a join."""
+        return next((predicate for predicate in self.predicates if predicate.operator == "in"), None)
 
     @cached_property
     def walked(self) -> Address | None:
@@ -142,11 +155,18 @@ class DeleteStep:
     records: RecordSet
     key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `records`
     rows: RecordSet  # the records whose rows go
+    predicates: tuple[Predicate, ...] = ()  # on the columns that follow the key, if only some rows go
+
+    def address(self, part: KeyPart) -> Address:
+        """The buckets or shards of a part of the key that has no path: all that can hold such rows."""
+        columns = self.collection.shape.columns
+        ends = {each.operator: each.operand for each in self.predicates if columns[each.column] == part.path}
+        return Address(part, ends.get("="), ends.get(">="), ends.get("<"))
 
     @property
     def spread(self) -> list[Address]:
-        """The buckets and shards of the key, if it is sent to every one."""
-        return [Address(part) for part, path in self.key if part.path and not path]
+        addresses = (self.address(part) for part, path in self.key if part.path and not path)
+        return [address for address in addresses if address.spreads]
 
 
 UpdateMethod = Literal["patch", "overwrite", "rewrite", "move"]

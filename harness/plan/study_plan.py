@@ -51,7 +51,7 @@ def plan_study(
         for name, why in skipped.items():
             faults.append(f"{study.layouts[name].place}: {why}. Choose another --target.")
     if faults:
-        raise BadInput("\n".join(faults))
+        raise BadInput("\n".join(dict.fromkeys(faults)))
     return StudyPlan(source, study, rules, plans, skipped, by_hand)
 
 

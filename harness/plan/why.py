@@ -7,7 +7,7 @@ A rival is judged by the cheapest whole plan that uses it, since a cheap request
 >>> why = reasons(pattern, layout, cassandra.rules(), describe=lambda query: [query.table])
 >>> [step] = why.steps
 >>> step.chosen.request, round(why.cost, 1)
-('reservations_by_confirmation', 1.5)
+('reservations_by_confirmation', 1.1)
 """
 
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ _SAME = 0.005  # costs that differ by less than this share are shown as equal
 
 
 class Weighed(BaseModel):
-    """An access path. Costs are estimates at production size, in point reads."""
+    """An access path. Costs are those of production, in the unit of the backend's charges."""
 
     request: str
     cost: float | None  # of the request alone; None if the database refuses it
@@ -46,12 +46,14 @@ class StepReasons(BaseModel):
 
 
 class Reasons(BaseModel):
-    cost: float  # of the plan's reads, with half a point read for each stage
+    cost: float  # of the plan's reads, with a little for each stage
     steps: list[StepReasons]  # none if the caller holds all that the pattern needs
 
 
 def reasons(pattern: Pattern, layout: LayoutPlan, rules: Rules, describe: Describe) -> Reasons:
-    return _Explainer(choose(pattern, layout, rules), describe).reasons()
+    costs = rules.costs(layout)
+    costs.resize()
+    return _Explainer(choose(pattern, layout, rules, costs), describe).reasons()
 
 
 class _Explainer:
@@ -82,7 +84,7 @@ class _Explainer:
     def _step(self, path: AccessPath, fetch: Fetch, facts: list[Fact]) -> StepReasons:
         rivals: dict[AccessPath, Fact] = {}
         for fact in facts:
-            for rival in self._search.paths.to(fact):
+            for rival in self._search.paths.candidates(fact):
                 if rival.fetch and rival not in self._used:
                     rivals.setdefault(rival, fact)
         assert path.fetch
@@ -108,6 +110,9 @@ class _Explainer:
         assert rival.fetch
         search = self._search
         weighed = Weighed(request=self._words(rival.fetch), cost=rival.cost, plan_cost=None)
+        if search.paths.passes_over_key(rival, search.paths.candidates(fact)):
+            weighed.lost = "It crosses partitions though the key is at hand, and would not stay cheaper."
+            return weighed
         try:
             before = search.cheapest(PartialPlan(), rival.needs)
             if chosen in before.fetched:

@@ -2,7 +2,7 @@
 
 >>> inputs = PatternInputs(hotels.patterns["update_hotel"])
 >>> copies = hotels.layouts["denormalized"].collections["hotels_by_poi"]
->>> [write] = WritePlanner(copies, None, inputs, Effects(inputs), cassandra.rules()).writes()
+>>> [write] = WritePlanner(copies, [copies], inputs, Effects(inputs), cassandra.rules()).writes()
 >>> write.step.method, [edit.column for edit in write.step.edits]
 ('patch', ['phone'])
 >>> [str(fact) for fact in dict.fromkeys(write.needs) if not inputs.knows(fact)]  # to address the copies
@@ -18,10 +18,10 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, shape_at
 from harness.plan.record_sets import RecordSet, from_ancestor
 from harness.plan.rules import Rules
-from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateMethod, UpdateStep, WriteStep
+from harness.plan.steps import DeleteStep, Edit, InsertStep, Predicate, UpdateMethod, UpdateStep, WriteStep
 from harness.study.entities import Entity, Path
 from harness.study.layouts import Collection, KeyPart
-from harness.study.shapes import Shape
+from harness.study.shapes import Own, Shape
 
 
 class PlannedWrite(NamedTuple):
@@ -38,14 +38,15 @@ class WritePlanner:
     def __init__(
         self,
         collection: Collection,
-        host: Collection | None,
+        table: Sequence[Collection],
         inputs: PatternInputs,
         effects: Effects,
         rules: Rules,
     ) -> None:
-        """`host` is the collection whose partitions this one shares, if any."""
+        """`table` has the collections that share its partitions, the host first."""
         self._collection = collection
-        self._host = host
+        self._host = table[0] if collection.host else None
+        self._shares_table = len(table) > 1
         self._inputs = inputs
         self._effects = effects
         self._rules = rules
@@ -70,7 +71,9 @@ class WritePlanner:
             delete = self._widest_delete(rows)
             if not self._goes_with_host(delete):
                 key = [path for _, path in delete.key if path]
-                yield PlannedWrite(delete, list(values_of(delete.records, key)))
+                own = [each.operand.path for each in delete.predicates if isinstance(each.operand, Own)]
+                of_root = values_of(self._inputs.root, own) if own else ()
+                yield PlannedWrite(delete, [*values_of(delete.records, key), *of_root])
 
     def _goes_with_host(self, delete: DeleteStep) -> bool:
         """Whether the host's own delete removes the whole partition, and these rows with it."""
@@ -80,13 +83,36 @@ class WritePlanner:
         return self._host is not None and by_partition and delete.records.entity is self._host.entity
 
     def _widest_delete(self, rows: RecordSet) -> DeleteStep:
-        """Rows that lie together under a deleted ancestor go in one range delete, and need no listing."""
-        if self._rules.deletes_ranges:
-            for ancestor in rows.chain:
-                key = self._key_prefix(rows, ancestor) if ancestor in self._effects.deleted else None
-                if key:
-                    return DeleteStep(self._collection, ancestor, tuple(key), rows)
+        """Rows that lie together go in one range delete, and need no listing."""
+        for records in rows.chain if self._rules.deletes_ranges else ():
+            of_children = self._delete_of_children(rows) if records is rows else None
+            if of_children:
+                return of_children
+            key = self._key_prefix(rows, records) if records in self._effects.deleted else None
+            if key:
+                return DeleteStep(self._collection, records, tuple(key), rows)
         return DeleteStep(self._collection, rows, tuple((part, part.path) for part in self._key), rows)
+
+    def _delete_of_children(self, rows: RecordSet) -> DeleteStep | None:
+        """Of all or some children of a parent that stays. None if they are not one stretch of the key."""
+        collection, parent = self._collection, rows.parent
+        if not (parent and rows.link and rows.link.back and rows.link.many) or self._shares_table:
+            return None
+        # A delete wins over an insert with the same timestamp, and would take the operation's new row too.
+        if any(records.entity is rows.entity for records in self._inputs.created):
+            return None
+        key = self._key_prefix(rows, parent)
+        if not key:
+            return None
+        predicates: list[Predicate] = []
+        for part in self._key[len(key) :]:
+            conditions = [each for each in rows.selection.conditions if each.path == part.path]
+            predicates += [Predicate((), part.name, each.operator, each.value) for each in conditions]
+            if [each.operator for each in conditions] != ["="]:
+                break
+        if len(predicates) < len(rows.selection.conditions):
+            return None
+        return DeleteStep(collection, parent, tuple(key), rows, tuple(predicates))
 
     def _key_prefix(self, rows: RecordSet, ancestor: RecordSet) -> list[tuple[KeyPart, Path | None]] | None:
         """The shortest start of the key under which lie the rows of one ancestor, and no others."""

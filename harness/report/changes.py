@@ -8,10 +8,10 @@ from rich.console import Console
 
 from harness.analysis.figures import Figures
 from harness.analysis.result import Result
-from harness.analysis.wording import UNKNOWN, brief, change, listed, number
 from harness.report import console as out
 from harness.report import markdown, summary
 from harness.report.blocks import Block, Column, Group, Points, Table
+from harness.wording import UNKNOWN, brief, change, listed, number
 
 _MOST_LINES = 20  # of the study's text
 _LEAST_CHANGE = 0.05

@@ -7,8 +7,8 @@ from typing import Self
 
 from markupsafe import Markup
 
-from harness.analysis.wording import brief
 from harness.report.pages import TEMPLATES
+from harness.wording import brief
 
 
 @dataclass(frozen=True)

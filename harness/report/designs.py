@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from harness.analysis.design import CollectionDesign, Design, PatternDesign
-from harness.analysis.wording import UNKNOWN, brief, counted, listed, money, number, size
+from harness.forecast.model import Breach
 from harness.report.blocks import Column, Group, Points, Table
+from harness.wording import UNKNOWN, brief, counted, listed, money, number, size
 
 _WHEN = {"now": "broken now", "later": "broken later", "advice": "advice"}
 
@@ -39,13 +40,20 @@ def remarks(pattern: PatternDesign) -> list[str]:
     return found
 
 
+def contradictions(designs: Iterable[Design]) -> Points:
+    found = dict.fromkeys(message for design in designs for message in design.forecast.contradictions)
+    return Points("Figures that cannot all hold", [message[0].upper() + message[1:] for message in found])
+
+
+def _when(breach: Breach) -> str:
+    when = "broken before the horizon" if breach.before_horizon else _WHEN[breach.when]
+    return f"{when} on {breach.only_on}" if breach.only_on else when
+
+
 def limits(designs: Iterable[Design]) -> Points:
     breaches = [(design.layout, breach) for design in designs for breach in design.forecast.breaches]
-    found = [
-        f"{layout}, {_WHEN[breach.when]}{f' on {breach.only_on}' if breach.only_on else ''}: {breach.message}"
-        for layout, breach in breaches
-    ]
-    grave = any(breach.when == "now" for _, breach in breaches)
+    found = [f"{layout}, {_when(breach)}: {breach.message}" for layout, breach in breaches]
+    grave = any(breach.disqualifies for _, breach in breaches)
     return Points("Limits", found or ["No layout breaks a limit at production size."], grave)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE, Ratio
-from harness.analysis.wording import UNKNOWN, brief, number, percent, times
 from harness.check import CheckResult
 from harness.report.blocks import Column, Group, Points, Table
 from harness.report.summary import MIX
+from harness.wording import UNKNOWN, brief, number, percent, times
 
 _NAME = Column("", text=True)
 

@@ -7,12 +7,13 @@ from rich.console import Console
 
 from harness.analysis.design import CollectionDesign, Design, PatternDesign
 from harness.analysis.explanation import Explanation
-from harness.analysis.wording import brief, counted
 from harness.backends.registry import backend_named
+from harness.plan.search import STAGE_COST
 from harness.plan.why import Weighed
 from harness.report import console as out
 from harness.report import designs as words
 from harness.report.blocks import Points
+from harness.wording import brief, counted
 
 _FACTS_SHOWN = 3
 
@@ -33,20 +34,22 @@ def show_designs(designs: Mapping[str, Design], console: Console) -> None:
     for points in (
         Points("How the bills are reckoned", words.formulas(designs.values())),
         words.limits(designs.values()),
+        words.contradictions(designs.values()),
     ):
-        console.print()
-        out.show(points, console)
+        if points.items:
+            console.print()
+            out.show(points, console)
 
 
 def show_why(explanation: Explanation, console: Console) -> None:
-    out.line(console, "Costs are the planner's estimates at production size, in point reads.", "dim")
+    out.line(console, "Costs are the model's at production size. A small point read is 1.", "dim")
     for layout, reasons in (explanation.why or {}).items():
         console.print()
         console.rule(out.text(layout, "bold"), align="left")
         if not reasons.steps:
             out.line(console, "It reads nothing: the caller holds all that it needs.")
             continue
-        out.line(console, f"Its reads cost {brief(reasons.cost)}, with 0.5 for each round trip.")
+        out.line(console, f"Its reads cost {brief(reasons.cost)}, with {STAGE_COST} for each round trip.")
         for step in reasons.steps:
             console.print()
             out.line(console, f"To learn {_some(step.supplies)}:", "bold")

@@ -13,11 +13,11 @@ from harness.analysis.design import CollectionDesign
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE, Ratio
-from harness.analysis.wording import brief, money, number, size, times
 from harness.backends.columns import DiagramColumn
 from harness.report import charts, designs, evidence, summary
 from harness.report.charts import Axis, Bar, ChartSeries
 from harness.report.pages import TEMPLATES
+from harness.wording import brief, money, number, size, times
 
 _KEY_ORDER = {"partition": 0, "ascending": 1, "descending": 1, "static": 2}
 

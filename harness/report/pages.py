@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.analysis import wording
+from harness import wording
 from harness.backends.registry import backend_named
 from harness.report.blocks import printable
 

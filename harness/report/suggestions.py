@@ -5,9 +5,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from harness.analysis.wording import brief, listed, money, size, times
 from harness.report.blocks import printable
 from harness.suggest.search import Candidate
+from harness.wording import brief, listed, money, size, times
 
 _WIDTH = 100
 # Anything else is quoted, so that no YAML reader takes it for a number, a truth value or syntax.

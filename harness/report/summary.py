@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
-from harness.analysis.wording import brief, counted, listed, money, number, percent, size
 from harness.report.blocks import Column, Group, Points, Table
+from harness.wording import brief, counted, listed, money, number, percent, size
 
 MIX = "the mix"
 Cell = tuple[Column, Callable[[Figures], str]]

@@ -10,13 +10,13 @@ from markupsafe import Markup
 from rich.console import Console
 
 from harness.analysis.sweep import BreakEven, Capacity, Pair, Point, Standing, Sweep
-from harness.analysis.wording import UNKNOWN, brief, listed, money, number
-from harness.forecast.cost_model import KB
 from harness.report import charts
 from harness.report import console as out
 from harness.report.blocks import Column, Group, Points, Table
 from harness.report.charts import Axis, ChartSeries
 from harness.report.pages import TEMPLATES
+from harness.units import KB
+from harness.wording import UNKNOWN, brief, listed, money, number
 
 _WIDE = 200  # values that span more than this factor get a logarithmic axis
 _BAR = 16  # characters

@@ -10,10 +10,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from harness.errors import BadInput
 from harness.files import write_whole
+from harness.plan.effects import touched
 from harness.run.job import Job
 from harness.run.messages import versions
-from harness.study import StudySource
+from harness.study import StudySource, load_study
 from harness.target import Owned, TargetInfo
+
+# 2 gave timestamps a clock, and lets the planner choose between a counter and a column.
+GENERATION = 2
 
 
 class LoadRecord(BaseModel):
@@ -24,6 +28,7 @@ class LoadRecord(BaseModel):
     unmodelled: list[str]  # layouts for which a modelled charge means nothing
     round_size: int
     versions: dict[str, str] = Field(default_factory=versions)
+    generation: int = 1  # of the rules by which records and tables are made; see `GENERATION`
 
     # The place in the one sequence of operations, which each test takes up where the last one left it.
     round: int = -1
@@ -145,8 +150,18 @@ def refuse_unusable(load: LoadRecord) -> None:
                 f"The data was loaded with {name} {load.versions.get(name)}, and this is {version}, which "
                 "may generate other records. Install that version, or load again."
             )
+    if load.generation < GENERATION and _is_made_otherwise_now(load):
+        raise BadInput(
+            f"This version makes other records or tables of {load.job.study.name} than the one that loaded "
+            f"it. {load.how_to_reload()}"
+        )
     if not load.settled:
         raise BadInput(
             f"The last test on this load of {load.job.study.name} did not end in order, so nobody knows "
             f"which of its writes were made. {load.how_to_reload()}"
         )
+
+
+def _is_made_otherwise_now(load: LoadRecord) -> bool:
+    study = load_study(load.job.study)
+    return bool(study.clocks or touched(study, "add"))

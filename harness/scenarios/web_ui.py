@@ -6,11 +6,11 @@ from typing import Any
 from flask import Flask, Response, request
 from rich.console import Console
 
-from harness.analysis.wording import UNKNOWN, counted, number, percent
 from harness.report import console
 from harness.report.blocks import Column, Group, Points, Table, printable
 from harness.run.measurement import Usage
 from harness.scenarios.master import Master
+from harness.wording import UNKNOWN, counted, number, percent
 
 _TAB = "layouts"
 _RANKS = (50, 95, 99)

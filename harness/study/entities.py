@@ -114,6 +114,14 @@ class Path:
     def field(self) -> Field:
         return self.holder.attributes[self.attribute]
 
+    @property
+    def origin(self) -> tuple[Entity, Field]:
+        """The field that gives the values, with its entity. For `customer.id` that is the customer."""
+        entity, (*refs, name) = self.holder, self.attribute.split(".")
+        for ref in refs:
+            entity = entity.refs[ref].target
+        return entity, entity.fields[name]
+
     def beyond(self, ref: Link) -> Path | None:
         """The same value as seen from the parent at `ref`, if the path leads there."""
         if self.refs:

@@ -8,7 +8,10 @@ and a struct or a map is a dict. So values of one type compare in their natural 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
+
+from harness.units import DAY_S
 
 if TYPE_CHECKING:
     from harness.study.entities import Link, Path
@@ -124,3 +127,16 @@ class Field:
     def choices(self) -> int | None:
         """The most values that it may take. Other fields go on past their range to keep a key unique."""
         return len(set(self.source.values)) if isinstance(self.source, OneOf) else self.distinct
+
+
+def unit_seconds(field: Field) -> int:
+    """Of a date or a timestamp: the seconds in one unit of `Sequence.step`."""
+    return DAY_S if field.type.name == "date" else 1
+
+
+def amount(field: Field, value: Value) -> float:
+    """A number as it is, and a time in the units of `Sequence.step` since 1970."""
+    if not isinstance(value, str):
+        return float(value)
+    seconds = (datetime.fromisoformat(value.removesuffix("Z")) - datetime(1970, 1, 1)).total_seconds()
+    return seconds / unit_seconds(field)

@@ -89,6 +89,7 @@ class Collection:
     deferred: bool = False
     scan: bool = False
     replace: bool = False  # never patch
+    increments: Literal["counter", "column"] | None = None  # None leaves it to the planner
     ttl_s: int | None = None
     serves: tuple[str, ...] = ()  # reads that must take their records from here
     counters: tuple[str, ...] = ()  # columns that can only be added to; a backend may split them off

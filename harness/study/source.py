@@ -35,6 +35,8 @@ def find_study(
     """Reads a file, or else the bundled study of that name."""
     if not (math.isfinite(scale) and scale > 0):
         raise BadInput(f"A scale of {scale:g} makes no data. Give --scale a number above 0, such as 0.1.")
+    if not isinstance(study, str | os.PathLike):
+        raise BadInput(f"`{study!r}` is no study. Give the name of a file, or of a bundled study.")
     label = os.fspath(study)
     path = Path(label)
     if label in bundled_studies() and not path.is_file():

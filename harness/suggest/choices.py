@@ -6,8 +6,8 @@ from typing import Literal
 
 import orjson
 
-from harness.forecast.cardinality import Cardinality
-from harness.forecast.samples import sample_values
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.estimate.samples import sample_values
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Selection
@@ -86,9 +86,9 @@ def _rivals(one: Choice, other: Choice) -> bool:
     return isinstance(one, Split) and isinstance(other, Split) and one.entity is other.entity
 
 
-def longest(link: Link) -> float | None:
+def longest(study: Study, link: Link) -> float | None:
     """The most children that a parent has in production, or None if they grow without bound."""
-    cardinality = Cardinality(production=True)
+    cardinality = estimator_of(study).at(TODAY)
     if link.many and link.target.growth:
         return None
     return cardinality.family(link).worst(cardinality.records(link.source))
@@ -99,7 +99,7 @@ def offered(study: Study, needs: list[Need]) -> list[Choice]:
     for entity in study.entities.values():
         own = [need for need in needs if need.entity is entity]
         paths = [path for need in own for path in need.paths]
-        found += [place for ref in entity.refs.values() for place in _places(ref.inverse, own)]
+        found += [place for ref in entity.refs.values() for place in _places(study, ref.inverse, own)]
         found += [Copy(entity, path.refs) for path in paths if path.refs]
         found += [Keep(entity, p.attribute) for p in paths if not p.refs and p.attribute in entity.aggregates]
         found += _splits(study, entity)
@@ -108,11 +108,11 @@ def offered(study: Study, needs: list[Need]) -> list[Choice]:
     return list(dict.fromkeys(found))
 
 
-def _places(link: Link, needs: list[Need]) -> Iterator[Placement]:
+def _places(study: Study, link: Link, needs: list[Need]) -> Iterator[Placement]:
     together = [need for need in needs if need.is_under(link)]
     if link.source is link.target or not (together or not link.many):
         return
-    most = longest(link)
+    most = longest(study, link)
     if most is not None and most <= FEW:
         yield Placement(link.target, link, "embed")
     for need in together:

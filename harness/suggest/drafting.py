@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from harness.analysis.wording import brief, listed
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Sort
 from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Placement, Split, longest
 from harness.suggest.needs import Need, TableKey, own_key, parent_key
+from harness.wording import brief, listed
 
 T = TypeVar("T")
 CollectionYaml = dict[str, object]  # a mapping of the study file
@@ -151,7 +151,7 @@ class _Drafter:
         return hosts[0] if hosts and fits else None
 
     def _why_apart(self, link: Link) -> str:
-        most = longest(link)
+        most = longest(self._study, link)
         if most is None:
             return f"its {link.name} grow without bound"
         if most > FEW:
@@ -200,7 +200,7 @@ class _Drafter:
         needs = [
             n for n in self._needs[child] if (n.is_under(link) if whole else n.selection == place.selection)
         ]
-        reasons.append(_why_embedded(place, _patterns(needs)))
+        reasons.append(_why_embedded(self._study, place, _patterns(needs)))
         in_parent = [p for need in needs for p in need.paths if p.beyond(link.inverse)]
         options: CollectionYaml = {}
         extras = self._extras(child, needs, reasons, in_parent, every_aggregate=whole)
@@ -229,11 +229,11 @@ class _Drafter:
         return table
 
 
-def _why_embedded(place: Placement, users: str) -> str:
+def _why_embedded(study: Study, place: Placement, users: str) -> str:
     link = place.link
     if place.how == "newest":
         return f"Embed only the first {place.selection.limit} {link.name}: no more are read in {users}."
-    most = brief(round(longest(link) or 0))
+    most = brief(round(longest(study, link) or 0))
     if not link.many:
         relation = "one-to-one"
     elif len(link.target.refs) > 1 and set(link.target.fields) <= set(link.target.identity):

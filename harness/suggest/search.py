@@ -38,8 +38,9 @@ class Candidate:
 
     @property
     def broken(self) -> list[Breach]:
-        """On the service that the bill is for."""
-        return self.forecast.broken(self.forecast.money.service)
+        """On the service that the bill is for, or on servers of one's own."""
+        applying = (self.forecast.money.service, "")
+        return [b for b in self.forecast.breaches if b.disqualifies and any(map(b.applies_to, applying))]
 
     @property
     def faults(self) -> tuple[bool, bool]:

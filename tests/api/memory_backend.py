@@ -8,14 +8,16 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
-from typing import ClassVar
 from xmlrpc.client import ServerProxy
 from xmlrpc.server import SimpleXMLRPCServer
 
 from harness.backends.base import Backend, TargetUrl
 from harness.backends.columns import DiagramColumn
+from harness.errors import RequestFailed
+from harness.estimate.row_sizes import RowSize
 from harness.execute.requests import RemoveRow
-from harness.forecast.cost_model import Offer, RowSize, Work
+from harness.forecast.cost_model import Offer, Work
+from harness.forecast.plan_costs import PlanCosts
 from harness.forecast.prices import HOURS, Price, ServicePrices
 from harness.meter import current_meter
 from harness.plan.batches import UNBATCHED
@@ -51,7 +53,7 @@ def serving():
 
 class Rules:
     name = "the memory store"
-    request_costs: ClassVar = {"point": 1.0, "partition": 1.0}
+    most_values = 1
     deletes_ranges = False
     prefers_overwrite = True
     limitations = frozenset()
@@ -69,8 +71,11 @@ class Rules:
             return Refusal(fetch, "The memory store reads only by key.")
         return fetch if fetch.access == "point" else replace(fetch, predicates=(), order=(), limit=None)
 
-    def examined(self, fetch):
-        return fetch
+    def alternatives(self, study, layout):
+        return []
+
+    def costs(self, layout):
+        return PlanCosts(layout, CostModel())
 
     def merges(self, fetches, table):
         return False
@@ -116,7 +121,10 @@ class Tariff:
 
 class CostModel:
     database, unit, row_noun, tariff = "memory", "requests", "row", Tariff()
-    has_cells, limits, row_overhead, unknown, partition_capacity = False, (), 0, None, None
+    has_cells, row_overhead, unknown, physical_partitions, tombstones = False, 0, None, None, None
+
+    def limits(self, prices):
+        return ()
 
     def weigh(self, collection, row):
         return RowSize(len(json.dumps(row)), len(json.dumps(row)))
@@ -175,9 +183,16 @@ class Storage:
 
     def _request(self, name, collection, *arguments):
         meter = current_meter.get()
-        meter.requests += 1
-        meter.pay(1)
-        return self._database.call(name, f"{self._home}/{collection.name}", *map(json.dumps, arguments))
+        reserved = meter.budget and meter.budget.reserve(1)
+        try:
+            return self._database.call(name, f"{self._home}/{collection.name}", *map(json.dumps, arguments))
+        except OSError as error:
+            raise RequestFailed("connection", str(error)) from None
+        finally:
+            meter.requests += 1
+            meter.pay(1)
+            if reserved:
+                meter.budget.release(reserved)
 
     def read(self, reads, consistency):
         results = []

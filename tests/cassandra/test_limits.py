@@ -44,7 +44,10 @@ def columns(count):
         (
             COSMOS,
             2,
-            lambda n: study("t: {text: 1KB}", "partition: {constant: all}", n * 9_000_000),
+            lambda n: (
+                study("t: {text: 1KB}", "partition: {constant: all}", n * 9_000_000)
+                + "\ndeployment: {max_partition: 100GB}\n"
+            ),
             "which is over 20 GB",
         ),
     ],

@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import re
 import subprocess
@@ -169,7 +170,8 @@ def test_the_data_follows_the_stated_distributions(skew):
     child = f"refs: {{a: {{each: {{run: 2..11, skew: {skew}}}}}, b: {{pick: {skew}}}}}"
     dataset = Dataset(of_entities({"a": "count: 5000", "b": "count: 10", "child": child}), 1)
     sizes = Counter(Counter(columns(dataset, "child", "a.id")).values())
-    values, weights = fanout.probabilities(Fanout(2, 11, skew))
+    values = range(2, 12)
+    weights = [0.1 if skew == "uniform" else math.log(1 + 1 / rank, 11) for rank in range(1, 11)]
     assert [sizes[value] / 5000 for value in values] == pytest.approx(weights, abs=0.001)
     picks = Counter(columns(dataset, "child", "b.id"))
     assert picks.total() / 5000 == pytest.approx(fanout.mean(Fanout(2, 11, skew)), rel=0.001)

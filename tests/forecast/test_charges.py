@@ -215,7 +215,7 @@ def test_another_currency_needs_every_price_that_is_used(tmp_path):
         (b"regions: 2\ncosmos: 3", "prices.yaml:2: `cosmos` must be a mapping"),
         (
             b"cosmos:\n  gb_monht: 1",
-            "prices.yaml:2: prices have no key `gb_monht` here. Did you mean `gb_month`?",
+            "prices.yaml:2: there is no key `gb_monht` here. Did you mean `gb_month`?",
         ),
         (b"keyspaces: {million_reads: -1}", "`keyspaces.million_reads` is wrong"),
         (b"peak: .nan", "Write it like `peak: 1.0`"),

@@ -10,7 +10,7 @@ from pytest import approx
 
 from harness.backends.registry import backend_named
 from harness.data import Dataset
-from harness.forecast.distribution import Distribution
+from harness.estimate.distribution import Distribution
 from tests.forecast.support import forecast_of, plan_of, shop
 
 counts = st.lists(st.integers(0, 10**6), min_size=1, max_size=40)
@@ -93,21 +93,34 @@ def test_growth_says_when_a_limit_is_passed():
     assert (breach.when, breach.days) == ("later", approx(417, rel=0.02))
     assert "passes 2 MB at 4,2" in breach.message
     assert "orders, in about 14 months" in breach.message
-    assert not result.broken("Azure Cosmos DB")
+    assert result.broken("Azure Cosmos DB") == [breach]
+    assert not forecast_of(shop(each=100, growth=10), "embedded", horizon="1y").broken("Azure Cosmos DB")
 
 
 def test_a_limit_of_keyspaces_disqualifies_only_there():
     result = forecast_of(shop("{run: 5, production: 3000}", rate=1), "embedded", "cassandra")
     assert [breach.limit for breach in result.broken("Amazon Keyspaces")] == ["row size"]
     assert not result.broken("Apache Cassandra")
-    assert [(b.when, b.limit) for b in result.breaches[1:]] == [("advice", "collection size")]
+    passed_today = [(b.when, b.limit) for b in result.breaches[1:] if not b.days]
+    assert passed_today == [("advice", "collection size")]
 
 
-def test_a_large_partition_is_advice_on_cassandra_and_the_end_on_cosmos():
-    study = shop("{run: 5, production: 50000000}", rate=0.0001)
-    [advice] = forecast_of(study, "referenced", "cassandra").breaches[-1:]
-    assert (advice.when, advice.limit) == ("advice", "partition size")
-    assert "logical partition size" in [b.limit for b in forecast_of(study, "referenced").broken("any")]
+@pytest.mark.parametrize(
+    ("orders", "prices", "on_cassandra", "ends_cosmos"),
+    [
+        (1_000_000, {}, "advice", False),  # 450 MB
+        (5_000_000, {}, "now", False),
+        (5_000_000, {"max_partition": "4GB"}, "advice", False),
+        (50_000_000, {}, "now", True),
+    ],
+)
+def test_a_large_partition_is_advice_at_first_and_then_the_end(orders, prices, on_cassandra, ends_cosmos):
+    study = shop(f"{{run: 5, production: {orders}}}", rate=0.0001)
+    breaches = forecast_of(study, "referenced", "cassandra", **prices).breaches
+    found = [b.when for b in breaches if b.kind == "large_partition" and b.applies_to("Apache Cassandra")]
+    assert found == [on_cassandra]
+    broken = [b.limit for b in forecast_of(study, "referenced").broken("any")]
+    assert ("logical partition size" in broken) == ends_cosmos
 
 
 def test_a_write_of_many_items_is_said_not_to_be_atomic():

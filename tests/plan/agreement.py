@@ -5,6 +5,8 @@ python -m tests.plan.agreement URL studies STUDY...
 python -m tests.plan.agreement URL broken
 python -m tests.plan.agreement URL races
 python -m tests.plan.agreement URL contention SEED
+python -m tests.plan.agreement URL broken_moves
+python -m tests.plan.agreement URL deposits
 python -m tests.plan.agreement URL vanished
 """
 # ruff: noqa: E402
@@ -36,6 +38,7 @@ from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Phase
 from harness.study import find_study, load_study
+from tests.loopback import control
 from tests.plan.random_studies import Author, source
 
 
@@ -186,6 +189,39 @@ def contention(database, seed):
     return found
 
 
+def broken_moves(database, url):
+    """Each request of a move in turn is applied and then not answered. Returns the ids in each collection."""
+    study = load_study(find_study(Path(__file__).with_name("contention.yaml")))
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, next(iter(study.layouts.values())), rules_of(database))
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        [subject] = subjects.values()
+        for after, operation in enumerate(workload.next_round({"move": 6})):
+            control(url, "faults", {"fault": "drop_after", "after": after, "next": 1})
+            with suppress(RequestFailed):
+                subject.write(operation)
+            control(url, "faults", {})
+        return {each.name: len({row["id"] for row in subject.scan(each)}) for each in subject.collections}
+
+
+def deposits(database):
+    """Four writers add to six balances, which no counter can hold."""
+    study = load_study(find_study(Path(__file__).with_name("deposits.yaml")))
+    dataset = Dataset(study, 1)
+    workload, plan = Workload(dataset), plan_layout(study, study.layouts["plain"], rules_of(database))
+
+    def deposit(operation):
+        current_meter.set(meter := Meter())
+        subjects["plain"].write(operation)
+        return meter.conflicts
+
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        conflicts = Pool(4).map(deposit, workload.next_round({"deposit": 120}))
+        counted = sum(row["balance"] for row in subjects["plain"].scan(plan.collections["accounts"]))
+    return {"succeeded": len(conflicts), "conflicts": sum(conflicts), "counted": counted}
+
+
 def vanished(database):
     """Whether a create fails once its container has been dropped."""
     study = load_study(find_study("customers", 0.01))
@@ -234,6 +270,8 @@ if __name__ == "__main__":
                     "broken": broken,
                     "races": races,
                     "contention": contention,
+                    "broken_moves": partial(broken_moves, url=url),
+                    "deposits": deposits,
                     "vanished": vanished,
                 }[task](connected, *arguments)
             )

@@ -29,6 +29,11 @@ OTHER = {
 }
 NUMBERS = ("select", "Größe", "price")
 RANGES = {"day": "5d..40d", "at": "1d..9d", "Größe": "100..600"}
+STRETCHES = {
+    "day": "2026-01-10..2026-02-20",
+    "at": "2026-01-04T00:00:00..2026-01-12T00:00:00",
+    "turn": "1..3",
+}
 BUCKETS = {"day": ["1mo", "20d"], "at": ["5d"], "Größe": [300]}
 
 
@@ -198,6 +203,8 @@ class Author:
         step = {"delete": path} if self.rng(0.25) else {"update": path, "set": self.assignments(reached)}
         if (shared := self.having(reached, self.having(entity, KEYABLE))) and self.rng(0.5):
             step["where"] = {shared[0]: f"${shared[0]}"}
+        elif (ranged := self.having(reached, STRETCHES)) and self.rng(0.5):
+            step["where"] = {ranged[0]: STRETCHES[ranged[0]]}
         return {"then": [step]}
 
     def layout(self, name):

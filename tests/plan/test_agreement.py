@@ -76,3 +76,8 @@ def test_a_lost_race_spoils_no_record(kind, seed, request):
             assert {len(each) for each in rows.values()} == {6} and set(found["votes"].values()) == {30}, (
                 layout
             )
+
+
+def test_a_move_whose_answer_is_lost_loses_no_row():
+    with cosmos.running() as url:
+        assert set(agreement(url, "broken_moves").values()) == {6}

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from harness.analysis import wording
+from harness import wording
 from harness.analysis.result import load
 from harness.report import changes, explain, markdown, terminal
 from harness.report import csv as csv_report
@@ -169,7 +169,7 @@ def test_changes_leave_out_figures_that_cannot_be_compared(saved):
         (wording.brief, 100, "100"),
         (wording.percent, 0.00002, "0.002%"),
         (wording.percent, 0.999, "over 99%"),
-        (wording.size, 999_900, "1 MB"),
+        (wording.size, 1_048_400, "1 MB"),
     ],
 )
 def test_a_number_in_words_never_rounds_to_nothing_or_to_all(words, value, expected):

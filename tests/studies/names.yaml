@@ -30,7 +30,7 @@ patterns:
 
 layouts:
   A Layout Whose Name Is Too Long For Any Keyspace Of Cassandra's:
-    from: {of: select, group: Keyspace}
+    from: {of: select, group: Keyspace, increments: counter}
     A_Table_Whose_Name_Goes_On_Well_Past_The_Forty_Eight_Characters:
       of: An_Entity_Whose_Name_Goes_On_Well_Past_The_Forty_Eight_Characters
       in: from

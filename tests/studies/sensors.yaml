@@ -12,7 +12,7 @@ entities:
       name: domain_word
       description: sentence
       region: {one_of: [north, south, east, west]}
-      num_sensors: {between: 2..4}  # a `count` would get a counter table of its own on Cassandra
+      num_sensors: {between: 2..4}
   sensor:
     refs:
       network: {each: {run: 2..4, production: 100}}

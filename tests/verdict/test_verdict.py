@@ -137,7 +137,7 @@ def test_only_a_limit_broken_now_on_this_product_disqualifies(when, only_on, win
     found = result(CASSANDRA, using=using, embedded=layout(), referenced=layout(2))
     assert found.verdict.winner == winner
     assert (found.verdict.outcome == "last standing") == (winner == "referenced")
-    assert ("limit" in kinds(found)) == (when == "later")
+    assert ("limit" in kinds(found)) == (only_on is None)
 
 
 def dropping():

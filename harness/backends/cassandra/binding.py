@@ -1,19 +1,24 @@
 """Mutations as statements with their values."""
 
 from collections.abc import Iterable
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from cassandra.query import UNSET_VALUE
 
 from harness.backends.cassandra import statements
+from harness.backends.cassandra.access import compared_columns
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Codec, Types
 from harness.execute.requests import Alteration, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.plan.steps import Edit
 from harness.study.shapes import Row
 
-Bound = tuple[str, list[Any]]
+
+class Bound(NamedTuple):
+    cql: str
+    values: list[Any]
+    conditional: bool = False
 
 
 class Binder:
@@ -25,8 +30,8 @@ class Binder:
         self._key = tuple(member.key)
         self.counters = statements.counting(member)
         self._key_columns = cache(lambda names: list(statements.key_columns(member, names)[1].values()))
-        self._delete = cache(lambda names: statements.delete(member, names))
-        self._update = cache(lambda assignments: statements.update(member, assignments))
+        self._delete = cache(partial(statements.delete, member))
+        self._update = cache(partial(statements.update, member))
         self._assignment = cache(lambda edit: statements.edit_assignment(edit, member))
 
     def bind(self, mutation: Mutation) -> Bound | None:
@@ -34,10 +39,26 @@ class Binder:
         if isinstance(mutation, PutRow):
             return self.put(mutation.row)
         if isinstance(mutation, RemoveRow):
-            names = tuple(mutation.row)
-            return self._delete(names), self._where(mutation.row, names)
-        assignments = self._patched(mutation) if isinstance(mutation, PatchRow) else self._changed(mutation)
-        return self._assign(mutation.row, assignments) if assignments else None
+            return self._remove(mutation)
+        if isinstance(mutation, PatchRow):
+            assignments = self._patched(mutation)
+            return self._assign(mutation.row, assignments) if assignments else None
+        return self._rewrite(mutation)
+
+    def _remove(self, remove: RemoveRow) -> Bound:
+        names, columns = tuple(remove.row), self._member.columns
+        cql = self._delete(names, tuple([(name, operator) for name, operator, _ in remove.within]))
+        bounds = [columns[name].codec.encode(value) for name, _, value in remove.within]
+        return Bound(cql, self._where(remove.row, names) + bounds)
+
+    def _rewrite(self, rewrite: RewriteRow) -> Bound | None:
+        assignments = self._changed(rewrite)
+        if not assignments:
+            return None
+        compared = tuple(compared_columns(alteration.edit for alteration in rewrite.alterations))
+        as_read = [self._member.columns[name].codec.to_driver(rewrite.old[name]) for name in compared]
+        values = self._assign(rewrite.row, assignments).values + as_read
+        return Bound(self._update(tuple(assignments), compared), values, conditional=bool(compared))
 
     def put(self, row: Row) -> Bound:
         if self.counters:  # adding to nothing makes the row
@@ -50,14 +71,14 @@ class Binder:
             UNSET_VALUE if (v := row[name]) is None or v == [] else encode(v)
             for name, encode in self._encoders
         ]
-        return self._insert, values + self._constants
+        return Bound(self._insert, values + self._constants)
 
     def _where(self, row: Row, names: tuple[str, ...]) -> list[Any]:
         columns = self._member.columns
         return [*[columns[name].codec.encode(row[name]) for name in names], *self._key_columns(names)]
 
     def _assign(self, row: Row, assignments: dict[str, Any]) -> Bound:
-        return self._update(tuple(assignments)), [*assignments.values(), *self._where(row, self._key)]
+        return Bound(self._update(tuple(assignments)), [*assignments.values(), *self._where(row, self._key)])
 
     def _patched(self, patch: PatchRow) -> dict[str, Any]:
         gathered: dict[str, list[Alteration]] = {}

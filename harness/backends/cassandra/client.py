@@ -86,7 +86,13 @@ class CassandraClient:
             message = ExecuteMessage(statement.id, encoded, level, None, PAGE_ROWS)
         else:
             message = ExecuteMessage(
-                statement.id, encoded, level, None, None, None, timestamp or self.timestamp()
+                statement.id,
+                encoded,
+                level,
+                statement.serial_level,
+                None,
+                None,
+                timestamp or self.timestamp(),
             )
         return Pending(self._route, message, ((statement, encoded),))
 
@@ -108,6 +114,9 @@ class CassandraClient:
             BatchType.COUNTER if counter else BatchType.UNLOGGED,
             [(True, statement.id, encoded) for statement, encoded in parts],
             self._level(parts[0][0], consistency),
+            serial_consistency_level=next(
+                (each.serial_level for each, _ in parts if each.serial_level), None
+            ),
             timestamp=timestamp or self.timestamp(),
         )
         return Pending(self._route, message, parts, repeatable=not counter)

@@ -27,7 +27,7 @@ AGREEMENT_S = 60  # for a schema change to reach every node
 _CONNECT_S = 5
 
 
-class Clock:
+class WriteTimestamps:
     """Write timestamps in microseconds. They always rise, so of two writes from one client the later wins."""
 
     def __init__(self) -> None:
@@ -88,7 +88,7 @@ def _cluster(settings: CassandraSettings) -> Any:
             compression=False,
             execution_profiles={EXEC_PROFILE_DEFAULT: profile},
             reconnection_policy=ExponentialReconnectionPolicy(0.05, 5, max_attempts=None),
-            timestamp_generator=Clock(),
+            timestamp_generator=WriteTimestamps(),
             connect_timeout=min(_CONNECT_S, settings.timeout),
             control_connection_timeout=settings.timeout,
             max_schema_agreement_wait=AGREEMENT_S,

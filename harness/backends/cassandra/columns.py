@@ -1,6 +1,6 @@
 """A collection's share of its table, for diagrams."""
 
-from harness.backends.cassandra.rules import indexed
+from harness.backends.cassandra.access import indexed
 from harness.backends.cassandra.tables import TableMapping
 from harness.backends.columns import DiagramColumn, copy_of, nested
 from harness.study.fields import Type

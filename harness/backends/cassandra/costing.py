@@ -1,15 +1,26 @@
-"""What rows weigh on Cassandra, where its limits lie, and what Amazon Keyspaces would bill for the steps."""
+"""What rows weigh on Cassandra, and what Amazon Keyspaces would bill for the steps."""
 
 from collections.abc import Iterable
 from math import ceil, log2
 
 from harness.backends.cassandra import keyspaces_units
-from harness.backends.cassandra.limitations import MOST_COLUMNS, MOST_EXPIRING_COLUMNS, PRODUCTS
-from harness.backends.cassandra.rules import CassandraRules, indexed, is_keyed
+from harness.backends.cassandra.access import compared_columns, indexed, is_keyed, seeking
+from harness.backends.cassandra.limits import limits_of
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesTariff
-from harness.forecast.cost_model import GB, MB, Found, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
-from harness.forecast.distribution import Distribution, total
-from harness.plan.steps import LayoutPlan
+from harness.estimate.distribution import Distribution, total
+from harness.estimate.row_sizes import RowSize
+from harness.forecast.cost_model import (
+    Found,
+    Limit,
+    PhysicalPartitions,
+    ReadModel,
+    Tariff,
+    Tombstones,
+    Work,
+    WriteModel,
+)
+from harness.forecast.prices import Prices
+from harness.plan.steps import LayoutPlan, UpdateStep
 from harness.study.fields import Type, Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row
@@ -19,10 +30,11 @@ _LENGTH_BYTES = 4  # before each part of a collection or a user type
 _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
 _PAGE_ROWS = 5000
 _UNBACKED = {"Keyspaces' documented formula": 1.0}
-_THROTTLES = f"{KEYSPACES} throttles the rest."
-_TOO_LONG = f"{KEYSPACES} refuses a longer key."
-_TOO_WIDE = f"{KEYSPACES} writes no more at once."
-_COSMOS = PRODUCTS["cosmos"]
+_GRACE_DAYS = 10  # the default `gc_grace_seconds`
+# The CPU time of three replicas together. docs/cost.md has the measurement.
+_READ_S, _WRITE_S = 621e-6, 414e-6
+_CONDITIONAL_WRITE = 3.45  # plain ones
+_NODES_ASKED = 8  # by a query with no partition key
 
 
 class CassandraCostModel:
@@ -32,32 +44,8 @@ class CassandraCostModel:
     row_noun = "row"
     has_cells = True
     row_overhead: float = 100
-    partition_capacity: tuple[float, float] | None = None
-    limits: tuple[Limit, ...] = (
-        Limit("cells in a partition", "cells", 2e9, "Cassandra cannot hold more."),
-        Limit("mutation size", "batch", 16 * MB, "Cassandra refuses a larger mutation."),
-        Limit("row size", "row", 16 * MB, "Cassandra cannot write or repair such a row in one mutation."),
-        Limit(
-            "partition size",
-            "partition",
-            100 * MB,
-            "That is a rule of thumb: compaction and repair suffer, so add a bucket to the key.",
-            hard=False,
-        ),
-        Limit(
-            "collection size", "list", MB, "A collection is read whole, so give its members rows.", hard=False
-        ),
-        Limit("row size", "row", MB, f"{KEYSPACES} refuses a larger row.", only_on=KEYSPACES),
-        Limit("range delete", "deleted", 1000, f"{KEYSPACES} deletes no more at once.", only_on=KEYSPACES),
-        Limit("partition reads", "reads", 3000, _THROTTLES, only_on=KEYSPACES),
-        Limit("partition writes", "writes", 1000, _THROTTLES, only_on=KEYSPACES),
-        Limit("partition key size", "partition key", 2048, _TOO_LONG, only_on=KEYSPACES),
-        Limit("clustering key size", "clustering key", 850, _TOO_LONG, only_on=KEYSPACES),
-        Limit("columns in a write", "columns", MOST_COLUMNS, _TOO_WIDE, only_on=KEYSPACES),
-        Limit("columns in a write", "expiring columns", MOST_EXPIRING_COLUMNS, _TOO_WIDE, only_on=KEYSPACES),
-        Limit("row size", "row", 2 * MB, "Cosmos DB refuses a larger row.", only_on=_COSMOS),
-        Limit("partition size", "partition", 20 * GB, "Cosmos DB cannot hold more.", only_on=_COSMOS),
-    )
+    physical_partitions: PhysicalPartitions | None = None
+    tombstones: Tombstones | None = Tombstones(_GRACE_DAYS, _PAGE_ROWS, seeking)
 
     def __init__(self, plan: LayoutPlan) -> None:
         lacking = [c for c in plan.collections.values() if c.base or indexed(c)]
@@ -65,6 +53,9 @@ class CassandraCostModel:
         if lacking:
             feature = "materialized views" if lacking[0].base else "indexes"
             self.unknown = f"{KEYSPACES} has no {feature}, which `{lacking[0].name}` needs."
+
+    def limits(self, prices: Prices) -> tuple[Limit, ...]:
+        return limits_of(prices.max_partition_bytes)
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         """`stored` and `cells` follow the formula in Cassandra's documentation."""
@@ -98,14 +89,21 @@ class CassandraCostModel:
         returned = units(0) if lead.total else _volume(model.found, whole=False).expect(units)
         # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
         first, *others = model.found
-        seeking = CassandraRules().examined(lead).predicates
-        if lead.access != "point" and len(seeking) < len(lead.predicates):
-            looked_at = model.passing(seeking)
+        if lead.access != "point" and len(seeking(lead)) < len(lead.predicates):
+            looked_at = model.passing(seeking(lead))
             if lead.limit:
                 looked_at = first.number * (looked_at.mean / (model.passing(lead.predicates).mean or 1))
             first = first._replace(number=looked_at)
-        billed = _volume([first, *others], whole=True).expect(units)
-        return Work(returned, max(billed - returned, 0), pages, unbacked=_UNBACKED)
+        # It bills each value of an IN as a query of its own.
+        billed = model.listed * (_volume([first, *others], whole=True) * (1 / model.listed)).expect(units)
+        return Work(
+            returned,
+            max(billed - returned, 0),
+            pages,
+            unbacked=_UNBACKED,
+            cpu_s=pages * _READ_S,
+            surcharge=0 if lead.partition else _NODES_ASKED - 1,
+        )
 
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write
@@ -127,7 +125,16 @@ class CassandraCostModel:
         charge = sent.expect(units)
         # A delete is billed for the rows that it removes.
         removed = model.covered * rows.weight().expect(units) if model.kind == "delete" else 0
-        return Work(charge, max(removed - charge, 0), unbacked=_UNBACKED, sent=sent)
+        is_rewrite = isinstance(write, UpdateStep) and write.method == "rewrite"
+        effort = _CONDITIONAL_WRITE if is_rewrite and compared_columns(model.edits) else 1
+        return Work(
+            charge,
+            max(removed - charge, 0),
+            unbacked=_UNBACKED,
+            sent=sent,
+            cpu_s=effort * _WRITE_S,
+            surcharge=effort - 1,
+        )
 
 
 def _assigned(model: WriteModel, key: list[str]) -> Distribution:

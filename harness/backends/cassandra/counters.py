@@ -1,38 +1,91 @@
-"""Cassandra adds to a number without reading it only in a table of counters, so such columns move to one."""
+"""Cassandra adds to a number without reading it only in a table of counters.
 
+Such a table holds nothing else, so a read of the whole record takes a further request. The other way is a
+plain column, which is read and then set under a condition. A layout may choose, or else the cheaper is taken.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.backends.names import unused
-from harness.plan.effects import touched
-from harness.study.entities import Path
+from harness.errors import BadInput
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.estimate.key_shares import share_of_favourite, share_of_largest
+from harness.estimate.steps import StepCardinality
+from harness.plan.effects import Effects, touched
+from harness.plan.inputs import PatternInputs
+from harness.study.entities import Entity, Path
 from harness.study.fields import INTEGERS
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.shapes import Shape
 
+_MOST_CONDITIONAL_ADDS = 1  # a second, to one record; conditional writes that collide must wait and repeat
+
+
+def plain_columns(study: Study, layout: Layout) -> Iterator[dict[str, Collection]]:
+    """For each entity whose counters could as well be columns: its collections, with that choice made."""
+    open_to_choice = [
+        collection
+        for collection in layout.collections.values()
+        if collection.increments is None and _counters(study, layout, collection)
+    ]
+    for entity in dict.fromkeys(collection.entity for collection in open_to_choice):
+        if _adds_to_busiest(study, entity) <= _MOST_CONDITIONAL_ADDS:
+            its_own = (collection for collection in open_to_choice if collection.entity is entity)
+            yield {collection.name: replace(collection, increments="column") for collection in its_own}
+
+
+def _adds_to_busiest(study: Study, entity: Entity) -> float:
+    """The increments a second that the entity's most popular record gets."""
+    today, rate = estimator_of(study).at(TODAY), 0.0
+    key = [KeyPart(attribute, Path(entity, (), attribute)) for attribute in entity.identity]
+    for pattern in study.patterns.values():
+        counts, effects = StepCardinality(pattern, today), Effects(PatternInputs(pattern)).all
+        for records in dict.fromkeys(each.records for each in effects if each.kind == "add"):
+            if records.entity is entity:
+                evenly = counts.members(records).mean * share_of_largest(counts, today, records, key)
+                rate += pattern.rate * max(evenly, share_of_favourite(counts))
+    return rate
+
+
+def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:
+    """The columns that a counter table can hold. A view cannot be made of one, and it has no TTL."""
+    has_view = any(
+        collection.name in (each.name, each.base) for each in layout.collections.values() if each.base
+    )
+    if has_view or collection.ttl_s:
+        return {}
+    shape, key = collection.shape, (*collection.partition, *collection.clustering)
+    only_added_to = touched(study, "add") - touched(study, "set")
+    return {
+        column: path
+        for column, path in shape.columns.items()
+        if (shape.entity, path.attribute) in only_added_to
+        and not path.refs
+        and path.field.type.name in INTEGERS
+        and all(part.path != path for part in key)
+        and column not in (collection.index or ())
+    }
+
 
 def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
-    added_to, assigned = touched(study, "add"), touched(study, "set")
-    in_views = {name for c in layout.collections.values() if c.base for name in (c.name, c.base)}
+    changing = touched(study, "add") | touched(study, "set")
     hosts = {collection.host for collection in layout.collections.values()}
     stored: dict[str, Collection] = {}
     for name, collection in layout.collections.items():
         shape, key = collection.shape, (*collection.partition, *collection.clustering)
-        counters = {
-            column: path
-            for column, path in shape.columns.items()
-            if (shape.entity, path.attribute) in added_to - assigned
-            and not path.refs
-            and path.field.type.name in INTEGERS
-            and all(part.path != path for part in key)
-            and column not in (collection.index or ())
-        }
-        if not counters or name in in_views or collection.ttl_s:
+        counters = {} if collection.increments == "column" else _counters(study, layout, collection)
+        if collection.increments == "counter" and not counters:
+            raise BadInput(
+                f"{layout.place}: `{name}` has `increments: counter`, but nothing that a counter can hold: "
+                "an integer that is only added to, outside any key, index, view or ttl. Remove that option."
+            )
+        if not counters:
             stored[name] = collection
             continue
         # The same key lets one query fetch the counters of a whole list. A counter cannot move, though.
         plain = {part.path for part in key if not part.compute}
-        changing = added_to | assigned
         same_key = {
             Path(shape.entity, (), attribute) for attribute in shape.entity.identity
         } <= plain and all(
@@ -67,5 +120,6 @@ def _counter_table(
         group=collection.group,
         deferred=collection.deferred,
         scan=collection.scan,
+        increments=collection.increments,
         counters=tuple(counters),
     )

@@ -117,6 +117,8 @@ def _kind(error: Exception, service: Service) -> ErrorKind:
     match error:
         case protocol.OverloadedErrorMessage():
             return "throttled"
+        case cassandra.WriteTimeout(write_type=cassandra.WriteType.CAS):
+            return "conflict"  # Conditional writes to one partition kept getting in each other's way.
         case cassandra.Timeout():
             # Amazon Keyspaces reports a lack of capacity as a read or write timeout.
             return "throttled" if service == "keyspaces" else "timeout"

@@ -135,7 +135,7 @@ class Pending:
         if body.startswith(_ROWS):
             rows, self.paging_state, row_bytes = statement.reader.read(body)
             self._rows += rows
-            self._meter.rows += len(rows)
+            self._meter.rows += len(rows) if statement.reads else 0
         if self._route.service == "cosmos":
             pass  # measured
         elif statement.reads:

@@ -1,9 +1,11 @@
 """What Cassandra can do, as far as the planner must know."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.backends.cassandra.counters import split_counters
+from harness.backends.cassandra.access import indexed, is_keyed, runs_backwards, seeking, uses_index
+from harness.backends.cassandra.costing import CassandraCostModel
+from harness.backends.cassandra.counters import plain_columns, split_counters
 from harness.backends.cassandra.limitations import (
     FEW_COLUMNS,
     MOST_COLUMNS,
@@ -15,25 +17,24 @@ from harness.backends.cassandra.limitations import (
     SIMPLE_SUMS,
     batch_rule,
 )
-from harness.forecast.limits import regular_columns
+from harness.forecast.plan_costs import PlanCosts
+from harness.forecast.size_limits import regular_columns
 from harness.plan.batches import UNBATCHED, BatchRule
 from harness.plan.places import member_key
 from harness.plan.rules import Inexpressible, Refusal
-from harness.plan.steps import Edit, Fetch, Predicate
+from harness.plan.steps import Edit, Fetch, LayoutPlan, Predicate
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
-from harness.study.shapes import Nest
 
 
 class CassandraRules:
     name = "Cassandra"
     deletes_ranges = True
+    most_values = 100  # Amazon Keyspaces takes no more, and a longer list would hold up its coordinator
     prefers_overwrite = False
 
     def __init__(self, limitations: frozenset[str] = frozenset()) -> None:
         self.limitations = limitations
-        # An index is asked on every node; a scan reads the whole table.
-        self.request_costs = {"point": 1.0, "partition": 1.1, "index": 8.0, "scan": 100_000.0}
 
     def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
         for collection in layout.collections.values():
@@ -80,6 +81,12 @@ class CassandraRules:
                 f"the view `{view.name}` cannot be made of `{base.name}`, which shares its table"
             )
 
+    def alternatives(self, study: Study, layout: Layout) -> Iterator[dict[str, Collection]]:
+        return plain_columns(study, layout)
+
+    def costs(self, layout: LayoutPlan) -> PlanCosts:
+        return PlanCosts(layout, CassandraCostModel(layout))
+
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.clustering
 
@@ -91,8 +98,10 @@ class CassandraRules:
             return Refusal(
                 fetch, "This target cannot add up a clustering column, nor widen an integer first."
             )
+        if fetch.gathered and not _lists_clustering(fetch):
+            return Refusal(fetch, "IN serves well only on the clustering of one partition.")
         predicates = tuple(predicate for predicate in fetch.predicates if _on_the_server(predicate, fetch))
-        by_index = any(_uses_index(predicate, collection) for predicate in predicates)
+        by_index = any(uses_index(predicate, collection) for predicate in predicates)
         access = "index" if fetch.access == "scan" and by_index else fetch.access
         if access == "scan" and not collection.scan:
             return Refusal(fetch, f"It would scan `{collection.name}`, which needs `scan: true` or an index.")
@@ -106,20 +115,6 @@ class CassandraRules:
             and _stored_in_order(narrowed)
         )
         return narrowed if ordered else replace(narrowed, order=(), limit=None)
-
-    def examined(self, fetch: Fetch) -> Fetch:
-        """Only an index and the start of the clustering spare the server any rows."""
-        sparing = [predicate for predicate in fetch.predicates if _uses_index(predicate, fetch.collection)]
-        for part in fetch.collection.clustering if fetch.partition else ():
-            predicates = [
-                predicate
-                for predicate in fetch.predicates
-                if not predicate.nests and predicate.column == part.name
-            ]
-            sparing += predicates
-            if not any(predicate.operator == "=" for predicate in predicates):
-                break
-        return replace(fetch, predicates=tuple(dict.fromkeys(sparing)))
 
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
         """Static columns come with any query that leaves the clustering columns free."""
@@ -138,26 +133,6 @@ class CassandraRules:
         return UNBATCHED if collection.counters else batch_rule(self.limitations)
 
 
-def is_keyed(nest: Nest) -> bool:
-    """Whether a list at the top of a row is a map or a set, whose members can be written one by one."""
-    return nest.link.many and not nest.selection.limit
-
-
-def indexed(collection: Collection) -> list[str]:
-    """The listed columns and nests that an index can cover, and that need one."""
-    shape = collection.shape
-    sole_key = [part.name for part in collection.partition] if len(collection.partition) == 1 else []
-    return [
-        name
-        for name in collection.index or ()
-        if (
-            is_keyed(shape.nests[name]) and len(member_key(shape.nests[name])) == 1
-            if name in shape.nests
-            else name not in sole_key
-        )
-    ]
-
-
 def _is_simple_sum(fetch: Fetch) -> bool:
     """A sum has the type of its column, so a narrow integer needs a cast or would overflow."""
     collection = fetch.collection
@@ -170,6 +145,12 @@ def _is_simple_sum(fetch: Fetch) -> bool:
         "smallint",
         "int",
     )
+
+
+def _lists_clustering(fetch: Fetch) -> bool:
+    """Over several partitions, an IN would only move the client's work to one coordinator."""
+    indexes = any(uses_index(predicate, fetch.collection) for predicate in fetch.predicates)
+    return bool(fetch.partition) and not indexes and set(seeking(fetch)) == set(fetch.predicates)
 
 
 def _needs_no_read(edit: Edit) -> bool:
@@ -192,28 +173,5 @@ def _on_the_server(predicate: Predicate, fetch: Fetch) -> bool:
     return not is_counter
 
 
-def _uses_index(predicate: Predicate, collection: Collection) -> bool:
-    if predicate.nests:
-        return predicate.nests[0].name in indexed(collection)
-    ranges = collection.shape.columns[predicate.column].field.type.name not in ("text", "boolean", "uuid")
-    return predicate.column in indexed(collection) and (predicate.operator == "=" or ranges)
-
-
 def _stored_in_order(fetch: Fetch) -> bool:
     return runs_backwards(fetch) is not None
-
-
-def runs_backwards(fetch: Fetch) -> bool | None:
-    """Whether the fetch's order is the reverse of the clustering; None if it is neither that nor the same."""
-    fixed = {
-        predicate.column
-        for predicate in fetch.predicates
-        if predicate.operator == "=" and not predicate.nests
-    }
-    fixed |= {address.part.name for address in fetch.partition if address.equal}
-    wanted = [(column, descending) for column, descending in fetch.order if column not in fixed]
-    stored = [part for part in fetch.collection.clustering if part.name not in fixed][: len(wanted)]
-    if [part.name for part in stored] != [column for column, _ in wanted]:
-        return None
-    reversals = {part.descending != descending for part, (_, descending) in zip(stored, wanted, strict=True)}
-    return None if len(reversals) > 1 else True in reversals

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from harness.backends import columns
 from harness.backends.cassandra import statements
+from harness.backends.cassandra.access import compared_columns, indexed
 from harness.backends.cassandra.columns import columns_of
 from harness.backends.cassandra.limitations import CUSTOM_INDEXES
-from harness.backends.cassandra.rules import indexed
 from harness.backends.cassandra.tables import CqlColumn, CqlTable
 from harness.backends.cassandra.values import Types, quoted
 from harness.backends.names import namespace
@@ -85,7 +85,8 @@ class CassandraSchema:
             return [statements.select(step, self.members, self.plan.limitations).cql]
         member = self.members[step.collection]
         if isinstance(step, DeleteStep):
-            return [statements.delete(member, [part.name for part, _ in step.key])]
+            within = [(predicate.column, predicate.operator) for predicate in step.predicates]
+            return [statements.delete(member, [part.name for part, _ in step.key], within)]
         if isinstance(step, InsertStep):
             adding = [
                 statements.assignment(member.columns[name], "+") for name in statements.counting(member)
@@ -100,7 +101,8 @@ class CassandraSchema:
                 member.columns[edit.nests[0].name if edit.nests else edit.column] for edit in step.edits
             ]
             assignments = [statements.assignment(column, "+" if column.keyed else "") for column in columns]
-        return [statements.update(member, dict.fromkeys(assignments))]
+        compared = compared_columns(step.edits) if step.method == "rewrite" else []
+        return [statements.update(member, dict.fromkeys(assignments), compared)]
 
 
 def _names(columns: list[CqlColumn]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cassandra import ConsistencyLevel
 from cassandra.cqltypes import CounterColumnType
 from cassandra.query import UNSET_VALUE
 
@@ -17,7 +18,9 @@ class Statement:
         self.cql: str = prepared.query_string
         self.id: bytes = prepared.query_id
         self.idempotent = idempotent and not any(column.type is CounterColumnType for column in columns)
-        self.reads = bool(prepared.result_metadata)
+        is_conditional = self.cql.startswith("UPDATE ") and " = ? IF " in self.cql
+        self.serial_level: int | None = ConsistencyLevel.LOCAL_SERIAL if is_conditional else None
+        self.reads = bool(prepared.result_metadata) and not is_conditional
         self.keyspace: str | None = columns[0].keyspace_name if columns else None
         self.key_positions: Sequence[int] = prepared.routing_key_indexes or ()
         self.reader = RowReader()

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from harness.backends.cassandra.access import runs_backwards
 from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT, SIMPLE_SUMS
-from harness.backends.cassandra.rules import runs_backwards
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Convert, quoted
 from harness.plan.steps import Edit, Fetch, Predicate, Query
@@ -63,6 +63,8 @@ def wanted(member: TableMapping, names: frozenset[str] | None) -> list[CqlColumn
 
 def _test(predicate: Predicate, member: TableMapping) -> tuple[str, Convert]:
     column = member.columns[predicate.nests[0].name if predicate.nests else predicate.column]
+    if predicate.operator == "in":
+        return f"{column.cql} IN ?", lambda values: list(map(column.codec.encode, values))
     if not (keyed := column.keyed):
         return f"{column.cql} {predicate.operator} ?", column.codec.encode
     text = f"{column.cql} CONTAINS ?" if keyed.is_set else f"{column.cql} CONTAINS KEY ?"
@@ -98,7 +100,7 @@ def _filters(fetch: Fetch, member: TableMapping, constants: Iterable[CqlColumn])
         if column not in left:
             break
         left.remove(column)
-        if column in tested and tested[column].operator != "=":
+        if column in tested and tested[column].operator not in ("=", "in"):
             break
     return bool(left)
 
@@ -131,17 +133,24 @@ def insert(member: TableMapping) -> str:
     return f"INSERT INTO {member.table.cql} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
-def delete(member: TableMapping, key: Iterable[str]) -> str:
-    """The host takes its partition with it. Another static row is only some of the partition's columns."""
+def delete(member: TableMapping, key: Iterable[str], within: Iterable[tuple[str, str]] = ()) -> str:
+    """`within` has the columns that follow the key, each with an operator.
+
+    The host takes its partition with it. Another static row is only some of the partition's columns.
+    """
     columns = [c for name, c in member.columns.items() if name not in member.key] + list(member.constants)
     some = (
         f"{', '.join(column.cql for column in columns)} " if member.static and member.collection.host else ""
     )
-    return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}"
+    bounds = "".join(f" AND {member.columns[name].cql} {operator} ?" for name, operator in within)
+    return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}{bounds}"
 
 
-def update(member: TableMapping, assignments: Iterable[str]) -> str:
-    return f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
+def update(member: TableMapping, assignments: Iterable[str], compared: Iterable[str] = ()) -> str:
+    """With columns to compare it is a lightweight transaction, which takes their values last."""
+    cql = f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
+    conditions = " AND ".join(f"{member.columns[name].cql} = ?" for name in compared)
+    return f"{cql} IF {conditions}" if conditions else cql
 
 
 def assignment(column: CqlColumn, operator: str = "") -> str:

@@ -1,7 +1,7 @@
 """One layout's tables on a CQL target."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ class Handles(NamedTuple):
 
 
 class CassandraStorage:
-    detects_races = False  # the last write wins
+    detects_races = False  # The last write wins. Only what adds to a plain column is conditional.
 
     def __init__(self, client: CassandraClient, schema: CassandraSchema) -> None:
         self._client = client
@@ -80,29 +80,29 @@ class CassandraStorage:
         level = _LEVELS[consistency]
         if len(partitions) == len(partitions[0]) == 1:  # the commonest case, which needs no batching
             alone = self._binders[partitions[0][0].collection].bind(partitions[0][0])
-            if alone:
-                self._client.submit(self._client.prepare(alone[0]), alone[1], level).get()
-            return []
+            result = self._send([alone], level)().get() if alone else []
+            return partitions[0] if _not_applied(result) else []
         # With one timestamp, rival operations are put in the same order in every table that they both write.
         timestamp = self._client.timestamp()
-        sends: list[Callable[[], Pending]] = []
-        for mutations in partitions:
-            bound = [self._binders[mutation.collection].bind(mutation) for mutation in mutations]
-            sends += self._sends(
-                filter(None, bound), self._batch_rules[table_of(mutations[0].collection)], level, timestamp
-            )
-        _gather(sends)
-        return []
+        batches = [batch for mutations in partitions for batch in self._batches(mutations)]
+        results = _gather([self._send([bound for _, bound in batch], level, timestamp) for batch in batches])
+        failed = [batch for batch, result in zip(batches, results, strict=True) if _not_applied(result)]
+        return [mutation for batch in failed for mutation, _ in batch]
 
-    def _sends(
-        self, bound: Iterable[Bound], rule: BatchRule, level: str, timestamp: int | None = None
-    ) -> Iterator[Callable[[], Pending]]:
+    def _batches(self, mutations: list[Mutation]) -> Iterator[list[tuple[Mutation, Bound]]]:
+        rule = self._batch_rules[table_of(mutations[0].collection)]
+        pairs = [(each, bound) for each in mutations if (bound := self._binders[each.collection].bind(each))]
+        # A condition holds for its whole batch, so it can be in one only where batches are atomic.
+        yield from ([pair] for pair in pairs if pair[1].conditional and not rule.atomic)
+        yield from rule.split(pair for pair in pairs if rule.atomic or not pair[1].conditional)
+
+    def _send(self, batch: list[Bound], level: str, timestamp: int | None = None) -> Callable[[], Pending]:
         client = self._client
-        for batch in rule.split([(client.prepare(cql), values) for cql, values in bound]):
-            if len(batch) == 1:
-                yield partial(client.submit, *batch[0], level, timestamp=timestamp)
-            else:
-                yield partial(client.submit_batch, batch, level, timestamp=timestamp)
+        # A conditional write that timed out may have been applied, and would then seem to have lost.
+        writes = [(client.prepare(each.cql, idempotent=not each.conditional), each.values) for each in batch]
+        if len(writes) == 1:
+            return partial(client.submit, *writes[0], level, timestamp=timestamp)
+        return partial(client.submit_batch, writes, level, timestamp=timestamp)
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         binder, names = self._binders[collection], [part.name for part in collection.partition]
@@ -110,7 +110,9 @@ class CassandraStorage:
         for row in rows:
             partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
         rule = BatchRule(min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE))
-        sends = [send for bound in partitions.values() for send in self._sends(bound, rule, "LOCAL_QUORUM")]
+        sends = [
+            self._send(some, "LOCAL_QUORUM") for bound in partitions.values() for some in rule.split(bound)
+        ]
 
         def again(failure: RequestFailed) -> bool:
             """An increment that timed out may have been applied, so it is never repeated."""
@@ -132,6 +134,11 @@ class CassandraStorage:
         # Static columns come with every row of their partition, and a partition's rows come together.
         for _, same in groupby(rows, lambda row: [row[name] for name in member.key]):
             yield next(same)
+
+
+def _not_applied(result: list[Any]) -> bool:
+    """Only a conditional write returns a row, whose first column is `[applied]`."""
+    return bool(result) and not result[0][0]
 
 
 def _never(failure: RequestFailed) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.backends.cassandra.rules import is_keyed
+from harness.backends.cassandra.access import is_keyed
 from harness.backends.cassandra.values import Codec, Keyed, Types, quoted
 from harness.backends.names import plain, unused
 from harness.study.fields import NUMBERS, Value

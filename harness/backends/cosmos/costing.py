@@ -9,22 +9,40 @@ import orjson
 from harness.backends.cosmos import request_units
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
-from harness.backends.cosmos.tariff import PARTITION_BYTES, PARTITION_RU, CosmosTariff
+from harness.backends.cosmos.tariff import PARTITION_BYTES, PARTITION_RU, CosmosTariff, least_manual
 from harness.backends.cosmos.writes import BATCH
-from harness.forecast.cost_model import GB, KB, MB, Limit, ReadModel, RowSize, Tariff, Work, WriteModel
-from harness.forecast.distribution import ZERO, Distribution, total
-from harness.forecast.samples import SAMPLES, sample_row, sample_values
-from harness.forecast.sizing import RowSizes
+from harness.estimate.distribution import ZERO, Distribution, total
+from harness.estimate.row_sizes import RowSize, RowSizes
+from harness.estimate.samples import SAMPLES, sample_row, sample_values
+from harness.forecast.cost_model import (
+    Limit,
+    PhysicalPartitions,
+    ReadModel,
+    Tariff,
+    Tombstones,
+    Work,
+    WriteModel,
+)
+from harness.forecast.prices import Prices
 from harness.plan.places import Place, shape_at
 from harness.plan.steps import Edit, LayoutPlan, UpdateStep, table_of
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
+from harness.units import GB, KB, MB
 
 _PAGE_BYTES = 4 * MB
 _MEASURED_BYTES = 512 * KB  # no measurement of a larger item is known
 _LENGTHS = (0, 1, 2, 4, SAMPLES // 2, SAMPLES)  # of the lists whose index terms are counted
 _TRIALS = 4
+_PLENTY = 10  # times a query's limit
 _SPLIT = "It goes as several batches, so it is not atomic."
+_LIMITS = (
+    Limit("item size", "row", 2 * MB, "Cosmos DB refuses a larger item."),
+    Limit("logical partition size", "partition", 20 * GB, "Cosmos DB refuses writes to a full partition."),
+    Limit("logical partition throughput", "load", PARTITION_RU, "Cosmos DB throttles the rest."),
+    Limit("batch operations", "operations", BATCH.most_writes, _SPLIT, hard=False),
+    Limit("batch size", "batch", BATCH.most_bytes, _SPLIT, hard=False),
+)
 
 
 class CosmosCostModel:
@@ -35,16 +53,10 @@ class CosmosCostModel:
     has_cells = False
     row_overhead: float = request_units.SYSTEM_BYTES
     unknown: str | None = None
-    partition_capacity: tuple[float, float] | None = (PARTITION_BYTES, PARTITION_RU)
-    limits: tuple[Limit, ...] = (
-        Limit("item size", "row", 2 * MB, "Cosmos DB refuses a larger item."),
-        Limit(
-            "logical partition size", "partition", 20 * GB, "Cosmos DB refuses writes to a full partition."
-        ),
-        Limit("logical partition throughput", "load", PARTITION_RU, "Cosmos DB throttles the rest."),
-        Limit("batch operations", "operations", BATCH.most_writes, _SPLIT, hard=False),
-        Limit("batch size", "batch", BATCH.most_bytes, _SPLIT, hard=False),
+    physical_partitions: PhysicalPartitions | None = PhysicalPartitions(
+        PARTITION_BYTES, PARTITION_RU, least_manual
     )
+    tombstones: Tombstones | None = None
 
     def __init__(self, plan: LayoutPlan) -> None:
         self._plan = plan
@@ -52,6 +64,9 @@ class CosmosCostModel:
         self._indexed = cache(self._indexed_paths)
         self._terms = cache(self._count_terms)
         self._set = cache(self._changed_by_setting)
+
+    def limits(self, prices: Prices) -> tuple[Limit, ...]:
+        return _LIMITS
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         size = len(orjson.dumps(self._schema.sample(collection, row)))
@@ -68,7 +83,7 @@ class CosmosCostModel:
             return Work(charge, unbacked={"items over 512 KB": large / charge})
         lead = query.lead
         kinds = len(query.fetches) if len(query.fetches) < len(self._plan.tables[query.table]) else 0
-        predicates = bool(lead.partition) + kinds + len(lead.predicates)
+        predicates = bool(lead.partition) + kinds + len(lead.predicates) + model.listed - 1
         counts = [found.number for found in model.found]
         count = sum(each.mean for each in counts)
         volume = total(
@@ -86,10 +101,12 @@ class CosmosCostModel:
         )
         # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
         planning = 2 if not lead.partition and (lead.order or lead.limit or lead.total) else 0
+        # Any physical partition may hold the first few, so each sends its own if there are plenty.
+        sent_by_each = count if lead.limit and model.passing(lead.predicates).mean > _PLENTY * count else 0
         return Work(
             charge,
             requests=pages + planning,
-            visit=request_units.query(0, 0, predicates=predicates, strong=strong),
+            visit=request_units.query(sent_by_each, size, predicates=predicates, strong=strong),
             unbacked={"aggregates": 1} if lead.total else {},
         )
 

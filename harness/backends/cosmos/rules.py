@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.backends.cosmos.costing import CosmosCostModel
 from harness.backends.cosmos.writes import BATCH, MAX_PATCH_OPERATIONS
+from harness.forecast.plan_costs import PlanCosts
 from harness.plan.batches import BatchRule
 from harness.plan.rules import Inexpressible
-from harness.plan.steps import Edit, Fetch
+from harness.plan.steps import Edit, Fetch, LayoutPlan
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 
@@ -14,12 +16,11 @@ from harness.study.model import Study
 class CosmosRules:
     name = "Cosmos DB"
     deletes_ranges = False
+    most_values = 1000  # as many as the SDKs put in one query of a read-many
     prefers_overwrite = True  # a patch is charged as a replace, and then some
 
     def __init__(self, limitations: frozenset[str] = frozenset()) -> None:
         self.limitations = limitations
-        # A query that crosses partitions is reckoned at ten physical ones.
-        self.request_costs = {"point": 1.0, "partition": 2.8, "scan": 28.0}
 
     def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
         for collection in layout.collections.values():
@@ -29,6 +30,12 @@ class CosmosRules:
                 )
         return layout.collections
 
+    def alternatives(self, study: Study, layout: Layout) -> list[dict[str, Collection]]:
+        return []
+
+    def costs(self, layout: LayoutPlan) -> PlanCosts:
+        return PlanCosts(layout, CosmosCostModel(layout))
+
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.identifier
 
@@ -37,12 +44,8 @@ class CosmosRules:
             return replace(fetch, order=())  # merging partitions in order would cost a query plan
         return fetch
 
-    def examined(self, fetch: Fetch) -> Fetch:
-        return fetch  # whatever a plan filters on is indexed
-
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
-        cheaper = sum(self.request_costs[fetch.access] for fetch in fetches) > self.request_costs["partition"]
-        return cheaper and not (fetches[0].predicates or fetches[0].order)
+        return not (fetches[0].predicates or fetches[0].order)
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         return not collection.replace and len(edits) <= MAX_PATCH_OPERATIONS and all(map(_has_address, edits))

@@ -82,9 +82,7 @@ def _filters(
     ):
         inner = list(group)
         if not nests:
-            filters += [
-                f"{_property(owner, names.get(t.column, t.column))} {t.operator} @p{n}" for n, t in inner
-            ]
+            filters += [f"{_property(owner, names.get(t.column, t.column))} {_test(t, n)}" for n, t in inner]
             continue
         nest, alias = nests[0], f"m{depth}"
         holder = _property(owner, names.get(nest.name, nest.name))
@@ -97,6 +95,23 @@ def _filters(
             tests = tests if bare(nest) else _filters(alias, {}, inner, depth + 1)
             filters.append(f"EXISTS(SELECT VALUE 1 FROM {alias} IN {holder} WHERE {' AND '.join(tests)})")
     return filters
+
+
+def _test(predicate: Predicate, number: int) -> str:
+    return f"IN (@p{number})" if predicate.operator == "in" else f"{predicate.operator} @p{number}"
+
+
+def bound(sql: str, values: Sequence[Any]) -> tuple[str, dict[str, Any]]:
+    """The text with a parameter for each value in the list of an IN, and all the predicates' parameters."""
+    parameters: dict[str, Any] = {}
+    for number, value in enumerate(values):
+        if isinstance(value, tuple):
+            listed = {f"@p{number}_{place}": each for place, each in enumerate(value)}
+            sql = sql.replace(f" IN (@p{number})", f" IN ({', '.join(listed)})")
+            parameters |= listed
+        else:
+            parameters[f"@p{number}"] = value
+    return sql, parameters
 
 
 def _nest_names(predicate: Predicate, depth: int) -> list[str]:

@@ -9,7 +9,7 @@ import orjson
 from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
 from harness.backends.cosmos.schema import CosmosSchema
-from harness.backends.cosmos.statements import is_point, patch_operation
+from harness.backends.cosmos.statements import bound, is_point, patch_operation
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
@@ -49,7 +49,8 @@ class CosmosStorage:
             item = container.read(items.id(values or partition), items.partition_key(partition), level)
             return [] if item is None else [item]
         sql, fixed = self._select(query)
-        parameters = fixed | {f"@p{n}": value for n, value in enumerate(values)}
+        sql, parameters = bound(sql, values)
+        parameters |= fixed
         if not partition:
             return container.query(sql, parameters, consistency=level)
         key = parameters["@key"] = items.partition_key(partition)

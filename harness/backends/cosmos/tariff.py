@@ -3,9 +3,10 @@
 from datetime import date
 from math import ceil
 
-from harness.forecast.cost_model import GB, Offer
+from harness.forecast.cost_model import Offer
 from harness.forecast.model import TableLoad, TableSize
 from harness.forecast.prices import HOURS, Price, Prices, ServicePrices
+from harness.units import GB
 
 PARTITION_BYTES, PARTITION_RU = (
     50 * GB,
@@ -35,7 +36,7 @@ class CosmosTariff:
         floored: dict[str, list[str]] = {"manual": [], "autoscale": []}
         for name, load in loads.items():
             peak, gigabytes = load * prices.peak, tables[name].billed_bytes / GB
-            least = max(400, gigabytes)
+            least = least_manual(tables[name].billed_bytes)
             manual += _rounded_up(max(peak, least), 100)
             if peak < least:
                 floored["manual"].append(name)
@@ -71,6 +72,11 @@ class CosmosTariff:
                 refusal,
             ),
         ]
+
+
+def least_manual(billed_bytes: float) -> float:
+    """The fewest RU/s that a container of this size can be given."""
+    return max(400, billed_bytes / GB)
 
 
 def _why_not_serverless(tables: dict[str, TableSize], loads: dict[str, float], prices: Prices) -> str | None:

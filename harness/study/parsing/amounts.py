@@ -2,20 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import TypeVar
 
 from harness.study.fields import INTEGERS, Type
 from harness.study.parsing.document import Items, Word, YamlNode
 from harness.study.parsing.faults import Fault
+from harness.units import DAY_S, GB, KB, MB, YEAR_DAYS
 
 T = TypeVar("T", int, float, str)
 
-DAY = 86_400
 NUMBER = re.compile(r"[-+]?(\d+(_\d+)*(\.\d+(_\d+)*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
-_BYTES = {"": 1, "b": 1, "kb": 1024, "kib": 1024, "mb": 1024**2, "mib": 1024**2}
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
+_BYTES = {"": 1, "b": 1, "kb": KB, "kib": KB, "mb": MB, "mib": MB, "gb": GB, "gib": GB}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -73,7 +73,9 @@ def share(node: YamlNode) -> float:
     return number(node)
 
 
-def _with_unit(node: YamlNode, units: dict[str, int], what: str, examples: str, fold: bool = False) -> float:
+def _with_unit(
+    node: YamlNode, units: Mapping[str, float], what: str, examples: str, fold: bool = False
+) -> float:
     text = word(node, what)
     amount = NUMBER.match(text)
     unit = text[amount.end() :].strip() if amount else ""
@@ -96,15 +98,21 @@ def duration(node: YamlNode) -> float:
     return _with_unit(node, _SECONDS, "a duration", "30s, 5m, 2h, 10d or 1w")
 
 
+def long_duration(node: YamlNode) -> float:
+    """In days."""
+    days = {"d": 1, "w": 7, "mo": YEAR_DAYS / 12, "y": YEAR_DAYS}
+    return _with_unit(node, days, "a length of time", "3y, 18mo or 90d")
+
+
 def distance(node: YamlNode, type: Type) -> float:
     """How far apart two values of a type are: in days for dates, in seconds for timestamps."""
     if type.name == "timestamp":
         return duration(node)
     if type.name != "date":
         return integer(node) if type.name in INTEGERS else number(node)
-    if duration(node) % DAY:
+    if duration(node) % DAY_S:
         raise Fault(node, f"`{node}` is not a number of whole days, as dates need. Write it like 1d or 2w.")
-    return int(duration(node) // DAY)
+    return int(duration(node) // DAY_S)
 
 
 def span(node: YamlNode) -> Word:

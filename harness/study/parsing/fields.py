@@ -27,15 +27,15 @@ from harness.study.parsing.faults import Fault, advice
 from harness.study.parsing.scope import Scope
 from harness.study.parsing.specs import FieldSpec
 
-BESIDE_A_PROVIDER = ("faker", "args", "type", "unique", "optional", "distinct")
+BESIDE_A_PROVIDER = ("faker", "args", "type", "unique", "optional", "distinct", "created")
 MEASURABLE = (*NUMBERS, "date", "timestamp")
 DERIVED = ("snapshot", "count", "sum")
 _OPTIONS = ("type", "unique", "optional", "distinct")
 # Each kind of field, with the other keys that it takes.
 _KINDS = {
-    "faker": ("args", *_OPTIONS),
-    "between": _OPTIONS,
-    "sequence": ("every", "type", "unique", "optional"),
+    "faker": ("args", "created", *_OPTIONS),
+    "between": ("created", *_OPTIONS),
+    "sequence": ("every", "created", "type", "unique", "optional"),
     "after": ("by", "optional"),
     "text": _OPTIONS,
     "one_of": ("type", "unique", "optional"),
@@ -78,7 +78,10 @@ class Declared:
         if self.spec.snapshot is not None:
             return self.snapshot(self.spec.snapshot)
         type, source = self.values()
-        return Field(str(self.name), type, source, self.spec.optional, self.spec.distinct)
+        field = Field(str(self.name), type, source, self.spec.optional, self.spec.distinct)
+        if self.spec.given("created"):
+            self.scope.created[field] = self.name, self.spec.created
+        return field
 
     def values(self) -> tuple[Type, Source]:
         spec = self.spec
@@ -159,7 +162,9 @@ class Declared:
 
     def inner(self, name: Word, node: YamlNode) -> Field:
         inner = Declared(self.scope, self.entity, name, node)
-        inner.spec.refuse(("sequence", "after", "unique", *DERIVED), f"a field inside a {self.kind}")
+        inner.spec.refuse(
+            ("sequence", "after", "unique", "created", *DERIVED), f"a field inside a {self.kind}"
+        )
         if self.kind != "struct":
             inner.spec.refuse(["optional"], f"an item of a {self.kind}", "Let its `size` start at 0")
         return inner.resolve()

@@ -15,6 +15,7 @@ from harness.study.parsing.selections import sorts
 from harness.study.parsing.shapes import ShapeDraft
 from harness.study.parsing.specs import ComputedSpec
 from harness.study.shapes import Shape
+from harness.units import DAY_S
 
 Parts = tuple[KeyPart, ...]
 # Each kind of computed part, with the keys that belong to the other kinds.
@@ -85,9 +86,7 @@ def _bucket(path: Path, word: Word, every: Word) -> Bucket:
     elif months := re.fullmatch(r"(\d+) ?mo", every):
         bucket = Bucket(amounts.whole(every.part(months[1])), "months")
     else:
-        bucket = Bucket(
-            amounts.distance(every, type) * (amounts.DAY if type.name == "date" else 1), "seconds"
-        )
+        bucket = Bucket(amounts.distance(every, type) * (DAY_S if type.name == "date" else 1), "seconds")
     if bucket.width <= 0:
         raise Fault(every, "a bucket has no width. Give `every` more than 0.")
     return bucket

@@ -13,8 +13,9 @@ from harness.study.parsing.shapes import ShapeDraft
 from harness.study.parsing.specs import CollectionSpec
 from harness.study.patterns import Pattern
 from harness.study.shapes import Shape
+from harness.units import DAY_S
 
-_LONGEST_TTL = 20 * 365 * amounts.DAY  # Cassandra's
+_LONGEST_TTL = 20 * 365 * DAY_S  # Cassandra's
 
 
 def resolve_layouts(scope: Scope, nodes: Pairs, patterns: dict[str, Pattern]) -> dict[str, Layout]:
@@ -77,7 +78,7 @@ class _LayoutParser:
         scope = self.scope
         draft = ShapeDraft(scope, scope.entity(spec.of), "store", spec)
         if spec.from_ is not None:
-            spec.refuse(["with", "in", "index", "upkeep", "write"], "a view")
+            spec.refuse(["with", "in", "index", "upkeep", "write", "increments"], "a view")
         declared = scope.attempt(self.partition, draft, spec)
         ordered = scope.attempt(keys.order, draft, spec.order or [])
         served = scope.attempt(self.serves, name, draft.entity, spec.serves or [])
@@ -105,6 +106,7 @@ class _LayoutParser:
             deferred=spec.upkeep == "deferred",
             scan=spec.scan,
             replace=spec.write == "replace",
+            increments=spec.increments,
             ttl_s=ttl_s,
             serves=scope.settled(served),
         )
@@ -202,7 +204,7 @@ def _ttl(word: Word | None) -> int | None:
     if word is None:
         return None
     seconds = amounts.duration(word)
-    if seconds < amounts.DAY:
+    if seconds < DAY_S:
         raise Fault(word, f"with a ttl of {word}, data could expire during a run. Give 1d or more.")
     if seconds > _LONGEST_TTL:
         raise Fault(word, "a ttl is 20 years at most. Remove it to keep data for ever.")

@@ -15,6 +15,7 @@ from harness.study.parsing.shapes import ShapeDraft
 from harness.study.parsing.specs import PatternSpec, ThresholdsSpec
 from harness.study.patterns import Pattern, Span
 from harness.study.shapes import Condition, Given, Selection, Shape
+from harness.units import DAY_S
 
 PatternKind = Literal["read", "create", "update", "delete"]
 _ONLY_IN_READS = ("where", "range", "order", "limit", "fields")
@@ -132,10 +133,7 @@ def _span(path: Path, word: Word, widths: YamlNode) -> Span:
     low, high = amounts.interval(widths, lambda end: amounts.distance(end, type))
     if low <= 0:
         raise Fault(widths, "a range with no width holds nothing. Start its widths above 0.")
-    if (
-        type.name in ("date", "timestamp")
-        and amounts.duration(amounts.ends(widths)[1]) > 365_000 * amounts.DAY
-    ):
+    if type.name in ("date", "timestamp") and amounts.duration(amounts.ends(widths)[1]) > 365_000 * DAY_S:
         raise Fault(widths, "a range is 1,000 years wide at most. Narrow it.")
     return Span(path, low, high)
 

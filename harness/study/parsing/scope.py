@@ -1,7 +1,7 @@
 """What the resolvers of one study share, and how they look up names and paths."""
 
 from harness.study.entities import Entity, Link, Path
-from harness.study.fields import SCALARS, Aggregate, Type
+from harness.study.fields import SCALARS, Aggregate, Field, Type
 from harness.study.parsing import limits
 from harness.study.parsing.document import Pairs, Word, YamlNode
 from harness.study.parsing.faults import COMMAND_LINE, Fault, Faults, listed
@@ -16,6 +16,7 @@ class Scope(Faults):
         self.entities: dict[str, Entity] = {}
         self.structs: dict[str, Type] = {}
         self.derived: set[tuple[Entity, str]] = set()  # snapshots and aggregates, which are resolved last
+        self.created: dict[Field, tuple[Word, bool]] = {}  # the fields that give that option, and their names
         self.variables: list[str] = []  # what `--vary` may name
         self.columns = 0
 

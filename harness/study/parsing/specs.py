@@ -40,6 +40,7 @@ from harness.study.patterns import Consistency
 Tail = Literal["uniform", "zipf"]
 UpkeepKey = Literal["inline", "deferred"]
 WriteKeys = Literal["patch", "replace"]
+IncrementKeys = Literal["counter", "column"]
 
 Pick = Annotated[Skew, choice(Skew)]
 Inner = Annotated[YamlNode, later(defined("field"))]
@@ -73,6 +74,9 @@ class StudySpec(Spec):
     )
     thresholds: Annotated[YamlNode, later(defined("mix_thresholds"))] | None = key(
         "what the mix must stay under"
+    )
+    deployment: Annotated[Pairs, Form(pairs, {"type": "object"})] | None = key(
+        "what a --prices file takes, such as `peak`, `regions` and `horizon`; that file overrides it"
     )
 
 
@@ -152,6 +156,10 @@ class FieldSpec(Spec):
         "the share of records without it; true is one half", 0.0
     )
     distinct: Count | None = key("how many different values there are")
+    created: Flag = key(
+        "whether a timestamp is the record's creation time; by default, if it is bucketed or ordered by",
+        False,
+    )
 
 
 class NestSpec(Spec):
@@ -212,6 +220,9 @@ class CollectionSpec(Spec):
     group: Name | None = key("the database or keyspace")
     upkeep: Annotated[UpkeepKey, choice(UpkeepKey)] = key("deferred writes it after the answer", "inline")
     write: Annotated[WriteKeys, choice(WriteKeys)] = key("how an update is sent", "patch")
+    increments: Annotated[IncrementKeys, choice(IncrementKeys)] | None = key(
+        "where Cassandra keeps integers that are added to; by default, wherever costs less"
+    )
     scan: Flag = key("lets Cassandra scan the table", False)
     ttl: Amount | None = key("time to live, such as 30d")
     serves: Words | None = key("reads that must take their records from here")

@@ -1,8 +1,9 @@
 """Loads a study: every name resolved, or every fault told."""
 
 from harness.errors import BadInput
-from harness.study.model import Study
+from harness.study.model import StatedDeployment, Study
 from harness.study.parsing import providers
+from harness.study.parsing.clocks import resolve_clocks
 from harness.study.parsing.document import Pairs, parse
 from harness.study.parsing.entities import resolve_entities
 from harness.study.parsing.faults import advice
@@ -26,7 +27,7 @@ def resolve_study(source: StudySource) -> Study:
 
 def _study(scope: Scope) -> Study:
     spec = StudySpec.parse(
-        parse(scope.source.text, scope), scope, spare=("question", "layouts", "thresholds")
+        parse(scope.source.text, scope), scope, spare=("question", "layouts", "thresholds", "deployment")
     )
     if spec.locale is not None:
         scope.locale = scope.attempt(providers.locale, spec.locale) or scope.locale
@@ -35,4 +36,14 @@ def _study(scope: Scope) -> Study:
     patterns = resolve_patterns(scope, spec.patterns)
     layouts = resolve_layouts(scope, spec.layouts or Pairs(spec.line), patterns)
     question = " ".join((spec.question or "").split())
-    return Study(scope.source.name, question, scope.entities, patterns, layouts, thresholds or {})
+    clocks = resolve_clocks(scope, patterns.values(), layouts.values())
+    return Study(
+        name=scope.source.name,
+        question=question,
+        entities=scope.entities,
+        patterns=patterns,
+        layouts=layouts,
+        clocks=clocks,
+        deployment=StatedDeployment(scope.source.file, spec.deployment) if spec.deployment else None,
+        thresholds=thresholds or {},
+    )

@@ -1,7 +1,5 @@
 """Refuses a study that would generate more than a machine can hold, or than a type can count."""
 
-from datetime import datetime
-
 from harness.study.entities import Entity
 from harness.study.fake import samples
 from harness.study.fields import (
@@ -16,8 +14,9 @@ from harness.study.fields import (
     Snapshot,
     Struct,
     Text,
+    amount,
 )
-from harness.study.parsing import amounts, limits, values
+from harness.study.parsing import limits, values
 from harness.study.parsing.document import Word
 from harness.study.parsing.faults import Fault
 from harness.study.parsing.scope import Scope
@@ -78,23 +77,16 @@ def _extremes(entity: Entity, field: Field, series: float) -> list[float]:
     """The lowest and highest value of a computed field, as numbers in the units of its steps."""
     match field.source:
         case Between(low=low, high=high):
-            return [_number(field, low), _number(field, high)]
+            return [amount(field, low), amount(field, high)]
         case Sequence(start=start, step=step):
-            return [_number(field, start), _number(field, start) + step * max(0, int(series) - 1)]
+            return [amount(field, start), amount(field, start) + step * max(0, int(series) - 1)]
         case After(field=name, low=low, high=high):
             base = _extremes(entity, entity.fields[name], series) or [0, 0]
             return [base[0] + low, base[1] + high]
     return []
 
 
-def _number(field: Field, value: str | float) -> float:
-    if not isinstance(value, str):
-        return value
-    seconds = (datetime.fromisoformat(value.removesuffix("Z")) - datetime(1970, 1, 1)).total_seconds()
-    return seconds / amounts.DAY if field.type.name == "date" else seconds
-
-
 def _holds(field: Field, number: float) -> bool:
     if field.type.name in ("date", "timestamp"):
-        return _number(field, "0001-01-01") <= number <= _number(field, "9999-12-31T23:59:59.999")
+        return amount(field, "0001-01-01") <= number <= amount(field, "9999-12-31T23:59:59.999")
     return field.type.name not in INTEGERS or values.fits(number, field.type.name)

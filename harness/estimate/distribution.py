@@ -18,6 +18,9 @@ Floats = NDArray[np.float64]
 
 _BIN = np.log(1.02)  # values this close are merged, which keeps the mean and the whole tail
 _EXACT_BELOW = 30  # a Poisson count with a larger mean is taken as normal
+_RARE = 0.2  # below this share, chance decides much of how many records pass a test
+_CERTAIN = 1e6  # but hardly anything of a count as large as this
+_WHOLE = np.ones(1)
 _COUNTS = np.arange(70.0)
 _FACTORIALS = np.cumprod(np.maximum(_COUNTS, 1))
 _SIGMAS = np.linspace(-5.4, 5.4, 37)
@@ -28,6 +31,11 @@ class Distribution:
     """Sums and products take their operands to be independent."""
 
     def __init__(self, values: ArrayLike, weights: ArrayLike = 1.0) -> None:
+        if isinstance(values, float | int):  # the commonest case, and the planner makes thousands
+            self.values: Floats = np.array([values], np.float64)
+            self.weights: Floats = _WHOLE
+            self.mean: float = float(values)
+            return
         found, shares = np.broadcast_arrays(np.asarray(values, np.float64), np.asarray(weights, np.float64))
         found, shares = found[shares > 0], shares[shares > 0]
         if len(found) > 1:
@@ -35,8 +43,8 @@ class Distribution:
             bins[found == found.max()] += 1  # the worst case stays exact
             totals, shares = np.bincount(bins, found * shares), np.bincount(bins, shares)
             found, shares = totals[shares > 0] / shares[shares > 0], shares[shares > 0]
-        self.values: Floats = found
-        self.weights: Floats = shares / shares.sum()
+        self.values = found
+        self.weights = shares / shares.sum()
         self.mean = float(self.values @ self.weights)
 
     def worst(self, among: float) -> float:
@@ -51,7 +59,9 @@ class Distribution:
         return Distribution(function(self.values), self.weights)
 
     def capped(self, limit: float | None) -> Distribution:
-        return self if limit is None else self.map(lambda values: np.minimum(values, limit))
+        if limit is None or self.values[-1] <= limit:
+            return self
+        return self.map(lambda values: np.minimum(values, limit))
 
     def biased(self) -> Distribution:
         """Sizes of groups as their members see them, who meet a large one more often: x P(x) / mean."""
@@ -71,11 +81,23 @@ class Distribution:
             np.concatenate([chances * (chances > 1e-15), self.weights[~small, None] * _BELL], axis=None),
         )
 
+    def sampled(self, share: Distribution) -> Distribution:
+        """How many of these records pass a test that each passes by chance. None is more than there were."""
+        expected = self * share
+        if share.mean < _RARE and expected.values[-1] < _CERTAIN:
+            counts = expected.scattered().capped(self.values[-1])
+            return counts if counts.mean > 0.99 * expected.mean else expected
+        return expected
+
     def sum_of(self, each: Distribution) -> Distribution:
         """The total of this many draws from `each`, with the right mean and variance.
 
         total = n x mean + sqrt(n) x (one draw - mean)
         """
+        if len(each.values) == 1 or self.values[-1] == 0:
+            return self * each.mean
+        if len(self.values) == 1 and self.mean == 1:
+            return each
         counts = self.values[:, None]
         spread = np.minimum(counts, np.sqrt(counts)) * (each.values - each.mean)
         return Distribution(np.maximum(counts * each.mean + spread, 0), np.outer(self.weights, each.weights))
@@ -87,7 +109,13 @@ class Distribution:
         return self._combined(other, np.multiply)
 
     def _combined(self, other: Distribution | float, operator: np.ufunc) -> Distribution:
+        if isinstance(other, Distribution) and len(other.values) == 1:
+            other = other.mean
         if not isinstance(other, Distribution):
+            if other == operator.identity:
+                return self
+            if len(self.values) == 1:
+                return Distribution(float(operator(self.mean, other)))
             return Distribution(operator(self.values, other), self.weights)
         return Distribution(operator.outer(self.values, other.values), np.outer(self.weights, other.weights))
 

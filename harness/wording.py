@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from harness.units import KB, YEAR_DAYS
+
 UNKNOWN = "-"
 
 
@@ -38,8 +40,20 @@ def change(share: float) -> str:
 def size(count: float | None) -> str:
     if count is None:
         return UNKNOWN
-    power = min(int(math.log10(max(float(f"{count:.3g}"), 1))) // 3, 5)
-    return f"{brief(count / 1000**power if power else round(count))} {'B KB MB GB TB PB'.split()[power]}"
+    power = min(int(math.log(max(count, 1) * 1.0005, KB)), 5)  # 1,023.9 KB is shown as 1 MB
+    return f"{brief(count / KB**power if power else round(count))} {'B KB MB GB TB PB'.split()[power]}"
+
+
+def roughly(count: float) -> str:
+    """A whole number, to three significant digits."""
+    return f"{float(f'{count:.3g}'):,.0f}"
+
+
+def duration(days: float) -> str:
+    """In the largest unit that it has a few of."""
+    units = [("year", YEAR_DAYS, 3), ("month", YEAR_DAYS / 12, 2), ("day", 1, 1), ("hour", 1 / 24, 2)]
+    name, length = next(((n, each) for n, each, few in units if days >= few * each), ("minute", 1 / 1440))
+    return counted(max(round(days / length), 1), name)
 
 
 def money(amount: float | None, currency: str) -> str:

@@ -1,23 +1,25 @@
 """How many records and rows each step of one pattern's plan reaches, in one operation.
 
+>>> from harness.estimate.estimator import TODAY, estimator_of
 >>> from harness.plan.inputs import PatternInputs
 >>> book = hotels.patterns["book"]
 >>> [nights] = PatternInputs(book).changed
->>> round(StepCardinality(book, Cardinality(production=True)).members(nights).mean)  # stays of 1 to 7 days
+>>> round(StepCardinality(book, estimator_of(hotels).at(TODAY)).members(nights).mean)  # stays of 1 to 7 days
 4
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
 from harness.data.rounds import subject
-from harness.forecast.cardinality import Cardinality, Match, Matches, Viewpoint, beyond, identifies
-from harness.forecast.distribution import ONE, Distribution
-from harness.plan.estimates import RANGE_SHARE
-from harness.plan.places import seen_from, shape_at
+from harness.estimate.cardinality import Cardinality, Viewpoint
+from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.matches import Match, Matches, beyond, identifies
+from harness.estimate.values import UNKNOWN_SHARE
+from harness.plan.places import Place, seen_from, shape_at
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.steps import Each, Fetch, Operand, Predicate
 from harness.study import fields
@@ -35,6 +37,7 @@ class StepCardinality:
         self.subject = subject(pattern)[0]  # the entity that an operation picks, or creates
         self.members = cache(self._members)
         self.viewpoint = cache(self._viewpoint)
+        self.groups = cache(self._groups)
 
     def _viewpoint(self, record_set: RecordSet) -> Viewpoint:
         """Which parents are reached through a child, and so in proportion to their children."""
@@ -51,9 +54,10 @@ class StepCardinality:
             through |= {
                 b.inverse: "any" for b in picked.backs.values() if b.pick == pattern.pick and not b.each
             }
-        descended = False
+        # A read of a parent's children has come down from that parent, and may go up by their other refs.
+        descended = pattern.entity is not picked
         for step in record_set.shortest.chain:
-            if step.link and not step.link.back and descended:
+            if step.link and not step.link.back and descended and step.entity is not picked:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
         sources = {picked, *(ref.target for ref in _refs_above(picked))}
@@ -93,18 +97,22 @@ class StepCardinality:
             )
         return self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
 
-    def groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
+    def _groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
         """How many groups the set's records fall into, such as their partitions or their parents.
 
-        If n records each take one of g groups at random, they fill g x (1 - (1 - 1/g)^n) of them.
+        A group that each of n records takes with the chance p is filled with the chance 1 - (1 - p)^n.
         """
         members, shared = self.members(record_set), self._shared(record_set.shortest)
-        if identifies(record_set.entity, matches | shared):
+        entity, cardinality = record_set.entity, self.cardinality
+        if identifies(entity, matches | shared):
             return members
-        missed = 1 - 1 / max(self.cardinality.choices(record_set.entity, matches, shared), 1)
-        if missed == 1:
-            return members
-        return members.map(lambda counts: np.minimum(counts, (1 - missed**counts) / (1 - missed)))
+        choices = max(cardinality.choices(entity, matches, shared), 1)
+        if choices == 1:
+            return members.capped(1)
+        fixed = {match.path for match in shared if match.equal}
+        uneven = cardinality.unevenness(entity, frozenset(each for each in matches if each.path not in fixed))
+        missed = np.log1p(-np.minimum(uneven.values / choices, 1 - 1e-12))
+        return members.map(lambda n: np.minimum(n, choices * -np.expm1(np.outer(n, missed)) @ uneven.weights))
 
     def _shared(self, record_set: RecordSet) -> Matches:
         """What all of a set's records have in common."""
@@ -123,74 +131,85 @@ class StepCardinality:
             m._replace(path=Path.of(record_set.entity, (ref, *m.path.refs), m.path.attribute)) for m in above
         }
 
-    def keys(self, fetch: Fetch) -> float:
-        """How many different keys a fetch is made for."""
-        if not fetch.outer:
-            return 1
-        sources = [
-            *(address.equal for address in fetch.partition),
-            *(predicate.operand for predicate in fetch.predicates),
-        ]
-        paths = frozenset(Match(source.path) for source in sources if isinstance(source, Each))
-        return self.groups(fetch.outer, paths).mean
+    def keys(self, fetch: Fetch, operands: Iterable[Operand | None]) -> Distribution:
+        """How many different values a join's operands take together."""
+        paths = frozenset(Match(operand.path) for operand in operands if isinstance(operand, Each))
+        return self.groups(fetch.outer, paths) if fetch.outer and paths else ONE
 
-    def rows(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Distribution:
-        """The rows under one key that pass these terms, in all its buckets and shards, before any limit."""
-        collection, viewpoint = fetch.collection, self.viewpoint(fetch.records)
-        tests = [
-            (a.part.path, "=", a.equal)
-            for a in fetch.partition
-            if a.part.path and a.equal and not a.part.compute
-        ]
-        nested: dict[tuple[object, ...], list[Predicate]] = {}
-        for predicate in predicates:
-            path = shape_at(collection, predicate.nests).columns[predicate.column]
-            if any(nest.link.back for nest in predicate.nests):
-                nested.setdefault(predicate.nests, []).append(predicate)
-            else:
-                links = (*(nest.link for nest in predicate.nests), *path.refs)
-                tests.append(
-                    (Path.of(collection.entity, links, path.attribute), predicate.operator, predicate.operand)
-                )
-        found = [self.cardinality.group(collection.entity, self._matches(tests), viewpoint)]
-        for inner in nested.values():  # there are no more rows than members that pass
-            place, shape = inner[0].nests, inner[0].nests[-1].shape
-            theirs = [
-                (shape.columns[predicate.column], predicate.operator, predicate.operand)
-                for predicate in inner
-            ]
+    def matches(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Matches:
+        """What the rows under one key have in common, in all its buckets and shards, by their own columns."""
+        return self._matches(self._constraints(fetch, predicates))
+
+    def rows(self, fetch: Fetch, predicates: Iterable[Predicate], stored: Cardinality) -> Distribution:
+        """The rows under one key that pass the predicates, before any limit. `stored` is the collection's."""
+        collection, viewpoint, predicates = fetch.collection, self.viewpoint(fetch.records), list(predicates)
+        tests = self._constraints(fetch, predicates)
+        rows = stored.group(collection.entity, self._matches(tests), viewpoint)
+        nested: dict[Place, list[_Constraint]] = {}
+        for predicate in filter(_is_in_list, predicates):
+            path = predicate.nests[-1].shape.columns[predicate.column]
+            nested.setdefault(predicate.nests, []).append((path, predicate.operator, predicate.operand))
+        for place, theirs in nested.items():
             if all(nest.link.back for nest in place):
                 theirs += [(seen_from(place, path), operator, source) for path, operator, source in tests]
-            found.append(self.cardinality.group(shape.entity, self._matches(theirs), viewpoint))
-        return min(found, key=lambda rows: rows.mean)
+            members = stored.group(place[-1].shape.entity, self._matches(theirs), viewpoint)
+            rows = min(rows, members.map(partial(_holding, rows=rows.mean)), key=lambda each: each.mean)
+        return rows
+
+    def _constraints(self, fetch: Fetch, predicates: Iterable[Predicate]) -> list[_Constraint]:
+        collection = fetch.collection
+        tests: list[_Constraint] = [
+            (address.part.path, "=", address.equal)
+            for address in fetch.partition
+            if address.part.path and address.equal and not address.part.compute
+        ]
+        for predicate in predicates:
+            if not _is_in_list(predicate):
+                path = shape_at(collection, predicate.nests).columns[predicate.column]
+                links = (*(nest.link for nest in predicate.nests), *path.refs)
+                whole_path = Path.of(collection.entity, links, path.attribute)
+                tests.append((whole_path, predicate.operator, predicate.operand))
+        return tests
 
     def _selection(self, conditions: Iterable[Condition]) -> Matches:
         return self._matches([(c.path, c.operator, c.value) for c in conditions])
 
     def _matches(self, tests: list[_Constraint]) -> Matches:
-        ends: dict[Path, list[Operand]] = {}
+        ends: dict[Path, dict[str, Operand]] = {}
+        equal = []
         for path, operator, source in tests:
-            if operator != "=":
-                ends.setdefault(path, []).append(source)
-        equal = [_equal(path, source) for path, operator, source in tests if operator == "="]
-        return frozenset([*equal, *(self._range(path, sources) for path, sources in ends.items())])
+            if operator not in ("=", "in"):
+                ends.setdefault(path, {})[operator] = source
+            else:
+                equal.append(
+                    Match(path, "constant", (source.value,)) if isinstance(source, Constant) else Match(path)
+                )
+        ranges = [self.range(path, its.get(">="), its.get("<")) for path, its in ends.items()]
+        return frozenset([*equal, *ranges])
 
-    def _range(self, path: Path, ends: list[Operand]) -> Match:
+    def range(self, path: Path, low: Operand | None, high: Operand | None) -> Match:
+        if isinstance(low, Constant) and isinstance(high, Constant):
+            return Match(path, "between", (low.value, high.value))
         span = self.pattern.span
         if span and span.path.field is path.field:
-            return Match(path, widths=(span.low, span.high))
-        own = {end.path.attribute: end.path.field.source for end in ends if isinstance(end, Own)}
-        for source in own.values():
-            if isinstance(source, fields.After) and source.field in own:
-                return Match(path, widths=(source.low, source.high))
-        return Match(path, share=RANGE_SHARE)
+            return Match(path, "range", (span.low, span.high))
+        if isinstance(low, Own) and isinstance(high, Own):
+            source = high.path.field.source
+            if isinstance(source, fields.After) and source.field == low.path.attribute:
+                return Match(path, "range", (source.low, source.high))
+        return Match(path, "share", (UNKNOWN_SHARE,))
 
 
-def _equal(path: Path, value: Operand) -> Match:
-    source = path.field.source
-    if isinstance(value, Constant) and isinstance(source, fields.OneOf):
-        return Match(path, share=source.values.count(value.value) / len(source.values))
-    return Match(path)
+def _holding(members: Floats, rows: float) -> Floats:
+    """How many of these rows hold at least one of that many members."""
+    if rows <= 1:
+        return np.minimum(members, rows)
+    filled: Floats = rows * -np.expm1(members * np.log1p(-1 / rows))
+    return np.minimum(members, filled)
+
+
+def _is_in_list(predicate: Predicate) -> bool:
+    return any(nest.link.back for nest in predicate.nests)
 
 
 def _leaves(ref: Link) -> Matches:

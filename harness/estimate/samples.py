@@ -13,7 +13,7 @@ import numpy as np
 
 from harness.data.rng import KeyedRng
 from harness.data.values import maker
-from harness.forecast.distribution import Distribution
+from harness.estimate.distribution import Distribution
 from harness.plan.places import Place, keyed
 from harness.study import fields
 from harness.study.entities import Entity, Path

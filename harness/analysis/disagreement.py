@@ -1,0 +1,56 @@
+"""Where a run and the model disagree at the run's size, and how far that leaves a projection in doubt."""
+
+from typing import NamedTuple
+
+from harness.analysis.figures import LayoutResult
+
+_MOST_APART = 1.25
+_FEWEST_OPERATIONS = 10  # of a pattern; the mean of fewer says little, and the run's interval shows that
+
+
+class Disagreement(NamedTuple):
+    modelled: float
+    measured: float
+    of_charge: bool  # or else of requests
+
+    @property
+    def factor(self) -> float:
+        return max(self.modelled, self.measured) / max(min(self.modelled, self.measured), 1e-9)
+
+
+def disagreements(layout: LayoutResult) -> dict[str, Disagreement]:
+    """By pattern."""
+    found = {}
+    for name, figures in layout.patterns.items():
+        model = layout.design.forecast.patterns[name].run
+        # The requests of a race are no part of the model, nor of the charge that is projected.
+        if not model or figures.operations < _FEWEST_OPERATIONS or figures.errors:
+            continue
+        measured = layout.design.forecast.patterns[name].measured
+        if measured and figures.modelled_charge_per_op:
+            gap = Disagreement(figures.modelled_charge_per_op, measured, of_charge=True)
+        elif figures.requests_per_op and not (figures.conflicts or figures.throttled):
+            gap = Disagreement(model.requests, figures.requests_per_op, of_charge=False)
+        else:
+            continue
+        if gap.factor > _MOST_APART:
+            found[name] = gap
+    return found
+
+
+def charge_range(layout: LayoutResult) -> tuple[float, float]:
+    """The least and the most that the mix may cost in production, as multiples of its projected charge.
+
+    What was measured is certain. Where the model was off by some factor, so may be all that it adds to that.
+    """
+    forecast = layout.design.forecast
+    less = more = 0.0
+    for name, gap in disagreements(layout).items():
+        pattern = forecast.patterns[name]
+        if pattern.charge is not None and pattern.measured is not None:
+            added = pattern.charge - pattern.measured
+            ends = [max(pattern.measured + added * each, 0) for each in (gap.factor, 1 / gap.factor)]
+            less += pattern.rate * (pattern.charge - min(ends))
+            more += pattern.rate * (max(ends) - pattern.charge)
+    whole = forecast.charge_per_s
+    return (1 - less / whole, 1 + more / whole) if whole else (1, 1)

@@ -1,0 +1,67 @@
+"""How Cassandra gets at rows and members: by an index, along the clustering, or one by one."""
+
+from collections.abc import Iterable
+
+from harness.plan.places import member_key
+from harness.plan.steps import Edit, Fetch, Predicate
+from harness.study.layouts import Collection
+from harness.study.shapes import Nest
+
+
+def is_keyed(nest: Nest) -> bool:
+    """Whether a list at the top of a row is a map or a set, whose members can be written one by one."""
+    return nest.link.many and not nest.selection.limit
+
+
+def indexed(collection: Collection) -> list[str]:
+    """The listed columns and nests that an index can cover, and that need one."""
+    shape = collection.shape
+    sole_key = [part.name for part in collection.partition] if len(collection.partition) == 1 else []
+    return [
+        name
+        for name in collection.index or ()
+        if (
+            is_keyed(shape.nests[name]) and len(member_key(shape.nests[name])) == 1
+            if name in shape.nests
+            else name not in sole_key
+        )
+    ]
+
+
+def uses_index(predicate: Predicate, collection: Collection) -> bool:
+    if predicate.nests:
+        return predicate.nests[0].name in indexed(collection)
+    ranges = collection.shape.columns[predicate.column].field.type.name not in ("text", "boolean", "uuid")
+    return predicate.column in indexed(collection) and (predicate.operator == "=" or ranges)
+
+
+def runs_backwards(fetch: Fetch) -> bool | None:
+    """Whether the fetch's order is the reverse of the clustering; None if it is neither that nor the same."""
+    fixed = {
+        predicate.column
+        for predicate in fetch.predicates
+        if predicate.operator == "=" and not predicate.nests
+    }
+    fixed |= {address.part.name for address in fetch.partition if address.equal}
+    wanted = [(column, descending) for column, descending in fetch.order if column not in fixed]
+    stored = [part for part in fetch.collection.clustering if part.name not in fixed][: len(wanted)]
+    if [part.name for part in stored] != [column for column, _ in wanted]:
+        return None
+    reversals = {part.descending != descending for part, (_, descending) in zip(stored, wanted, strict=True)}
+    return None if len(reversals) > 1 else True in reversals
+
+
+def seeking(fetch: Fetch) -> tuple[Predicate, ...]:
+    """Only an index and the start of the clustering spare the server any rows."""
+    sparing = [predicate for predicate in fetch.predicates if uses_index(predicate, fetch.collection)]
+    for part in fetch.collection.clustering if fetch.partition else ():
+        predicates = [each for each in fetch.predicates if not each.nests and each.column == part.name]
+        sparing += predicates
+        if not any(predicate.operator in ("=", "in") for predicate in predicates):
+            break
+    return tuple(dict.fromkeys(sparing))
+
+
+def compared_columns(edits: Iterable[Edit]) -> list[str]:
+    """The plain columns that a rewrite adds to. It applies only if they still hold what was read."""
+    return list(dict.fromkeys(edit.column for edit in edits if edit.kind == "add" and not edit.nests))

@@ -1,0 +1,195 @@
+"""How many records there are at some moment, and how many children a parent has.
+
+    records = today's + what has been added since, but no more than arrive within a TTL
+
+>>> counts = Counts(customers, Moment(production=True), flows={})
+>>> addresses = counts.family(customers.entities["address"].refs["customer"])
+>>> addresses.values.tolist(), addresses.mean
+([1.0, 2.0, 3.0, 4.0], 2.5)
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.data import fanout
+from harness.data.extents import declared_extent
+from harness.estimate.distribution import Distribution, Floats
+from harness.study.entities import Entity, Fanout, Link
+from harness.study.fields import Field, Sequence, unit_seconds
+from harness.study.model import Study
+from harness.units import DAY_S
+
+_STRATA = 600  # at most, of a long range of fan-outs or of ranks
+
+
+class Moment(NamedTuple):
+    production: bool  # or else a run
+    days: float = 0  # from today
+    by_rates: bool = False  # records come and go as the patterns' rates say, and not as `growth` does
+    ttls: frozenset[tuple[Entity, int]] = frozenset()  # the entities that expire, and after how many seconds
+
+
+@dataclass
+class Flow:
+    """Records a day, by the patterns' rates."""
+
+    created: float = 0.0
+    deleted: float = 0.0
+    among_siblings: float = 0.0  # what the lists of lasting owners gain, less what they lose
+
+    @property
+    def net(self) -> float:
+        return max(self.created - self.deleted, 0)
+
+
+class Counts:
+    def __init__(self, study: Study, moment: Moment, flows: Mapping[Entity, Flow]) -> None:
+        self.study = study
+        self.moment = moment
+        self._flows = flows
+        self._ttls = dict(moment.ttls)
+        self.records = cache(self._records)
+        self.family = cache(self._family)
+        self.expected_family = cache(self._expected_family)
+
+    def ttl_days(self, entity: Entity) -> float:
+        return self._ttls.get(entity, math.inf) / DAY_S
+
+    def _records(self, entity: Entity) -> float:
+        """Those that are alive."""
+        if entity not in self._ttls:
+            return self._unexpired(entity)
+        if entity.owner:
+            return self._unexpired(entity.owner.target) * self.family(entity.owner).mean
+        return self._unexpired(entity) * self._alive_share(entity)
+
+    def _unexpired(self, entity: Entity) -> float:
+        """As if there were no TTL."""
+        today, days = fanout.expected_records(entity, self.moment.production), self.moment.days
+        if not days:
+            return today
+        if self._follows_rates(entity):
+            return today + self._flows[entity].net * days
+        if not entity.owner:
+            return today + entity.growth * days
+        each = fanout.mean(fanout.stated(entity.owner, production=True))
+        return self._unexpired(entity.owner.target) * (each + entity.growth * days)
+
+    def _follows_rates(self, entity: Entity) -> bool:
+        return self.moment.by_rates and self._flows[entity].created > 0
+
+    def growth(self, entity: Entity) -> float:
+        """The records that are added in a day, in all."""
+        if self._follows_rates(entity):
+            return self._flows[entity].net
+        return entity.growth * (self._unexpired(entity.owner.target) if entity.owner else 1)
+
+    def past_arrivals(self, entity: Entity) -> float:
+        """The records a day that the entity's creation times imply, or 0 if it has none."""
+        found = [0.0]
+        for field, clock in self.study.clocks.items():
+            if clock.entity is entity and not isinstance(field.source, Sequence):
+                days = declared_extent(field).length / DAY_S
+                found.append(fanout.expected_records(entity, production=True) / days)
+        return max(found)
+
+    def arrivals(self, entity: Entity) -> float:
+        """The records that come in a day. Where the study's figures differ, the highest is the safe one."""
+        return max(self._flows[entity].created, self.growth(entity), self.past_arrivals(entity))
+
+    def _alive_share(self, entity: Entity) -> float:
+        series = time_series(entity)
+        alive = self.ttl_days(entity) * (1 / step_days(series) if series else self.arrivals(entity))
+        # With no sign of how fast records come, the study's count is taken as those that are alive.
+        return min(alive / max(self._unexpired(entity), 1), 1) if alive else 1
+
+    def _family(self, ref: Link) -> Distribution:
+        """The children that a parent has at this ref."""
+        child = ref.source
+        if ref.each:
+            sizes = _stated(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
+            sizes = sizes.capped(_most_siblings(ref, self) if self.moment.days else None)
+            if child not in self._ttls:
+                return sizes
+            series = time_series(child)
+            if series:
+                return sizes.capped(self.ttl_days(child) / step_days(series))
+            return sizes * self._alive_share(child)
+        return self.expected_family(ref).scattered()
+
+    def _expected_family(self, ref: Link) -> Distribution:
+        """The same without the part that chance plays: how unevenly the parents attract children."""
+        if ref.each:
+            return self.family(ref)
+        if ref.pick == "uniform":
+            return Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
+        return self._popularity(ref)
+
+    def _added_to_list(self, owner: Link) -> float:
+        """What one of today's parents has gained since."""
+        child, days = owner.source, self.moment.days
+        if not (days and self._follows_rates(child)):
+            return child.growth * days
+        # Ever more parents share the new children: the integral of 1 / parents is a logarithm.
+        first, last = fanout.expected_records(owner.target, production=True), self._unexpired(owner.target)
+        parents = (last - first) / math.log(last / first) if last > first * 1.001 else first
+        return max(self._flows[child].among_siblings, 0) * days / parents
+
+    def _popularity(self, ref: Link) -> Distribution:
+        """The children that each parent can expect where a few parents are picked most.
+
+        By Zipf's law, the parents from rank a up to rank b get ln(b / a) / ln(parents + 1) of the children.
+        """
+        children, edges = self.records(ref.source), _edges(max(self._unexpired(ref.target), 1))
+        counts = np.diff(edges)
+        sizes = children * np.diff(np.log(edges)) / np.log(edges[-1]) / counts
+        most = _most_siblings(ref, self)
+        if most:
+            # A tag is on a product only once, so what the favourites cannot take goes to the others.
+            # Of w draws among m products, m x (1 - e^(-w / m)) are distinct; w is raised until all fit.
+            wanted = sizes
+            for _ in range(20):
+                sizes = most * -np.expm1(-wanted / most)
+                wanted = wanted * children / (sizes @ counts)
+        return Distribution(sizes, counts)
+
+
+def time_series(entity: Entity) -> Field | None:
+    """The entity's sequence of dates or times, whose step says how often a record comes."""
+    series = (field for field in entity.fields.values() if isinstance(field.source, Sequence))
+    return next((field for field in series if field.type.name in ("date", "timestamp")), None)
+
+
+def step_days(series: Field) -> float:
+    assert isinstance(series.source, Sequence)
+    return series.source.step * unit_seconds(series) / DAY_S
+
+
+def _most_siblings(ref: Link, counts: Counts) -> float | None:
+    """A bound on one parent's children, where no two of them may share their other parent."""
+    if not ref.inverse.many:
+        return 1
+    unique = [set(attributes) for attributes in ref.source.unique]
+    others = [other for other in ref.source.refs.values() if other is not ref]
+    bounds = [counts.records(other.target) for other in others if {*ref.leaves, *other.leaves} in unique]
+    return min(bounds, default=None)
+
+
+def _edges(count: float) -> Floats:
+    """Cuts the ranks from 1 to `count` into strata: single ranks at first, and ever wider ones later."""
+    return np.unique(np.geomspace(1, count + 1, _STRATA).round())
+
+
+@lru_cache(maxsize=256)
+def _stated(each: Fanout) -> Distribution:
+    count = each.high - each.low + 1
+    # The largest fan-out is a stratum of its own, since limits go by it.
+    edges = np.union1d(_edges(count), [count])
+    first, following = edges[:-1], edges[1:]
+    weights = following - first if each.skew == "uniform" else np.log(following / first)
+    return Distribution(each.low - 1 + (first + following - 1) / 2, weights)

@@ -1,0 +1,64 @@
+"""Executes random skewed studies on a real target, and prints each pattern's figures beside the forecast's.
+
+python -m tests.estimate.execution URL FIRST_SEED STUDIES
+"""
+# ruff: noqa: E402
+
+from gevent import monkey
+
+monkey.patch_all()
+
+import json
+import sys
+from contextlib import closing
+from random import Random
+
+import numpy as np
+
+from harness.backends.registry import backend_for, connect
+from harness.data import Dataset, Workload
+from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
+from harness.meter import Meter, current_meter
+from harness.plan.planner import plan_layout
+from harness.study import load_study
+from tests.estimate.skewed_studies import study
+from tests.plan.agreement import loaded, rules_of
+
+FEWEST, MOST = 40, 400  # operations of a pattern
+PRECISION = 0.04  # the standard error at which a mean is good enough
+
+
+def measured(executor, operations):
+    """The mean requests and charge, from as many operations as it takes to know them."""
+    figures = []
+    for operation in operations:
+        current_meter.set(meter := Meter())
+        executor.write(operation)
+        figures.append((meter.requests, meter.charge))
+        errors = np.std(figures, axis=0) / np.mean(figures, axis=0).clip(1e-9) / len(figures) ** 0.5
+        if len(figures) >= FEWEST and errors.max() < PRECISION:
+            break
+    return np.mean(figures, axis=0).tolist()
+
+
+def pairs(database, backend, seed):
+    parsed = load_study(study(Random(seed)))
+    dataset = Dataset(parsed, seed)
+    for layout in parsed.layouts.values():
+        plan, workload = plan_layout(parsed, layout, rules_of(database)), Workload(dataset)
+        expected = forecast(plan, backend.cost_model(plan), Prices()).patterns
+        with loaded(database, dataset, workload, [plan]) as executors:
+            # Creates come last, so that the other patterns meet the data that was forecast.
+            for pattern in sorted(parsed.patterns.values(), key=lambda each: each.kind == "create"):
+                operations = workload.next_round({pattern.name: MOST})
+                requests, charge = measured(executors[layout.name], operations)
+                cost, place = expected[pattern.name].production, f"{seed} {layout.name} {pattern.name}"
+                yield {"place": place, "requests": (cost.requests, requests), "charge": (cost.charge, charge)}
+
+
+if __name__ == "__main__":
+    url, first, count = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    with closing(connect(url)) as connected:
+        seeds = range(first, first + count)
+        print(json.dumps([pair for seed in seeds for pair in pairs(connected, backend_for(url), seed)]))

@@ -1,0 +1,82 @@
+"""The estimates against what real servers do."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.estimate.support import explained, forecast
+
+
+def printed(module, *arguments):
+    command = [sys.executable, "-m", f"tests.estimate.{module}", *map(str, arguments)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(("kind", "studies"), [("cosmos", 12), ("cassandra", 5)])
+def test_random_skewed_studies_cost_what_was_forecast(kind, studies, request):
+    pairs = printed("execution", request.getfixturevalue(f"{kind}_url"), 1000, studies)
+    ratios = {pair["place"]: [a / b for a, b in (pair["requests"], pair["charge"])] for pair in pairs}
+    off = {place: both for place, both in ratios.items() if any(abs(ratio - 1) > 0.15 for ratio in both)}
+    assert len(ratios) == 14 * studies and len(off) <= 0.05 * len(ratios), off
+    assert all(0.5 < ratio < 2 for both in ratios.values() for ratio in both), off
+
+
+AGEING = """
+entities:
+  lane: {{count: 1, fields: {{label: word}}}}
+  job:
+    refs: {{lane: {{each: {each}}}}}
+    fields:
+      due: {{between: 2026-03-01T00:00:00..2026-03-02T00:00:00}}
+      size: {{between: 1..1000}}
+      state: {{one_of: [spam, kept]}}
+patterns:
+  {patterns}
+layouts:
+  only: {{lanes: {{of: lane}}, rows: {{of: job, partition: lane, {keys}}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("each", "keys", "patterns"),
+    [
+        (
+            100,
+            "order: due",
+            [
+                "read: {rate: 1, read: job, by: lane, order: due, limit: 10}",
+                "push: {rate: 0.003, create: job}",
+                "done: {rate: 0.003, delete: job, by: [id, lane, due]}",
+            ],
+        ),
+        (
+            260,
+            "order: size, ttl: 1d",
+            [
+                "read: {rate: 1, read: job, by: lane, order: size, limit: 100}",
+                "push: {rate: 0.003, create: job}",
+            ],
+        ),
+        (
+            3000,
+            "order: size",
+            [
+                "read: {rate: 1, read: job, by: lane}",
+                "purge: {rate: 0.0000012, update: lane, set: [label], "
+                "then: {delete: jobs, where: {state: spam}}}",
+            ],
+        ),
+    ],
+    ids=["queue", "ttl", "mass delete"],
+)
+def test_a_real_node_crosses_the_tombstones_that_were_forecast(each, keys, patterns, cassandra_url, tmp_path):
+    result = explained(AGEING.format(each=each, keys=keys, patterns="\n  ".join(patterns)), tmp_path)
+    expected = forecast(result, "only").patterns["read"].tombstones
+    reported = printed("ageing", cassandra_url, tmp_path / "study.yaml")
+    print(f"forecast {expected:,.0f}, reported {reported:,.0f}")  # for docs/cost.md
+    assert reported > 1000 and 0.5 < expected / reported < 2
