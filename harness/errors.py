@@ -1,5 +1,6 @@
 """The failures that a user is told about, each with its exit code."""
 
+from pathlib import Path
 from typing import Literal
 
 
@@ -23,6 +24,10 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C or another signal ended the call, which has cleaned up and saved what it had measured."""
 
     exit_code = 3
+
+    def __init__(self, message: str, folder: Path | None = None) -> None:
+        super().__init__(message)
+        self.folder = folder  # where that is, if anything was saved
 
 
 # Few and fixed, because they become metric labels.

@@ -1,4 +1,4 @@
-"""Loading and checking go on through faults that may pass. Measured operations never come here."""
+"""For what must not stop at a fault that may pass: loading, checking, and finishing a move of a row."""
 
 import time
 from collections.abc import Callable

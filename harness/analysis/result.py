@@ -68,7 +68,7 @@ class Result(BaseModel):
     @property
     def exit_code(self) -> int:
         """The command's: 0 if all is well, 1 if the study fails as a test, and 3 if the run did."""
-        if self.aborted:
+        if self.aborted or self.left_behind:
             return 3
         wrong = any(layout.check and layout.check.mismatches for layout in self.layouts.values())
         # A layout that the target could not store has its thresholds unjudged, and its own exit code.
@@ -79,7 +79,7 @@ class Result(BaseModel):
         none_fit = self.verdict.disqualified.keys() == self.layouts.keys()
         if wrong or unmet or none_fit:
             return 1
-        return 3 if self.verdict.failed or self.left_behind else 0
+        return 3 if self.verdict.failed else 0
 
     @property
     def left_behind(self) -> list[str]:

@@ -1,6 +1,7 @@
 """From a study to a saved result."""
 
 import time
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from harness.analysis import result as results
 from harness.analysis.result import Result
 from harness.analysis.thresholds import unjudgeable
 from harness.api import saving
-from harness.api.observer import Observer
+from harness.api.observer import Observer, checked
 from harness.api.options import CompareOptions, StudyName
 from harness.api.preparation import Preparation
 from harness.errors import Interrupted
@@ -21,12 +22,14 @@ from harness.report import html
 from harness.run import launch
 from harness.run.job import Job
 from harness.run.measurement import Measurement
+from harness.signals import held_back, interruptible
 from harness.study import find_study
 
 _UNFINISHED = "It had not finished when this was saved."
 _SAVING_SHARE = 0.03  # of a run's time, at most. Short rounds are therefore saved several at once.
 
 
+@interruptible()
 def compare(study: StudyName, *, observer: Observer | None = None, **options: Any) -> Result:
     """Loads, checks and measures each layout, says which wins, and saves `result.json` and `report.html`.
 
@@ -36,7 +39,7 @@ def compare(study: StudyName, *, observer: Observer | None = None, **options: An
 
     Raises BadInput, TargetFailed or Interrupted. A run that was cut short comes back with `aborted` set.
     """
-    given, observer = CompareOptions.of(options), observer or Observer()
+    given, observer = CompareOptions.of(options), checked(observer)
     preparation = Preparation(given, observer)
     plan = preparation.plan(find_study(study, given.scale))
     saving.refuse_taken(given.out)
@@ -47,12 +50,10 @@ def compare(study: StudyName, *, observer: Observer | None = None, **options: An
     ):
         job = preparation.job(plan, target.url, keep=given.keep)
         run = ComparisonRun(preparation, plan, job, given.command("compare", study), folder)
-        result = run.measure(target)
-        observer.concluded(result)
-        run.save(result)
+        result = run.measure_and_save(target, observer.concluded)
     observer.note(f"Report: {folder / saving.REPORT}")
     if run.interrupted:
-        raise Interrupted(result.aborted or "Interrupted.")
+        raise Interrupted(result.aborted or "Interrupted.", folder)
     if given.keep and not preparation.target.url:
         observer.warn(
             "A local target takes its data with it. To keep it, start one with `serve` and give its URL."
@@ -75,14 +76,17 @@ class ComparisonRun:
         self._folder = folder
         self._next_save = 0.0
 
-    def measure(self, target: RunningTarget) -> Result:
-        with self._observer.progress() as progress:
-            measurement = launch.run(self._job, progress, target.flush, self._on_checkpoint)
-        self.interrupted = measurement.interrupted
-        return self._result(measurement)
-
-    def save(self, result: Result) -> None:
-        saving.save_somewhere(self._folder, partial(_save, result))
+    def measure_and_save(self, target: RunningTarget, concluded: Callable[[Result], object]) -> Result:
+        """`concluded` hears the result before it is saved. No signal can come between the two."""
+        with held_back() as signals:
+            with self._observer.progress() as progress:
+                heeding = partial(_unless_signalled, signals, progress)
+                measurement = launch.run(self._job, heeding, target.flush, self._on_checkpoint)
+            result = self._result(measurement)
+            concluded(result)
+            saving.save_somewhere(self._folder, partial(_save, result))
+        self.interrupted = measurement.interrupted or bool(signals)
+        return result
 
     def _result(self, measurement: Measurement) -> Result:
         return results.conclude(self._job, self._plan.study, measurement, self._designs, self._command)
@@ -96,6 +100,15 @@ class ComparisonRun:
             with suppress(OSError):  # The run goes on. Its last save tells the user, if that fails too.
                 results.save(self._result(so_far.model_copy(update={"aborted": _UNFINISHED})), self._folder)
             self._next_save = began + (time.monotonic() - began) / _SAVING_SHARE
+
+
+def _unless_signalled(
+    signals: Sized, progress: Callable[[str, int, int], object], stage: str, done: int, total: int
+) -> None:
+    """A signal that came just before the run began stops it at its first word. The run hears later ones."""
+    if signals:
+        raise Interrupted("Interrupted.")
+    progress(stage, done, total)
 
 
 def _save(result: Result, folder: Path) -> None:

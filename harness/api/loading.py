@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from harness.api.observer import Observer
+from harness.api.observer import Observer, checked
 from harness.api.options import LoadOptions, StudyName
 from harness.api.preparation import Preparation
 from harness.errors import Interrupted
@@ -30,7 +30,7 @@ class Loaded:
 
 @contextmanager
 def load(study: StudyName, *, observer: Observer | None = None, **options: Any) -> Iterator[Loaded]:
-    given, observer = LoadOptions.of(options), observer or Observer()
+    given, observer = LoadOptions.of(options), checked(observer)
     preparation = Preparation(given, observer)
     is_local = preparation.target.url is None
     plan = preparation.plan(find_study(study, given.scale))

@@ -42,3 +42,9 @@ class Observer:
 
     def concluded(self, outcome: Result | Sweep) -> None:
         """Called before the outcome is saved, so that it is seen even if saving fails."""
+
+
+def checked(observer: Observer | None) -> Observer:
+    if observer is not None and not isinstance(observer, Observer):
+        raise BadInput("`observer` must be an instance of harness.Observer. Write it like MyObserver().")
+    return observer or Observer()

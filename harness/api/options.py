@@ -16,16 +16,25 @@ WORKER_PORT = 5557  # Locust's own default
 
 def _names(given: Any) -> Any:
     """`a, b` from the command line, or a list."""
+    if given == []:
+        raise ValueError("it names none")
     if not isinstance(given, str):
         return given
     return [name.strip() for name in given.split(",") if name.strip()] or None
+
+
+def _at_home(given: Any) -> Any:
+    """A shell turns `~` into the home folder, and a notebook does not."""
+    return Path(given).expanduser() if str(given).partition("/")[0] == "~" else given
 
 
 # The description of each says what a wrong value is not, and how to mend it.
 _AmountOption = Annotated[
     float | None, Field(gt=0, description="a number above 0. Give one with no unit, such as 30")
 ]
-_FileOption = Annotated[FilePath | None, Field(description="a file. Check its name and folder")]
+_FileOption = Annotated[
+    FilePath | None, BeforeValidator(_at_home), Field(description="a file. Check its name and folder")
+]
 _SwitchOption = Annotated[bool, Field(description="true or false")]
 _TextOption = Annotated[str, Field(description="text")]
 
@@ -74,7 +83,9 @@ class SuggestOptions(Options):
 
 class _PlanOptions(Options):
     target: _TextOption = "cosmos"
-    layouts: Annotated[list[str] | None, BeforeValidator(_names), Field(description="a list of names")] = None
+    layouts: Annotated[
+        list[str] | None, BeforeValidator(_names), Field(description="a list of names. Leave it out for all")
+    ] = None
     python: _FileOption = None
 
 
@@ -104,7 +115,7 @@ class MeasureOptions(LoadOptions):
     users: Annotated[int | None, _whole(1, 100_000)] = None
     metrics_port: Annotated[int | None, _whole(1, 65535)] = None
     prices: _FileOption = None
-    out: Annotated[Path | None, Field(description="the name of a folder")] = None
+    out: Annotated[Path | None, BeforeValidator(_at_home), Field(description="the name of a folder")] = None
 
 
 class CompareOptions(MeasureOptions):

@@ -21,17 +21,21 @@ _LOCK = ".running"
 
 def open_result(place: str | os.PathLike[str]) -> Result:
     """Opens a saved result: a folder that `compare` wrote, or its `result.json`."""
-    return results.load(Path(place))
+    place = Path(place).expanduser()
+    if (place / sweeps.FILE).exists():
+        raise BadInput(f"{place} holds a sweep. Name one of its `at-...` folders, which each have a result.")
+    return results.load(place)
 
 
 def refuse_taken(folder: Path | None) -> None:
     """Tried before anything starts, since a run is too dear to lose for want of a folder."""
-    for name in (results.FILE, REPORT, sweeps.FILE) if folder else ():
-        if folder and (folder / name).exists():
-            raise BadInput(f"{folder / name} exists, and would be overwritten. Choose another --out.")
+    names = (results.FILE, REPORT, sweeps.FILE) if folder else ()
     folder = folder or Path("results")
-    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     try:
+        for name in names:
+            if (folder / name).exists():
+                raise BadInput(f"{folder / name} exists, and would be overwritten. Choose another --out.")
+        nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
         with tempfile.TemporaryFile(dir=nearest, buffering=0) as trial:
             trial.write(b" ")
     except OSError as error:
@@ -66,10 +70,11 @@ def reserved(out: Path | None, name: str) -> Iterator[Path]:
 
 def _new_folder(first: Path) -> Path:
     """Making a folder fails if it exists, so runs that start together get one each."""
+    first.parent.mkdir(parents=True, exist_ok=True)
     numbers, folder = count(1), first
     while True:
         with suppress(FileExistsError):
-            folder.mkdir(parents=True)
+            folder.mkdir()
             return folder
         folder = first.with_name(f"{first.name}-{next(numbers)}")
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from harness.analysis import sweep as sweeps
 from harness.analysis.parameter import OF_TOTAL_RATE, TOTAL_RATE, Parameter
+from harness.analysis.result import Result
 from harness.analysis.sweep import Sweep
 from harness.api import saving
 from harness.api.comparing import ComparisonRun
-from harness.api.observer import Observer
+from harness.api.observer import Observer, checked
 from harness.api.options import StudyName, SweepOptions
 from harness.api.preparation import Preparation
 from harness.data import Dataset
@@ -21,6 +22,7 @@ from harness.errors import BadInput, Interrupted, TargetFailed
 from harness.files import write_whole
 from harness.plan.study_plan import StudyPlan
 from harness.report import sweep as report
+from harness.signals import held_back, interruptible
 from harness.study import StudySource, find_study
 
 _MOST_VALUES = 50
@@ -38,13 +40,14 @@ class _SweepStep:
         return "at-" + re.sub(r"[^\w.-]", "", self.text)
 
 
+@interruptible()
 def sweep(study: StudyName, vary: str, *, observer: Observer | None = None, **options: Any) -> Sweep:
     """Compares the layouts at several values of a parameter, such as `order.each=1,10,100`.
 
     It takes the options of `compare`, but for `keep`, and raises the same exceptions. If a run is cut short,
     it saves the values that are done and raises TargetFailed.
     """
-    given, observer = SweepOptions.of(options | {"vary": vary}), observer or Observer()
+    given, observer = SweepOptions.of(options | {"vary": vary}), checked(observer)
     preparation, command = Preparation(given, observer), given.command("sweep", study)
     parameter, steps = _steps(preparation, given, find_study(study, given.scale))
     saving.refuse_taken(given.out)
@@ -57,26 +60,32 @@ def sweep(study: StudyName, vary: str, *, observer: Observer | None = None, **op
             with preparation.target.started(observer) as target:
                 for place, (step, plan) in enumerate(zip(steps, plans, strict=True), 1):
                     observer.note(f"{parameter.name}={step.text} ({place} of {len(steps)})")
+                    if given.workers and place > 1:
+                        observer.warn("A worker serves one run. Start the workers again for this value.")
                     job = preparation.job(plan, target.url, rate=step.rate)
                     run = ComparisonRun(preparation, plan, job, command, folder / step.folder)
-                    result = run.measure(target)
-                    if not result.aborted:
-                        runs.append(sweeps.SweepRun(step.value, step.folder, result))
-                    run.save(result)
+                    result = run.measure_and_save(target, partial(_keep, runs, step))
                     if run.interrupted:
-                        raise Interrupted(result.aborted or "Interrupted.")
+                        raise Interrupted(result.aborted or "Interrupted.", folder)
                     if result.aborted:
                         raise TargetFailed("\n".join([result.aborted, *result.left_behind]))
         finally:  # However it ends, the values that are done make a sweep.
             if runs:
-                outcome = sweeps.conclude(parameter, runs, [step.value for step in steps[len(runs) :]])
-                observer.concluded(outcome)
-                saving.save_somewhere(folder, partial(_save, outcome))
+                with held_back():
+                    outcome = sweeps.conclude(parameter, runs, [step.value for step in steps[len(runs) :]])
+                    observer.concluded(outcome)
+                    saving.save_somewhere(folder, partial(_save, outcome))
                 observer.note(f"Report: {folder / saving.REPORT}")
     return outcome
 
 
+def _keep(runs: list[sweeps.SweepRun], step: _SweepStep, result: Result) -> None:
+    if not result.aborted:
+        runs.append(sweeps.SweepRun(step.value, step.folder, result))
+
+
 def _save(outcome: Sweep, folder: Path) -> None:
+    outcome.folder = folder
     write_whole(folder / sweeps.FILE, outcome.model_dump_json(indent=1) + "\n")
     write_whole(folder / saving.REPORT, report.render(outcome))
 
@@ -84,7 +93,7 @@ def _save(outcome: Sweep, folder: Path) -> None:
 def _steps(
     preparation: Preparation, options: SweepOptions, source: StudySource
 ) -> tuple[Parameter, list[_SweepStep]]:
-    """Every value checked and plan, the lowest first."""
+    """Every value checked and planned, the lowest first."""
     name, _, listed = (part.strip() for part in options.vary.rpartition("="))
     texts = [text.strip() for text in listed.split(",")]
     if not name or not all(texts) or not 2 <= len(texts) <= _MOST_VALUES:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from harness.api.observer import Observer
+from harness.api.observer import Observer, checked
 from harness.backends.base import Backend, TargetUrl
 from harness.backends.registry import backend_for
 from harness.errors import BadInput
@@ -46,5 +46,5 @@ def serve(database: str, port: int = 0, observer: Observer | None = None) -> Ite
     """Runs a local target for as long as the block lasts, and gives its URL. Its data goes with it."""
     if database not in LAUNCHERS:
         raise BadInput(f"There is no local target by that name. Give {' or '.join(LAUNCHERS)}.")
-    with ChosenTarget.of(database).started(observer or Observer(), port) as running:
+    with ChosenTarget.of(database).started(checked(observer), port) as running:
         yield running.url

@@ -1,6 +1,5 @@
 """The `nosql-harness` command. Each command imports what it needs when it runs, so that help is quick."""
 
-import signal
 import sys
 from typing import NoReturn
 
@@ -9,7 +8,7 @@ import click
 from harness.cli import clean, compare, explain, init, load, report, serve, suggest, sweep
 from harness.cli.streams import guard_output, output_failure
 from harness.errors import HarnessError, Interrupted
-from harness.signals import ending_signals
+from harness.signals import interruptible
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -47,10 +46,9 @@ for each in (
 
 def main() -> None:
     guard_output()
-    for number in ending_signals():  # Each unwinds as Ctrl-C does, and so stops the command's servers.
-        signal.signal(number, signal.default_int_handler)
     try:
-        code = command.main(prog_name="nosql-harness", standalone_mode=False)
+        with interruptible():
+            code = command.main(prog_name="nosql-harness", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

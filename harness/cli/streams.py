@@ -2,7 +2,9 @@
 
 import errno
 import io
+import os
 import sys
+from pathlib import Path
 from typing import Any, TextIO
 
 _READER_GONE = (errno.EPIPE, errno.EIO)
@@ -25,7 +27,9 @@ def guard_output() -> None:
     sys.stdout, sys.stderr = _guarded(sys.stdout), _guarded(sys.stderr)
 
 
-def _guarded(stream: TextIO) -> TextIO:
+def _guarded(stream: TextIO | None) -> TextIO:
+    if stream is None:  # It was closed before the command began.
+        return Path(os.devnull).open("w", encoding="utf-8")
     buffer = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)
 

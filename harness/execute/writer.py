@@ -88,14 +88,24 @@ class Writer:
         for move in moves:
             remove, put = _halves(move)
             first.append(remove)
-            if _partition(put) == _partition(remove):  # Then the two are one transaction.
+            if _stays_in_partition(move):  # Then the two are one transaction.
                 first.append(put)
             else:
                 puts.append(put)
         # An operation that stays within one partition is one transaction as a whole.
         if len({_partition(mutation) for mutation in (*first, *puts, *others)}) == 1:
             first, others = [*first, *others], []
-        lost = set(map(id, self._write(first, consistency)))
+        try:
+            lost = set(map(id, self._write(first, consistency)))
+        except RequestFailed as failure:
+            if (
+                failure.transient
+            ):  # A remove may have been applied all the same, and its row must not be lost.
+                between = [move for move in moves if not _stays_in_partition(move)]
+                with_retries(
+                    partial(self._write, [each for move in between for each in _undone(move)], consistency)
+                )
+            raise
         if lost:
             undo = [each for move in moves if id(move.remove) not in lost for each in _undone(move)]
             with_retries(partial(self._write, undo, consistency))
@@ -160,12 +170,16 @@ def _halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
     return move.remove, PutRow(move.collection, move.row)
 
 
-def _undone(move: MoveRow) -> Iterator[Mutation]:
+def _stays_in_partition(move: MoveRow) -> bool:
     remove, put = _halves(move)
-    assert remove.old
-    if _partition(put) == _partition(remove):
+    return _partition(put) == _partition(remove)
+
+
+def _undone(move: MoveRow) -> Iterator[Mutation]:
+    assert move.remove.old
+    if _stays_in_partition(move):
         yield RemoveRow(move.collection, move.row)
-    yield PutRow(move.collection, remove.old)
+    yield PutRow(move.collection, move.remove.old)
 
 
 def _partition(mutation: Mutation) -> tuple[str, Key]:

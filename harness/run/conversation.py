@@ -9,7 +9,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
 import psutil
@@ -17,7 +18,7 @@ import psutil
 from harness.errors import Interrupted, TargetFailed
 from harness.run import children
 from harness.run.messages import Failure
-from harness.signals import ending_signals
+from harness.signals import handled_by
 
 CLEAN_ADVICE = "`nosql-harness clean --target URL` lists and removes what is left."
 
@@ -43,7 +44,7 @@ class Conversation:
         with (
             tempfile.TemporaryFile() as log,
             children.start(self._command, stdout=subprocess.PIPE, stderr=log) as child,
-            self._signals_passed_to(child),
+            handled_by(partial(self._pass_on, child)),
         ):
             assert child.stdin
             events = self._events(child)
@@ -91,27 +92,15 @@ class Conversation:
             silent_s = 0
             yield json.loads(line)
 
-    @contextmanager
-    def _signals_passed_to(self, child: "subprocess.Popen[bytes]") -> Iterator[None]:
+    def _pass_on(self, child: "subprocess.Popen[bytes]", received: signal.Signals) -> None:
         """The first signal asks the child to stop and clean up, and a second one kills it."""
-
-        def on_signal(number: int, _: object) -> None:
-            name = signal.Signals(number).name
-            if not self.signals:
-                _tell(child, {"stop": f"Interrupted by {name}."})
-            elif time.monotonic() - self.signals[0] > _ECHO_S and name != "SIGHUP":
-                child.kill()
-            else:
-                return
-            self.signals.append(time.monotonic())
-
-        handled = ending_signals() if threading.current_thread() is threading.main_thread() else []
-        before = {number: signal.signal(number, on_signal) for number in handled}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        if not self.signals:
+            _tell(child, {"stop": f"Interrupted by {received.name}."})
+        elif time.monotonic() - self.signals[0] > _ECHO_S and received.name != "SIGHUP":
+            child.kill()
+        else:
+            return
+        self.signals.append(time.monotonic())
 
 
 def _read_lines(stream: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:

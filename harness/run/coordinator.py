@@ -42,6 +42,7 @@ class Coordinator:
         self.live = Totals()  # all measured operations so far
         self._runner = runner
         self._control = Control()
+        self._stages_over = False
         self._parent = Parent(on_stop=self._stop)
         self._job = Job.model_validate(self._parent.receive())
         self._control.set_cap(self._job.charge_cap)
@@ -54,7 +55,8 @@ class Coordinator:
         self._parent.finish(lambda: self._coordinate().model_dump(mode="json"))
 
     def _stop(self, reason: str) -> None:
-        self._control.stop(TargetFailed(reason))
+        if not self._stages_over:  # A run that has only its cleaning left keeps its verdict.
+            self._control.stop(TargetFailed(reason))
 
     def _progress(self, stage: Stage, done: int = 0, total: int = 0) -> None:
         if self._last_progress != (stage, done, total):
@@ -73,8 +75,11 @@ class Coordinator:
             try:
                 self._prepare()
                 endpoint = metrics.serve(self._context, self.live, self._result.layouts)
-                renewing = gevent.spawn(liveness.renew_marks, self._context.database, job.run)
+                renewing = gevent.spawn_later(
+                    liveness.RENEW_EVERY_S, liveness.renew_marks, self._context.database, job.run
+                )
                 self._go_through_stages()
+                self._stages_over = True
                 renewing.kill()
             finally:
                 self._scheduler.dismiss()

@@ -1,9 +1,11 @@
 """Tells whether the run that made some data is still going, so that `clean` can spare it.
 
 On its own machine a run holds a lock, which ends with its process however that ends. For other machines it
-renews a time in its mark on the target.
+renews a time in its mark on the target. Another machine may go on with a load that was made here, so a mark
+that was renewed after this machine last used the run counts too.
 """
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +20,8 @@ from harness.target import Owned
 
 RENEW_EVERY_S = 60
 LIVE_FOR_S = 5 * 60  # after a renewal: some may fail, and the machines' clocks may differ
+_NOTE_EVERY_S = 2
+_CLOCKS_APART_S = 10
 _REMEMBERED_S = 30 * 86_400
 
 
@@ -30,30 +34,40 @@ def going(run: str, place: str) -> Iterator[None]:
             stack.enter_context(_lock(run))
             _note(run).write_text(place, encoding="utf-8")
             _forget_old_runs()
+            ended = threading.Event()
+            stack.callback(ended.set)
+            threading.Thread(target=_keep_note_fresh, args=(run, ended), daemon=True).start()
         yield
+
+
+def _keep_note_fresh(run: str, ended: threading.Event) -> None:
+    """The note's time then tells when this machine last used the run, even after `kill -9`."""
+    with suppress(OSError):
+        while not ended.wait(_NOTE_EVERY_S):
+            _note(run).touch()
 
 
 def renew_marks(database: Database, run: str) -> None:
     """The body of a greenlet."""
     while True:
-        time.sleep(RENEW_EVERY_S)
         with suppress(HarnessError):
-            for owned in database.owned():
-                if owned.run == run:
-                    database.touch(owned)
-                    break
+            ours = [owned for owned in database.owned() if owned.run == run]
+            if ours and time.time() - max(owned.seen_at or 0 for owned in ours) > RENEW_EVERY_S / 4:
+                database.touch(ours[0])
+        time.sleep(RENEW_EVERY_S)
 
 
 def live_runs(owned: list[Owned]) -> set[str]:
-    live = set()
-    for each in owned:
-        if place_of(each.run) is not None:
-            is_live = _is_locked(each.run)
-        else:
-            is_live = each.seen_at is not None and time.time() - each.seen_at < LIVE_FOR_S
-        if is_live:
-            live.add(each.run)
-    return live
+    return {each.run for each in owned if _is_live(each)}
+
+
+def _is_live(owned: Owned) -> bool:
+    renewed_at = owned.seen_at or 0
+    is_fresh = time.time() - renewed_at < LIVE_FOR_S
+    if place_of(owned.run) is None:
+        return is_fresh
+    since_by_another = renewed_at > _note(owned.run).stat().st_mtime + _CLOCKS_APART_S
+    return _is_locked(owned.run) or (is_fresh and since_by_another)
 
 
 def place_of(run: str) -> str | None:

@@ -55,6 +55,7 @@ class Master:
         self._runner: Runner = environment.runner
         self._dispatcher: Dispatcher | None = None
         self._running = False
+        self._own_cap = cap
         self._held = ExitStack()  # until the process ends
         billed = self._connect(of_study, study)
         self._allowances = self._capped(cap, billed)
@@ -161,11 +162,15 @@ class Master:
 
     def _on_out_of_charge(self, *_: object) -> None:
         assert self._allowances
-        counted = "loading and earlier tests included" if self.load else "all tests included"
+        if self._own_cap:
+            cap, fix = f"{self._own_cap:,.0f} for this process", "raise --max-charge"
+        else:
+            counted = "loading and earlier tests included" if self.load else "all tests included"
+            cap, fix = f"{self._allowances.cap:,.0f}, {counted}", "start Locust with --max-charge UNITS"
         self._abort(
             TargetFailed(
-                f"The test reached the charge cap of {self._allowances.cap:,.0f}, {counted}. "
-                "To spend more, start Locust with --max-charge UNITS."
+                f"The test reached the charge cap of {cap}: what is left might not pay for another whole "
+                f"operation in each process. To spend more, {fix}."
             )
         )
 

@@ -110,6 +110,7 @@ class UserWorker(Worker):
             self.dearest = max(self.dearest, admission.load.dearest)
             self._source = self._source or OperationSource(admission.load)
             self.queue = OperationQueue(self._source, self.send)
+        current_meter.get().budget = self.budget  # Requests outside any operation come under the cap too.
         self.settle_memory()
         self._admitted.set()
 
@@ -128,12 +129,14 @@ class UserWorker(Worker):
         if isinstance(self.runner, WorkerRunner):
             self.runner._send_stats()  # Locust itself may leave its last three seconds unreported.
         self.send(Left(charge=self.budget.spent if self.budget else 0, dearest=self.dearest))
-        self.queue = self.budget = None
+        self.queue = self.budget = current_meter.get().budget = None
         self._asked = False
 
     def _tick(self) -> None:
         while True:
             gevent.sleep(TICK_S)
             current_meter.get().partitions.clear()  # of requests outside any operation
+            if self.budget and self.budget.exhausted and not self.busy:
+                self.send(OutOfCharge())
             if self.queue:
                 self.queue.tick()

@@ -139,3 +139,38 @@ assert not {{"gevent", "locust", "azure", "cassandra"}} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ({"layouts": []}, "--layouts: .* is not a list of names"),
+        ({"out": "x" * 300}, "cannot be written"),
+        ({"observer": harness.Observer}, "must be an instance"),
+        ({"study": None}, "`None` is no study"),
+        ({}, "results: cannot be written"),
+    ],
+)
+def test_a_slip_of_the_caller_is_bad_input(options, told, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "results").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(harness.BadInput, match=told):
+        harness.compare(**{"study": "customers"} | options)
+
+
+@pytest.mark.parametrize("moment", ["clean up", "concluded"])
+def test_a_signal_after_the_last_round_loses_no_verdict(moment, cosmos_url, tmp_path, monkeypatch):
+    class Impatient(harness.Observer):
+        @contextmanager
+        def progress(self):
+            yield lambda stage, done, total: stage == moment and os.kill(os.getpid(), signal.SIGTERM)
+
+        def concluded(self, outcome):
+            if moment == "concluded":
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(harness.Interrupted) as raised:
+        harness.compare("customers", target=cosmos_url, out="~/out", observer=Impatient(), **QUICK)
+    assert raised.value.folder == tmp_path / "out" and (tmp_path / "out" / "report.html").exists()
+    assert harness.open_result(raised.value.folder).verdict.winner == "embedded"

@@ -53,9 +53,11 @@ def test_commands_and_links(page):
 
 
 def test_the_python_examples_pass(tmp_path):
-    [(_, code)] = blocks(ROOT / "docs" / "python.md")
     examples = {}
-    exec(code, examples)
+    for _, code in blocks(ROOT / "docs" / "python.md"):
+        exec(code, examples)
+    with examples["Talkative"]().progress() as hear:
+        hear("load", 1, 2)
     examples["test_embedding_is_still_the_cheapest"](tmp_path)
     examples["test_no_layout_breaks_a_limit"]()
     assert result_in(tmp_path)["verdict"]["winner"] == "embedded"

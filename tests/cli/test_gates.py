@@ -105,7 +105,8 @@ def test_plain_locust_keeps_to_the_cap_of_its_load(processes, tmp_path, monkeypa
             with headless("eager.py", url, *processes, *more) as run:
                 output = run.ends(3)
             assert "reached the charge cap" in output and "layouts may hold" not in output
-            assert cap - 500 < control(url, "counts")["charge"] <= cap
+            # Each process keeps back three times its dearest operation, and the rest of its last grant.
+            assert cap - 500 * (2 if processes else 1) < control(url, "counts")["charge"] <= cap
 
 
 def test_clean_spares_a_live_run_unless_it_is_named_and_then_no_layout_is_blamed(tmp_path):

@@ -122,3 +122,8 @@ def test_output_that_cannot_be_written_is_an_error():
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([COMMAND, "schema"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (3, 1) and "No space left" in done.stderr
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-"])
+def test_a_stream_that_is_closed_from_the_start(closed):
+    assert subprocess.run(f"{shlex.quote(COMMAND)} explain customers {closed}", shell=True).returncode == 0

@@ -29,7 +29,8 @@ for host in 2 3; do
   workers+=($!)
 done
 until (exec 3<>/dev/tcp/127.0.0.1/8081 4<>/dev/tcp/10.77.0.1/8082) 2>/dev/null; do sleep 0.1; done
-"$COMMAND" compare customers --target http://10.77.0.1:8082 --yes --out out --layouts embedded,referenced \
+"$COMMAND" compare customers --target "http://10.77.0.1:8082?tls=false" --yes --out out \
+  --layouts embedded,referenced \
   --scale 0.1 --duration 1 --rate 200 --bind 10.77.0.1 --processes 0 --workers 2
 for worker in "${workers[@]}"; do wait "$worker"; done
 """

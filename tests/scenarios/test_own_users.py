@@ -8,6 +8,8 @@ from cassandra.cluster import Cluster
 
 from harness.backends.cassandra.settings import parse
 from harness.backends.cosmos.settings import EMULATOR_KEY
+from harness.local import cosmos
+from tests.loopback import control
 from tests.scenarios.support import FILES, headless, refusal, served
 
 PAIRS = """
@@ -79,3 +81,33 @@ def test_the_cassandra_example_is_metered_through_both_clients(cassandra_url):
 def test_a_secret_in_the_host_is_refused_and_not_repeated():
     output = refusal(FILES / "own_cosmos.py", "http://127.0.0.1:1/?key=hunter2")
     assert "holds a secret" in output and "hunter2" not in output
+
+
+SEEDING = """
+from contextlib import suppress
+from harness import TargetFailed
+from uuid import uuid4
+from locust import task
+from harness.scenarios import CosmosUser
+
+class Seeder(CosmosUser):
+    def on_start(self):
+        with suppress(TargetFailed):
+            for _ in range(200):
+                self.container("shop", "seeds").sdk.create_item({"id": str(uuid4())})
+
+    @task
+    def read(self):
+        with self.measure("read"):
+            self.container("shop", "seeds").read("a", "a")
+"""
+
+
+def test_requests_outside_any_operation_come_under_the_cap(tmp_path):
+    (tmp_path / "seeding.py").write_text(SEEDING)
+    with cosmos.running() as url:
+        CosmosClient(url, EMULATOR_KEY).create_database("shop").create_container("seeds", PartitionKey("/id"))
+        before = control(url, "counts")["charge"]
+        with headless(tmp_path / "seeding.py", url, "--max-charge", 100) as run:
+            assert "reached the charge cap of 100 for this process" in run.ends(3)
+        assert 50 < control(url, "counts")["charge"] - before <= 100
