@@ -35,6 +35,7 @@ CaveatKind = Literal[
     "lost_writes",
     "drift",
     "empty_reads",
+    "uncalibrated",
     "model_differs",
     "far_projection",
     "handwritten",

@@ -1,16 +1,18 @@
 """One layout against another: the ratios, and whether a gap is large enough to call."""
 
+from collections.abc import Mapping
+from itertools import permutations
 from typing import Literal
 
 from pydantic import BaseModel
 
+from harness.analysis.cost_gaps import LEAST_GAP, Contender, CostGap, cost_gap
 from harness.analysis.disagreement import charge_range
 from harness.analysis.figures import LayoutResult
-from harness.analysis.statistics import Patterns, Ratio, charge_ratio, time_ratio
+from harness.analysis.statistics import Ratio, charge_ratio, time_ratio
+from harness.run.measurement import Measurement
 
-Basis = Literal["charge", "latency"]
-LEAST_GAP = 0.05
-LEAST_UNBACKED_GAP = 0.15
+Basis = Literal["cost", "charge", "latency"]  # the second where the target's charges have no price
 
 
 class Comparison(BaseModel):
@@ -18,31 +20,22 @@ class Comparison(BaseModel):
 
     layout: str
     against: str
+    cost: CostGap | None = None
     charge: Ratio | None  # of the mix, projected to production where it can be
     latency: Ratio | None  # median service time
     tail: Ratio | None  # p90 service time
-    unbacked_by: list[str]  # charges that no measurement backs, if the gap in charge rests on them
-    # The least that `charge` may be, as a share of it, given where the run and the model disagree.
-    least_share: float = 1.0
+    unbacked_by: list[str]  # charges that no measurement backs, if the gap in cost rests on them
 
     def ratio(self, basis: Basis) -> Ratio | None:
-        return self.charge if basis == "charge" else self.latency
-
-    def least_gap(self, basis: Basis) -> float:
-        return LEAST_UNBACKED_GAP if basis == "charge" and self.unbacked_by else LEAST_GAP
+        """What the run shows. A bill follows from the charge."""
+        return self.latency if basis == "latency" else self.charge
 
     def clearly_worse(self, basis: Basis) -> bool:
-        return is_clear(self.ratio(basis), self.least_gap(basis)) and not self.rests_on_doubt(basis)
-
-    def rests_on_doubt(self, basis: Basis) -> bool:
-        """Whether the gap could vanish, if the model's projections are as far off as it was of the run."""
-        if basis != "charge" or not self.charge:
-            return False
-        return self.charge.value * self.least_share < 1 + LEAST_GAP <= self.charge.value
+        return is_clear(self.latency) if basis == "latency" else bool(self.cost and self.cost.is_clear)
 
 
-def is_clear(ratio: Ratio | None, least_gap: float = LEAST_GAP) -> bool:
-    return ratio is not None and ratio.surely_above_one and ratio.value >= 1 + least_gap
+def is_clear(ratio: Ratio | None) -> bool:
+    return ratio is not None and ratio.surely_above_one and ratio.value >= 1 + LEAST_GAP
 
 
 def charges(layout: LayoutResult) -> dict[str, float] | None:
@@ -57,35 +50,33 @@ def charges(layout: LayoutResult) -> dict[str, float] | None:
     return known
 
 
-def compare(ours: tuple[LayoutResult, Patterns], theirs: tuple[LayoutResult, Patterns]) -> Comparison:
-    (our, our_rounds), (their, their_rounds) = ours, theirs
-    our_charges, their_charges = charges(our), charges(their)
-    charge, unbacked_by = None, []
-    if our_charges and their_charges:
-        charge = charge_ratio(our_rounds, their_rounds, our_charges, their_charges)
-        unbacked_by = _unbacked_by((our, our_charges), (their, their_charges))
-    return Comparison(
-        layout=our.design.layout,
-        against=their.design.layout,
-        charge=charge,
-        latency=time_ratio(our_rounds, their_rounds),
-        tail=time_ratio(our_rounds, their_rounds, "p90"),
-        unbacked_by=unbacked_by,
-        least_share=charge_range(our)[0] / charge_range(their)[1],
-    )
-
-
-def _unbacked_by(*sides: tuple[LayoutResult, dict[str, float]]) -> list[str]:
-    """A gap rests on unbacked charges if they could make up all of it but the least that counts.
-
-    Where both layouts pay the same for a pattern, an error in that charge cancels.
-    """
-    doubtful, causes = 0.0, []
-    (first, ours), (_, theirs) = sides
-    for name, figures in first.patterns.items():
-        if abs(ours[name] - theirs[name]) > 0.01 * ours[name]:
-            forecasts = [(layout.design.forecast.patterns[name], paid[name]) for layout, paid in sides]
-            doubtful += figures.rate * max(forecast.unbacked * paid for forecast, paid in forecasts)
-            causes += [cause for forecast, _ in forecasts for cause in forecast.unbacked_by]
-    low, high = sorted(sum(p.rate * paid[name] for name, p in first.patterns.items()) for _, paid in sides)
-    return sorted(set(causes)) if doubtful and high - low - doubtful < LEAST_GAP * low else []
+def comparisons(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> list[Comparison]:
+    """Of each measured layout over each other one."""
+    contenders = {name: Contender(layout.design) for name, layout in layouts.items() if layout.mix}
+    found = []
+    for pair in permutations(contenders, 2):
+        ours, theirs = (layouts[name] for name in pair)
+        our_rounds, their_rounds = (measurement.layouts[name].patterns for name in pair)
+        our_charges, their_charges = charges(ours), charges(theirs)
+        charge = cost = None
+        if our_charges and their_charges:
+            charge = charge_ratio(our_rounds, their_rounds, our_charges, their_charges)
+        if charge:
+            cost = cost_gap(
+                contenders[pair[0]],
+                contenders[pair[1]],
+                noise=(charge.low or 0) / charge.value,
+                model_error=charge_range(ours)[0] / charge_range(theirs)[1],
+            )
+        found.append(
+            Comparison(
+                layout=pair[0],
+                against=pair[1],
+                cost=cost,
+                charge=charge,
+                latency=time_ratio(our_rounds, their_rounds),
+                tail=time_ratio(our_rounds, their_rounds, "p90"),
+                unbacked_by=list(cost.turns_at) if cost else [],
+            )
+        )
+    return found

@@ -1,27 +1,30 @@
 """A study's layouts as the model alone sees them, in the shape of `result.json`."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
 from harness.analysis.caveats import Caveat, design_caveats
-from harness.analysis.comparison import LEAST_GAP, LEAST_UNBACKED_GAP
+from harness.analysis.cost_gaps import Contender, cost_gap
 from harness.analysis.design import Design
 from harness.analysis.figures import Figures, LayoutResult, Projections
+from harness.analysis.ranking import rank_by_cost
 from harness.analysis.result import Result, without_secrets
 from harness.analysis.verdict import Verdict
-from harness.forecast.model import PatternForecast, broken_limits
+from harness.forecast.model import Deployment, PatternForecast, broken_limits
 from harness.plan.study_plan import StudyPlan
 from harness.plan.why import Reasons
 from harness.study import StudySource
-from harness.wording import brief, times
+from harness.study.model import Goal
 
 
 class ExplainedLayout(BaseModel):
     patterns: dict[str, Projections]
     mix: Projections
+    deployment: Deployment
     design: Design
 
 
@@ -74,13 +77,17 @@ def explanation(
         patterns = design.forecast.patterns
         figures = {pattern: _projections([each]) for pattern, each in patterns.items()}
         layouts[name] = _LayoutWithNulls(
-            patterns=figures, mix=_projections(list(patterns.values())), design=design
+            patterns=figures,
+            mix=_projections(list(patterns.values())),
+            deployment=design.forecast.deployment,
+            design=design,
         )
+    verdict = _judge(designs, product, plan.study.goal)
     whole: Explanation = _ExplanationWithNulls(
         harness=version("nosql-harness"),
         question=plan.study.question,
-        verdict=_judge(layouts, product),
-        warnings=design_caveats(designs, product),
+        verdict=verdict,
+        warnings=[*verdict.caveats(), *design_caveats(designs, product)],
         command=without_secrets(command),
         study=plan.source,
         skipped=plan.skipped,
@@ -109,44 +116,26 @@ def _projections(patterns: list[PatternForecast]) -> Projections:
     return figures
 
 
-def _judge(layouts: Mapping[str, ExplainedLayout], product: str) -> Verdict:
-    verdict = Verdict(basis="charge")
-    charges = {}
-    broken = broken_limits({name: each.design.forecast for name, each in layouts.items()}, product)
-    for name, layout in layouts.items():
-        if broken[name]:
-            verdict.disqualified[name] = [breach.message for breach in broken[name]]
-        else:
-            charges[name] = layout.mix.projected_charge_per_op
-    unknown = [name for name, charge in charges.items() if charge is None]
-    if not charges:
+def _judge(designs: Mapping[str, Design], product: str, goal: Goal) -> Verdict:
+    verdict = Verdict(basis="cost" if goal == "cost" else None)
+    broken = broken_limits({name: design.forecast for name, design in designs.items()}, product)
+    verdict.disqualified = {name: [each.message for each in found] for name, found in broken.items() if found}
+    forecasts = {name: design.forecast for name, design in designs.items() if not broken[name]}
+    unknown = [name for name, forecast in forecasts.items() if forecast.charge_per_s is None]
+    if not forecasts:
         verdict.reason = "Every layout is disqualified."
-    elif len(layouts) == 1:
+    elif len(designs) == 1:
         verdict.reason = "There is only one layout, and so nothing to compare it with."
-    elif len(charges) == 1:
-        [verdict.winner] = verdict.ranking = list(charges)
+    elif len(forecasts) == 1:
+        [verdict.winner] = verdict.ranking = list(forecasts)
         verdict.outcome, verdict.reason = "last standing", "Every other layout is disqualified."
+    elif goal == "latency":
+        verdict.reason = "The study's goal is latency, which only `compare` can tell."
     elif unknown:
-        verdict.reason = f"{unknown[0]} has no modelled charge. {layouts[unknown[0]].design.forecast.unknown}"
+        verdict.reason = f"{unknown[0]} has no modelled charge. {forecasts[unknown[0]].unknown}"
     else:
-        _rank(verdict, {name: charge or 0 for name, charge in charges.items()}, layouts)
+        contenders = {name: Contender(designs[name]) for name in forecasts}
+        verdict.take(
+            rank_by_cost(forecasts, cache(lambda one, other: cost_gap(contenders[one], contenders[other])))
+        )
     return verdict
-
-
-def _rank(verdict: Verdict, charges: dict[str, float], layouts: Mapping[str, ExplainedLayout]) -> None:
-    leader, *rest = verdict.ranking = sorted(charges, key=charges.__getitem__)
-    ratios = {name: charges[name] / charges[leader] for name in rest}
-    for name, ratio in ratios.items():
-        unbacked = any(layouts[each].design.forecast.unbacked for each in (leader, name))
-        if ratio >= 1 + (LEAST_UNBACKED_GAP if unbacked else LEAST_GAP):
-            verdict.beaten.append(name)
-    if verdict.beaten == rest:
-        verdict.outcome, verdict.winner = "winner", leader
-    else:
-        verdict.outcome = "too close to call"
-        verdict.tied = [name for name in verdict.ranking if name not in verdict.beaten]
-    gaps = "; ".join(f"{name} costs {times(ratio)} as much" for name, ratio in ratios.items())
-    unit = layouts[leader].design.forecast.unit
-    verdict.reason = (
-        f"By the model, {leader} costs {brief(charges[leader])} {unit} an operation in production; {gaps}."
-    )

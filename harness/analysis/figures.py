@@ -9,7 +9,7 @@ from harness.analysis.design import Design
 from harness.backends.registry import backend_named
 from harness.check import CheckResult
 from harness.errors import ErrorKind
-from harness.forecast.model import Forecast
+from harness.forecast.model import Deployment, Forecast
 from harness.forecast.projection import with_measured
 from harness.run.histogram import Histogram
 from harness.run.measurement import HotKey, LayoutMeasurement, LoadFigures, PatternMeasurement, Usage
@@ -81,6 +81,7 @@ class LayoutResult(BaseModel):
     lost_writes: int
     hottest: dict[str, HotKey]
     load: LoadFigures
+    deployment: Deployment | None = None  # None only in a result of the first release
     design: Design  # its forecast scaled to the charges of the run
 
 
@@ -110,6 +111,7 @@ def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInf
         lost_writes=measured.lost_writes,
         hottest=measured.hottest,
         load=measured.load,
+        deployment=forecast.deployment,
         design=design.model_copy(update={"forecast": forecast}),
     )
 

@@ -120,12 +120,13 @@ def conclude(
         name: layout_result(measured, designs[name], target) for name, measured in measurement.layouts.items()
     }
     held = thresholds(study, layouts, measurement.skipped, target)
+    verdict = judge(measurement, layouts, held, study.goal)
     return Result(
         harness=version("nosql-harness"),
         finished=datetime.now(UTC).replace(microsecond=0),
         question=study.question,
-        verdict=judge(measurement, layouts, held),
-        warnings=caveats(measurement, layouts),
+        verdict=verdict,
+        warnings=[*verdict.caveats(), *caveats(measurement, layouts)],
         thresholds=held,
         aborted=measurement.aborted,
         target=Target(**asdict(target), url=_CREDENTIALS.sub("", job.target)),

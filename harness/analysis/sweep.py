@@ -176,12 +176,19 @@ def _lead(run: SweepRun, one: str, other: str) -> _Lead | None:
         return _Lead(run.value, ranked[0], None) if beats_the_other else None
     basis, layout = verdict.basis, run.result.layouts[other]
     assert basis and layout.mix
-    ratio, standing = verdict.comparison(one, other).ratio(basis), _standing(layout, [])
-    assert ratio
     clear = (b for a, b in ((one, other), (other, one)) if verdict.comparison(a, b).clearly_worse(basis))
-    # For a second of traffic, and not for an operation: only that is a straight line in a pattern's rate.
-    load = layout.mix.rate * ((standing.charge_per_op if basis == "charge" else standing.service_ms) or 0)
-    return _Lead(run.value, next(clear, None), load * (ratio.value - 1))
+    comparison, standing = verdict.comparison(one, other), _standing(layout, [])
+    # For all the traffic, and not for an operation: only that is a straight line in a pattern's rate.
+    if basis == "latency":
+        assert comparison.latency
+        ratio, whole = comparison.latency.value, layout.mix.rate * (standing.service_ms or 0)
+    else:
+        assert comparison.cost
+        ratio, whole = (
+            comparison.cost.ratio,
+            standing.monthly_cost or layout.design.forecast.charge_per_s or 0,
+        )
+    return _Lead(run.value, next(clear, None), whole * (ratio - 1))
 
 
 def _break_evens(leads: list[_Lead]) -> Iterator[BreakEven]:

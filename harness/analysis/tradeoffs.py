@@ -6,7 +6,7 @@ from harness.analysis.comparison import Basis, Comparison, charges, is_clear
 from harness.analysis.figures import LayoutResult
 from harness.analysis.statistics import time_ratio
 from harness.run.measurement import Measurement
-from harness.wording import listed, money, size, times
+from harness.wording import listed, size, times
 
 _NOTABLE = 1.15
 
@@ -30,14 +30,14 @@ def tradeoffs(
             for c in comparisons
             if c.tail and is_clear(c.tail)
         ]
-    return found + list(_upkeep(ours, rivals, basis)) + list(_consistency(ours, rivals))
+    return found + list(_storage(ours, rivals)) + list(_consistency(ours, rivals))
 
 
 def _patterns(
     winner: str, basis: Basis, layouts: Mapping[str, LayoutResult], measurement: Measurement
 ) -> Iterator[str]:
     def ratio(pattern: str, rival: str) -> float:
-        if basis == "charge":
+        if basis != "latency":
             ours, theirs = (charges(layouts[name]) for name in (winner, rival))
             return ours[pattern] / theirs[pattern] if ours and theirs and theirs[pattern] else 0
         our, their = ({pattern: measurement.layouts[name].patterns[pattern]} for name in (winner, rival))
@@ -50,23 +50,15 @@ def _patterns(
     }
     for pattern, (value, rival) in sorted(worst.items(), key=lambda item: -item[1][0]):
         if value >= _NOTABLE:
-            verb = "costs {} as much" if basis == "charge" else "takes {} as long"
+            verb = "costs {} as much" if basis != "latency" else "takes {} as long"
             yield f"{pattern} {verb.format(times(value))} as under {rival}."
 
 
-def _upkeep(ours: LayoutResult, rivals: Mapping[str, LayoutResult], basis: Basis) -> Iterator[str]:
+def _storage(ours: LayoutResult, rivals: Mapping[str, LayoutResult]) -> Iterator[str]:
     forecast = ours.design.forecast
     least, rival = min((layout.design.forecast.storage_bytes, name) for name, layout in rivals.items())
     if forecast.storage_bytes >= _NOTABLE * least > 0:
         yield f"It stores {size(forecast.storage_bytes)} in production, and {rival} {size(least)}."
-    bills = [
-        (bill, name) for name, layout in rivals.items() if (bill := layout.design.forecast.money.monthly)
-    ]
-    if basis == "charge" and bills and (forecast.money.monthly or 0) >= 1.05 * min(bills)[0]:
-        own, other = (
-            money(bill, forecast.money.currency) for bill in (forecast.money.monthly, min(bills)[0])
-        )
-        yield f"With storage and minimums it costs {own} a month, and {min(bills)[1]} {other}."
 
 
 def _consistency(ours: LayoutResult, rivals: Mapping[str, LayoutResult]) -> Iterator[str]:

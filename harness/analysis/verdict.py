@@ -1,22 +1,27 @@
 """Which layout wins, by how much, and why the others do not."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import permutations
 from typing import Literal
 
 from pydantic import BaseModel
 
-from harness.analysis.caveats import FULL_CPU, fell_behind, overworked
-from harness.analysis.comparison import LEAST_GAP, Basis, Comparison, compare
+from harness.analysis.caveats import FULL_CPU, Caveat, fell_behind, overworked
+from harness.analysis.comparison import Basis, Comparison, comparisons, is_clear
+from harness.analysis.cost_gaps import LEAST_GAP, CostGap
 from harness.analysis.figures import LayoutResult
-from harness.analysis.statistics import CONFIDENCE
+from harness.analysis.ranking import NOISE, SMALL, CostRanking, rank_by_cost
 from harness.analysis.thresholds import Threshold
 from harness.analysis.tradeoffs import tradeoffs
 from harness.backends.registry import backend_named
 from harness.errors import ErrorKind
 from harness.forecast.model import Breach, broken_limits
 from harness.run.measurement import Measurement
+from harness.study.model import Goal
+from harness.target import TargetInfo
 from harness.wording import brief, counted, listed, times
 
 _TOLERATED_FAILURES = 0.01  # of a pattern's operations, where no `error_rate` says otherwise
@@ -33,6 +38,9 @@ class Verdict(BaseModel):
     beaten: list[str] = []
     disqualified: dict[str, list[str]] = {}
     failed: list[str] = []  # those of them that the target could not store, or kept failing to serve
+    uncalibrated: dict[
+        str, str
+    ] = {}  # the rivals whose gap rests on an unmeasured charge, and where it turns
     disagreement: str | None = None  # between charge and latency
     tradeoffs: list[str] = []  # what gets worse under the winner
     comparisons: list[Comparison] = []  # each measured layout over each other one
@@ -46,22 +54,34 @@ class Verdict(BaseModel):
             "no verdict": "No winner",
         }[self.outcome]
 
+    def take(self, ranking: CostRanking) -> None:
+        self.conclude(ranking.order, ranking.beaten, ranking.reason)
+        self.uncalibrated = dict(ranking.uncalibrated())
+
+    def conclude(self, ranking: list[str], beaten: list[str], reason: str) -> None:
+        """The leader wins only if it has clearly beaten every other layout."""
+        self.ranking, self.beaten, self.reason = ranking, beaten, reason
+        unbeaten = [name for name in ranking if name not in beaten]
+        if len(unbeaten) > 1:
+            self.outcome, self.tied = "too close to call", unbeaten
+        else:
+            self.outcome, self.winner = "winner", ranking[0]
+
+    def caveats(self) -> list[Caveat]:
+        return [
+            Caveat(kind="uncalibrated", message=message, layouts=[self.ranking[0], rival])
+            for rival, message in self.uncalibrated.items()
+        ]
+
     def comparison(self, layout: str, against: str) -> Comparison:
         return next(c for c in self.comparisons if (c.layout, c.against) == (layout, against))
 
 
 def judge(
-    measurement: Measurement, layouts: Mapping[str, LayoutResult], thresholds: list[Threshold]
+    measurement: Measurement, layouts: Mapping[str, LayoutResult], thresholds: list[Threshold], goal: Goal
 ) -> Verdict:
     target = measurement.target
-    billed = target.bills_by_request and target.charge != "unknown"
-    measured = [
-        (layout, measurement.layouts[name].patterns) for name, layout in layouts.items() if layout.mix
-    ]
-    verdict = Verdict(
-        basis="charge" if billed else "latency" if target.real_latency else None,
-        comparisons=[compare(ours, theirs) for ours, theirs in permutations(measured, 2)],
-    )
+    verdict = Verdict(basis=_basis(target, layouts, goal), comparisons=comparisons(measurement, layouts))
     broken = broken_limits({name: each.design.forecast for name, each in layouts.items()}, target.product)
     for name, layout in layouts.items():
         own = [threshold for threshold in thresholds if threshold.layout == name]
@@ -81,13 +101,33 @@ def judge(
         verdict.winner, verdict.outcome = verdict.ranking[0], "last standing"
         verdict.reason = "Every other layout is disqualified."
         return verdict
-    _rank(verdict, verdict.basis, measurement, candidates)
+    if verdict.basis == "latency":
+        _rank_by_latency(verdict, candidates)
+    else:
+        forecasts = {name: layout.design.forecast for name, layout in candidates.items()}
+        verdict.take(rank_by_cost(forecasts, partial(_cost_gap, verdict)))
     if target.real_latency and not _distrust(candidates):
         verdict.disagreement = _disagreement(verdict, verdict.basis, target.unit)
     if verdict.winner:
         over_rivals = [verdict.comparison(verdict.winner, rival) for rival in verdict.beaten]
         verdict.tradeoffs = tradeoffs(verdict.winner, verdict.basis, candidates, over_rivals, measurement)
     return verdict
+
+
+def _basis(target: TargetInfo, layouts: Mapping[str, LayoutResult], goal: Goal) -> Basis | None:
+    if goal == "latency" or not target.bills_by_request or target.charge == "unknown":
+        return "latency" if target.real_latency else None
+    return (
+        "cost"
+        if any(each.design.forecast.money.monthly is not None for each in layouts.values())
+        else "charge"
+    )
+
+
+def _cost_gap(verdict: Verdict, layout: str, against: str) -> CostGap:
+    gap = verdict.comparison(layout, against).cost
+    assert gap
+    return gap
 
 
 def _failures(layout: LayoutResult, thresholds: list[Threshold]) -> Iterator[str]:
@@ -126,6 +166,8 @@ def _obstacle(
         return "Nothing was measured."
     if len(measurement.layouts) == 1:
         return f"Only {listed(candidates)} was measured, so there is nothing to compare it with."
+    if not verdict.basis and measurement.target.charge != "unknown":
+        return f"The study's goal is latency, which on the {measurement.target.product} means nothing."
     if not verdict.basis:
         return (
             f"The {measurement.target.product} reports no real charge, and its latency means nothing. "
@@ -157,67 +199,35 @@ def _distrust(candidates: Mapping[str, LayoutResult]) -> str | None:
     return None
 
 
-def _rank(
-    verdict: Verdict, basis: Basis, measurement: Measurement, candidates: Mapping[str, LayoutResult]
-) -> None:
+def _rank_by_latency(verdict: Verdict, candidates: Mapping[str, LayoutResult]) -> None:
     def standing(name: str) -> float:
-        ratios = (verdict.comparison(name, other).ratio(basis) for other in candidates if other != name)
+        ratios = (verdict.comparison(name, other).latency for other in candidates if other != name)
         return sum(math.log(ratio.value) for ratio in ratios if ratio)
 
-    leader, *rest = verdict.ranking = sorted(candidates, key=standing)
-    behind = [verdict.comparison(name, leader) for name in rest]
-    verdict.beaten = [c.layout for c in behind if c.clearly_worse(basis)]
-    close = [c for c in behind if c.layout not in verdict.beaten]
-    if close:
-        verdict.outcome, verdict.tied = "too close to call", [leader, *(c.layout for c in close)]
-    else:
-        verdict.outcome, verdict.winner = "winner", leader
-    gaps = [_gap(comparison, basis) for comparison in behind]
-    verdict.reason = f"{_standard(candidates[leader], basis, measurement)}; {'; '.join(gaps)}."
-    causes: dict[str, list[str]] = {}
-    for comparison in close:
-        causes.setdefault(_too_small(comparison, basis), []).append(comparison.layout)
-    verdict.reason += "".join(f" The gap to {listed(names)} is {cause}." for cause, names in causes.items())
-
-
-def _standard(leader: LayoutResult, basis: Basis, measurement: Measurement) -> str:
-    assert leader.mix
-    name, mix, target = leader.design.layout, leader.mix, measurement.target
-    if basis == "latency":
-        return f"In median service time {name} takes {brief(mix.typical_ms)} ms an operation"
-    if mix.projected_charge_per_op is None:
-        return f"{name} costs {brief(mix.charge_per_op)} {target.unit} an operation at the run's size"
-    return f"At production size {name} costs {brief(mix.projected_charge_per_op)} {target.unit} an operation"
-
-
-def _gap(comparison: Comparison, basis: Basis) -> str:
-    ratio = comparison.ratio(basis)
-    assert ratio
-    if basis == "charge":
-        return f"{comparison.layout} costs {times(ratio.value)} as much"
-    return f"{comparison.layout} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})"
-
-
-def _too_small(comparison: Comparison, basis: Basis) -> str:
-    ratio = comparison.ratio(basis)
-    assert ratio and ratio.high
-    if not ratio.surely_above_one and ratio.high >= 1 + LEAST_GAP:
-        return f"within the noise at {CONFIDENCE:.0%} confidence, which a longer --duration lessens"
-    if ratio.value < 1 + LEAST_GAP:
-        return f"under {LEAST_GAP:.0%}"
-    if comparison.rests_on_doubt(basis):
-        return "within what the model may be off by, where it disagrees with the run"
-    unbacked = f"charges which no measurement backs ({listed(comparison.unbacked_by)})"
-    return f"under {comparison.least_gap(basis):.0%}, and rests on {unbacked}"
+    leader, *rest = ranking = sorted(candidates, key=standing)
+    mix = candidates[leader].mix
+    assert mix
+    parts = [f"In median service time {leader} takes {brief(mix.typical_ms)} ms an operation"]
+    beaten, close = [], defaultdict(list)
+    for name in rest:
+        ratio = verdict.comparison(name, leader).latency
+        assert ratio and ratio.high
+        parts.append(f"{name} takes {times(ratio.value)} as long ({ratio.low:.2f} to {ratio.high:.2f})")
+        if is_clear(ratio):
+            beaten.append(name)
+        else:
+            close[NOISE if not ratio.surely_above_one and ratio.high >= 1 + LEAST_GAP else SMALL].append(name)
+    doubts = "".join(f" The gap to {listed(names)} is {cause}." for cause, names in close.items())
+    verdict.conclude(ranking, beaten, f"{'; '.join(parts)}.{doubts}")
 
 
 def _disagreement(verdict: Verdict, basis: Basis, unit: str) -> str | None:
     leader, *rest = verdict.ranking
-    other: Basis = "latency" if basis == "charge" else "charge"
+    other: Basis = "charge" if basis == "latency" else "latency"
     better = [
         (ratio.value, c.against)
         for c in (verdict.comparison(leader, name) for name in rest)
-        if c.clearly_worse(other) and (ratio := c.ratio(other))
+        if (ratio := c.ratio(other)) and is_clear(ratio)
     ]
     if not better:
         return None

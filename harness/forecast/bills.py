@@ -1,18 +1,22 @@
-"""A month's bill under each way of paying: throughput by the service's tariff, plus storage.
+"""A month's bill under each way of paying, and the deployment that the cheapest of them comes to.
 
-    storage = the tables' GB x the price of a GB x regions
+    bill = throughput by the service's tariff + the tables' GB x the price of a GB x regions
 
 >>> from harness.forecast.projection import forecast
 >>> layout = planned(customers, "embedded", cosmos)
 >>> model = forecast(layout, cosmos.cost_model(layout), Prices())
->>> [bill.name for bill in monthly_bills(cosmos.tariff, model.tables, model.patterns, Prices(), None).bills]
-['manual', 'autoscale', 'serverless']
+>>> money, deployment = monthly_bills(cosmos.tariff, model.tables, model.patterns, Prices(), None)
+>>> money.cheapest, deployment.containers["customers"].physical_partitions
+('manual', 1)
 """
 
-from harness.forecast.cost_model import Tariff
-from harness.forecast.model import Bill, Money, PatternForecast, TableLoad, TableSize
+from harness.errors import BadInput
+from harness.forecast.cost_model import Offer, Tariff
+from harness.forecast.model import Bill, Deployment, Money, PatternForecast, TableLoad, TableSize
 from harness.forecast.prices import Prices
+from harness.study.parsing.faults import advice
 from harness.units import GB
+from harness.wording import brief, counted
 
 
 def monthly_bills(
@@ -21,45 +25,100 @@ def monthly_bills(
     patterns: dict[str, PatternForecast],
     prices: Prices,
     unknown: str | None,
-) -> Money:
+) -> tuple[Money, Deployment]:
     """`unknown` says why the throughput cannot be priced, if so."""
-    own_prices = prices.of(tariff.price_list)
-    gigabytes = sum(table.billed_bytes for table in tables.values()) / GB
-    storage = gigabytes * own_prices.gb_month * prices.regions
-    in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
-    bills = []
-    for offer in tariff.offers(tables, _loads(tables, patterns), prices):
-        throughput = None if unknown else offer.monthly
-        bills.append(
-            Bill(
-                name=offer.name,
-                throughput=throughput,
-                storage=storage,
-                total=None if throughput is None else throughput + storage,
-                formula=f"{offer.formula}; plus storage at {own_prices.gb_month:g} a GB{in_regions}.",
-                note=unknown or offer.note,
-            )
+    loads = _loads(tables, patterns)
+    offers = {offer.name: offer for offer in tariff.offers(tables, loads, prices)}
+    if prices.mode and prices.mode not in offers:
+        raise BadInput(
+            f"The deployment's `mode`: {tariff.service} has no `{prices.mode}`. {advice(prices.mode, offers)}"
         )
-    totals = {bill.name: bill.total for bill in bills if bill.total is not None}
-    return Money(
+    bills = [_bill(offer, tariff, tables, prices, unknown) for offer in offers.values()]
+    chosen = _chosen(bills, prices)
+    money = Money(
         service=tariff.service,
         currency=prices.currency,
-        prices_as_of=own_prices.as_of.isoformat(),
+        prices_as_of=prices.of(tariff.price_list).as_of.isoformat(),
         regions=prices.regions,
         bills=bills,
-        cheapest=min(totals, key=totals.__getitem__, default=None),
-        monthly=min(totals.values(), default=None),
+        cheapest=chosen.name if chosen else None,
+        monthly=chosen.total if chosen else None,
+    )
+    if not chosen:
+        return money, Deployment()
+    deployment = Deployment(
+        monthly_cost=chosen.total,
+        containers=dict(offers[chosen.name].containers),
+        at_minimum=offers[chosen.name].at_minimum,
+        assumptions=_assumptions(prices),
+    )
+    if prices.regions > 1:
+        spare = {name: _without_a_region(load, prices.regions) for name, load in loads.items()}
+        sturdy = [
+            _bill(offer, tariff, tables, prices, None) for offer in tariff.offers(tables, spare, prices)
+        ]
+        cheapest = _chosen(sturdy, prices)
+        deployment.monthly_cost_to_lose_a_region = cheapest.total if cheapest else None
+    return money, deployment
+
+
+def _bill(
+    offer: Offer, tariff: Tariff, tables: dict[str, TableSize], prices: Prices, unknown: str | None
+) -> Bill:
+    gb_month = prices.of(tariff.price_list).gb_month
+    gigabytes = sum(table.billed_bytes for table in tables.values()) / GB * prices.regions
+    storage, throughput = max(gigabytes - offer.free_gb, 0) * gb_month, None if unknown else offer.monthly
+    in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
+    return Bill(
+        name=offer.name,
+        throughput=throughput,
+        storage=storage,
+        total=None if throughput is None else throughput + storage,
+        formula=f"{offer.formula}; plus storage at {gb_month:g} a GB{in_regions}.",
+        note=unknown or offer.note,
     )
 
 
+def _chosen(bills: list[Bill], prices: Prices) -> Bill | None:
+    """Of equal ones, the first, which is the simplest."""
+    allowed = [bill for bill in bills if bill.total is not None and prices.mode in (None, bill.name)]
+    return min(allowed, key=lambda bill: round(bill.total or 0, 6), default=None)
+
+
+def _without_a_region(load: TableLoad, regions: int) -> TableLoad:
+    """The load that puts as much on each of all regions as the real one would on each of the rest."""
+    more = regions / (regions - 1)
+    return load.model_copy(
+        update={name: getattr(load, name) * more for name in ("reads", "hottest_reads", "visits")}
+    )
+
+
+def _assumptions(prices: Prices) -> list[str]:
+    if prices.profile:
+        load = f"the day's profile, whose busiest hour has {brief(prices.busiest)} times the rates"
+    elif prices.peak > 1:
+        load = f"a peak of {brief(prices.peak)} times the rates for an hour a day"
+    else:
+        load = "a steady load at the patterns' rates, with no headroom"
+    regions = counted(prices.regions, "region")
+    if prices.regions > 1:
+        regions += ", which share the reads evenly and each make every write"
+    found = [
+        "today's production size",
+        load,
+        regions,
+        "the free tier" if prices.free_tier else "no free tier",
+    ]
+    return [*found, f"payment by {prices.mode}" if prices.mode else "the cheapest way of paying"]
+
+
 def _loads(tables: dict[str, TableSize], patterns: dict[str, PatternForecast]) -> dict[str, TableLoad]:
-    """Each table's charge a second."""
+    """Each table's charge a second, at the patterns' rates."""
     loads = {name: TableLoad() for name in tables}
     for pattern in patterns.values():
         # Which tables hand-written code uses is not known, so each takes an equal part.
         part = (pattern.charge or 0) / len(tables)
         equal_part = TableLoad(writes=part) if pattern.writes else TableLoad(reads=part)
         for name, load in (pattern.tables or dict.fromkeys(tables, equal_part)).items():
-            loads[name].reads += pattern.rate * load.reads
-            loads[name].writes += pattern.rate * load.writes
+            loads[name] = loads[name].plus(load.times(pattern.rate))
     return loads

@@ -9,7 +9,7 @@
 from collections.abc import Iterable, Iterator
 
 from harness.forecast.cost_model import Limit, Limited
-from harness.forecast.model import Breach, BreachKind
+from harness.forecast.model import Breach, BreachKind, Money
 from harness.forecast.operations import StepLoad
 from harness.wording import size
 
@@ -58,6 +58,14 @@ def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[StepLoad
             verb, place = ("deletes about", "from") if limit.of == "deleted" else ("sends up to", "to")
             fact = f"`{pattern}` {verb} {amount_of(limit, worst)} {place} one partition of `{step.table}`"
             yield breach_of(limit, pattern, f"{fact}, which is over {amount_of(limit, limit.most)}")
+
+
+def mode_breaches(money: Money, mode: str) -> Iterator[Breach]:
+    """The way of paying that the study insists on may not serve the layout."""
+    for bill in money.bills:
+        if bill.name == mode and bill.total is None:
+            message = f"No {mode} deployment serves it. {bill.note}"
+            yield Breach(when="now", limit="way of paying", subject=mode, message=message)
 
 
 def gravest_first(breaches: Iterable[Breach]) -> list[Breach]:

@@ -10,13 +10,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
 from harness.estimate.distribution import Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
-from harness.forecast.model import TableLoad, TableSize
+from harness.forecast.model import ContainerSetting, TableLoad, TableSize
 from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
 from harness.study.layouts import Collection
@@ -143,6 +144,10 @@ class CostModel(Protocol):
     unknown: str | None  # why this layout has no charge
     physical_partitions: PhysicalPartitions | None
     tombstones: Tombstones | None
+    term_ranges: dict[str, tuple[float, float]]  # as in a `Forecast`
+
+    def index_share(self, collection: Collection) -> float:
+        """What the indexes of its rows add to the bill for storage, as a share of those rows."""
 
     def limits(self, prices: Prices) -> tuple[Limit, ...]: ...
 
@@ -160,6 +165,9 @@ class Offer(NamedTuple):
     monthly: float | None  # in all regions; None if it cannot serve this load
     formula: str
     note: str | None = None
+    containers: Mapping[str, ContainerSetting] = MappingProxyType({})
+    at_minimum: bool = False
+    free_gb: float = 0
 
 
 class Tariff(Protocol):
@@ -172,3 +180,6 @@ class Tariff(Protocol):
         self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
     ) -> list[Offer]:
         """A month under each way of paying, given each table's charge a second."""
+
+    def feed_charge(self, row_bytes: float) -> float:
+        """For deferred upkeep to learn of one changed row."""

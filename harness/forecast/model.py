@@ -34,7 +34,9 @@ class TableSize(BaseModel):
     partition_cells: Extent | None  # None where the database has no cells
     partition_bytes: Extent
     storage_bytes: float  # of one replica, uncompressed
-    billed_bytes: float = 0.0  # as the service counts it
+    billed_bytes: float = 0.0  # as the service counts it, with its indexes
+    group: str | None = None  # the database or keyspace
+    has_feed: bool = False  # deferred upkeep follows its changes
     physical_partitions: int | None = None  # None where they do not change the charge
     hottest_requests_per_s: float = 0.0  # to the busiest partition
     hottest_charge_per_s: float | None = None
@@ -78,6 +80,15 @@ class TableLoad(BaseModel):
 
     reads: float = 0.0
     writes: float = 0.0
+    hottest_reads: float = 0.0  # the parts of those that fall on its busiest partition
+    hottest_writes: float = 0.0
+    visits: float = 0.0  # what each physical partition pays of `reads`, for queries that cross them all
+
+    def times(self, factor: float) -> "TableLoad":
+        return TableLoad(**{name: value * factor for name, value in self})
+
+    def plus(self, other: "TableLoad") -> "TableLoad":
+        return TableLoad(**{name: value + getattr(other, name) for name, value in self})
 
 
 class PatternForecast(BaseModel):
@@ -91,6 +102,7 @@ class PatternForecast(BaseModel):
     charge: float | None
     unbacked: float = 0.0  # the share of `charge` that rests on charges which no measurement backs
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
+    terms: dict[str, float] = Field(default_factory=dict)  # `unbacked`, by what it rests on
     tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
     tombstones: float | None = None  # the most that one page crosses; None where there is no such thing
 
@@ -102,12 +114,31 @@ class PatternForecast(BaseModel):
 class Bill(BaseModel):
     """A month under one way of paying."""
 
-    name: str  # "manual", "autoscale", "serverless", "on-demand", "provisioned"
+    name: str  # "manual", "autoscale", "serverless", "on-demand", ...
     throughput: float | None  # None is unknown, or not on offer
     storage: float
     total: float | None
     formula: str  # in words, with the prices
     note: str | None = None  # why the total is None, or what minimum it rests on
+
+
+class ContainerSetting(BaseModel):
+    mode: str  # "manual", "autoscale", "dynamic autoscale", "serverless" or "shared"
+    ru_per_s: (
+        float | None
+    )  # what one would set: the manual throughput, or autoscale's maximum; if shared, all's
+    physical_partitions: int
+
+
+class Deployment(BaseModel):
+    """The cheapest one that holds the data and serves the peak, its hottest partition included."""
+
+    monthly_cost: float | None = None
+    nodes: int | None = None
+    containers: dict[str, ContainerSetting] = Field(default_factory=dict)
+    at_minimum: bool = False  # the least that can be bought sets the bill for throughput, and not the load
+    monthly_cost_to_lose_a_region: float | None = None  # if the others must then serve all reads
+    assumptions: list[str] = Field(default_factory=list)
 
 
 class Money(BaseModel):
@@ -133,6 +164,9 @@ class Forecast(BaseModel):
     contradictions: list[str] = Field(default_factory=list)  # among the study's figures, and which were used
     storage_bytes: float
     money: Money
+    deployment: Deployment | None = None  # None only in a result of the first release
+    # For each term that no measurement backs: the least and the most it may be, as multiples of the model's.
+    term_ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
     def broken(self, product: str) -> list[Breach]:
         """The limits that disqualify the layout on this product."""

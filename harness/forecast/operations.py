@@ -52,6 +52,7 @@ class StepLoad:
     work: Work  # of all its requests, on one physical partition
     crossings: float = 0  # its requests that go to every physical partition
     hottest: Work = _NO_WORK  # what reaches the table's busiest partition
+    rows: float = 0  # that it writes
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
 
 
@@ -127,6 +128,7 @@ class OperationModel:
             writes=True,
             work=batches.work,
             hottest=batches.work.times(share),
+            rows=sum(each.count.mean for each in writes),
             batch=batches.worst,
         )
 

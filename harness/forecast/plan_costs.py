@@ -65,9 +65,9 @@ class PlanCosts:
         if not (crossed and self._cost_model.physical_partitions):
             return False
         before = {table: self._physical_partitions(table) for table in crossed}
-        loads, peak = self._loads(), prices_of(layout.study, None, Prices()).peak
+        loads, prices = self._loads(), prices_of(layout.study, None, Prices())
         for table in layout.tables:
-            self._partitions[table] = self._sized(table, TableTraffic.of(table, layout, loads, peak))
+            self._partitions[table] = self._sized(table, TableTraffic.of(table, layout, loads, prices))
         self._known.clear()
         return any(self._partitions[table] > count for table, count in before.items())
 
@@ -91,4 +91,5 @@ class PlanCosts:
         physical = self._cost_model.physical_partitions
         if not physical:
             return 1
-        return traffic.physical_partitions(self._sizing.billed_bytes(self._layout.tables[table]), physical)
+        collections = self._layout.tables[table]
+        return traffic.physical_partitions(collections[0], self._sizing.billed_bytes(collections), physical)

@@ -29,6 +29,8 @@ from harness.study.parsing.document import Items, Pairs, Word, YamlNode, parse
 from harness.study.parsing.faults import Fault, Faults, advice
 
 HOURS = 730  # in a month
+_DAY_HOURS = 24
+_EXAMPLES = {"profile": "[1, 1, 2, 5, ...]", "mode": "autoscale"}  # of the keys that have no default
 DEFAULT_CURRENCY = "USD"  # of every default price
 Price = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -55,8 +57,39 @@ class Prices(BaseModel):
     currency: str = DEFAULT_CURRENCY
     regions: int = Field(default=1, ge=1, le=100)
     peak: float = Field(default=1.0, ge=1, le=1e6)  # the busiest hour's load, as a multiple of the rates
+    profile: list[Price] | None = None  # in place of `peak`: the load of each hour of a day, in any unit
+    mode: str | None = None  # the way of paying; by default the cheapest
+    free_tier: bool = False
     horizon: str = "3y"  # how long a layout must stay within the hard limits
     max_partition: str = "1GB"  # where the database itself sets no limit
+
+    @field_validator("profile")
+    @classmethod
+    def _has_every_hour(cls, profile: list[float] | None, info: ValidationInfo) -> list[float] | None:
+        if profile is not None and (len(profile) != _DAY_HOURS or not any(profile)):
+            raise ValueError(f"it has {len(profile)} numbers, and needs 24, of which some are above 0")
+        if profile and info.data.get("peak", 1) != 1:
+            raise ValueError("it gives the peak by itself, so `peak` must go")
+        return profile
+
+    @field_validator("mode")
+    @classmethod
+    def _fits_regions(cls, mode: str | None, info: ValidationInfo) -> str | None:
+        if mode == "serverless" and info.data.get("regions", 1) > 1:
+            raise ValueError("a serverless account has one region, so `regions` or the mode must change")
+        return mode
+
+    @property
+    def hourly(self) -> list[float]:
+        """Each hour's highest load, as a multiple of the patterns' rates, which are the day's mean."""
+        if self.profile:
+            return [load * _DAY_HOURS / sum(self.profile) for load in self.profile]
+        rest = max(_DAY_HOURS - self.peak, 0) / (_DAY_HOURS - 1)
+        return [self.peak, *[rest] * (_DAY_HOURS - 1)]
+
+    @property
+    def busiest(self) -> float:
+        return max(self.hourly)
 
     @field_validator("horizon", "max_partition")
     @classmethod
@@ -124,9 +157,15 @@ def prices_of(study: Study, price_lists: Sequence[type[ServicePrices]] | None, o
         return overrides
     file, keys = study.deployment
     merged = _validated(keys, Faults(file), price_lists).model_dump(exclude_unset=True)
+    if overrides.model_fields_set & {"peak", "profile"}:  # Either takes the place of both.
+        merged = {name: value for name, value in merged.items() if name not in ("peak", "profile")}
     for name, value in overrides.model_dump(exclude_unset=True).items():
         merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
-    return Prices.model_validate(merged)
+    try:
+        return Prices.model_validate(merged)
+    except ValidationError as error:
+        complaint = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise BadInput(f"{file}: its `deployment` clashes with --prices: {complaint}.") from None
 
 
 def _validated(
@@ -141,7 +180,7 @@ def _validated(
             given = form.model_validate(_plain(document))
         except ValidationError as error:
             for problem in error.errors():
-                names = [str(name) for name in problem["loc"]]
+                names = [name for name in problem["loc"] if isinstance(name, str)]
                 faults.add(_fault(document, form(), names, problem["msg"].removeprefix("Value error, ")))
     if faults.found:
         raise faults.error()
@@ -165,4 +204,5 @@ def _fault(node: YamlNode, defaults: Prices, names: list[str], complaint: str) -
     place = f"`{'.'.join(names)}`" if names else "the file"
     if isinstance(expected, BaseModel):
         return Fault(node, f"{place} must be a mapping. {advice('', type(expected).model_fields)}")
-    return Fault(node, f"{place} is wrong ({complaint.lower()}). Write it like `{names[-1]}: {expected}`.")
+    example = _EXAMPLES.get(names[-1], expected)
+    return Fault(node, f"{place} is wrong ({complaint.lower()}). Write it like `{names[-1]}: {example}`.")

@@ -13,9 +13,19 @@ from typing import TypedDict
 from harness.estimate.contradictions import contradictions
 from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.bills import monthly_bills
-from harness.forecast.breaches import batch_breaches, gravest_first
+from harness.forecast.breaches import batch_breaches, gravest_first, mode_breaches
 from harness.forecast.cost_model import CostModel, Limit, Tariff
-from harness.forecast.model import Breach, Cost, Forecast, Money, PatternForecast, TableLoad, TableSize
+from harness.forecast.feeds import with_feeds
+from harness.forecast.model import (
+    Breach,
+    Cost,
+    Deployment,
+    Forecast,
+    Money,
+    PatternForecast,
+    TableLoad,
+    TableSize,
+)
 from harness.forecast.operations import StepLoad, step_loads
 from harness.forecast.prices import Prices
 from harness.forecast.size_limits import size_breaches
@@ -23,6 +33,7 @@ from harness.forecast.sizing import Sizings
 from harness.forecast.table_loads import TableTraffic, load_breaches, physical_breaches
 from harness.forecast.tombstone_limits import tombstone_breaches, worst_crossings
 from harness.plan.steps import LayoutPlan
+from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.target import TargetInfo
 
@@ -32,13 +43,14 @@ def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecas
     run, production = sizings.at(RUN), sizings.at(TODAY)
     planned = {name: step_loads(each, plan, production) for name, each in plan.plans.items()}
     tables = {name: production.table(*table) for name, table in plan.tables.items()}
+    planned = with_feeds(plan, planned, production, tables)
 
     breaches = list(size_breaches(sizings, limits, prices.horizon_days))
     for name, its_steps in planned.items():
         breaches += batch_breaches(limits, name, its_steps)
     for name, table in tables.items():
-        traffic = TableTraffic.of(name, plan, planned, prices.peak)
-        breaches += _put_load_on(name, table, traffic, cost_model, limits)
+        traffic = TableTraffic.of(name, plan, planned, prices)
+        breaches += _put_load_on(plan.collections[name], table, traffic, cost_model, limits)
 
     partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}
     patterns = {
@@ -54,6 +66,9 @@ def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecas
     for name, crossing in worst_crossings(sizings, prices.horizon_days).items():
         patterns[name].tombstones = crossing.tombstones
         breaches += tombstone_breaches(limits, name, crossing)
+    totals = _totals(cost_model.tariff, tables, patterns, prices, cost_model.unknown)
+    if prices.mode and not totals["unknown"]:
+        breaches += mode_breaches(totals["money"], prices.mode)
     return Forecast(
         database=cost_model.database,
         unit=cost_model.unit,
@@ -62,7 +77,8 @@ def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecas
         breaches=gravest_first(breaches),
         contradictions=list(dict.fromkeys(contradictions(sizings.estimator, plan.collections.values()))),
         storage_bytes=sum(table.storage_bytes for table in tables.values()),
-        **_totals(cost_model.tariff, tables, patterns, prices, cost_model.unknown),
+        term_ranges=cost_model.term_ranges,
+        **totals,
     )
 
 
@@ -94,26 +110,45 @@ def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bo
         unbacked = {"unbacked": float(not real), "unbacked_by": [] if real else ["hand-written requests"]}
         return pattern.model_copy(update={"measured": measured, "charge": measured, **unbacked})
     charge = measured * production.charge / run.charge + (production.hidden if own_units else 0)
-    factor = charge / pattern.charge
-    tables = {
-        name: TableLoad(reads=d.reads * factor, writes=d.writes * factor)
-        for name, d in pattern.tables.items()
-    }
     # What a real service charged is backed, and only its growth rests on the model.
-    unbacked_share = pattern.unbacked * (max(1 - measured / charge, 0) if real and charge else 1)
-    return pattern.model_copy(
+    still_unbacked = max(1 - measured / charge, 0) if real and charge else 1
+    return _times(pattern, charge / pattern.charge).model_copy(
         update={
             "measured": measured,
-            "charge": charge,
-            "tables": tables,
-            "unbacked": unbacked_share,
-            "unbacked_by": pattern.unbacked_by if unbacked_share else [],
+            "unbacked": pattern.unbacked * still_unbacked,
+            "unbacked_by": pattern.unbacked_by if still_unbacked else [],
+            "terms": {
+                term: share * still_unbacked for term, share in pattern.terms.items() if still_unbacked
+            },
         }
     )
 
 
+def with_terms(modelled: Forecast, factors: Mapping[str, float], tariff: Tariff, prices: Prices) -> Forecast:
+    """As it would be if the true charge of each of these terms were that many times the model's."""
+    patterns = {
+        name: _times(
+            pattern, 1 + sum(share * (factors.get(term, 1) - 1) for term, share in pattern.terms.items())
+        )
+        for name, pattern in modelled.patterns.items()
+    }
+    unpriced = None if modelled.money.monthly is not None else "It has no bill."
+    return modelled.model_copy(
+        update=_totals(tariff, modelled.tables, patterns, prices, modelled.unknown, unpriced)
+    )
+
+
+def _times(pattern: PatternForecast, factor: float) -> PatternForecast:
+    tables = {name: load.times(factor) for name, load in pattern.tables.items()}
+    return pattern.model_copy(update={"charge": pattern.charge and pattern.charge * factor, "tables": tables})
+
+
 def _put_load_on(
-    name: str, table: TableSize, traffic: TableTraffic, cost_model: CostModel, limits: tuple[Limit, ...]
+    host: Collection,
+    table: TableSize,
+    traffic: TableTraffic,
+    cost_model: CostModel,
+    limits: tuple[Limit, ...],
 ) -> list[Breach]:
     """Fills in what follows from the table's traffic, and returns the limits that it breaks."""
     table.hottest_requests_per_s = traffic.hottest_requests
@@ -121,11 +156,11 @@ def _put_load_on(
         limits = tuple(limit for limit in limits if limit.of == "cores")
     else:
         table.hottest_charge_per_s = traffic.hottest["load"]
-    breaches = list(load_breaches(limits, name, traffic, cost_model.unit))
+    breaches = list(load_breaches(limits, host.name, traffic, cost_model.unit))
     physical = cost_model.physical_partitions
     if physical:
-        table.physical_partitions = traffic.physical_partitions(table.billed_bytes, physical)
-        breaches += physical_breaches(name, table, traffic, physical, cost_model.unit)
+        table.physical_partitions = traffic.physical_partitions(host, table.billed_bytes, physical)
+        breaches += physical_breaches(host.name, table, traffic, physical, cost_model.unit)
     return breaches
 
 
@@ -145,11 +180,12 @@ def _pattern(
     unbacked: dict[str, float] = defaultdict(float)
     for step in in_production:
         part = _charge(step, partitions) + step.work.hidden
-        load = tables.setdefault(step.table, TableLoad())
         if step.writes:
-            load.writes += part
+            load = TableLoad(writes=part, hottest_writes=step.hottest.billed)
         else:
-            load.reads += part
+            visits = step.work.visit if step.crossings else 0
+            load = TableLoad(reads=part, hottest_reads=step.hottest.billed, visits=visits)
+        tables[step.table] = tables.get(step.table, TableLoad()).plus(load)
         for reason, share in step.work.unbacked.items():
             unbacked[reason] += part * share
     charge = sum(load.reads + load.writes for load in tables.values())
@@ -161,6 +197,7 @@ def _pattern(
         charge=charge,
         unbacked=min(sum(unbacked.values()) / (charge or 1), 1),
         unbacked_by=[reason for reason, part in unbacked.items() if part > charge / 1000],
+        terms={reason: part / charge for reason, part in unbacked.items() if part > charge / 1000},
         tables=tables,
     )
 
@@ -184,6 +221,7 @@ class _LayoutTotals(TypedDict):
     unbacked: float
     unknown: str | None
     money: Money
+    deployment: Deployment
 
 
 def _totals(
@@ -199,10 +237,12 @@ def _totals(
         unknown = f"The charge of {', '.join(missing)} is unknown until a run measures it."
     loads = [(each.rate * (each.charge or 0), each.unbacked) for each in patterns.values()]
     charge_per_s = sum(load for load, _ in loads)
+    money, deployment = monthly_bills(tariff, tables, patterns, prices, unknown or unpriced)
     return _LayoutTotals(
         patterns=patterns,
         charge_per_s=None if unknown else charge_per_s,
         unbacked=sum(load * share for load, share in loads) / (charge_per_s or 1),
         unknown=unknown,
-        money=monthly_bills(tariff, tables, patterns, prices, unknown or unpriced),
+        money=money,
+        deployment=deployment,
     )

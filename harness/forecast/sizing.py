@@ -60,7 +60,13 @@ class Sizing:
     def billed_bytes(self, table: list[Collection]) -> float:
         """As the service counts them. The host comes first."""
         each_row = self._sizer.flat(table[0], "key", None).mean + self.cost_model.row_overhead
-        return sum(self.row_count(each) * (self.rows(each).weight().mean + each_row) for each in table)
+        total_bytes = 0.0
+        for collection in table:
+            row_bytes = self.rows(collection).weight().mean + each_row
+            total_bytes += (
+                self.row_count(collection) * row_bytes * (1 + self.cost_model.index_share(collection))
+            )
+        return total_bytes
 
     def collection(self, collection: Collection) -> CollectionSize:
         count = self.row_count(collection)
@@ -89,6 +95,7 @@ class Sizing:
             partition_cells=_extent(in_partition("cells"), partitions) if cost_model.has_cells else None,
             partition_bytes=_extent(in_partition("stored") + key, partitions),
             storage_bytes=stored + key * partitions,
+            group=host.group,
             billed_bytes=self.billed_bytes(list(collections)),
         )
 

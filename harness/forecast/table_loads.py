@@ -1,22 +1,22 @@
-"""A table's load at the peak: how many physical partitions it takes, and what its busiest partition gets.
+"""A table's load in one region at the peak, and the limits that its busiest partition passes.
 
 >>> from harness.forecast.cost_model import Work
 >>> step = StepLoad("events", writes=True, work=Work(7.0), hottest=Work(7.0))  # all go to one partition
->>> traffic = TableTraffic([(1000, step)])
->>> physical = PhysicalPartitions(holds=50, gives=10_000, least_throughput=lambda size: 400)
->>> traffic.physical_partitions(900, physical), traffic.throughput_to_set(18)
-(18, 126000.0)
+>>> TableTraffic([(1000, step)]).demand
+Demand(shared=7000.0, hottest=7000.0, visits=0)
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import ceil
 
 from harness.forecast.breaches import breach_of
 from harness.forecast.cost_model import Limit, Limited, PhysicalPartitions
+from harness.forecast.demand import Demand
 from harness.forecast.model import Breach, TableSize
 from harness.forecast.operations import StepLoad
+from harness.forecast.prices import Prices
 from harness.plan.steps import LayoutPlan
+from harness.study.layouts import Collection
 from harness.wording import brief, roughly, times
 
 _HOT = 2  # a partition is hot if it takes this many times the throughput that an even load would
@@ -28,11 +28,14 @@ class TableTraffic:
 
     @classmethod
     def of(
-        cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], peak: float
+        cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], prices: Prices
     ) -> "TableTraffic":
-        """`loads` has each pattern's steps."""
-        rates = {name: pattern.rate * peak for name, pattern in layout.study.patterns.items()}
-        return cls([(rates[name], step) for name in loads for step in loads[name] if step.table == table])
+        """`loads` has each pattern's steps. The regions share the reads, and each makes every write."""
+        steps = []
+        for name, its_steps in loads.items():
+            rate = layout.study.patterns[name].rate * prices.busiest
+            steps += [(rate if s.writes else rate / prices.regions, s) for s in its_steps if s.table == table]
+        return cls(steps)
 
     @property
     def hottest_requests(self) -> float:
@@ -47,24 +50,13 @@ class TableTraffic:
         return {"reads": reads, "writes": writes, "load": reads + writes, "cores": cores}
 
     @property
-    def visits(self) -> float:
-        """The charge a second that each physical partition pays for the queries that cross them all."""
-        return sum(rate * step.work.visit for rate, step in self.steps if step.crossings)
+    def demand(self) -> Demand:
+        visits = sum(rate * step.work.visit for rate, step in self.steps if step.crossings)
+        shared = sum(rate * step.work.billed for rate, step in self.steps) - visits
+        return Demand(shared, min(self.hottest["load"], shared), visits)
 
-    @property
-    def shared(self) -> float:
-        """The rest of the charge, which the physical partitions share."""
-        return sum(rate * step.work.charge for rate, step in self.steps) - self.visits
-
-    def physical_partitions(self, billed_bytes: float, physical: PhysicalPartitions) -> int:
-        """partitions = the shared charge / (what one gives - its visits), or more to hold the data"""
-        left = physical.gives - self.visits if self.visits < physical.gives else physical.gives
-        return max(ceil(billed_bytes / physical.holds), ceil(self.shared / left), 1)
-
-    def throughput_to_set(self, partitions: int) -> float:
-        """It is divided evenly, so each physical partition gets what the busiest one needs."""
-        hottest = min(self.hottest["load"], self.shared)
-        return partitions * (hottest + self.visits) + self.shared - hottest
+    def physical_partitions(self, host: Collection, billed_bytes: float, physical: PhysicalPartitions) -> int:
+        return max(self.demand.physical_partitions(billed_bytes, physical), host.physical_partitions or 1)
 
 
 def load_breaches(
@@ -91,19 +83,20 @@ def load_breaches(
 def physical_breaches(
     name: str, table: TableSize, traffic: TableTraffic, physical: PhysicalPartitions, unit: str
 ) -> Iterator[Breach]:
-    partitions = table.physical_partitions or 1
-    if traffic.visits >= physical.gives:
+    partitions, demand = table.physical_partitions or 1, traffic.demand
+    if demand.visits + demand.hottest >= physical.gives > demand.hottest:
         fix = "More partitions cannot help, so add a copy with that key."
-        fact = f"Queries that cross the partitions of `{name}` need {roughly(traffic.visits)} {unit} a second"
+        fact = f"Queries that cross the partitions of `{name}` need {roughly(demand.visits)} {unit} a second"
+        beside = f" beside the {roughly(demand.hottest)} of one key" if demand.visits < physical.gives else ""
         limit = Limit("cross-partition load", "load", physical.gives, fix)
-        yield breach_of(limit, name, f"{fact} from each, and one gives {physical.gives:,.0f}")
-    even = max(traffic.shared + partitions * traffic.visits, physical.least_throughput(table.billed_bytes))
-    needed = traffic.throughput_to_set(partitions)
-    if needed >= _HOT * even and traffic.hottest["load"] <= physical.gives:
+        yield breach_of(limit, name, f"{fact} from each{beside}, and one gives {physical.gives:,.0f}")
+    even = max(demand.shared + partitions * demand.visits, physical.least_throughput(table.billed_bytes))
+    needed = demand.throughput(partitions)
+    if needed >= _HOT * even and demand.hottest <= physical.gives:
         fact = (
-            f"The busiest partition of `{name}` needs {roughly(traffic.hottest['load'])} {unit} a second. "
+            f"The busiest partition of `{name}` needs {roughly(demand.hottest)} {unit} a second. "
             f"Throughput is divided evenly among {partitions:,} physical partitions, so the whole needs "
             f"{roughly(needed)}, {times(needed / even)} what an even load would"
         )
-        fix = "Choose a key that spreads the load. The bills shown are for an even one."
-        yield breach_of(Limit("uneven throughput", "load", even, fix, hard=False), name, fact)
+        limit = Limit("uneven throughput", "load", even, "Choose a key that spreads the load.", hard=False)
+        yield breach_of(limit, name, fact)

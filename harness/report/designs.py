@@ -140,10 +140,30 @@ def bills(designs: Iterable[Design]) -> Table:
     ]
     unit = "RU" if first.unit == "RU" else "units"
     columns = [Column("", text=True), Column(unit, "a second"), Column("storage")]
-    columns += [Column(bill.name, "a month") for bill in first.money.bills]
+    columns += [Column(bill.name.split()[0], "a month") for bill in first.money.bills]
     where = f"{first.money.service}, in {counted(first.money.regions, 'region')}"
     note = f"Projected to production on {where}, at prices of {first.money.prices_as_of}."
     return Table(columns, [Group("", rows)], note)
+
+
+def deployments(designs: Iterable[Design]) -> Table:
+    """It has no groups where the service has no containers to set."""
+    groups, note = [], ""
+    for design in designs:
+        deployment, currency = design.forecast.deployment, design.forecast.money.currency
+        if not (deployment and deployment.containers):
+            continue
+        rows = [
+            [name, each.mode, brief(each.ru_per_s), f"{each.physical_partitions:,}"]
+            for name, each in deployment.containers.items()
+        ]
+        cost = f"{money(deployment.monthly_cost, currency)} a month"
+        if deployment.monthly_cost_to_lose_a_region is not None:
+            cost += f", or {money(deployment.monthly_cost_to_lose_a_region, currency)} to outlast a region"
+        groups.append(Group(design.layout, rows, cost))
+        note = f"What to set. It assumes {'; '.join(deployment.assumptions)}."
+    columns = [Column("", text=True), Column("mode", text=True), Column("RU/s", "to set")]
+    return Table([*columns, Column("physical", "partitions")], groups, note)
 
 
 def formulas(designs: Iterable[Design]) -> list[str]:

@@ -28,9 +28,11 @@ def show_designs(designs: Mapping[str, Design], console: Console) -> None:
     for design in designs.values():
         _layout(design, console)
     console.rule(out.text("side by side", "bold"), align="left")
-    for table in (words.charges, words.sizes, words.partitions, words.bills):
-        console.print()
-        out.show(table(designs.values()), console)
+    for table in (words.charges, words.sizes, words.partitions, words.bills, words.deployments):
+        shown = table(designs.values())
+        if shown.groups:
+            console.print()
+            out.show(shown, console)
     for points in (
         Points("How the bills are reckoned", words.formulas(designs.values())),
         words.limits(designs.values()),

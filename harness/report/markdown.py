@@ -29,11 +29,10 @@ def render(result: Result) -> str:
         f"**{escaped(verdict.headline)}.** {escaped(verdict.reason)}",
         *(block(points) for points in summary.findings(result)),
     ]
-    table = summary.side_by_side(result)
-    if table.groups:
-        parts.append(block(table))
+    ranked = [layout.design for layout in result.ranked.values()]
+    tables = (summary.side_by_side(result), designs.bills(ranked), designs.deployments(ranked))
     parts += [
-        block(designs.bills(layout.design for layout in result.ranked.values())),
+        *(block(table) for table in tables if table.groups),
         f"{escaped(summary.setting(result))}. To repeat it:",
         "\n".join(f"    {line}" for line in printable(summary.command(result)).splitlines()),
     ]

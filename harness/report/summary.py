@@ -62,7 +62,7 @@ def side_by_side(result: Result) -> Table:
         cells.append((Column(charge, target.charge), lambda f: number(f.charge_per_op)))
     if target.charge == "measured":
         cells.append((Column(charge, "modelled"), lambda f: number(f.modelled_charge_per_op)))
-    if result.verdict.basis == "charge":
+    if result.verdict.basis in ("cost", "charge"):
         cells.append((Column(charge, "projected"), lambda f: number(f.projected_charge_per_op)))
     if result.verdict.basis == "latency":
         cells.append((Column("service", "ms"), lambda f: number(f.typical_ms)))
@@ -110,16 +110,16 @@ def monthly(layout: LayoutResult) -> str:
 
 
 def cost_line(result: Result) -> str | None:
-    if result.verdict.basis != "charge":
+    if result.verdict.basis not in ("cost", "charge"):
         return None
     known = {name: each for name, each in result.ranked.items() if each.design.forecast.money.monthly}
     if not known:
         return None
     moneys = [each.design.forecast.money for each in known.values()]
-    floored = any(bill.note for money in moneys for bill in money.bills if bill.name == money.cheapest)
     bills = ", ".join(f"{name} {monthly(each)}" for name, each in known.items())
-    why = " They include minimum throughput, so they do not follow the charge."
-    return f"A month on {moneys[0].service}, projected: {bills}.{why * floored}"
+    deployment = next(iter(known.values())).deployment
+    assumed = f" That assumes {'; '.join(deployment.assumptions)}." if deployment else ""
+    return f"A month on {moneys[0].service}, projected: {bills}.{assumed}"
 
 
 def findings(result: Result) -> list[Points]:

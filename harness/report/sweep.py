@@ -196,11 +196,10 @@ def _figures(sweep: Sweep) -> list[Figure]:
         return [Figure("Median", "ms, measured", lambda each: each.p50_ms), p99, finished]
     if sweep.basis == "latency":
         return [Figure("Service time", "ms, measured", lambda each: each.service_ms), p99]
-    cost = partial(money, currency=sweep.currency)
-    return [
-        Figure("Charge", f"{sweep.unit}/op, projected", lambda each: each.charge_per_op),
-        Figure("Monthly cost", f"{sweep.currency}, projected", lambda each: each.monthly_cost, cost),
-    ]
+    words = partial(money, currency=sweep.currency)
+    cost = Figure("Monthly cost", f"{sweep.currency}, projected", lambda each: each.monthly_cost, words)
+    charge = Figure("Charge", f"{sweep.unit}/op, projected", lambda each: each.charge_per_op)
+    return [cost, charge] if sweep.basis == "cost" else [charge, cost]
 
 
 def _table(sweep: Sweep, *, bars: bool) -> Table:

@@ -90,6 +90,7 @@ class Collection:
     scan: bool = False
     replace: bool = False  # never patch
     increments: Literal["counter", "column"] | None = None  # None leaves it to the planner
+    physical_partitions: int | None = None  # the fewest that its table has, since they never merge
     ttl_s: int | None = None
     serves: tuple[str, ...] = ()  # reads that must take their records from here
     counters: tuple[str, ...] = ()  # columns that can only be added to; a backend may split them off

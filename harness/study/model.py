@@ -1,7 +1,7 @@
 """A study, checked and resolved."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from harness.study.clocks import Clock
 from harness.study.entities import Entity
@@ -9,6 +9,8 @@ from harness.study.fields import Field
 from harness.study.layouts import Layout
 from harness.study.parsing.document import Pairs
 from harness.study.patterns import Pattern
+
+Goal = Literal["cost", "latency"]
 
 
 class StatedDeployment(NamedTuple):
@@ -27,4 +29,5 @@ class Study:
     layouts: dict[str, Layout]
     clocks: dict[Field, Clock]
     deployment: StatedDeployment | None
+    goal: Goal
     thresholds: dict[str, float] = field(default_factory=dict)  # p99_ms, charge, error_rate, monthly_cost

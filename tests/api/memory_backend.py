@@ -118,13 +118,22 @@ class Tariff:
         millions = sum(load.reads + load.writes for load in loads.values()) * 3600 * HOURS / 1e6
         return [Offer("flat", millions * prices.of(MemoryPrices).million_requests, "By the request")]
 
+    def feed_charge(self, row_bytes):
+        return 1
+
 
 class CostModel:
     database, unit, row_noun, tariff = "memory", "requests", "row", Tariff()
     has_cells, row_overhead, unknown, physical_partitions, tombstones = False, 0, None, None, None
 
+    def __init__(self):
+        self.term_ranges = {}
+
     def limits(self, prices):
         return ()
+
+    def index_share(self, collection):
+        return 0
 
     def weigh(self, collection, row):
         return RowSize(len(json.dumps(row)), len(json.dumps(row)))

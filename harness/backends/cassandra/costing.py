@@ -49,6 +49,7 @@ class CassandraCostModel:
 
     def __init__(self, plan: LayoutPlan) -> None:
         lacking = [c for c in plan.collections.values() if c.base or indexed(c)]
+        self.term_ranges: dict[str, tuple[float, float]] = {}  # Its one formula is the same for every layout.
         self.unknown: str | None = None
         if lacking:
             feature = "materialized views" if lacking[0].base else "indexes"
@@ -56,6 +57,9 @@ class CassandraCostModel:
 
     def limits(self, prices: Prices) -> tuple[Limit, ...]:
         return limits_of(prices.max_partition_bytes)
+
+    def index_share(self, collection: Collection) -> float:
+        return 0  # Keyspaces has none.
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         """`stored` and `cells` follow the formula in Cassandra's documentation."""

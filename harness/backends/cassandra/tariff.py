@@ -30,8 +30,8 @@ class KeyspacesTariff:
         reads, writes = [load.reads for load in loads.values()], [load.writes for load in loads.values()]
         on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes
         # The regions share the reads, and each makes every write.
-        read_units = sum(max(ceil(load * prices.peak / regions), 1) for load in reads)
-        write_units = sum(max(ceil(load * prices.peak), 1) for load in writes)
+        read_units = sum(max(ceil(load * prices.busiest / regions), 1) for load in reads)
+        write_units = sum(max(ceil(load * prices.busiest), 1) for load in writes)
         return [
             Offer(
                 "on-demand",
@@ -46,3 +46,6 @@ class KeyspacesTariff:
                 f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours",
             ),
         ]
+
+    def feed_charge(self, row_bytes: float) -> float:
+        return 0  # On Cassandra the application defers the work itself.

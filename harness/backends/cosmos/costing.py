@@ -9,7 +9,8 @@ import orjson
 from harness.backends.cosmos import request_units
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
-from harness.backends.cosmos.tariff import PARTITION_BYTES, PARTITION_RU, CosmosTariff, least_manual
+from harness.backends.cosmos.tariff import CosmosTariff
+from harness.backends.cosmos.throughput import PARTITION_RU, PHYSICAL
 from harness.backends.cosmos.writes import BATCH
 from harness.estimate.distribution import ZERO, Distribution, total
 from harness.estimate.row_sizes import RowSize, RowSizes
@@ -34,6 +35,7 @@ _PAGE_BYTES = 4 * MB
 _MEASURED_BYTES = 512 * KB  # no measurement of a larger item is known
 _LENGTHS = (0, 1, 2, 4, SAMPLES // 2, SAMPLES)  # of the lists whose index terms are counted
 _TRIALS = 4
+_INDEX_SHARE = 0.1  # of the data, where every path is indexed
 _PLENTY = 10  # times a query's limit
 _SPLIT = "It goes as several batches, so it is not atomic."
 _LIMITS = (
@@ -53,12 +55,11 @@ class CosmosCostModel:
     has_cells = False
     row_overhead: float = request_units.SYSTEM_BYTES
     unknown: str | None = None
-    physical_partitions: PhysicalPartitions | None = PhysicalPartitions(
-        PARTITION_BYTES, PARTITION_RU, least_manual
-    )
+    physical_partitions: PhysicalPartitions | None = PHYSICAL
     tombstones: Tombstones | None = None
 
     def __init__(self, plan: LayoutPlan) -> None:
+        self.term_ranges: dict[str, tuple[float, float]] = {}
         self._plan = plan
         self._schema = CosmosSchema(plan, None)
         self._indexed = cache(self._indexed_paths)
@@ -67,6 +68,11 @@ class CosmosCostModel:
 
     def limits(self, prices: Prices) -> tuple[Limit, ...]:
         return _LIMITS
+
+    def index_share(self, collection: Collection) -> float:
+        item = self._schema.sample(collection, sample_row(collection, 0))
+        indexed = request_units.index_terms(item, self._indexed_paths(collection))
+        return _INDEX_SHARE * indexed / request_units.index_terms(item)
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         size = len(orjson.dumps(self._schema.sample(collection, row)))

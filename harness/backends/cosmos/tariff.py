@@ -3,16 +3,34 @@
 from datetime import date
 from math import ceil
 
+from harness.backends.cosmos import request_units
+from harness.backends.cosmos.throughput import (
+    AUTOSCALE,
+    DYNAMIC,
+    MANUAL,
+    PARTITION_BYTES,
+    ContainerLoad,
+    Provisioned,
+    least_manual,
+)
+from harness.backends.names import unused
 from harness.forecast.cost_model import Offer
-from harness.forecast.model import TableLoad, TableSize
+from harness.forecast.demand import Demand
+from harness.forecast.model import ContainerSetting, TableLoad, TableSize
 from harness.forecast.prices import HOURS, Price, Prices, ServicePrices
-from harness.units import GB
 
-PARTITION_BYTES, PARTITION_RU = (
-    50 * GB,
-    10_000,
-)  # the most that a physical partition holds, and serves a second
 _SERVERLESS_RU = 5_000  # for each physical partition
+_MOST_SHARING = 25  # containers in one database
+_FREE_RU, _FREE_GB = 1000, 25
+# The defaults of the change feed processor, which keeps a lease for each physical partition that it follows.
+_POLL_S, _RENEW_S, _FEED_PAGE = 5, 17, 100
+_FORMULAS = {
+    MANUAL: "Each container's RU/s at the peak, which is its physical partitions times what the busiest "
+    "needs, rounded up to 100 and at least 400 or 1 for each GB",
+    AUTOSCALE: "The same for each hour by itself, and at least a tenth of the maximum (the peak, 1,000 or 10 "
+    "for each GB)",
+    DYNAMIC: "As for autoscale, but each physical partition is billed for its own load",
+}
 
 
 class CosmosPrices(ServicePrices):
@@ -28,66 +46,132 @@ class CosmosTariff:
     price_list: type[ServicePrices] = CosmosPrices
 
     def offers(
-        self, tables: dict[str, TableSize], table_loads: dict[str, TableLoad], prices: Prices
+        self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
     ) -> list[Offer]:
-        ask, hours = prices.of(CosmosPrices), HOURS * prices.regions
-        loads = {name: each.reads + each.writes for name, each in table_loads.items()}
-        manual = autoscale = 0.0
-        floored: dict[str, list[str]] = {"manual": [], "autoscale": []}
-        for name, load in loads.items():
-            peak, gigabytes = load * prices.peak, tables[name].billed_bytes / GB
-            least = least_manual(tables[name].billed_bytes)
-            manual += _rounded_up(max(peak, least), 100)
-            if peak < least:
-                floored["manual"].append(name)
-            least = _rounded_up(max(peak, 1000, 10 * gigabytes), 1000) / 10
-            autoscale += _rounded_up(max(load, least), 100)
-            if load < least:
-                floored["autoscale"].append(name)
-        notes = {
-            kind: f"The minimum applies to {', '.join(names)}." for kind, names in floored.items() if names
+        account = _Account(tables, loads, prices)
+        return [*map(account.all_on, _FORMULAS), account.serverless(), account.mixed()]
+
+    def feed_charge(self, row_bytes: float) -> float:
+        """The item's part of a full page of the feed, and of the checkpoint after it."""
+        return (request_units.query(_FEED_PAGE, row_bytes, predicates=0) + _lease_write()) / _FEED_PAGE
+
+
+def _lease_write() -> float:
+    return request_units.replace(0, 0, changed=1)
+
+
+class _Account:
+    """One layout's containers."""
+
+    def __init__(self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices) -> None:
+        self._prices = prices
+        self._ask = prices.of(CosmosPrices)
+        self._groups = {name: table.group for name, table in tables.items()}
+        self._containers = {}
+        for name, table in tables.items():
+            partitions = table.physical_partitions or 1
+            demand = Demand.of(loads[name], partitions, prices.regions)
+            self._containers[name] = ContainerLoad(demand, table.billed_bytes, partitions, prices.hourly)
+        self._add_leases([name for name, table in tables.items() if table.has_feed])
+
+    def _add_leases(self, followed: list[str]) -> None:
+        """However few the changes, each lease is polled for, checkpointed and renewed."""
+        if not followed:
+            return
+        leases = sum(self._containers[name].partitions for name in followed)
+        poll = request_units.query(0, 0, predicates=0)
+        each_lease = (poll + _lease_write()) / _POLL_S + _lease_write() / _RENEW_S
+        name = unused("leases", self._containers)
+        self._groups[name] = self._groups[followed[0]]
+        self._containers[name] = ContainerLoad(Demand(leases * each_lease, 0, 0), 0, 1, [1.0])
+
+    def all_on(self, mode: str) -> Offer:
+        bought = {name: container.provisioned(mode) for name, container in self._containers.items()}
+        formula = f"{_FORMULAS[mode]}, at {self._price(mode):g} for 100 RU/s an hour, for {HOURS} hours"
+        return self._offer(mode, formula, {(name,): each for name, each in bought.items()})
+
+    def mixed(self) -> Offer:
+        bought: dict[tuple[str, ...], Provisioned] = {
+            (name,): self._cheapest(container) for name, container in self._containers.items()
         }
-        refusal = _why_not_serverless(tables, loads, prices)
-        millions = sum(loads.values()) * 3600 * HOURS / 1e6
-        return [
-            Offer(
-                "manual",
-                manual / 100 * ask.manual_100_ru_hour * hours,
-                f"Each container's peak RU/s, rounded up to 100 and at least 400 or 1 for each GB, at "
-                f"{ask.manual_100_ru_hour:g} for 100 RU/s an hour, for {HOURS} hours",
-                notes.get("manual"),
-            ),
-            Offer(
-                "autoscale",
-                autoscale / 100 * ask.autoscale_100_ru_hour * hours,
-                "Each container's mean RU/s, rounded up to 100 and at least a tenth of its maximum (its "
-                f"peak, 1,000 or 10 for each GB), at {ask.autoscale_100_ru_hour:g} for 100 RU/s an hour, "
-                f"for {HOURS} hours",
-                notes.get("autoscale"),
-            ),
-            Offer(
-                "serverless",
-                None if refusal else millions * ask.serverless_million_ru,
-                f"The RU of {HOURS} hours, at {ask.serverless_million_ru:g} a million",
-                refusal,
-            ),
-        ]
+        for group in dict.fromkeys(self._groups.values()):
+            small = [
+                name
+                for name, each in self._containers.items()
+                if self._groups[name] == group and _is_small(each)
+            ]
+            names = tuple(small[:_MOST_SHARING])
+            if len(names) > 1:
+                together = self._cheapest(self._together(names))
+                if self._monthly(together) < sum(self._monthly(bought[name,]) for name in names):
+                    bought = {key: each for key, each in bought.items() if key[0] not in names} | {
+                        names: together
+                    }
+        formula = (
+            "The cheapest of the three provisioned modes for each container. Those of one database that need "
+            "less than the minimum share its throughput, where that costs less"
+        )
+        return self._offer("mixed", formula, bought)
+
+    def _together(self, names: tuple[str, ...]) -> ContainerLoad:
+        containers = [self._containers[name] for name in names]
+        demand = Demand(sum(each.demand.throughput(1) for each in containers), 0, 0)
+        return ContainerLoad(demand, sum(each.billed_bytes for each in containers), 1, self._prices.hourly)
+
+    def _cheapest(self, container: ContainerLoad) -> Provisioned:
+        return min(map(container.provisioned, _FORMULAS), key=lambda each: round(self._monthly(each), 6))
+
+    def _price(self, mode: str) -> float:
+        return self._ask.manual_100_ru_hour if mode == MANUAL else self._ask.autoscale_100_ru_hour
+
+    def _monthly(self, bought: Provisioned) -> float:
+        return bought.billed / 100 * self._price(bought.mode) * HOURS * self._prices.regions
+
+    def _offer(self, name: str, formula: str, bought: dict[tuple[str, ...], Provisioned]) -> Offer:
+        """`bought` has the throughput of each container, or of several that share it."""
+        monthly, free_tier = sum(map(self._monthly, bought.values())), self._prices.free_tier
+        if free_tier:
+            billed = sum(each.billed for each in bought.values()) * self._prices.regions
+            monthly *= max(1 - _FREE_RU / billed, 0)
+            formula += f", less the free {_FREE_RU:,} RU/s and {_FREE_GB} GB"
+        floored = [container for names, each in bought.items() if each.at_minimum for container in names]
+        settings = {
+            container: ContainerSetting(
+                mode=each.mode if len(names) == 1 else "shared",
+                ru_per_s=each.setting,
+                physical_partitions=self._containers[container].partitions,
+            )
+            for names, each in bought.items()
+            for container in names
+        }
+        return Offer(
+            name,
+            monthly,
+            formula,
+            note=f"The minimum applies to {', '.join(floored)}." if floored else None,
+            containers={container: settings[container] for container in self._containers},
+            at_minimum=bool(floored) or not monthly,
+            free_gb=_FREE_GB if free_tier else 0,
+        )
+
+    def serverless(self) -> Offer:
+        formula = f"The RU of {HOURS} hours, at {self._ask.serverless_million_ru:g} a million"
+        if self._prices.regions > 1:
+            return Offer("serverless", None, formula, "A serverless account has one region.")
+        settings, used = {}, 0.0
+        for name, container in self._containers.items():
+            partitions = max(ceil(container.billed_bytes / PARTITION_BYTES), 1)  # Only its data splits it.
+            if container.demand.busiest(partitions) * max(container.hourly) > _SERVERLESS_RU:
+                why = f"A physical partition gives only {_SERVERLESS_RU:,} RU/s, and {name} needs more."
+                return Offer("serverless", None, formula, why)
+            partitions = max(partitions, container.fewest_partitions)
+            settings[name] = ContainerSetting(
+                mode="serverless", ru_per_s=None, physical_partitions=partitions
+            )
+            used += container.demand.shared + container.demand.visits * partitions
+        monthly = used * 3600 * HOURS / 1e6 * self._ask.serverless_million_ru
+        return Offer("serverless", monthly, formula, containers=settings)
 
 
-def least_manual(billed_bytes: float) -> float:
-    """The fewest RU/s that a container of this size can be given."""
-    return max(400, billed_bytes / GB)
-
-
-def _why_not_serverless(tables: dict[str, TableSize], loads: dict[str, float], prices: Prices) -> str | None:
-    if prices.regions > 1:
-        return "A serverless account has one region."
-    for name, load in loads.items():
-        most = _SERVERLESS_RU * max(ceil(tables[name].billed_bytes / PARTITION_BYTES), 1)
-        if load * prices.peak > most:
-            return f"A serverless container of the size of {name} gives {most:,} RU/s, which is too few."
-    return None
-
-
-def _rounded_up(value: float, step: int) -> float:
-    return ceil(round(value / step, 6)) * step
+def _is_small(container: ContainerLoad) -> bool:
+    return container.partitions == 1 and container.needed < least_manual(0)

@@ -107,6 +107,7 @@ class _LayoutParser:
             scan=spec.scan,
             replace=spec.write == "replace",
             increments=spec.increments,
+            physical_partitions=spec.physical_partitions,
             ttl_s=ttl_s,
             serves=scope.settled(served),
         )

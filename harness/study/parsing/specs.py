@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from harness.study.entities import Skew
+from harness.study.model import Goal
 from harness.study.parsing import amounts
 from harness.study.parsing.document import Pairs, YamlNode
 from harness.study.parsing.forms import (
@@ -75,6 +76,7 @@ class StudySpec(Spec):
     thresholds: Annotated[YamlNode, later(defined("mix_thresholds"))] | None = key(
         "what the mix must stay under"
     )
+    goal: Annotated[Goal, choice(Goal)] = key("what the layouts are ranked by", "cost")
     deployment: Annotated[Pairs, Form(pairs, {"type": "object"})] | None = key(
         "what a --prices file takes, such as `peak`, `regions` and `horizon`; that file overrides it"
     )
@@ -223,6 +225,7 @@ class CollectionSpec(Spec):
     increments: Annotated[IncrementKeys, choice(IncrementKeys)] | None = key(
         "where Cassandra keeps integers that are added to; by default, wherever costs less"
     )
+    physical_partitions: Count | None = key("how many the container already has, as after an import")
     scan: Flag = key("lets Cassandra scan the table", False)
     ttl: Amount | None = key("time to live, such as 30d")
     serves: Words | None = key("reads that must take their records from here")

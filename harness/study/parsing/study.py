@@ -27,7 +27,9 @@ def resolve_study(source: StudySource) -> Study:
 
 def _study(scope: Scope) -> Study:
     spec = StudySpec.parse(
-        parse(scope.source.text, scope), scope, spare=("question", "layouts", "thresholds", "deployment")
+        parse(scope.source.text, scope),
+        scope,
+        spare=("question", "layouts", "thresholds", "deployment", "goal"),
     )
     if spec.locale is not None:
         scope.locale = scope.attempt(providers.locale, spec.locale) or scope.locale
@@ -45,5 +47,6 @@ def _study(scope: Scope) -> Study:
         layouts=layouts,
         clocks=clocks,
         deployment=StatedDeployment(scope.source.file, spec.deployment) if spec.deployment else None,
+        goal=spec.goal,
         thresholds=thresholds or {},
     )

@@ -1,0 +1,109 @@
+"""Whether one layout clearly costs more than another in production, with or without a run.
+
+The bill decides. Where minimums make the bills tie, or there is no bill, the charge does. A gap counts only
+if it holds over the run's noise, over what the model may be off by, and over each unmeasured term's range.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal
+
+from pydantic import BaseModel
+
+from harness.analysis.design import Design
+from harness.backends.registry import backend_named
+from harness.forecast.model import Forecast
+from harness.forecast.projection import with_terms
+
+LEAST_GAP = 0.05
+_BISECTIONS = 12
+
+Factors = tuple[tuple[str, float], ...]  # terms, each with a multiple of its modelled charge
+
+
+class CostGap(BaseModel):
+    ratio: float  # of the layout over the other
+    of: Literal["bill", "charge"]
+    # Why it does not count, though the ratio is above 1.
+    doubt: Literal["small", "noise", "model", "uncalibrated"] | None = None
+    turns_at: dict[str, float] = {}  # the terms, and the multiples of their charges at which the gap closes
+
+    @property
+    def is_clear(self) -> bool:
+        return self.ratio > 1 and not self.doubt
+
+
+class Contender:
+    """A layout whose charge is known."""
+
+    def __init__(self, design: Design) -> None:
+        self.forecast = design.forecast
+        self._design = design
+        self.repriced = cache(self._repriced)
+
+    def _repriced(self, factors: Factors) -> Forecast:
+        tariff = backend_named(self._design.database).tariff
+        return with_terms(self.forecast, dict(factors), tariff, self._design.prices)
+
+    @property
+    def terms(self) -> dict[str, tuple[float, float]]:
+        """The ranges of those that its charge rests on."""
+        used = {term for pattern in self.forecast.patterns.values() for term in pattern.terms}
+        return {term: ends for term, ends in self.forecast.term_ranges.items() if term in used}
+
+
+def cost_gap(ours: Contender, theirs: Contender, noise: float = 1, model_error: float = 1) -> CostGap:
+    """`noise` and `model_error` are the least that the true ratio of the charges may be, as shares of it."""
+    gap = _plain_gap(ours.forecast, theirs.forecast)
+    # An error in the charge moves only the part of a bill that follows the charge.
+    follows = 1 if gap.of == "charge" else max(map(_share_for_throughput, (ours.forecast, theirs.forecast)))
+    if gap.ratio < 1 + LEAST_GAP:
+        gap.doubt = "small"
+    elif gap.ratio * noise**follows <= 1:
+        gap.doubt = "noise"
+    elif gap.ratio * model_error**follows < 1 + LEAST_GAP:
+        gap.doubt = "model"
+    else:
+        gap.turns_at = _turning_point(ours, theirs)
+        gap.doubt = "uncalibrated" if gap.turns_at else None
+    return gap
+
+
+def _plain_gap(ours: Forecast, theirs: Forecast) -> CostGap:
+    by_charge = CostGap(ratio=_ratio(ours.charge_per_s or 0, theirs.charge_per_s or 0), of="charge")
+    if ours.money.monthly is None or theirs.money.monthly is None:
+        return by_charge
+    ratio = _ratio(ours.money.monthly, theirs.money.monthly)
+    at_minimum = any(each.deployment and each.deployment.at_minimum for each in (ours, theirs))
+    return (
+        by_charge if at_minimum and max(ratio, 1 / ratio) < 1 + LEAST_GAP else CostGap(ratio=ratio, of="bill")
+    )
+
+
+def _ratio(ours: float, theirs: float) -> float:
+    return max(ours, 1e-9) / max(theirs, 1e-9)  # The free tier can leave nothing to pay.
+
+
+def _share_for_throughput(forecast: Forecast) -> float:
+    [bill] = [bill for bill in forecast.money.bills if bill.name == forecast.money.cheapest]
+    return (bill.throughput or 0) / bill.total if bill.total else 0
+
+
+def _turning_point(ours: Contender, theirs: Contender) -> dict[str, float]:
+    """Empty if ours is the dearer over all the ranges. A term that can close the gap alone is named alone."""
+
+    def ratio(factors: Mapping[str, float]) -> float:
+        key = tuple(sorted(factors.items()))
+        return _plain_gap(ours.repriced(key), theirs.repriced(key)).ratio
+
+    ranges = ours.terms | theirs.terms
+    worst = {term: min(ends, key=lambda end: ratio({term: end})) for term, ends in ranges.items()}
+    for ends in (*({term: end} for term, end in worst.items()), worst):
+        if ends and ratio(ends) <= 1:
+            near, far = 0.0, 1.0  # of the way from the model's values to those ends, by their logarithms
+            for _ in range(_BISECTIONS):
+                middle = (near + far) / 2
+                is_closed = ratio({term: end**middle for term, end in ends.items()}) <= 1
+                near, far = (near, middle) if is_closed else (middle, far)
+            return {term: end**far for term, end in ends.items()}
+    return {}

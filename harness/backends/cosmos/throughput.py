@@ -1,0 +1,75 @@
+"""The throughput that one container needs, and what is billed for it under each provisioned mode."""
+
+from dataclasses import dataclass
+from math import ceil
+from statistics import fmean
+from typing import NamedTuple
+
+from harness.forecast.cost_model import PhysicalPartitions
+from harness.forecast.demand import Demand
+from harness.units import GB
+
+MANUAL, AUTOSCALE, DYNAMIC = "manual", "autoscale", "dynamic autoscale"
+PARTITION_BYTES = 50 * GB  # the most that a physical partition holds
+PARTITION_RU = 10_000  # and serves in a second
+_AUTOSCALE_FLOOR = 0.1  # of the maximum
+
+
+def least_manual(billed_bytes: float) -> float:
+    """The fewest RU/s that a container of this size can be given."""
+    return max(400, billed_bytes / GB)
+
+
+PHYSICAL = PhysicalPartitions(PARTITION_BYTES, PARTITION_RU, least_manual)
+
+
+class Provisioned(NamedTuple):
+    mode: str
+    setting: float  # RU/s: the manual throughput, or autoscale's maximum
+    billed: float  # RU/s in the mean hour, in one region
+    at_minimum: bool
+
+
+@dataclass(frozen=True)
+class ContainerLoad:
+    """A container, or a database whose containers share their throughput."""
+
+    demand: Demand  # at the patterns' rates, in one region
+    billed_bytes: float
+    fewest_partitions: int
+    hourly: list[float]  # multiples of the demand
+
+    @property
+    def partitions(self) -> int:
+        at_peak = self.demand.times(max(self.hourly))
+        return max(at_peak.physical_partitions(self.billed_bytes, PHYSICAL), self.fewest_partitions)
+
+    @property
+    def needed(self) -> float:
+        """RU/s at the peak."""
+        return self.demand.throughput(self.partitions) * max(self.hourly)
+
+    def provisioned(self, mode: str) -> Provisioned:
+        if mode == MANUAL:
+            least = least_manual(self.billed_bytes)
+            setting = _rounded_up(max(self.needed, least), 100)
+            return Provisioned(mode, setting, setting, self.needed < least)
+        most = _rounded_up(max(self.needed, 1000, 10 * self.billed_bytes / GB), 1000)
+        floor = most * _AUTOSCALE_FLOOR
+        hours = [self._scaled_to(mode, self.demand.times(load), floor) for load in self.hourly]
+        return Provisioned(mode, most, fmean(_rounded_up(each, 100) for each in hours), self.needed < floor)
+
+    def _scaled_to(self, mode: str, demand: Demand, floor: float) -> float:
+        """Plain autoscale takes each physical partition as high as the busiest. Dynamic scales it alone."""
+        partitions = self.partitions
+        if mode == AUTOSCALE:
+            return max(demand.throughput(partitions), floor)
+        busiest, ordinary = (
+            max(each, floor / partitions)
+            for each in (demand.busiest(partitions), demand.ordinary(partitions))
+        )
+        return busiest + (partitions - 1) * ordinary
+
+
+def _rounded_up(value: float, step: int) -> float:
+    return ceil(round(value / step, 3)) * step
