@@ -61,6 +61,7 @@ def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batc
         unbacked=_unbacked(writes, in_partition, charge),
         cpu_s=requests * max(each.work.cpu_s for each in writes),
         surcharge=requests * max(each.work.surcharge for each in writes),
+        conditional=requests * max(each.work.conditional for each in writes),
     )
 
     worst = {"deleted": max(each.covered for each in writes)}

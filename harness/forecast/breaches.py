@@ -22,6 +22,7 @@ _KINDS: dict[Limited, BreachKind] = {
     "writes": "hot_partition",
     "load": "hot_partition",
     "cores": "hot_partition",
+    "conditional": "hot_partition",
 }
 _COUNTED = {
     "deleted": "rows",

@@ -68,6 +68,7 @@ class Work:
     sent: Distribution | None = None  # the bytes of a write
     cpu_s: float = 0  # of all the partition's replicas, where the servers are one's own
     surcharge: float = 0  # what the servers do beyond what the charge shows. Only the planner heeds it
+    conditional: float = 0  # those of its requests that must take turns within their partition
 
     @property
     def billed(self) -> float:
@@ -82,6 +83,7 @@ class Work:
             visit=self.visit * count,
             cpu_s=self.cpu_s * count,
             surcharge=self.surcharge * count,
+            conditional=self.conditional * count,
         )
 
 
@@ -105,6 +107,7 @@ Limited = Literal[
     "writes",
     "load",  # both
     "cores",  # that its replicas keep busy
+    "conditional",  # writes a second
 ]
 
 

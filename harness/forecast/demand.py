@@ -42,6 +42,10 @@ class Demand(NamedTuple):
     def throughput(self, partitions: int) -> float:
         return partitions * self.busiest(partitions)
 
+    def is_overloaded_by_visits(self, physical: PhysicalPartitions) -> bool:
+        """More partitions cannot help then, as each of them pays for every visit."""
+        return self.visits + self.hottest >= physical.gives > self.hottest
+
     def physical_partitions(self, billed_bytes: float, physical: PhysicalPartitions) -> int:
         """The fewest that hold the data and serve this. If none can serve it, those of an even load."""
         room = physical.gives - self.visits - self.hottest

@@ -38,7 +38,9 @@ from harness.plan.steps import (
     table_of,
 )
 from harness.study import fields
+from harness.study.layouts import KeyPart
 from harness.study.patterns import Pattern
+from harness.study.shapes import Constant
 
 _NO_WORK = Work(0, requests=0)
 
@@ -96,8 +98,10 @@ class OperationModel:
             return StepLoad(query.table, False, work.times(requests.count), crossings=requests.count)
 
         # Every operation asks each shard, and starts at the same bucket, unless a range says otherwise.
+        # A constant, too, is the same for them all.
         stored, ranged = self._sizing.stored(lead.collection), [a for a in lead.partition if a.low]
-        key = [address.part for address in lead.partition if not address.spreads or address.low]
+        varying = [address for address in lead.partition if not isinstance(address.equal, Constant)]
+        key = [address.part for address in varying if not address.spreads or address.low]
         share = share_of_largest(counts, stored, lead.row_records, key)
         share = min(share * prod(spread(address, counts, stored) for address in ranged), 1)
         # The busiest partition is either the largest, which is also the dearest to query, or that of the
@@ -119,8 +123,11 @@ class OperationModel:
         """The writes of one phase to one table."""
         collection, records, counts = writes[0].collection, writes[0].records, self._counts
         batches = batched(writes, rule, operations=self._cardinality.records(counts.subject))
+        key = [
+            part for part in collection.partition if not (writes[0].moved_away and self._is_set_alike(part))
+        ]
         share = max(
-            share_of_largest(counts, self._sizing.stored(collection), records, collection.partition),
+            share_of_largest(counts, self._sizing.stored(collection), records, key),
             share_of_favourite(counts) / max(batches.partitions, 1),
         )
         return StepLoad(
@@ -130,6 +137,15 @@ class OperationModel:
             hottest=batches.work.times(share),
             rows=sum(each.count.mean for each in writes),
             batch=batches.worst,
+        )
+
+    def _is_set_alike(self, part: KeyPart) -> bool:
+        """Whether every operation gives this part of a key the same value."""
+        return part.path is not None and any(
+            each.kind == "constant"
+            and part.path.origin == (change.entity, change.entity.fields.get(each.attribute))
+            for change in self._pattern.changes
+            for each in change.assignments
         )
 
     def row_writes(self, write: WriteStep) -> Iterator[RowWrites]:

@@ -24,6 +24,7 @@ from harness.units import KB
 _REQUEST_COST = 0.01
 _KB_COST = 0.001
 _CROSSING = 1.05  # A query across partitions gets dearer as they split, so it must be clearly cheaper today.
+_UNSERVABLE = 1e6  # for one that no number of partitions can serve, so that any other plan is cheaper
 
 
 class PlanCosts:
@@ -33,6 +34,7 @@ class PlanCosts:
         self._sizing = Sizings(layout, cost_model).at(TODAY)
         self._operation = cache(partial(OperationModel, sizing=self._sizing))
         self._partitions: dict[str, int] = {}  # by table; at first, only as many as hold the data
+        self._overloaded: set[str] = set()  # tables whose partitions cannot serve the queries that cross them
         self._known: dict[tuple[Pattern, tuple[Fetch, ...], int], float] = {}
 
     def of_query(self, pattern: Pattern, query: Query, splits: int = 0) -> float:
@@ -62,14 +64,19 @@ class PlanCosts:
         layout = self._layout
         queries = [query for plan in layout.plans.values() for query in plan.queries]
         crossed = dict.fromkeys(query.table for query in queries if not query.lead.partition)
-        if not (crossed and self._cost_model.physical_partitions):
+        physical = self._cost_model.physical_partitions
+        if not (crossed and physical):
             return False
         before = {table: self._physical_partitions(table) for table in crossed}
         loads, prices = self._loads(), prices_of(layout.study, None, Prices())
         for table in layout.tables:
-            self._partitions[table] = self._sized(table, TableTraffic.of(table, layout, loads, prices))
+            traffic = TableTraffic.of(table, layout, loads, prices)
+            self._partitions[table] = self._sized(table, traffic)
+            if traffic.demand.is_overloaded_by_visits(physical):
+                self._overloaded.add(table)
         self._known.clear()
-        return any(self._partitions[table] > count for table, count in before.items())
+        has_split = any(self._partitions[table] > count for table, count in before.items())
+        return has_split or bool(self._overloaded)
 
     def _loads(self) -> dict[str, list[StepLoad]]:
         return {
@@ -80,7 +87,8 @@ class PlanCosts:
         cost = work.billed + work.surcharge + _REQUEST_COST * work.requests
         if not crosses:
             return cost
-        return (cost + work.visit * (self._physical_partitions(table) - 1)) * _CROSSING
+        cost += work.visit * (self._physical_partitions(table) - 1)
+        return cost * (_UNSERVABLE if table in self._overloaded else _CROSSING)
 
     def _physical_partitions(self, table: str) -> int:
         if table not in self._partitions:

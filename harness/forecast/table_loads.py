@@ -47,7 +47,14 @@ class TableTraffic:
         reads = sum(rate * step.hottest.billed for rate, step in self.steps if not step.writes)
         writes = sum(rate * step.hottest.billed for rate, step in self.steps if step.writes)
         cores = sum(rate * step.hottest.cpu_s for rate, step in self.steps)
-        return {"reads": reads, "writes": writes, "load": reads + writes, "cores": cores}
+        conditional = sum(rate * step.hottest.conditional for rate, step in self.steps)
+        return {
+            "reads": reads,
+            "writes": writes,
+            "load": reads + writes,
+            "cores": cores,
+            "conditional": conditional,
+        }
 
     @property
     def demand(self) -> Demand:
@@ -71,6 +78,8 @@ def load_breaches(
             needs = (
                 f"gets {roughly(traffic.hottest_requests)} requests a second, for about {brief(load)} cores"
             )
+        elif limit.of == "conditional":
+            needs = f"gets {roughly(load)} conditional writes a second"
         else:
             needs = f"needs {roughly(load)} {unit} a second" + (
                 "" if limit.of == "load" else f" for {limit.of}"
@@ -84,7 +93,7 @@ def physical_breaches(
     name: str, table: TableSize, traffic: TableTraffic, physical: PhysicalPartitions, unit: str
 ) -> Iterator[Breach]:
     partitions, demand = table.physical_partitions or 1, traffic.demand
-    if demand.visits + demand.hottest >= physical.gives > demand.hottest:
+    if demand.is_overloaded_by_visits(physical):
         fix = "More partitions cannot help, so add a copy with that key."
         fact = f"Queries that cross the partitions of `{name}` need {roughly(demand.visits)} {unit} a second"
         beside = f" beside the {roughly(demand.hottest)} of one key" if demand.visits < physical.gives else ""

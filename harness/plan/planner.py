@@ -7,7 +7,7 @@
 [('UpdateStep', available_rooms_by_hotel_date), ('InsertStep', reservations_by_confirmation)]
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -68,12 +68,17 @@ def _plan_all(
     batch_rules = {table_of(each): rules.batch_rule(each) for each in collections.values()}
     row_keys = {each: rules.row_key(each) for each in collections.values()}
     planned = LayoutPlan(study, layout, collections, row_keys, batch_rules, rules.limitations, plans={})
+    return planned, plan_patterns(planned, patterns, rules)
+
+
+def plan_patterns(planned: LayoutPlan, patterns: Iterable[Pattern], rules: Rules) -> Costs:
+    """Fills in the layout's plans, and returns the costs that they were chosen by."""
     costs, faults = rules.costs(planned), []
     for pattern in patterns:
         try:
             planned.plans[pattern.name] = plan_pattern(pattern, planned, rules, costs)
         except NoPlan as missing:
-            faults.append(no_plan_message(pattern, layout, missing.fact, rules.name))
+            faults.append(no_plan_message(pattern, planned.layout, missing.fact, rules.name))
     if faults:
         raise BadInput("\n".join(faults))
     # The plans' own load may call for more partitions, which makes the queries that cross them dearer.
@@ -81,7 +86,7 @@ def _plan_all(
         for name, plan in planned.plans.items():
             if not all(query.lead.partition for query in plan.queries):
                 planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
-    return planned, costs
+    return costs
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ A rival is judged by the cheapest whole plan that uses it, since a cheap request
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pydantic import BaseModel
 
 from harness.plan.access_paths import AccessPath
 from harness.plan.describe import Describe, read_notes
 from harness.plan.facts import Fact
-from harness.plan.planner import Decision, choose
+from harness.plan.planner import Decision, choose, plan_patterns
 from harness.plan.pruning import prune, used_paths
 from harness.plan.rules import Rules
 from harness.plan.search import NoPlan, PartialPlan, cost_of
@@ -51,8 +52,8 @@ class Reasons(BaseModel):
 
 
 def reasons(pattern: Pattern, layout: LayoutPlan, rules: Rules, describe: Describe) -> Reasons:
-    costs = rules.costs(layout)
-    costs.resize()
+    patterns = [plan.pattern for plan in layout.plans.values()]
+    costs = plan_patterns(replace(layout, plans={}), patterns, rules)
     return _Explainer(choose(pattern, layout, rules, costs), describe).reasons()
 
 

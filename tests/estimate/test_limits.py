@@ -33,8 +33,8 @@ def events(folder, production=1_000_000_000, rate=1000, deployment="", created="
 def test_a_key_that_doubles_the_throughput_to_set_is_hot(tmp_path):
     result = events(tmp_path, layouts=["by_hour", "by_id"])
     assert warned(result, "hot_partition") == {"by_hour"} and not result.verdict.disqualified
-    # 6,670 RU/s go to one of 18 physical partitions, and each of those is given as much.
-    assert "among 18 physical partitions, so the whole needs 120,000" in messages(result, "hot_partition")[0]
+    # 6,670 RU/s go to one of the 19 physical partitions that data and index take, and each is given as much.
+    assert "among 19 physical partitions, so the whole needs 127,000" in messages(result, "hot_partition")[0]
 
 
 def test_a_hot_partition_is_judged_at_the_peak(tmp_path):

@@ -87,14 +87,15 @@ def test_consistency_changes_the_charge_of_reads(kind, level, factor):
     assert other.patterns["place"].charge == usual.patterns["place"].charge
 
 
-def test_deferred_work_is_charged():
+def test_deferred_work_is_charged_with_the_reading_of_the_change_feed():
     inline = find_study("orders").text
     later = inline.replace("limit: 5}}]}\n    orders", "limit: 5}}], upkeep: deferred}\n    orders")
     assert later != inline
     charges = [
         forecast_of(text, "newest_embedded").patterns["place_order"].charge for text in (inline, later)
     ]
-    assert charges[0] == approx(charges[1])
+    # The order is a hundredth of a full page of the feed, and of the checkpoint after it.
+    assert 0.05 < charges[1] - charges[0] < 0.3
 
 
 def test_unbacked_charges_are_named():
@@ -162,11 +163,19 @@ def test_cosmos_bills_follow_load_peak_and_regions():
     steady = forecast_of("customers", "embedded")
     hundreds = np.ceil(steady.charge_per_s / 100)
     assert bills(steady)["manual"].throughput == approx(hundreds * 5.84)
-    assert bills(steady)["manual"].storage == approx(steady.storage_bytes / 1024**3 * 0.25)
+    assert bills(steady)["manual"].storage == approx(
+        1.1 * steady.storage_bytes / 1024**3 * 0.25
+    )  # with the index
     assert steady.money.cheapest == "manual"
     assert forecast_of("customers", "embedded", peak=3).money.cheapest == "autoscale"
     spread = bills(forecast_of("customers", "embedded", regions=3))
-    assert spread["manual"].total == approx(3 * bills(steady)["manual"].total)
+    reads = (
+        900 * steady.patterns["get_customer"].charge
+    )  # The regions share these, and each makes the writes.
+    assert spread["manual"].throughput == approx(
+        3 * np.ceil((steady.charge_per_s - reads * 2 / 3) / 100) * 5.84
+    )
+    assert spread["manual"].storage == approx(3 * bills(steady)["manual"].storage)
     assert (spread["serverless"].total, spread["serverless"].note) == (
         None,
         "A serverless account has one region.",

@@ -14,6 +14,7 @@ def growing(name, factor):
     design = designs("cosmos")[name].model_copy(deep=True)
     for pattern in design.forecast.patterns.values():
         pattern.production.charge = pattern.charge = pattern.run.charge * factor
+        pattern.tables = {table: load.times(factor) for table, load in pattern.tables.items()}
     return design
 
 

@@ -4,23 +4,36 @@ from dataclasses import replace
 import pytest
 
 from harness.check import CheckResult
-from harness.forecast.model import Breach, Cost
+from harness.forecast.model import Breach, Cost, TableLoad
 from harness.run.histogram import Histogram
 from harness.run.measurement import LayoutMeasurement
 from tests.verdict.made import AZURE, CASSANDRA, EMULATOR, SIMULATOR, SOURCE, designs, layout, result
 
 
-def forecasts(kind="cosmos", growth=(), unbacked=0.0):
-    """Designs whose charge is the same in production as in the run, but for the layouts' `growth`."""
+def forecasts(kind="cosmos", growth=(), unbacked=()):
+    """Designs whose charge is the same in production as in the run, but for the layouts' `growth`.
+
+    Their bills follow from the charge alone: each has one table, with no hot key and nothing stored.
+    `unbacked` names the layouts whose whole charge is for patches, and may be 0.8 to 1.25 times the model's.
+    """
     made = deepcopy(designs(kind))
     for name, design in made.items():
+        [(table, size), *_] = design.forecast.tables.items()
+        design.forecast.tables = {
+            table: size.model_copy(update={"billed_bytes": 0, "physical_partitions": 1})
+        }
+        for collection in design.forecast.collections.values():
+            collection.table = table
+        design.forecast.term_ranges = {"patch": (0.8, 1.25)}
         for pattern in design.forecast.patterns.values():
             pattern.charge = dict(growth).get(name, 1)
             pattern.run, pattern.production = (
                 Cost(requests=1, charge=1),
                 Cost(requests=1, charge=pattern.charge),
             )
-            pattern.unbacked, pattern.unbacked_by = unbacked, ["patch"] * bool(unbacked)
+            pattern.tables = {table: TableLoad(reads=pattern.charge)}
+            pattern.terms = {"patch": 1.0} if name in unbacked else {}
+            pattern.unbacked, pattern.unbacked_by = len(pattern.terms), list(pattern.terms)
     return made
 
 
@@ -35,10 +48,10 @@ def failing(errors, pattern="create_customer", **options):
     return made
 
 
-def test_a_billed_target_ranks_by_the_charge_at_production_size():
+def test_a_billed_target_ranks_by_the_bill_at_production_size():
     using = forecasts(growth={"embedded": 6})
     found = result(SIMULATOR, using=using, embedded=layout(charge=1), referenced=layout(ms=9, charge=2))
-    assert (found.verdict.winner, found.verdict.basis, found.exit_code) == ("referenced", "charge", 0)
+    assert (found.verdict.winner, found.verdict.basis, found.exit_code) == ("referenced", "cost", 0)
     assert "embedded costs 3.00x as much" in found.verdict.reason
     mix = found.layouts["embedded"].mix
     assert (mix.charge_per_op, mix.projected_charge_per_op) == (1, 6)
@@ -87,22 +100,21 @@ def test_a_gap_under_5_percent_is_a_tie_that_names_who_is_beaten():
 
 
 @pytest.mark.parametrize(
-    ("unbacked", "charge", "winner"), [(0, 1.1, "embedded"), (1, 1.1, None), (1, 1.16, "embedded")]
+    ("unbacked", "charge", "winner"),
+    [([], 1.1, "embedded"), (["referenced"], 1.1, None), (["referenced"], 1.4, "embedded")],
 )
-def test_a_gap_that_rests_on_unbacked_charges_must_reach_15_percent(unbacked, charge, winner):
+def test_a_winner_must_win_over_the_whole_range_of_an_unbacked_charge(unbacked, charge, winner):
     using = forecasts(unbacked=unbacked)
-    verdict = result(SIMULATOR, using=using, embedded=layout(), referenced=layout(charge=charge)).verdict
-    assert verdict.winner == winner
-    assert ("no measurement backs (patch)" in verdict.reason) == (winner is None)
+    found = result(SIMULATOR, using=using, embedded=layout(), referenced=layout(charge=charge))
+    assert found.verdict.winner == winner
+    told = [each.message for each in found.warnings if each.kind == "uncalibrated"]
+    assert ["patch at 0.91x" in message for message in told] == ([] if winner else [True])  # 1 / 1.1
 
 
 def test_an_unbacked_charge_that_both_pay_cancels():
-    using = forecasts()
-    for design in using.values():
-        design.forecast.patterns["update_customer"].unbacked = 1
-        design.forecast.patterns["update_customer"].unbacked_by = ["patch"]
-    layouts = {"embedded": layout(charge=(1, 1, 10)), "referenced": layout(charge=(1.2, 1, 10))}
-    assert result(SIMULATOR, using=using, **layouts).verdict.winner == "embedded"
+    using = forecasts(unbacked=["embedded", "referenced"])
+    found = result(SIMULATOR, using=using, embedded=layout(charge=5), referenced=layout(charge=5.5))
+    assert found.verdict.winner == "embedded"
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,8 @@ class CassandraCostModel:
         # A delete is billed for the rows that it removes.
         removed = model.covered * rows.weight().expect(units) if model.kind == "delete" else 0
         is_rewrite = isinstance(write, UpdateStep) and write.method == "rewrite"
-        effort = _CONDITIONAL_WRITE if is_rewrite and compared_columns(model.edits) else 1
+        is_conditional = is_rewrite and bool(compared_columns(model.edits))
+        effort = _CONDITIONAL_WRITE if is_conditional else 1
         return Work(
             charge,
             max(removed - charge, 0),
@@ -138,6 +139,7 @@ class CassandraCostModel:
             sent=sent,
             cpu_s=effort * _WRITE_S,
             surcharge=effort - 1,
+            conditional=is_conditional,
         )
 
 

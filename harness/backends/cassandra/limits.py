@@ -34,6 +34,14 @@ def limits_of(max_partition_bytes: float) -> tuple[Limit, ...]:
             f"That is half of what three replicas of 8 cores can spare. {_SPREAD}",
             hard=False,
         ),
+        # Each takes four round trips between replicas, so at 1 ms for each a partition gets through 250.
+        Limit(
+            "conditional writes",
+            "conditional",
+            100,
+            f"They take turns within a partition, so they will contend and time out. {_SPREAD}",
+            hard=False,
+        ),
     ]
     return (
         Limit("cells in a partition", "cells", 2e9, "Cassandra cannot hold more."),

@@ -48,8 +48,8 @@ class CosmosTariff:
     def offers(
         self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
     ) -> list[Offer]:
-        account = _Account(tables, loads, prices)
-        return [*map(account.all_on, _FORMULAS), account.serverless(), account.mixed()]
+        containers = _Containers(tables, loads, prices)
+        return [*map(containers.all_on, _FORMULAS), containers.serverless(), containers.mixed()]
 
     def feed_charge(self, row_bytes: float) -> float:
         """The item's part of a full page of the feed, and of the checkpoint after it."""
@@ -60,7 +60,7 @@ def _lease_write() -> float:
     return request_units.replace(0, 0, changed=1)
 
 
-class _Account:
+class _Containers:
     """One layout's containers."""
 
     def __init__(self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices) -> None:

@@ -72,4 +72,4 @@ class ContainerLoad:
 
 
 def _rounded_up(value: float, step: int) -> float:
-    return ceil(round(value / step, 3)) * step
+    return ceil(round(value) / step) * step  # A fraction of an RU does not call for another step.
