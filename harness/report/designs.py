@@ -162,6 +162,8 @@ def deployments(designs: Iterable[Design]) -> Table:
             cost += f", or {money(deployment.monthly_cost_to_lose_a_region, currency)} to outlast a region"
         groups.append(Group(design.layout, rows, cost))
         note = f"What to set. It assumes {'; '.join(deployment.assumptions)}."
+    if any("shared" in row for group in groups for row in group.rows):
+        note += " A shared figure is set once, on the database."
     columns = [Column("", text=True), Column("mode", text=True), Column("RU/s", "to set")]
     return Table([*columns, Column("physical", "partitions")], groups, note)
 

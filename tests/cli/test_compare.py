@@ -29,14 +29,14 @@ def test_embedded_wins_on_cosmos(tmp_path):
     result = result_in(folder)
     assert_sound(result)
     assert (result["format"], result["target"]["charge"]) == (1, "modelled")
-    assert (result["verdict"]["winner"], result["verdict"]["basis"]) == ("embedded", "charge")
+    assert (result["verdict"]["winner"], result["verdict"]["basis"]) == ("embedded", "cost")
     assert requests_per_op(result, "embedded") == {
         "get_customer": 1,
         "create_customer": 1,
         "update_customer": 1,
     }
     assert requests_per_op(result, "referenced")["get_customer"] == 3
-    assert "embedded wins on charge" in done.stdout
+    assert "embedded wins on cost" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80 and "\x1b" not in done.stdout + done.stderr
 
     assert harness("report", folder).stdout == done.stdout

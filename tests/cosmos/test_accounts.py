@@ -254,7 +254,7 @@ def test_passing_faults_in_creating_and_dropping_are_overcome():
         return refusal(408, "Timed out.") if changes and next(numbers) % 2 == 0 else answer
 
     with standing_in(azure(), time_out_every_other) as target:
-        assert "embedded wins on charge" in compare("notes.yaml", target.url)
+        assert "embedded wins on cost" in compare("notes.yaml", target.url)
         assert target.contents() == {}
 
 
