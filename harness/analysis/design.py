@@ -30,6 +30,7 @@ class CollectionDesign(BaseModel):
     deferred: bool
     ttl_s: int | None
     partition: list[str]
+    hierarchical: bool = False
     order: list[str]
     added: list[str]  # the end of `order` that was not asked for, and keeps rows from overwriting each other
     columns: list[DiagramColumn]
@@ -82,6 +83,7 @@ def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
             deferred=collection.deferred,
             ttl_s=collection.ttl_s,
             partition=[_key_part(part) for part in collection.partition],
+            hierarchical=collection.hierarchical,
             order=[_key_part(part) for part in collection.clustering],
             added=[_key_part(part) for part in collection.added],
             columns=schema.diagram(collection),

@@ -18,7 +18,7 @@ def command() -> None:
 
     \b
     Try it:    nosql-harness compare customers
-    Bundled:   catalog, customers, hotels, orders, profiles
+    Bundled:   catalog, customers, hotels, orders, profiles, tenants
     Your own:  init, edit study.yaml, then suggest, explain and compare it
 
     \b

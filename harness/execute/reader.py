@@ -36,7 +36,9 @@ class Reader:
         self._bounds = bounds
 
     def send(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
-        current_meter.get().partitions.extend([(r.query.table, r.partition) for r in reads if r.partition])
+        current_meter.get().partitions.extend(
+            [(r.query.table, r.partition) for r in reads if r.partition and not r.query.lead.by_prefix]
+        )
         return self._storage.read(reads, consistency)
 
     def fetch(self, stage: tuple[Query, ...], cache: RecordCache, consistency: Consistency) -> list[Replies]:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
-from harness.estimate.distribution import Distribution
+from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
 from harness.forecast.model import ContainerSetting, TableLoad, TableSize
 from harness.forecast.prices import Prices, ServicePrices
@@ -42,6 +42,7 @@ class ReadModel:
     found: list[Found]
     passing: Callable[[Iterable[Predicate]], Distribution]  # the first fetch's rows under just these terms
     listed: float = 1  # the values in its IN
+    spans: Distribution = ONE  # the physical partitions that hold the data under its prefix of the key
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Work:
     @property
     def billed(self) -> float:
         return self.charge + self.hidden
+
+    def spanning(self, partitions: float) -> Work:
+        """A query that is routed to that many physical partitions, rather than to one."""
+        further = partitions - 1
+        return replace(self, charge=self.charge + self.visit * further, requests=self.requests + further)
 
     def times(self, count: float) -> Work:
         return replace(

@@ -24,6 +24,7 @@ from harness.estimate.requests import FetchRequests, spread
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
+from harness.forecast.prefixes import partitions_spanned
 from harness.forecast.sizing import Sizing
 from harness.plan.batches import BatchRule
 from harness.plan.steps import (
@@ -86,7 +87,8 @@ class OperationModel:
             sizes = self._sizing.rows(fetch.collection, self._counts.viewpoint(fetch.row_records))
             found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
         passing = partial(requests.rows, query.lead)
-        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each)
+        spans = partitions_spanned(query.lead, self._sizing, self._counts)
+        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each, spans)
 
     def read(self, query: Query) -> StepLoad:
         lead, counts = query.lead, self._counts
@@ -103,17 +105,18 @@ class OperationModel:
         # The busiest partition is either the largest, which is also the dearest to query, or that of the
         # record which is picked most.
         largest = (self._on_largest_partition(model) or work).times(requests.keys * share)
-        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1))
+        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1) / model.spans.mean)
         hottest = max(largest, favourite, key=lambda each: each.billed)
         return StepLoad(query.table, writes=False, work=work.times(requests.count), hottest=hottest)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
-        if all(len(each.number.values) == 1 for each in model.found):
+        if all(len(each.number.values) == 1 for each in model.found) and not model.query.lead.by_prefix:
             return None
         among = self._sizing.row_count(model.query.lead.collection)
         worst = [each._replace(number=Distribution(each.number.worst(among))) for each in model.found]
-        return self._cost_model.read(replace(model, found=worst))
+        spans = model.spans.worst(among)  # Each physical partition under a prefix does its part of the work.
+        return self._cost_model.read(replace(model, found=worst, spans=Distribution(spans))).times(1 / spans)
 
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
         """The writes of one phase to one table."""

@@ -60,7 +60,9 @@ def read_notes(fetch: Fetch) -> Iterator[str]:
             yield "bucket by bucket until the limit is full"
         elif address.spreads:
             yield _for_each(address)
-    if fetch.access == "index":
+    if fetch.by_prefix:
+        yield "by a prefix of the key"
+    elif fetch.access == "index":
         yield "crosses partitions, by an index"
     elif fetch.access == "scan":
         yield "crosses partitions"

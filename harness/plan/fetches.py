@@ -146,10 +146,15 @@ class _FetchBuilder(NamedTuple):
         requirements, partition = self.approach.requirements, self.collection.partition
         uncomputed = [part for part in partition if not part.compute]
         whole_key = [*partition, *self.rules.row_key(self.collection)]
-        for extra in dict.fromkeys(self._supplied(parts) for parts in ([], uncomputed, partition, whole_key)):
+        prefixes = [partition[:n] for n in range(1, len(partition)) if self.collection.hierarchical]
+        amounts = ([], *prefixes, uncomputed, partition, whole_key)
+        for extra in dict.fromkeys(map(self._supplied, amounts)):
             addresses = [self._address(part, [*requirements, *extra]) for part in partition]
-            if all(addresses):
-                yield self._fetch([*requirements, *extra], tuple(filter(None, addresses)))
+            # A prefix ends before a level that is unknown, or whose every bucket or shard would be asked.
+            ends = [n for n in map(len, prefixes) if (level := addresses[n]) is None or level.spreads]
+            for end in (len(partition), *ends):
+                if all(addresses[:end]):
+                    yield self._fetch([*requirements, *extra], tuple(filter(None, addresses[:end])))
         addresses = [self._address(part, requirements) for part in partition]
         if not all(address and not address.spreads for address in addresses):
             yield self.across_partitions()
@@ -196,7 +201,7 @@ class _FetchBuilder(NamedTuple):
         predicates = self._predicates(requirements, partition)
         equal = {each.column: each for each in predicates if not each.nests and each.operator == "="}
         row_key = [part.name for part in self.rules.row_key(self.collection)]
-        point = bool(partition) and all(name in equal for name in row_key)
+        point = len(partition) == len(self.collection.partition) and all(name in equal for name in row_key)
         if point:  # It takes the key alone, and the client tests the rest.
             predicates = [equal[name] for name in row_key]
         operands: list[Operand | None] = [each.operand for each in predicates]

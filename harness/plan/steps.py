@@ -76,7 +76,7 @@ class Fetch:
     outer: RecordSet | None
     finds: bool  # says which records there are, rather than more about known ones
     access: Literal["point", "partition", "index", "scan"]  # the last two cross partitions
-    partition: tuple[Address, ...]
+    partition: tuple[Address, ...]  # of a hierarchical key, perhaps only the first levels
     predicates: tuple[Predicate, ...]
     order: tuple[tuple[str, bool], ...] = ()  # columns, and whether each descends
     limit: int | None = None
@@ -88,6 +88,11 @@ class Fetch:
     def row_records(self) -> RecordSet:
         """The records of the rows themselves."""
         return self.records.along(way_up(self.place))
+
+    @cached_property
+    def by_prefix(self) -> bool:
+        """Whether it is routed by the first levels of a hierarchical key, to all partitions under them."""
+        return 0 < len(self.partition) < len(self.collection.partition)
 
     @cached_property
     def gathered(self) -> Predicate | None:

@@ -11,7 +11,8 @@ _WHEN = {"now": "broken now", "later": "broken later", "advice": "advice"}
 
 
 def keys(collection: CollectionDesign) -> str:
-    parts = [f"a row for each {collection.entity}", f"partition by {', '.join(collection.partition)}"]
+    by = "the hierarchy " * collection.hierarchical + ", ".join(collection.partition)
+    parts = [f"a row for each {collection.entity}", f"partition by {by}"]
     if collection.order:
         parts.append(f"then by {', '.join(collection.order)}")
     if collection.base:

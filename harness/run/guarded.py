@@ -135,8 +135,9 @@ class _SoleWriter:
             for batch in self._layout.batch_rules[table_of(mutations[0].collection)].split(mutations):
                 lost += self._write_batch(batch, consistency)
                 collection, row = batch[0].collection, batch[0].row
-                for partition in (tuple(row[part.name] for part in collection.partition), None):
-                    self._written_at[table_of(collection), partition] = time.monotonic()
+                key = tuple(row[part.name] for part in collection.partition)
+                for end in range(len(key) + 1):  # A read may give all of the key, a prefix of it, or none.
+                    self._written_at[table_of(collection), key[:end] or None] = time.monotonic()
         return lost
 
     def _write_batch(self, batch: list[Mutation], consistency: Consistency) -> list[Mutation]:

@@ -94,6 +94,7 @@ class Collection:
     ttl_s: int | None = None
     serves: tuple[str, ...] = ()  # reads that must take their records from here
     counters: tuple[str, ...] = ()  # columns that can only be added to; a backend may split them off
+    hierarchical: bool = False  # the parts of `partition` are levels, and the first few of them route a query
 
     @property
     def entity(self) -> Entity:

@@ -69,7 +69,15 @@ class Lookup:
     pattern: str
 
 
-Choice = Placement | Copy | Keep | Split | Forgo | Lookup
+@dataclass(frozen=True)
+class Subdivide:
+    """Makes a key the first levels of a hierarchy, whose last level gives each record a partition."""
+
+    entity: Entity
+    key: TableKey
+
+
+Choice = Placement | Copy | Keep | Split | Forgo | Lookup | Subdivide
 Choices = tuple[Choice, ...]
 
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Sort
-from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Placement, Split, longest
-from harness.suggest.needs import Need, TableKey, own_key, parent_key
+from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Placement, Split, Subdivide, longest
+from harness.suggest.needs import Need, TableKey, hierarchy_of, own_key, parent_key
 from harness.wording import brief, listed
 
 T = TypeVar("T")
@@ -84,7 +84,16 @@ class _Drafter:
         self._names.add(name.casefold())
         table.name = name
         table.spec = {"of": key.entity.name, "partition": _words(key.partition) or [{"constant": "all"}]}
-        table.spec |= {"order": _sorts(key.order)} if key.order else {}
+        order = key.order
+        if Subdivide(key.entity, key) in self._choices:
+            levels = hierarchy_of(key, self._needs[key.entity])
+            table.spec["partition"] = {"hierarchy": _words(levels)}
+            order = tuple(sort for sort in order if sort.path not in levels)
+            table.reasons.append(
+                f"Hierarchy: {listed(_words(key.partition))} alone would break a limit of one partition. "
+                "Reads are routed by a prefix of the key."
+            )
+        table.spec |= {"order": _sorts(order)} if order else {}
         return table
 
     def _table(self, table: Draft) -> list[Draft]:
@@ -104,7 +113,8 @@ class _Drafter:
         else:
             wanted = {*(path for need in table.needs for path in need.paths), *self._keys_of(entity)}
             own = [path for path in everything if path in wanted]
-        implied = {*key.paths, *own_key(entity).partition}
+        implied = self._implied(key)
+        extras = [*(path for path in key.partition if path.refs and path not in implied), *extras]
         if set(everything) - implied - set(own):
             table.spec["fields"] = _words(path for path in own if path not in implied) + _words(extras)
         elif extras:
@@ -118,6 +128,12 @@ class _Drafter:
         part.spec["fields"] = [name for name in entity.fields if name in busy.fields]
         part.reasons.append(f"Split: {busy.pattern} changes these fields, and need not write the large rest.")
         return [table, part]
+
+    def _implied(self, key: TableKey) -> set[Path]:
+        """What a row holds without its being listed. A hierarchy may have no room for all of a key."""
+        subdivided = Subdivide(key.entity, key) in self._choices
+        partition = hierarchy_of(key, self._needs[key.entity]) if subdivided else key.partition
+        return {*partition, *(sort.path for sort in key.order), *own_key(key.entity).partition}
 
     def _split(self, table: Draft) -> Split | None:
         return next(iter(self._made(Split, table.key.entity)), None) if table.home else None
@@ -223,7 +239,7 @@ class _Drafter:
 
     def _lookup(self, lookup: Lookup) -> Draft:
         table, entity = self._start(Draft(lookup.key)), lookup.entity
-        implied = {*lookup.key.paths, *own_key(entity).partition}
+        implied = self._implied(lookup.key)
         table.spec["fields"] = _words(path for path in self._keys_of(entity) if path not in implied)
         table.reasons.append(f"Lookup: only keys, so that {lookup.pattern} finds its rows without a scan.")
         return table

@@ -58,6 +58,19 @@ def parent_key(link: Link) -> TableKey:
     return TableKey(link.target, _own(link.target, link.leaves))
 
 
+def hierarchy_of(key: TableKey, needs: Iterable[Need]) -> tuple[Path, ...]:
+    """Levels for a key: first the paths that most reads hold, so that those reads have a prefix.
+
+    Empty if the key identifies a record already, or has no path to start from.
+    """
+    own = [path for path in own_key(key.entity).partition if path not in key.partition]
+    if not (own and key.partition):
+        return ()
+    held = [need.held for need in needs if need.entity is key.entity and need.reads]
+    first = sorted(key.partition, key=lambda path: -sum(path in each for each in held))
+    return (*first[:2], own[-1])
+
+
 def needs_of(study: Study) -> list[Need]:
     """The busiest first. Those that ask for no order take the key of one that does, and share its table."""
     patterns = sorted(study.patterns.values(), key=lambda pattern: -pattern.rate)

@@ -18,9 +18,9 @@ from harness.study import Study, StudySource
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.layouts import resolve_layouts
 from harness.study.parsing.scope import Scope
-from harness.suggest.choices import Choice, Choices, Lookup, offered, stances, toggled
+from harness.suggest.choices import Choice, Choices, Lookup, Subdivide, offered, stances, toggled
 from harness.suggest.drafting import CollectionYaml, Draft, draft
-from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
+from harness.suggest.needs import TableKey, hierarchy_of, needs_of, own_key, parent_key
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _FEWEST_TRIES = 8
@@ -117,6 +117,18 @@ class _LayoutSearch:
         )
 
     def _candidate(self, choices: Choices) -> Candidate | None:
+        """With a hierarchy for each key that breaks a partition's limit, if the database has them."""
+        plain = self._costed(choices)
+        if not plain:
+            return None
+        full = {breach.subject for breach in plain.broken if "partition" in breach.limit}
+        keys = [table.key for table in plain.drafts if table.name in full and "in" not in table.spec]
+        further = [Subdivide(key.entity, key) for key in keys if hierarchy_of(key, self.needs)]
+        further = [choice for choice in further if choice not in choices]
+        rival = self._costed((*plain.choices, *further)) if further else None
+        return rival if rival and len(rival.broken) < len(plain.broken) else plain
+
+    def _costed(self, choices: Choices) -> Candidate | None:
         try:
             if self._style.affords_scans:  # Then a lookup is a choice like any other.
                 drafts, plan = self._planned(choices, self._style.options)

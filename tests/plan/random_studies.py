@@ -2,6 +2,7 @@
 
 import copy
 import json
+from random import Random
 
 from harness.errors import BadInput
 from harness.study import StudySource, load_study
@@ -42,8 +43,9 @@ def source(document):
 
 
 class Author:
-    def __init__(self, random):
+    def __init__(self, random, hierarchies=False):
         self.random = random
+        self.hierarchies = hierarchies  # Cassandra would skip every layout that has one.
         self.document = {"question": "Is every plan right?", "entities": {}, "patterns": {}}
         self.entities = self.document["entities"]
         self.ways_back = {}
@@ -224,6 +226,20 @@ class Author:
             except BadInput:
                 layout[collection] = dropped
 
+    def subdivide(self, collection):
+        """Makes some keys hierarchies. It draws from a stream of its own, so the other choices stay put."""
+        random, entity = Random(json.dumps([collection, self.entities])), collection["of"]
+        if not self.hierarchies or "in" in collection or "partition" not in collection or random.random() < 0.4:
+            return
+        given = collection["partition"]
+        levels = given if isinstance(given, list) else [given]
+        further = [name for name in self.entities[entity]["fields"] if name in KEYABLE]
+        further += [] if "key" in self.entities[entity] else ["id", "id"]
+        taken = [*levels, *(path.lstrip("-") for path in collection.get("order", []))]
+        further = [name for name in dict.fromkeys(random.sample(further, 2)) if name not in taken]
+        if len(levels + further) > 1:
+            collection["partition"] = {"hierarchy": (levels + further)[: random.randint(2, 3)]}
+
     def collection(self, entity, layout):
         collection = {"of": entity, "scan": self.rng(0.8)} | self.shape(entity, self.random.randint(0, 2))
         style = self.random.choice(["own", "own", "ancestor", "in", "in", "computed", "fields", "view"])
@@ -257,6 +273,7 @@ class Author:
                 nest if isinstance(nest, str) else next(iter(nest)) for nest in collection.get("with", [])
             ]
             collection["index"] = self.some([*self.paths(entity, depth=0), *nests], 0, 2)
+        self.subdivide(collection)
         for option, value in (("upkeep", "deferred"), ("write", "replace")):
             if self.rng(0.15):
                 collection[option] = value

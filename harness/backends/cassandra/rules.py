@@ -38,6 +38,10 @@ class CassandraRules:
 
     def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
         for collection in layout.collections.values():
+            if collection.hierarchical:
+                raise Inexpressible(
+                    f"`{collection.name}` has a hierarchical partition key, which Cassandra lacks"
+                )
             if collection.base:
                 self._check_view(collection, layout)
             if indexed(collection) and NO_INDEXES in self.limitations:

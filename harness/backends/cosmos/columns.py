@@ -15,7 +15,7 @@ def _json_type(type: Type) -> str:
 
 def columns_of(items: ItemMapping) -> list[DiagramColumn]:
     collection, shape = items.collection, items.collection.shape
-    own = ["id", items.partition_property, *([KIND] if items.kind else [])]
+    own = ["id", *items.key_properties, *([KIND] if items.kind else [])]
     columns = {name: DiagramColumn(name=name, type="string") for name in own}
     for name, path in shape.columns.items():
         stored = items.properties[name]
@@ -28,5 +28,6 @@ def columns_of(items: ItemMapping) -> list[DiagramColumn]:
         if bare(nest):
             column.type, column.members = f"{column.members[0].type}[]", []
     columns["id"].role = "id"
-    columns[items.partition_property].role = "partition"
+    for name in items.key_properties:
+        columns[name].role = "partition"
     return list(columns.values())

@@ -20,7 +20,8 @@ class QueryScope(Enum):
 
 CROSS_PARTITION: Final = QueryScope.CROSS_PARTITION
 
-PartitionValue = str | int | float | bool
+KeyLevel = str | int | float | bool
+PartitionValue = KeyLevel | tuple[KeyLevel, ...]  # a tuple for a hierarchical key
 ConsistencyHeader = (
     Literal["Eventual", "Strong"] | None
 )  # None: Session, or the account's level if that is weaker
@@ -28,6 +29,7 @@ ConsistencyHeader = (
 # More than the 4 MB of a page hold. Given -1, "no limit", the SDK's query engine silently returns nothing.
 _LARGEST_PAGE = 1_000_000
 _FAILED_DEPENDENCY = 424  # in a batch: rolled back because of another operation
+_GONE = 410  # the physical partition has split
 _QUERY = {
     "Content-Type": "application/query+json",
     "x-ms-documentdb-isquery": "true",
@@ -84,18 +86,34 @@ class Container:
         key: PartitionValue | QueryScope = CROSS_PARTITION,
         consistency: ConsistencyHeader = None,
     ) -> list[Any]:
-        """All pages. `parameters` are named as in the text: {"@name": value}."""
+        """All pages. `parameters` are named as in the text: {"@name": value}.
+
+        `key` may be a prefix of a hierarchical key. The text must then filter by that prefix too.
+        """
         bound = [{"name": name, "value": value} for name, value in parameters.items()]
-        if key is CROSS_PARTITION:
-            return [row for page in self._cross_partition_pages(sql, bound, consistency) for row in page]
-        body = orjson.dumps({"query": sql, "parameters": bound})
-        headers = _QUERY | _level(consistency)
+        if key is not CROSS_PARTITION:
+            body = orjson.dumps({"query": sql, "parameters": bound})
+            headers = _QUERY | _level(consistency)
+            by_prefix = isinstance(key, tuple) and len(key) < self._documents.levels
+            try:
+                if not by_prefix:
+                    return self._query_one_partition(key, headers, body)
+                if route := self._documents.route_of_prefix(key):
+                    return self._query_one_partition(None, headers | route, body)
+            except AzureError as error:
+                has_split = isinstance(error, CosmosHttpResponseError) and error.status_code == _GONE
+                if not (by_prefix and has_split):
+                    raise failure_of(error) from error
+        # Given a prefix as the key, the SDK would not merge the partitions' answers in order. Its query
+        # engine does, and the query plan routes it by the filter.
+        return [row for page in self._cross_partition_pages(sql, bound, consistency) for row in page]
+
+    def _query_one_partition(
+        self, key: PartitionValue | None, headers: dict[str, str], body: bytes
+    ) -> list[Any]:
         rows: list[Any] = []
         while True:
-            try:
-                reply = self._documents.send("POST", "SqlQuery", key, None, headers, body)
-            except AzureError as error:
-                raise failure_of(error) from error
+            reply = self._documents.send("POST", "SqlQuery", key, None, headers, body)
             rows += orjson.loads(reply.body)["Documents"]
             continuation = reply.headers.get("x-ms-continuation")
             if not continuation:

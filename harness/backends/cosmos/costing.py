@@ -106,7 +106,8 @@ class CosmosCostModel:
             strong=strong,
         )
         # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
-        planning = 2 if not lead.partition and (lead.order or lead.limit or lead.total) else 0
+        fans_out = model.spans.expect(lambda spans: spans > 1) if lead.partition else 1
+        planning = 2 * fans_out if lead.order or lead.limit or lead.total else 0
         # Any physical partition may hold the first few, so each sends its own if there are plenty.
         sent_by_each = count if lead.limit and model.passing(lead.predicates).mean > _PLENTY * count else 0
         return Work(
@@ -114,7 +115,7 @@ class CosmosCostModel:
             requests=pages + planning,
             visit=request_units.query(sent_by_each, size, predicates=predicates, strong=strong),
             unbacked={"aggregates": 1} if lead.total else {},
-        )
+        ).spanning(model.spans.mean)
 
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write

@@ -9,7 +9,7 @@ from harness.backends.cosmos.writes import Item
 from harness.backends.names import unused
 from harness.plan.places import keyed
 from harness.study.fields import Value
-from harness.study.layouts import Collection
+from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Nest, Row, Shape
 
 KIND = "type"  # tells the collections of a shared container apart
@@ -18,20 +18,36 @@ _LONGEST_ID = 250  # the emulator's limit is 254
 _PLAIN_KEYS = ("text", "uuid", "date", "timestamp", "tinyint", "smallint", "int", "bigint")
 
 
-def partition_property(table: Sequence[Collection]) -> str:
-    """The property that a container is partitioned by."""
+def key_properties(table: Sequence[Collection]) -> list[str]:
+    """The properties that a container is partitioned by: one, or one for each level of a hierarchy."""
     host = table[0]
-    part = host.partition[0]
-    name = part.name
-    if name in _RESERVED and (len(table) > 1 or not _keeps_its_id(host)):
+    names = [_plain_name(part, table) for part in host.partition]
+    if not host.hierarchical:
+        return [names[0] if names[0] and len(names) == 1 else "partitionKey"]
+    levels: list[str] = []
+    for number, name in enumerate(names, 1):
+        levels.append(unused(name or f"partitionKey{number}", set(levels)))
+    return levels
+
+
+def _plain_name(part: KeyPart, table: Sequence[Collection]) -> str | None:
+    """None if a path of a partition key could not spell it."""
+    host, name = table[0], part.name
+    if name in _RESERVED and (len(table) > 1 or name != "id" or not _keeps_its_id(host)):
         name = f"{host.entity.name}_{name}"
     simple = re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and part.type.name in _PLAIN_KEYS and name != KIND
-    return name if simple and len(host.partition) == 1 else "partitionKey"
+    return name if simple else None
+
+
+def _id_parts(collection: Collection) -> tuple[KeyPart, ...]:
+    """What an item's id is made of. An item that is alone in its partition takes it from the key."""
+    level = tuple(part for part in collection.partition if collection.hierarchical and part.name == "id")
+    return collection.identifier or level or collection.partition
 
 
 def _keeps_its_id(collection: Collection) -> bool:
     """Whether the row's own `id` can be the item's: other text may hold characters that an id may not."""
-    parts = collection.identifier or collection.partition
+    parts = _id_parts(collection)
     return len(parts) == 1 and parts[0].name == "id" and parts[0].type.name == "uuid"
 
 
@@ -41,11 +57,11 @@ class ItemMapping:
     def __init__(self, collection: Collection, table: Sequence[Collection]) -> None:
         self.collection = collection
         self.kind = collection.name if len(table) > 1 else None
-        self.partition_property = partition_property(table)
+        self.key_properties = key_properties(table)
         twin = any(other.entity is collection.entity for other in table[: table.index(collection)])
         self._own_id = _keeps_its_id(collection) and not twin
         self._partition = [part.name for part in collection.partition]
-        self._id = [part.name for part in collection.identifier or collection.partition]
+        self._id = [part.name for part in _id_parts(collection)]
         self.properties = self._properties()
         self._columns = [(column, self.properties[column]) for column in collection.shape.columns]
         self._nests = [(nest, self.properties[name]) for name, nest in collection.shape.nests.items()]
@@ -53,9 +69,10 @@ class ItemMapping:
     def _properties(self) -> dict[str, str]:
         """The property of each column and nest: its own name, unless the service has a use for that."""
         shape = self.collection.shape
-        fixed = {self._partition[0]: self.partition_property} if len(self._partition) == 1 else {}
+        joined = len(self._partition) > len(self.key_properties)
+        fixed = {} if joined else dict(zip(self._partition, self.key_properties, strict=True))
         fixed |= {"id": "id"} if self._own_id else {}
-        reserved = {*_RESERVED, self.partition_property, *([KIND] if self.kind else [])}
+        reserved = {*_RESERVED, *self.key_properties, *([KIND] if self.kind else [])}
         properties: dict[str, str] = {}
         for name in (*shape.columns, *shape.nests):
             taken = {*reserved, *shape.columns, *shape.nests, *properties.values()}
@@ -64,6 +81,9 @@ class ItemMapping:
         return properties
 
     def partition_key(self, values: Sequence[Value]) -> Value:
+        """Of a hierarchy it is a tuple, which may be a prefix."""
+        if self.collection.hierarchical:
+            return tuple(values)
         return values[0] if len(values) == 1 else _joined(values)
 
     def partition_of(self, row: Row) -> Value:
@@ -75,11 +95,16 @@ class ItemMapping:
             return str(values[0])
         return _joined([self.kind, *values] if self.kind else values)
 
+    def id_in(self, partition: Sequence[Value]) -> str:
+        """Of an item that is alone in its partition."""
+        return self.id_of(dict(zip(self._partition, partition, strict=True)))
+
     def id_of(self, row: Row) -> str:
         return self.id([row[name] for name in self._id])
 
     def item(self, row: Row) -> Item:
-        item = {"id": self.id_of(row), self.partition_property: self.partition_of(row)}
+        item, key = {"id": self.id_of(row)}, self.partition_of(row)
+        item.update(zip(self.key_properties, key if self.collection.hierarchical else [key], strict=True))
         if self.kind:
             item[KIND] = self.kind
         item.update({name: value for column, name in self._columns if (value := row[column]) is not None})

@@ -172,10 +172,11 @@ def _create_container(
     database: DatabaseProxy, definition: Definition, run: str, throughput: Throughput | None
 ) -> None:
     key = definition["partitionKey"]
+    paths = key["paths"] if key.get("kind") == "MultiHash" else key["paths"][0]
     create = partial(
         database.create_container,
         definition["id"],
-        PartitionKey(key["paths"][0], kind="Hash", version=key.get("version", 2)),
+        PartitionKey(paths, version=key.get("version", 2)),
         indexing_policy=marked_policy(definition.get("indexingPolicy") or {}, run),
         default_ttl=definition.get("defaultTtl"),
         offer_throughput=_offer(throughput),

@@ -33,8 +33,8 @@ class CosmosSchema:
             definition = {
                 "id": container,
                 "partitionKey": {
-                    "paths": [f"/{self.items[host].partition_property}"],
-                    "kind": "Hash",
+                    "paths": [f"/{each}" for each in self.items[host].key_properties],
+                    "kind": "MultiHash" if host.hierarchical else "Hash",
                     "version": 2,
                 },
                 "indexingPolicy": self._indexing(name),
@@ -102,8 +102,7 @@ class CosmosSchema:
 
     def _queried(self, query: Query) -> Iterator[str]:
         lead, items = query.lead, self.items[query.lead.collection]
-        if lead.partition:
-            yield items.partition_property
+        yield from items.key_properties[: len(lead.partition)]
         if items.kind:
             yield KIND
         yield from (

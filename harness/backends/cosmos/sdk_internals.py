@@ -6,6 +6,7 @@ skips its general-purpose HTTP pipeline, where most of the CPU goes.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -23,6 +24,7 @@ from harness.backends.cosmos.transport import HttpReply, SdkResponse, Transport
 # Up to this many physical partitions, sending every partition's session token is cheaper than hashing the key
 # in Python to pick one. The gateway accepts both.
 _FEW_RANGES = 8
+_PREFIXES_KEPT = 10_000  # The SDK's hash is slow.
 
 _with_retries: Callable[..., HttpReply] = _retry_utility.Execute
 _HttpError: Callable[..., CosmosHttpResponseError] = CosmosHttpResponseError
@@ -66,11 +68,31 @@ class Documents:
         self._headers = {**client.default_headers, "User-Agent": client._user_agent}
         self._link = proxy.container_link
         self._path = f"/{quote(self._link)}/docs/"
-        self._rid = proxy.read()["_rid"]
+        properties = proxy.read()
+        self._rid = properties["_rid"]
+        paths = properties["partitionKey"]["paths"]
+        self.levels = len(paths)  # of the partition key
+        hierarchy: Any = azure.cosmos.PartitionKey(paths)
+        self._hashes_under = lru_cache(_PREFIXES_KEPT)(hierarchy._get_epk_range_for_prefix_partition_key)
         self._few_ranges = len(list(proxy.read_feed_ranges())) <= _FEW_RANGES
         self._last_token: str | None = None
         if client.session:
             self._introduce_to_session()
+
+    def route_of_prefix(self, prefix: Any) -> dict[str, str] | None:
+        """The headers that the SDK sends for a prefix of the key. None if it spans physical partitions."""
+        hashes = self._hashes_under(prefix)
+        ranges = self._client._routing_map_provider.get_overlapping_ranges(
+            self._link, [hashes], {_Constants.ContainerRID: self._rid}
+        )
+        if len(ranges) != 1:
+            return None
+        return {
+            "x-ms-documentdb-partitionkeyrangeid": ranges[0]["id"],
+            "x-ms-start-epk": hashes.min,
+            "x-ms-end-epk": hashes.max,
+            "x-ms-read-key-type": "EffectivePartitionKeyRange",
+        }
 
     def send(
         self,
@@ -82,19 +104,21 @@ class Documents:
         body: bytes = b"",
         repeatable: bool = True,
     ) -> HttpReply:
-        """`operation` is the SDK's name for it. Raises the SDK's errors."""
+        """`operation` is the SDK's name for it. With no `key`, the headers route it. Raises the SDK's errors."""
         client = self._client
         if item_id is None:
             link, path = self._link, self._path
         else:
             link, path = f"{self._link}/docs/{item_id}", f"{self._path}{quote(item_id)}/"
-        options = {"partitionKey": key, _Constants.ContainerRID: self._rid}
+        options = {_Constants.ContainerRID: self._rid} | ({} if key is None else {"partitionKey": key})
         headers = _base.GetHeaders(
             client, self._headers | extra_headers, method.lower(), path, link, "docs", operation, options
         )
         route = RequestObject("docs", operation, headers, key)
-        if _base._is_session_token_request(client, headers, route) and (token := self._session_token(key)):
-            headers["x-ms-session-token"] = token
+        if _base._is_session_token_request(client, headers, route):
+            token = self._session_token(key, extra_headers.get("x-ms-documentdb-partitionkeyrangeid"))
+            if token:
+                headers["x-ms-session-token"] = token
         request = _SdkRequest(method, client.url_connection, path, headers, body, repeatable)
         reply = _with_retries(client, self._regions, self._attempt, route, None, None, request)
         self._keep_session_token(reply)
@@ -121,14 +145,14 @@ class Documents:
             raise failure_of(error)  # the SDK would repeat it, though it may have been applied
         raise error
 
-    def _session_token(self, key: Any) -> str:
+    def _session_token(self, key: Any, range_id: str | None) -> str:
         client = self._client
         token: str = client.session.get_session_token(
             self._link,
             None if self._few_ranges else key,
             client._container_properties_cache,
             client._routing_map_provider,
-            None,
+            None if self._few_ranges else range_id,
             {_Constants.ContainerRID: self._rid},
         )
         return token

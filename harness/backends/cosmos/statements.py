@@ -30,14 +30,24 @@ def is_point(query: Query) -> bool:
     return len(query.fetches) == 1 and query.lead.access == "point"
 
 
+def _key_names(collection: Collection) -> list[str]:
+    return [f"@key{n}" for n in range(len(collection.partition))] if collection.hierarchical else ["@key"]
+
+
+def key_parameters(collection: Collection, key: Any) -> dict[str, Any]:
+    """`key` is a partition key as the service takes it, or a prefix of one."""
+    return dict(zip(_key_names(collection), key if collection.hierarchical else [key], strict=False))
+
+
 def select(
     query: Query, items: Mapping[Collection, ItemMapping], table_size: int
 ) -> tuple[str, dict[str, Any]]:
-    """The text, and its fixed parameters. Each term's value is `@p0`, `@p1` and so on, and the key `@key`."""
+    """The text, and its fixed parameters. Each term's value is `@p0`, `@p1` and so on. See `key_parameters`."""
     lead = query.lead
     own = items[lead.collection]
     # The request's header already names the partition, but some emulators heed only the text.
-    where = [f"{_property('c', own.partition_property)} = @key"] if lead.partition else []
+    known = zip(own.key_properties[: len(lead.partition)], _key_names(lead.collection), strict=False)
+    where = [f"{_property('c', name)} = {parameter}" for name, parameter in known]
     kinds = {f"@type{n}": fetch.collection.name for n, fetch in enumerate(query.fetches)}
     if len(kinds) == table_size:
         kinds = {}

@@ -9,7 +9,7 @@ import orjson
 from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
 from harness.backends.cosmos.schema import CosmosSchema
-from harness.backends.cosmos.statements import bound, is_point, patch_operation
+from harness.backends.cosmos.statements import bound, is_point, key_parameters, patch_operation
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
@@ -46,14 +46,16 @@ class CosmosStorage:
         query, partition, values = read
         container, items = self.containers[query.table], self._items[query.lead.collection]
         if partition and is_point(query):
-            item = container.read(items.id(values or partition), items.partition_key(partition), level)
+            id = items.id(values) if values else items.id_in(partition)
+            item = container.read(id, items.partition_key(partition), level)
             return [] if item is None else [item]
         sql, fixed = self._select(query)
         sql, parameters = bound(sql, values)
         parameters |= fixed
         if not partition:
             return container.query(sql, parameters, consistency=level)
-        key = parameters["@key"] = items.partition_key(partition)
+        key = items.partition_key(partition)
+        parameters |= key_parameters(query.lead.collection, key)
         return container.query(sql, parameters, key, level)
 
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
@@ -107,8 +109,8 @@ class CosmosStorage:
         _refuse_inexact_integers(collection, rows)
         container, items = self.containers[table_of(collection)], self._items[collection]
         partitions: dict[Any, list[client.Write]] = {}
-        for item in map(items.item, rows):
-            partitions.setdefault(item[items.partition_property], []).append(client.Upsert(item))
+        for row in rows:
+            partitions.setdefault(items.partition_of(row), []).append(client.Upsert(items.item(row)))
         failed = False
 
         def store(key: Any, operations: list[client.Write]) -> None:

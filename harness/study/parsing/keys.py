@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.study.entities import Entity, Link, Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label, Shard
 from harness.study.parsing import amounts, forms
-from harness.study.parsing.document import Pairs, Word, YamlNode
+from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Placed, listed
 from harness.study.parsing.fields import MEASURABLE
 from harness.study.parsing.forms import Entry
@@ -21,6 +21,7 @@ Parts = tuple[KeyPart, ...]
 # Each kind of computed part, with the keys that belong to the other kinds.
 _COMPUTED = {"bucket": ["shards"], "hash": ["every"], "constant": ["every", "shards"]}
 _MOST_WAYS = 64
+_MOST_LEVELS = 3
 
 
 def part(path: Path, descending: bool = False) -> KeyPart:
@@ -32,7 +33,41 @@ def plain(parts: Parts) -> list[Path]:
     return [part.path for part in parts if part.path and not part.compute]
 
 
+def hierarchy(nodes: list[YamlNode] | None) -> Word | None:
+    """The word `hierarchy`, if the key is one."""
+    return next((key for n in nodes or () if isinstance(n, Pairs) for key in n if key == "hierarchy"), None)
+
+
 def partition(draft: ShapeDraft, nodes: list[YamlNode]) -> Parts:
+    word = hierarchy(nodes)
+    return _parts(draft, nodes) if word is None else _levels(draft, nodes, word)
+
+
+def _levels(draft: ShapeDraft, nodes: list[YamlNode], word: Word) -> Parts:
+    node = nodes[0]
+    if len(nodes) > 1 or not isinstance(node, Pairs) or len(node) > 1:
+        raise Fault(
+            word, "a hierarchy is the whole partition key. Put every level in it, like {hierarchy: [a, b]}."
+        )
+    given = node[word]
+    if not isinstance(given, Items):
+        raise Fault(word, "a hierarchy is a list of two or three levels. Write it like {hierarchy: [a, b]}.")
+    if inner := hierarchy(given):
+        raise Fault(inner, "a hierarchy cannot hold another. Write the levels as one list.")
+    levels = _parts(draft, given)
+    if len(levels) > _MOST_LEVELS:
+        names = listed([str(level.path or "constant") for level in levels])
+        raise Fault(
+            word,
+            f"a hierarchy has at most {_MOST_LEVELS} levels, and this has {len(levels)}: {names}. "
+            "Keep the first ones that reads give, and a last one with many values.",
+        )
+    if len(levels) < 2:
+        raise Fault(word, "a hierarchy has two or three levels. Add one, or write the key without `hierarchy`.")
+    return levels
+
+
+def _parts(draft: ShapeDraft, nodes: list[YamlNode]) -> Parts:
     def resolve(node: YamlNode) -> list[KeyPart]:
         if isinstance(node, Pairs) and len(node) == 1:
             ((name, inner),) = node.items()
@@ -134,6 +169,8 @@ def named(parts: Parts, shape: Shape) -> Parts:
 def beside(host: Collection, guest: Entity, given: Parts | None, at: Placed) -> Parts:
     """A guest's partition key: the identity of its ancestor, in the order that the host has it."""
     identity = own(host.entity, host.entity.identity)
+    if host.hierarchical:
+        raise Fault(at, f"`{host}` cannot be shared, as its key is a hierarchy. Remove `in`, or `hierarchy`.")
     if set(plain(host.partition)) != set(identity) or len(host.partition) != len(identity):
         raise Fault(at, f"`{host}` cannot be shared. Partition it by exactly {listed(identity)}.")
     options = [

@@ -110,6 +110,7 @@ class _LayoutParser:
             physical_partitions=spec.physical_partitions,
             ttl_s=ttl_s,
             serves=scope.settled(served),
+            hierarchical=keys.hierarchy(spec.partition) is not None,
         )
 
     def partition(self, draft: ShapeDraft, spec: CollectionSpec) -> Parts:
@@ -120,6 +121,8 @@ class _LayoutParser:
                 spec.at("partition"), "the partition is empty. For a single one, use {constant: all}."
             )
         if spec.in_ is not None:
+            if word := keys.hierarchy(spec.partition):
+                raise Fault(word, f"this takes its key from `{spec.in_}`. Remove `in`, or `hierarchy`.")
             parts = keys.beside(self.other(spec.in_), entity, parts, spec.at("in"))
         parts = parts or tuple(map(keys.part, own(entity, entity.identity)))
         draft.add(keys.plain(parts))

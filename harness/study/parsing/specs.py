@@ -203,6 +203,13 @@ class ThenSpec(Spec):
 
 
 _PART = any_of(WORD, defined("computed"))
+_NAMED_PART = any_of(_PART, map_of(_PART))
+_HIERARCHY = {
+    "type": "object",
+    "properties": {"hierarchy": {"type": "array", "items": _NAMED_PART, "minItems": 2, "maxItems": 3}},
+    "required": ["hierarchy"],
+    "additionalProperties": False,
+}
 
 
 class CollectionSpec(Spec):
@@ -210,8 +217,9 @@ class CollectionSpec(Spec):
     example = "{of: order, partition: customer}"
     synonyms = _synonyms(of="entity", order="sort sort_key clustering order_by", with_="embed include nest")
     of: Scalar = required("the entity that it stores one row for")
-    partition: Annotated[list[YamlNode], Form(items, list_of(any_of(_PART, map_of(_PART))))] | None = key(
-        "paths and computed parts, each alone or as {name: part}; the identity by default"
+    partition: Annotated[list[YamlNode], Form(items, any_of(list_of(_NAMED_PART), _HIERARCHY))] | None = key(
+        "paths and computed parts, each alone or as {name: part}, or {hierarchy: [two or three of them]}; "
+        "the identity by default"
     )
     order: Renamed | None = key("paths and {name: path}; a leading - descends")
     fields: Renamed | None = key('"*", paths and {name: path}; "*" by default')
