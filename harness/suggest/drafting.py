@@ -7,7 +7,18 @@ from typing import TypeVar
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.shapes import Sort
-from harness.suggest.choices import FEW, Choices, Copy, Forgo, Keep, Lookup, Placement, Split, Subdivide, longest
+from harness.suggest.choices import (
+    FEW,
+    Choices,
+    Copy,
+    Forgo,
+    Keep,
+    Lookup,
+    Placement,
+    Split,
+    Subdivide,
+    longest,
+)
 from harness.suggest.needs import Need, TableKey, hierarchy_of, own_key, parent_key
 from harness.wording import brief, listed
 

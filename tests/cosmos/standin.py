@@ -135,7 +135,11 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def standing_in(*behaviours, **simulator):
-    with cosmos.running(**simulator) as upstream, _Server(("127.0.0.1", 0), _Handler) as server:
+    # It plays Azure, where the harness buys little throughput, and loading at that pace would take minutes.
+    with (
+        cosmos.running(ignore_offers=True, **simulator) as upstream,
+        _Server(("127.0.0.1", 0), _Handler) as server,
+    ):
         server.stand_in = StandIn(upstream, behaviours)
         server.stand_in.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

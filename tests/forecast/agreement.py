@@ -24,6 +24,7 @@ TENFOLD = {
     "hotels": (0.2, ["guest", "room"]),
     "orders": (0.15, ["customer", "order"]),
     "profiles": (0.1, ["profile"]),
+    "tenants": (0.5, ["tenant", "user"]),
 }
 
 

@@ -249,7 +249,7 @@ def random(database, examples, seed):
     )
     @hypothesis.given(strategies.randoms(use_true_random=True))
     def agrees(rng):
-        document = Author(rng).study()
+        document = Author(rng, hierarchies=database.info.database == "cosmos").study()
         hypothesis.note(json.dumps(document, ensure_ascii=False))
         for name, result in check_layouts(database, load_study(source(document)), seed, tally).items():
             assert result.mismatches == 0, (name, result.examples)

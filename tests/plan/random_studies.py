@@ -229,7 +229,12 @@ class Author:
     def subdivide(self, collection):
         """Makes some keys hierarchies. It draws from a stream of its own, so the other choices stay put."""
         random, entity = Random(json.dumps([collection, self.entities])), collection["of"]
-        if not self.hierarchies or "in" in collection or "partition" not in collection or random.random() < 0.4:
+        if (
+            not self.hierarchies
+            or "in" in collection
+            or "partition" not in collection
+            or random.random() < 0.4
+        ):
             return
         given = collection["partition"]
         levels = given if isinstance(given, list) else [given]

@@ -25,7 +25,7 @@ def test_every_layout_of_every_study_passes_its_check(kind, request):
         study.name: {
             name: []
             for name, layout in study.layouts.items()
-            if kind == "cassandra" or not any(collection.base for collection in layout.collections.values())
+            if not any(c.hierarchical if kind == "cassandra" else c.base for c in layout.collections.values())
         }
         for study in studies
     }

@@ -104,7 +104,7 @@ class Documents:
         body: bytes = b"",
         repeatable: bool = True,
     ) -> HttpReply:
-        """`operation` is the SDK's name for it. With no `key`, the headers route it. Raises the SDK's errors."""
+        """`operation` is the SDK's name for it. With no `key`, headers route it. Raises the SDK's errors."""
         client = self._client
         if item_id is None:
             link, path = self._link, self._path

@@ -42,7 +42,7 @@ def key_parameters(collection: Collection, key: Any) -> dict[str, Any]:
 def select(
     query: Query, items: Mapping[Collection, ItemMapping], table_size: int
 ) -> tuple[str, dict[str, Any]]:
-    """The text, and its fixed parameters. Each term's value is `@p0`, `@p1` and so on. See `key_parameters`."""
+    """The text, and its fixed parameters. The terms take `@p0`, `@p1` and so on; see `key_parameters`."""
     lead = query.lead
     own = items[lead.collection]
     # The request's header already names the partition, but some emulators heed only the text.

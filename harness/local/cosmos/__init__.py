@@ -12,12 +12,18 @@ ACCOUNT_ID = "nosql-harness-simulator"
 
 @contextmanager
 def running(
-    port: int = 0, *, partitions: int = 1, ru_limit: float | None = None, consistency: str = "Session"
+    port: int = 0,
+    *,
+    partitions: int = 1,
+    ru_limit: float | None = None,
+    consistency: str = "Session",
+    ignore_offers: bool = False,
 ) -> Iterator[str]:
     """Runs the simulator as a child process and yields its URL. It takes its key as the client does.
 
-    A cross-partition query pays for `partitions` physical partitions. A container is throttled above
-    `ru_limit` RU/s. `consistency` is the account's default, which a request can only weaken.
+    A container has at least `partitions` physical partitions, which get equal parts of its throughput.
+    That is `ru_limit` RU/s if it is created with none, or with `ignore_offers`.
+    `consistency` is the account's default, which a request can only weaken.
     """
     command = [
         sys.executable,
@@ -31,6 +37,8 @@ def running(
     ]
     if ru_limit is not None:
         command.append(f"--ru-limit={ru_limit}")
+    if ignore_offers:
+        command.append("--ignore-offers")
     # A session of its own keeps Ctrl-C from it, so that the harness can still clean up.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True

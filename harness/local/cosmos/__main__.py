@@ -20,8 +20,9 @@ from harness.local.cosmos.server import Server
 def main() -> int:
     parser = argparse.ArgumentParser("python -m harness.local.cosmos", description="A Cosmos DB simulator.")
     parser.add_argument("--port", type=int, default=8081, help="on 127.0.0.1; 0 picks a free one")
-    parser.add_argument("--partitions", type=int, default=1, help="physical partitions that a query pays for")
-    parser.add_argument("--ru-limit", type=float, help="throttle each container above this many RU/s")
+    parser.add_argument("--partitions", type=int, default=1, help="physical partitions of each container")
+    parser.add_argument("--ru-limit", type=float, help="the RU/s of a container that is created with none")
+    parser.add_argument("--ignore-offers", action="store_true", help="treat every container as one with none")
     parser.add_argument("--consistency", choices=LEVELS, default="Session", help="the account's default")
     parser.add_argument("--child", action="store_true", help="exit when standard input closes")
     options = parser.parse_args()
@@ -37,7 +38,7 @@ def main() -> int:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     # A full collection walks every stored item, and its pause would show up as some layout's latency.
     gc.set_threshold(10_000, 10, 1_000_000)
-    account = Account(options.partitions, options.ru_limit, options.consistency)
+    account = Account(options.partitions, options.ru_limit, options.consistency, not options.ignore_offers)
     try:
         with suppress(KeyboardInterrupt):
             asyncio.run(_serve(Server(account, key), options.port))

@@ -3,16 +3,28 @@
 import time
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 from urllib.parse import quote
 
 import orjson
 
+from harness.backends.cosmos.tariff import PARTITION_RU
 from harness.local.cosmos import ACCOUNT_ID
 from harness.local.cosmos.container import StoredContainer, resource_id
 from harness.local.cosmos.items import batch, checked_id, point_operation
+from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.policy import DEFAULT_POLICY
-from harness.local.cosmos.protocol import Json, Refused, ServerReply, ServerRequest, not_implemented, parse
-from harness.local.cosmos.queries import Queries, read_query
+from harness.local.cosmos.protocol import (
+    Json,
+    Refused,
+    ServerReply,
+    ServerRequest,
+    expect,
+    not_implemented,
+    parse,
+)
+from harness.local.cosmos.queries import Queries, read_query, search_of
+from harness.local.cosmos.throughput import Clock, ProvisionedThroughput, offered
 
 MAX_RESOURCES = 500  # databases and containers together
 LEVELS = ("Eventual", "ConsistentPrefix", "Session", "BoundedStaleness", "Strong")  # the weakest first
@@ -22,6 +34,7 @@ LEVELS = ("Eventual", "ConsistentPrefix", "Session", "BoundedStaleness", "Strong
 class StoredDatabase:
     properties: Json
     rid: bytes
+    throughput: ProvisionedThroughput | None  # for those of its containers that have none
     containers: dict[str, StoredContainer] = field(default_factory=dict)
 
 
@@ -29,11 +42,22 @@ _OWNER_GONE = {"x-ms-substatus": "1003"}  # tells a missing container from a mis
 
 
 class Account:
-    def __init__(self, partitions: int, ru_limit: float | None, consistency: str) -> None:
+    def __init__(
+        self,
+        partitions: int,
+        ru_limit: float | None,
+        consistency: str,
+        enforces_offers: bool = True,
+        clock: Clock = time.monotonic,
+    ) -> None:
         self._consistency = consistency
         self._databases: dict[str, StoredDatabase] = {}
         self._offers: dict[str, Json] = {}  # by the link of what they provision
-        self._queries = Queries(partitions)
+        self._queries = Queries()
+        self._throughputs: dict[str, ProvisionedThroughput] = {}  # likewise, of the offers that are enforced
+        self._partitions = partitions
+        self._enforces_offers = enforces_offers
+        self._clock = clock
         self._ru_limit = ru_limit
         self._numbers = count(1)
 
@@ -69,7 +93,15 @@ class Account:
                 return _key_ranges(self._container(database, name), request)
             case "GET", ["offers"]:
                 return _feed(request, "Offers", list(self._offers.values()))
+            case "PUT", ["offers", id]:
+                return self._replace_offer(id, request)
         raise not_implemented(f"{request.method} /{'/'.join(request.path)}")
+
+    def split(self, database: str, name: str, key: list[Any]) -> None:
+        """Starts a new physical partition at a key. Clients that know the old ones are not told."""
+        container = self._container(database, name)
+        container.ranges = container.ranges.cut_at(container.key(key))
+        container.throughput.partitions = max(container.throughput.partitions, len(container.ranges))
 
     def _items(self, container: StoredContainer, request: ServerRequest, id: str | None) -> ServerReply:
         level = request.headers.get("x-ms-consistency-level")
@@ -79,14 +111,21 @@ class Account:
                 f"ConsistencyLevel {level} specified in the request is invalid when service is configured "
                 f"with consistency level {self._consistency}.",
             )
+        search = None
+        if id is None and (request.method == "GET" or request.is_query):
+            search = search_of(container, request)
+            ranges = search.ranges()
+        else:
+            key = container.key_in(request)
+            ranges = [0 if key is None else container.ranges.of_key(key)]
         if not request.is_plan:
-            container.admit()
+            container.throughput.admit(ranges)
         container.expire()
         try:
             if id is not None:
                 reply = point_operation(container, request, id)
-            elif request.method == "GET" or request.is_query:
-                reply = self._queries.answer(container, request)
+            elif search:
+                reply = self._queries.answer(search, request)
             elif request.method != "POST":
                 raise not_implemented(f"{request.method} on all items")
             elif request.flag("x-ms-cosmos-is-batch-request"):
@@ -95,11 +134,12 @@ class Account:
                 reply = point_operation(container, request, None)
         except Refused as refusal:
             reply = refusal.reply
-        container.spend(reply.charge)
-        reply.headers["x-ms-session-token"] = f"0:-1#{container.version}"
+        container.throughput.spend(ranges, reply.charge)
+        reply.headers["x-ms-session-token"] = ",".join(f"{n}:-1#{container.version}" for n in ranges)
         reply.headers["x-ms-alt-content-path"] = quote("/".join(request.path[:4]))
         reply.headers["x-ms-content-path"] = container.properties["_rid"]
-        reply.headers["x-ms-documentdb-partitionkeyrangeid"] = "0"
+        if len(ranges) == 1:
+            reply.headers[RANGE_ID] = str(ranges[0])
         return reply
 
     def _database(self, name: str) -> StoredDatabase:
@@ -118,8 +158,10 @@ class Account:
         properties = self._properties(request, rid, "dbs")
         if properties["id"] in self._databases:
             raise Refused(409, f"The database {properties['id']!r} exists.")
-        self._provision(properties, request)
-        self._databases[properties["id"]] = StoredDatabase(properties, rid)
+        offer = _offer_in(request)
+        throughput = self._throughput_of(offer)
+        self._provision(properties, offer, throughput)
+        self._databases[properties["id"]] = StoredDatabase(properties, rid, throughput)
         return _resource(properties, 201)
 
     def _create_container(self, database: StoredDatabase, request: ServerRequest) -> ServerReply:
@@ -128,8 +170,11 @@ class Account:
         properties.setdefault("indexingPolicy", DEFAULT_POLICY)
         if properties["id"] in database.containers:
             raise Refused(409, f"The container {properties['id']!r} exists.")
-        container = StoredContainer(properties, rid, self._ru_limit)
-        self._provision(properties, request)
+        offer = _offer_in(request)
+        own = self._throughput_of(offer)
+        default = ProvisionedThroughput(self._ru_limit, self._partitions, self._clock)
+        container = StoredContainer(properties, rid, own or database.throughput or default)
+        self._provision(properties, offer, own)
         database.containers[properties["id"]] = container
         return _resource(properties, 201)
 
@@ -147,15 +192,18 @@ class Account:
         }
         return {**given, **system}
 
-    def _provision(self, properties: Json, request: ServerRequest) -> None:
-        """Records the throughput that was asked for. It limits nothing."""
-        content: Json
-        if manual := request.headers.get("x-ms-offer-throughput"):
-            content = {"offerThroughput": parse(manual, int, "The throughput")}
-        elif autoscale := request.headers.get("x-ms-cosmos-offer-autopilot-settings"):
-            content = {"offerAutopilotSettings": parse(autoscale, dict, "The autoscale setting")}
-        else:
+    def _throughput_of(self, offer: Json | None) -> ProvisionedThroughput | None:
+        if not (offer and self._enforces_offers):
+            return None
+        return ProvisionedThroughput(offered(offer), self._partitions, self._clock)
+
+    def _provision(
+        self, properties: Json, content: Json | None, throughput: ProvisionedThroughput | None
+    ) -> None:
+        if not content:
             return
+        if throughput:
+            self._throughputs[properties["_self"]] = throughput
         id = f"{next(self._numbers):04x}"
         self._offers[properties["_self"]] = {
             "id": id,
@@ -167,9 +215,33 @@ class Account:
             "content": content,
         }
 
+    def _replace_offer(self, id: str, request: ServerRequest) -> ServerReply:
+        offer = next((each for each in self._offers.values() if each["id"] == id), None)
+        if not offer:
+            raise Refused(404, f"The offer {id!r} does not exist.")
+        content = expect(request.json().get("content"), dict, "An offer's content")
+        ru_per_s = offered(content)
+        if throughput := self._throughputs.get(offer["resource"]):
+            if ru_per_s > throughput.partitions * PARTITION_RU:
+                raise not_implemented("a rise in throughput that would split physical partitions")
+            throughput.ru_per_s = ru_per_s
+        offer["content"] = content
+        return _resource(offer)
+
     def _deleted(self, link: str) -> ServerReply:
+        self._throughputs = {
+            owner: its for owner, its in self._throughputs.items() if not owner.startswith(link)
+        }
         self._offers = {owner: offer for owner, offer in self._offers.items() if not owner.startswith(link)}
         return ServerReply(204)
+
+
+def _offer_in(request: ServerRequest) -> Json | None:
+    if manual := request.headers.get("x-ms-offer-throughput"):
+        return {"offerThroughput": parse(manual, int, "The throughput")}
+    if autoscale := request.headers.get("x-ms-cosmos-offer-autopilot-settings"):
+        return {"offerAutopilotSettings": parse(autoscale, dict, "The autoscale setting")}
+    return None
 
 
 def _resource(properties: Json, status: int = 200) -> ServerReply:
@@ -185,12 +257,12 @@ def _feed(request: ServerRequest, name: str, resources: list[Json]) -> ServerRep
 
 
 def _key_ranges(container: StoredContainer, request: ServerRequest) -> ServerReply:
-    """One range holds every key. The SDK reads this as a change feed, until it is told 304."""
+    """The SDK reads this as a change feed, until it is told 304."""
     headers = {"etag": container.properties["_etag"]}
     if request.headers.get("if-none-match") == headers["etag"]:
         return ServerReply(304, headers=headers)
-    ranges = [{"id": "0", "minInclusive": "", "maxExclusive": "FF", "status": "online", "parents": []}]
-    body = {"_rid": container.properties["_rid"], "PartitionKeyRanges": ranges, "_count": 1}
+    ranges = container.ranges.listed()
+    body = {"_rid": container.properties["_rid"], "PartitionKeyRanges": ranges, "_count": len(ranges)}
     return ServerReply(200, orjson.dumps(body), headers=headers)
 
 

@@ -1,4 +1,4 @@
-"""A container's items, by logical partition, and its allowance of RU."""
+"""A container's items, by logical partition, and its physical partitions."""
 
 import heapq
 import time
@@ -10,6 +10,7 @@ import orjson
 
 from harness.backends.cosmos.request_units import JsonPath
 from harness.local.cosmos.indexes import IndexKey, IndexLookup, Ordering, StoredItem
+from harness.local.cosmos.key_ranges import KeyRanges
 from harness.local.cosmos.policy import Policy, parse_path
 from harness.local.cosmos.protocol import (
     Json,
@@ -18,9 +19,9 @@ from harness.local.cosmos.protocol import (
     expect,
     not_implemented,
     parse,
-    throttled,
 )
-from harness.local.cosmos.values import UNDEFINED, SortValue, at, rank
+from harness.local.cosmos.throughput import ProvisionedThroughput
+from harness.local.cosmos.values import UNDEFINED, Rank, SortValue, at, rank
 
 MAX_KEY_BYTES = 2048
 SYSTEM_FIELDS = ("_rid", "_self", "_etag", "_attachments", "_ts")
@@ -31,7 +32,7 @@ def resource_id(raw: bytes) -> str:
 
 
 class StoredContainer:
-    def __init__(self, properties: Json, rid: bytes, ru_limit: float | None) -> None:
+    def __init__(self, properties: Json, rid: bytes, throughput: ProvisionedThroughput) -> None:
         self.properties = properties
         self.policy = Policy(expect(properties["indexingPolicy"], dict, "indexingPolicy"))
         key = expect(properties.get("partitionKey"), dict, "partitionKey")
@@ -48,8 +49,10 @@ class StoredContainer:
         self._lookups: dict[JsonPath, IndexLookup] = {}
         self._orderings: dict[IndexKey | None, dict[SortValue, Ordering]] = {}
         self._expiries: list[tuple[int, int, IndexKey, str]] = []
-        self._ru_limit = ru_limit
-        self._paid_until = 0.0
+        self.throughput = throughput  # which may be its database's
+        self.ranges = KeyRanges.even(throughput.partitions)
+        if key.get("version") == 1 and len(self.ranges) > 1:
+            raise not_implemented("version 1 of the key's hash over several physical partitions")
 
     def key(self, values: Sequence[Any]) -> IndexKey:
         if len(values) != len(self.key_paths):
@@ -58,8 +61,11 @@ class StoredContainer:
             raise Refused(400, f"A partition key value may not exceed {MAX_KEY_BYTES} bytes.")
         if len(values) == 1 and isinstance(values[0], str):
             return values[0]
-        # The protocol spells a missing value as {}.
-        return tuple(rank(UNDEFINED if isinstance(value, dict | list) else value) for value in values)
+        return self.prefix(values)
+
+    def prefix(self, values: Sequence[Any]) -> IndexKey:
+        """The first levels of a hierarchical key."""
+        return tuple(map(_level, values))
 
     def key_of(self, fields: Json) -> IndexKey:
         return self.key([at(fields, path) for path in self.key_paths])
@@ -150,14 +156,10 @@ class StoredContainer:
         )
         return item.body[:-1] + system.encode()
 
-    def admit(self) -> None:
-        """Refuses a request while the container has spent more than a second's allowance in advance."""
-        if (wait := self._paid_until - time.monotonic() - 1) > 0:
-            raise throttled(wait * 1000 + 1)
 
-    def spend(self, charge: float) -> None:
-        if self._ru_limit:
-            self._paid_until = max(self._paid_until, time.monotonic()) + charge / self._ru_limit
+def _level(value: Any) -> Rank:
+    """The protocol spells a missing value as {}."""
+    return rank(UNDEFINED if isinstance(value, dict | list) else value)
 
 
 def _checked_ttl(ttl: Any) -> int | None:

@@ -4,10 +4,15 @@
 
     {"requests": 9, "charge": 12.5,
      "statuses": {"200": {"requests": 8, "charge": 12.5}, "dropped": {"requests": 1, "charge": 0}},
-     "containers": {"DATABASE/CONTAINER": {"requests": 7, "charge": 12.5}}}
+     "containers": {"DATABASE/CONTAINER": {"requests": 7, "charge": 12.5}},
+     "ranges": {"DATABASE/CONTAINER": {"0": {"requests": 7, "charge": 12.5, "throttled": 0}}}}
 
 The totals hold every request, the SDK's own reads of the account and of containers too. `containers` holds
 item, batch, query and query-plan requests. A request that hung or was dropped has the status "dropped".
+`ranges` holds those that one physical partition answered.
+
+`POST /_simulator/splits` starts a new physical partition at a key, for clients that connect afterwards:
+{"database": "d", "container": "c", "key": ["tenant", "user"]}.
 
 `POST /_simulator/faults` makes item, batch and query requests fail. Each call replaces the last; `{}` clears.
 
@@ -31,11 +36,13 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import orjson
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from harness.local.cosmos.account import Account
+from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, throttled
 
 
@@ -54,14 +61,27 @@ class InjectedFaults(BaseModel, extra="forbid"):
         return self
 
 
+class RangeSplit(BaseModel, extra="forbid"):
+    database: str
+    container: str
+    key: list[Any]
+
+
 @dataclass
 class RequestCount:
     requests: int = 0
     charge: float = 0.0
 
 
+@dataclass
+class RangeCount(RequestCount):
+    throttled: int = 0
+
+
 class SimulatorControl:
-    def __init__(self) -> None:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._ranges: dict[str, dict[str, RangeCount]] = defaultdict(lambda: defaultdict(RangeCount))
         self._statuses: dict[str, RequestCount] = defaultdict(RequestCount)
         self._containers: dict[str, RequestCount] = defaultdict(RequestCount)
         self._faults = InjectedFaults()
@@ -76,6 +96,7 @@ class SimulatorControl:
                     "charge": round(sum(count.charge for count in self._statuses.values()), 2),
                     "statuses": self._statuses,
                     "containers": self._containers,
+                    "ranges": self._ranges,
                 }
                 return ServerReply(200, orjson.dumps(counts))
             case "POST", ["faults"]:
@@ -87,7 +108,16 @@ class SimulatorControl:
                 self._replaced.set()
                 self._replaced = asyncio.Event()
                 return ServerReply(200, self._faults.model_dump_json().encode())
-        return Refused(404, "The control calls are GET /_simulator/counts and POST /_simulator/faults.").reply
+            case "POST", ["splits"]:
+                try:
+                    split = RangeSplit.model_validate_json(request.body)
+                    self._account.split(split.database, split.container, split.key)
+                except ValidationError as error:
+                    return Refused(400, str(error)).reply
+                except Refused as refusal:
+                    return refusal.reply
+                return ServerReply(200, b"{}")
+        return Refused(404, "The calls under /_simulator are GET counts, POST faults and POST splits.").reply
 
     async def serve(
         self, request: ServerRequest, answer: Callable[[ServerRequest], ServerReply]
@@ -107,7 +137,7 @@ class SimulatorControl:
                 reply = answer(request)
         finally:  # A client that gives up cancels the wait.
             sent = None if fault == "drop_after" else reply
-            self._count(request, str(sent.status) if sent else "dropped", reply.charge if reply else 0)
+            self._count(request, str(sent.status) if sent else "dropped", reply)
         return sent
 
     def _strike(self, request: ServerRequest) -> str | None:
@@ -125,10 +155,15 @@ class SimulatorControl:
             faults.next -= 1
         return faults.fault
 
-    def _count(self, request: ServerRequest, status: str, charge: float) -> None:
-        counts = [self._statuses[status]]
+    def _count(self, request: ServerRequest, status: str, reply: ServerReply | None) -> None:
+        counts, charge = [self._statuses[status]], reply.charge if reply else 0
         if _on_items(request):
-            counts.append(self._containers[f"{request.path[1]}/{request.path[3]}"])
+            name = f"{request.path[1]}/{request.path[3]}"
+            counts.append(self._containers[name])
+            if reply and RANGE_ID in reply.headers:
+                of_range = self._ranges[name][reply.headers[RANGE_ID]]
+                of_range.throttled += reply.status == 429
+                counts.append(of_range)
         for count in counts:
             count.requests += 1
             count.charge = round(count.charge + round(charge, 2), 2)

@@ -10,6 +10,7 @@ from harness.backends.cosmos import request_units
 from harness.local.cosmos.container import StoredContainer
 from harness.local.cosmos.expressions import ROWS, Bindings
 from harness.local.cosmos.indexes import StoredItem
+from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, expect, not_implemented
 from harness.local.cosmos.search import IndexSearch
 from harness.local.cosmos.sql import SqlQuery, compile_query
@@ -28,6 +29,11 @@ def read_query(request: ServerRequest) -> tuple[SqlQuery, Bindings]:
     return query, query.bind(body.get("parameters"))
 
 
+def search_of(container: StoredContainer, request: ServerRequest) -> IndexSearch:
+    query, scope = read_query(request)
+    return IndexSearch(container, query, scope, container.key_in(request), container.ranges.named_by(request))
+
+
 @dataclass
 class Page:
     rows: list[bytes] = field(default_factory=list)
@@ -37,18 +43,16 @@ class Page:
 
 
 class Queries:
-    def __init__(self, partitions: int) -> None:
-        self._partitions = partitions
+    def __init__(self) -> None:
         # What a query found is kept for its later pages, so that paging is linear and can be retried.
         self._open: dict[int, list[StoredItem]] = {}
         self._open_items = 0
         self._numbers = count(1)
 
-    def answer(self, container: StoredContainer, request: ServerRequest) -> ServerReply:
-        query, scope = read_query(request)
+    def answer(self, search: IndexSearch, request: ServerRequest) -> ServerReply:
+        container, query = search.container, search.query
         if request.is_plan:
-            return ServerReply(200, orjson.dumps(query.plan(scope)))
-        search = IndexSearch(container, query, scope, container.key_in(request))
+            return ServerReply(200, _plan(search))
         _check_servable(search, request)
         container.policy.check_order(query.order)
         token = request.headers.get("x-ms-continuation")
@@ -63,7 +67,7 @@ class Queries:
             predicates=max(query.predicates, search.key is not None),
             loaded=len(page.loaded),
             loaded_size=_mean(page.loaded),
-            partitions=1 if token or search.routed else self._partitions,
+            partitions=1 if token else len(search.ranges()),
             strong=request.strong,
         )
         headers["x-ms-item-count"] = str(len(page.rows))
@@ -112,9 +116,7 @@ def _check_servable(search: IndexSearch, request: ServerRequest) -> None:
     headers = request.headers
     if "a-im" in headers:
         raise not_implemented("the change feed")
-    if (headers.get("x-ms-start-epk", ""), headers.get("x-ms-end-epk", "FF")) != ("", "FF"):
-        raise not_implemented("feed ranges or a prefix of a key in the header; filter by the prefix instead")
-    if search.key is not None or request.method == "GET" or "x-ms-documentdb-partitionkeyrangeid" in headers:
+    if search.key is not None or request.method == "GET" or RANGE_ID in headers:
         return
     if not request.flag("x-ms-documentdb-query-enablecrosspartition"):
         raise Refused(
@@ -125,8 +127,15 @@ def _check_servable(search: IndexSearch, request: ServerRequest) -> None:
             400,
             "The provided cross partition query can not be directly served by the gateway.",
             headers={"x-ms-substatus": "1004"},
-            additionalErrorInfo=orjson.dumps(search.query.plan(search.scope)).decode(),
+            additionalErrorInfo=_plan(search).decode(),
         )
+
+
+def _plan(search: IndexSearch) -> bytes:
+    """The SDK asks each physical partition that the plan's ranges overlap."""
+    low, high = search.hashes
+    ranges = [{"min": low, "max": high, "isMinInclusive": True, "isMaxInclusive": False}]
+    return orjson.dumps(search.query.plan(search.scope) | {"queryRanges": ranges})
 
 
 def _page_items(request: ServerRequest) -> float:

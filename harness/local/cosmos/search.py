@@ -1,6 +1,7 @@
 """Finds the items that the service's index would load for a query, in the query's order."""
 
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from operator import attrgetter
 
 import orjson
@@ -8,6 +9,7 @@ import orjson
 from harness.local.cosmos.container import SYSTEM_FIELDS, StoredContainer
 from harness.local.cosmos.expressions import Bindings
 from harness.local.cosmos.indexes import IndexKey, Ordering, StoredItem
+from harness.local.cosmos.key_ranges import ALL_HASHES, HashRange
 from harness.local.cosmos.protocol import Json
 from harness.local.cosmos.sql import SqlCondition, SqlQuery
 
@@ -16,8 +18,14 @@ SMALL = 200  # items that are quicker to read than to index
 
 class IndexSearch:
     def __init__(
-        self, container: StoredContainer, query: SqlQuery, scope: Bindings, key: IndexKey | None
+        self,
+        container: StoredContainer,
+        query: SqlQuery,
+        scope: Bindings,
+        key: IndexKey | None,
+        within: HashRange,
     ) -> None:
+        self._within = within
         self.container = container
         self.query = query
         self.scope = scope
@@ -36,9 +44,30 @@ class IndexSearch:
         if key is None and len(fixed) == len(container.key_paths):
             key = container.key([fixed[path] for path in container.key_paths])
         self.key = key
-        self.routed = key is not None or container.key_paths[0] in fixed
+        self._prefix = [fixed[path] for path in takewhile(fixed.__contains__, container.key_paths)]
+
+    @property
+    def hashes(self) -> HashRange:
+        """Where its matches can lie."""
+        if self.key is not None:
+            return self._within & HashRange.under(self.key)
+        return self._within & (
+            HashRange.under(self.container.prefix(self._prefix)) if self._prefix else ALL_HASHES
+        )
+
+    def ranges(self) -> list[int]:
+        """The physical partitions that it visits. One that is asked answers, even if it has no match."""
+        ranges = self.container.ranges
+        if len(ranges) == 1:
+            return [0]
+        return ranges.overlapping(self.hashes) or ranges.overlapping(self._within)[:1] or [0]
 
     def items(self) -> Iterator[StoredItem]:
+        if self._within == ALL_HASHES:
+            return self._in_any_range()
+        return (item for item in self._in_any_range() if self._within.holds(item.key))
+
+    def _in_any_range(self) -> Iterator[StoredItem]:
         container, key, order = self.container, self.key, self.query.order
         in_scope = container.count(key)
         found = min(self._lookups(), key=len, default=None) if in_scope > SMALL else None

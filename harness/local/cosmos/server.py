@@ -18,7 +18,7 @@ class Server:
     def __init__(self, account: Account, key: bytes) -> None:
         self._account = account
         self._key = key
-        self._control = SimulatorControl()
+        self._control = SimulatorControl(account)
 
     async def handle(self, http: web.BaseRequest) -> web.Response:
         path = [unquote(segment) for segment in http.rel_url.raw_path.split("/") if segment]
@@ -49,6 +49,8 @@ class Server:
         path, headers = request.path, request.headers
         # A feed is signed with its parent's link, and a single resource with its own.
         kind, link = (path[-1:], path[:-1]) if len(path) % 2 else (path[-2:-1], path)
+        if kind == ["offers"]:  # An offer has no name, and is signed with its id alone.
+            link = link[1:]
         dates = headers.get("x-ms-date", "").lower(), headers.get("date", "").lower()
         text = "\n".join([request.method.lower(), "".join(kind).lower(), "/".join(link), *dates, ""])
         signature = b64encode(hmac.digest(self._key, text.encode(errors="replace"), "sha256"))

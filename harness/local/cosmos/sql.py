@@ -106,8 +106,7 @@ class SqlQuery:
             "hasNonStreamingOrderBy": False,
         }
         info["rewrittenQuery"] = self._rewritten(info) if self.needs_plan else ""
-        everything = {"min": "", "max": "FF", "isMinInclusive": True, "isMaxInclusive": False}
-        return {"partitionedQueryExecutionInfoVersion": 2, "queryInfo": info, "queryRanges": [everything]}
+        return {"partitionedQueryExecutionInfoVersion": 2, "queryInfo": info}
 
     def _rewritten(self, info: Json) -> str:
         selection, where = self._spelling(self._selection), self._spelling(self._where)

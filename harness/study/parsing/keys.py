@@ -63,7 +63,9 @@ def _levels(draft: ShapeDraft, nodes: list[YamlNode], word: Word) -> Parts:
             "Keep the first ones that reads give, and a last one with many values.",
         )
     if len(levels) < 2:
-        raise Fault(word, "a hierarchy has two or three levels. Add one, or write the key without `hierarchy`.")
+        raise Fault(
+            word, "a hierarchy has two or three levels. Add one, or write the key without `hierarchy`."
+        )
     return levels
 
 
