@@ -40,16 +40,16 @@ patterns:
 layouts:
   by_tenant:
     tenants: &tenants {of: tenant}
-    users: &users {of: user}
-    events: {of: event, partition: user.tenant.id, order: -time, index: user.id, ttl: 180d}
+    users: &users {of: user, partition: tenant.id}
+    events: {of: event, partition: user.tenant.id, order: -time, index: [], ttl: 180d}
   by_user:
     tenants: *tenants
     users: *users
-    events: {of: event, partition: user.id, order: -time, index: user.tenant.id, ttl: 180d}
+    events: {of: event, partition: user.id, fields: ["*", user.tenant.id], order: -time, index: [], ttl: 180d}
   joined:
     tenants: *tenants
     users: *users
-    events: {of: event, partition: [user.tenant.id, user.id], order: -time, index: user.tenant.id, ttl: 180d}
+    events: {of: event, partition: [user.tenant.id, user.id], order: -time, index: [], ttl: 180d}
   hierarchy:
     tenants: *tenants
     users: *users

@@ -131,4 +131,7 @@ def test_only_a_read_from_the_old_end_meets_expired_rows():
 @pytest.mark.parametrize("study", bundled_studies())
 def test_the_bundled_studies_raise_no_alarm(study, target):
     result = harness.explain(study, target=target)
-    assert [warning.message for warning in result.warnings if warning.kind in ALARMS] == []
+    alarms = {
+        name for warning in result.warnings if warning.kind in ALARMS for name in warning.layouts or [""]
+    }
+    assert alarms == ({"by_tenant"} if study == "tenants" else set())  # which is there to show the mistake

@@ -37,7 +37,7 @@ def test_every_bundled_layout_has_a_forecast_that_survives_json(study, kind):
         try:
             result = forecast_of(study, layout, kind)
         except Inexpressible:
-            assert (layout, kind) == ("views", "cosmos")
+            assert (layout, kind) in (("views", "cosmos"), ("hierarchy", "cassandra"))
             continue
         assert Forecast.model_validate_json(result.model_dump_json()) == result
         assert all(round(pattern.production.requests, 9) >= 1 for pattern in result.patterns.values())

@@ -238,6 +238,7 @@ def vanished(database):
 
 def random(database, examples, seed):
     tally, seed = Counter(), int(seed)
+    hierarchies = database.inspect().info.database == "cosmos"
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -249,7 +250,7 @@ def random(database, examples, seed):
     )
     @hypothesis.given(strategies.randoms(use_true_random=True))
     def agrees(rng):
-        document = Author(rng, hierarchies=database.info.database == "cosmos").study()
+        document = Author(rng, hierarchies=hierarchies).study()
         hypothesis.note(json.dumps(document, ensure_ascii=False))
         for name, result in check_layouts(database, load_study(source(document)), seed, tally).items():
             assert result.mismatches == 0, (name, result.examples)

@@ -81,7 +81,8 @@ def test_the_policy_decides_what_a_write_pays_for(database, indexing, terms):
         ("SELECT * FROM c WHERE c.hidden = 1003", None, 1, {"loaded": 300, "partitions": 4}),
         ("SELECT * FROM c WHERE c.n < 1012 AND c.hidden = 1003", "0", 1, {"loaded": 4, "predicates": 2}),
         ("SELECT TOP 5 * FROM c ORDER BY c.n DESC", "0", 5, {}),
-        ("SELECT TOP 5 * FROM c ORDER BY c.n DESC", None, 5, {"predicates": 0, "partitions": 4}),
+        # The three keys lie in two of the key ranges, and each of those sends its own first five.
+        ("SELECT TOP 5 * FROM c ORDER BY c.n DESC", None, 10, {"predicates": 0, "partitions": 4}),
         ("SELECT * FROM c ORDER BY c.n OFFSET 20 LIMIT 5", "0", 5, {"loaded": 25}),
         ("SELECT VALUE COUNT(1) FROM c WHERE c.n >= 0", "0", 0, {}),
         ("SELECT VALUE COUNT(1) FROM c WHERE c.hidden >= 0", "0", 0, {"loaded": 100}),

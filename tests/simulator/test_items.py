@@ -66,8 +66,7 @@ def test_a_hierarchical_key(database):
     assert things.read_item("1", ["x", "z"])["b"] == {"c": "z"}
     assert query(things, "SELECT VALUE c.a FROM c", ["w", "y"]) == ["w"]
     assert query(things, "SELECT VALUE c.b.c FROM c WHERE c.a = 'x'") == ["y", "z"]
-    with refused(400, "prefix"):
-        query(things, "SELECT * FROM c", ["x"])
+    assert query(things, "SELECT VALUE c.b.c FROM c", ["x"]) == ["y", "z"]
 
 
 def test_a_stale_etag_changes_nothing(container):

@@ -78,7 +78,7 @@ def test_a_refusal_says_why(mixed, text, message):
 def test_the_gateway_leaves_merging_to_the_client(simulator, mixed):
     ordered = "SELECT TOP 2 * FROM c WHERE c.n > 1 ORDER BY c.n"
     query(mixed, ordered)  # The SDK now has the key ranges.
-    assert cost(simulator, lambda: query(mixed, ordered))[0] == 3  # refused, planned, rewritten
+    assert cost(simulator, lambda: query(mixed, ordered))[0] == 2 + 4  # refused, planned, and each key range
     assert cost(simulator, lambda: query(mixed, ordered, "p"))[0] == 1
     assert cost(simulator, lambda: query(mixed, "SELECT * FROM c WHERE c.n > 1"))[0] == 1
     with refused(400, "disabled"):

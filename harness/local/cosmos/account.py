@@ -138,8 +138,8 @@ class Account:
         reply.headers["x-ms-session-token"] = ",".join(f"{n}:-1#{container.version}" for n in ranges)
         reply.headers["x-ms-alt-content-path"] = quote("/".join(request.path[:4]))
         reply.headers["x-ms-content-path"] = container.properties["_rid"]
-        if len(ranges) == 1:
-            reply.headers[RANGE_ID] = str(ranges[0])
+        reply.headers[RANGE_ID] = str(ranges[-1])  # Without it, the SDK would read the key ranges again.
+        reply.ranges = () if request.is_plan else ranges
         return reply
 
     def _database(self, name: str) -> StoredDatabase:

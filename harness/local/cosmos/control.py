@@ -9,7 +9,7 @@
 
 The totals hold every request, the SDK's own reads of the account and of containers too. `containers` holds
 item, batch, query and query-plan requests. A request that hung or was dropped has the status "dropped".
-`ranges` holds those that one physical partition answered.
+`ranges` has them by physical partition, but for query plans and injected faults.
 
 `POST /_simulator/splits` starts a new physical partition at a key, for clients that connect afterwards:
 {"database": "d", "container": "c", "key": ["tenant", "user"]}.
@@ -42,7 +42,6 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from harness.local.cosmos.account import Account
-from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, throttled
 
 
@@ -160,10 +159,12 @@ class SimulatorControl:
         if _on_items(request):
             name = f"{request.path[1]}/{request.path[3]}"
             counts.append(self._containers[name])
-            if reply and RANGE_ID in reply.headers:
-                of_range = self._ranges[name][reply.headers[RANGE_ID]]
-                of_range.throttled += reply.status == 429
-                counts.append(of_range)
+            ranges = reply.ranges if reply else ()
+            for number in ranges:
+                of_range = self._ranges[name][str(number)]
+                of_range.requests += 1
+                of_range.charge = round(of_range.charge + charge / len(ranges), 2)
+                of_range.throttled += status == "429"
         for count in counts:
             count.requests += 1
             count.charge = round(count.charge + round(charge, 2), 2)

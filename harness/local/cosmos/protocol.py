@@ -1,6 +1,6 @@
 """Requests and replies as plain values, apart from the web server that carries them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
@@ -42,6 +42,7 @@ class ServerReply:
     body: bytes = b""
     charge: float = 0.0
     headers: dict[str, str] = field(default_factory=dict)
+    ranges: Sequence[int] = ()  # the physical partitions that served it, or the one that throttled it
 
 
 class Refused(Exception):

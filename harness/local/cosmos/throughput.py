@@ -25,7 +25,7 @@ class ProvisionedThroughput:
         for number in ranges if self.ru_per_s else ():
             if (wait := self._paid_until[number] - self._clock() - 1) > 0:
                 refusal = throttled(wait * 1000 + 1)
-                refusal.reply.headers[RANGE_ID] = str(number)
+                refusal.reply.headers[RANGE_ID], refusal.reply.ranges = str(number), [number]
                 raise refusal
 
     def spend(self, ranges: Sequence[int], charge: float) -> None:
