@@ -89,7 +89,9 @@ def _without_a_region(load: TableLoad, regions: int) -> TableLoad:
     """The load that puts as much on each of all regions as the real one would on each of the rest."""
     more = regions / (regions - 1)
     return load.model_copy(
-        update={name: getattr(load, name) * more for name in ("reads", "hottest_reads", "visits")}
+        update={
+            name: getattr(load, name) * more for name in ("reads", "hottest_reads", "prefix_reads", "visits")
+        }
     )
 
 

@@ -21,13 +21,15 @@ class Demand(NamedTuple):
     shared: float  # the charge that the physical partitions share by their keys
     hottest: float  # the part of that which goes to one key
     visits: float  # what each pays besides, for the queries that cross them all
+    prefix: float = 0  # the least that the busiest gets, from one first level of a hierarchical key
 
     @classmethod
     def of(cls, load: TableLoad, partitions: int, reading_regions: int) -> "Demand":
         """`load` is for that many physical partitions. Regions share the reads, and each makes all writes."""
         shared = max(load.reads - load.visits * partitions, 0) / reading_regions + load.writes
         hottest = load.hottest_reads / reading_regions + load.hottest_writes
-        return cls(shared, min(hottest, shared), load.visits / reading_regions)
+        prefix = load.prefix_reads / reading_regions + load.prefix_writes
+        return cls(shared, min(hottest, shared), load.visits / reading_regions, min(prefix, shared))
 
     def times(self, factor: float) -> "Demand":
         return Demand(*(each * factor for each in self))
@@ -37,7 +39,7 @@ class Demand(NamedTuple):
         return self.visits + (self.shared - self.hottest) / partitions
 
     def busiest(self, partitions: int) -> float:
-        return self.hottest + self.ordinary(partitions)
+        return max(self.hottest + self.ordinary(partitions), self.prefix + self.visits)
 
     def throughput(self, partitions: int) -> float:
         return partitions * self.busiest(partitions)

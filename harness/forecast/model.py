@@ -82,6 +82,8 @@ class TableLoad(BaseModel):
     writes: float = 0.0
     hottest_reads: float = 0.0  # the parts of those that fall on its busiest partition
     hottest_writes: float = 0.0
+    prefix_reads: float = 0.0  # and on one physical partition, from one first level of a hierarchical key
+    prefix_writes: float = 0.0
     visits: float = 0.0  # what each physical partition pays of `reads`, for queries that cross them all
 
     def times(self, factor: float) -> "TableLoad":

@@ -24,7 +24,7 @@ from harness.estimate.requests import FetchRequests, spread
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
-from harness.forecast.prefixes import partitions_spanned
+from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.sizing import Sizing
 from harness.plan.batches import BatchRule
 from harness.plan.steps import (
@@ -42,6 +42,7 @@ from harness.study import fields
 from harness.study.patterns import Pattern
 
 _NO_WORK = Work(0, requests=0)
+_NO_PREFIX = PrefixLoad()
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class StepLoad:
     hottest: Work = _NO_WORK  # what reaches the table's busiest partition
     rows: float = 0  # that it writes
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
+    prefix: PrefixLoad = _NO_PREFIX
+
+    @property
+    def concentrated(self) -> float:
+        """The charge that one physical partition gets on top of its even part."""
+        return max(self.hottest.billed, self.prefix.beside_others)
 
 
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
@@ -107,7 +114,11 @@ class OperationModel:
         largest = (self._on_largest_partition(model) or work).times(requests.keys * share)
         favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1) / model.spans.mean)
         hottest = max(largest, favourite, key=lambda each: each.billed)
-        return StepLoad(query.table, writes=False, work=work.times(requests.count), hottest=hottest)
+        work = work.times(requests.count)
+        prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts)
+        if lead.by_prefix:  # It belongs to no one logical partition, and so counts towards no limit of one.
+            prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), _NO_WORK
+        return StepLoad(query.table, writes=False, work=work, hottest=hottest, prefix=prefix)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
@@ -133,6 +144,7 @@ class OperationModel:
             hottest=batches.work.times(share),
             rows=sum(each.count.mean for each in writes),
             batch=batches.worst,
+            prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
         )
 
     def row_writes(self, write: WriteStep) -> Iterator[RowWrites]:

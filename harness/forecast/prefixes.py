@@ -1,4 +1,4 @@
-"""How many physical partitions a query visits when a prefix of a hierarchical key routes it.
+"""The physical partitions under a prefix of a hierarchical key: those that a query visits, and their load.
 
     partitions = the bytes under the prefix / what a physical partition holds, rounded up
 
@@ -14,13 +14,33 @@ False
 True
 """
 
+from collections.abc import Iterable
+from math import ceil
+from typing import NamedTuple
+
 import numpy as np
 
+from harness.estimate.cardinality import OVERVIEW, Viewpoint
 from harness.estimate.distribution import ONE, Distribution
+from harness.estimate.key_shares import share_of_favourite, share_of_largest
 from harness.estimate.matches import key_matches
 from harness.estimate.steps import StepCardinality
 from harness.forecast.sizing import Sizing
+from harness.plan.record_sets import RecordSet
 from harness.plan.steps import Fetch
+from harness.study.layouts import Collection, KeyPart
+
+
+class PrefixLoad(NamedTuple):
+    """What one physical partition gets from the busiest value of a hierarchy's first level."""
+
+    charge: float = 0
+    fill: float = 0  # the share of the partition that this value's data takes, and so denies to other keys
+
+    @property
+    def beside_others(self) -> float:
+        """The part that comes on top of an ordinary partition's load."""
+        return self.charge * (1 - self.fill)
 
 
 def partitions_spanned(fetch: Fetch, sizing: Sizing, counts: StepCardinality) -> Distribution:
@@ -28,7 +48,29 @@ def partitions_spanned(fetch: Fetch, sizing: Sizing, counts: StepCardinality) ->
     collection, physical = fetch.collection, sizing.cost_model.physical_partitions
     if not (fetch.by_prefix and physical):
         return ONE
-    prefix = key_matches(address.part for address in fetch.partition)
-    rows = sizing.stored(collection).group(collection.entity, prefix, counts.viewpoint(fetch.row_records))
-    row_bytes = sizing.billed_bytes([collection]) / max(sizing.row_count(collection), 1)
-    return rows.map(lambda count: np.maximum(np.ceil(count * row_bytes / physical.holds), 1))
+    prefix = [address.part for address in fetch.partition]
+    held = _bytes_under(prefix, collection, sizing, counts.viewpoint(fetch.row_records))
+    return held.map(lambda size: np.maximum(np.ceil(size / physical.holds), 1))
+
+
+def prefix_load(
+    charge: float, collection: Collection, records: RecordSet, sizing: Sizing, counts: StepCardinality
+) -> PrefixLoad:
+    """Of a step with that charge. Later levels spread a value's load only as far as its data reaches."""
+    physical, first = sizing.cost_model.physical_partitions, collection.partition[:1]
+    if not (collection.hierarchical and physical):
+        return PrefixLoad()
+    share = max(
+        share_of_largest(counts, sizing.stored(collection), records, first), share_of_favourite(counts)
+    )
+    held = _bytes_under(first, collection, sizing, OVERVIEW)
+    filled = held.worst(among=sizing.billed_bytes([collection]) / (held.mean or 1)) / physical.holds
+    partitions = max(ceil(filled), 1)
+    return PrefixLoad(charge * share / partitions, filled / partitions)
+
+
+def _bytes_under(
+    prefix: Iterable[KeyPart], collection: Collection, sizing: Sizing, viewpoint: Viewpoint
+) -> Distribution:
+    rows = sizing.stored(collection).group(collection.entity, key_matches(prefix), viewpoint)
+    return rows * (sizing.billed_bytes([collection]) / max(sizing.row_count(collection), 1))

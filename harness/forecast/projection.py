@@ -181,10 +181,12 @@ def _pattern(
     for step in in_production:
         part = _charge(step, partitions) + step.work.hidden
         if step.writes:
-            load = TableLoad(writes=part, hottest_writes=step.hottest.billed)
+            load = TableLoad(writes=part, hottest_writes=step.concentrated, prefix_writes=step.prefix.charge)
         else:
             visits = step.work.visit if step.crossings else 0
-            load = TableLoad(reads=part, hottest_reads=step.hottest.billed, visits=visits)
+            load = TableLoad(
+                reads=part, hottest_reads=step.concentrated, prefix_reads=step.prefix.charge, visits=visits
+            )
         tables[step.table] = tables.get(step.table, TableLoad()).plus(load)
         for reason, share in step.work.unbacked.items():
             unbacked[reason] += part * share

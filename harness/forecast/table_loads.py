@@ -3,7 +3,7 @@
 >>> from harness.forecast.cost_model import Work
 >>> step = StepLoad("events", writes=True, work=Work(7.0), hottest=Work(7.0))  # all go to one partition
 >>> TableTraffic([(1000, step)]).demand
-Demand(shared=7000.0, hottest=7000.0, visits=0)
+Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=0)
 """
 
 from collections.abc import Iterator, Mapping
@@ -53,7 +53,9 @@ class TableTraffic:
     def demand(self) -> Demand:
         visits = sum(rate * step.work.visit for rate, step in self.steps if step.crossings)
         shared = sum(rate * step.work.billed for rate, step in self.steps) - visits
-        return Demand(shared, min(self.hottest["load"], shared), visits)
+        hottest = sum(rate * step.concentrated for rate, step in self.steps)
+        prefix = sum(rate * step.prefix.charge for rate, step in self.steps)
+        return Demand(shared, min(hottest, shared), visits, min(prefix, shared))
 
     def physical_partitions(self, host: Collection, billed_bytes: float, physical: PhysicalPartitions) -> int:
         return max(self.demand.physical_partitions(billed_bytes, physical), host.physical_partitions or 1)
@@ -92,9 +94,10 @@ def physical_breaches(
         yield breach_of(limit, name, f"{fact} from each{beside}, and one gives {physical.gives:,.0f}")
     even = max(demand.shared + partitions * demand.visits, physical.least_throughput(table.billed_bytes))
     needed = demand.throughput(partitions)
-    if needed >= _HOT * even and demand.hottest <= physical.gives:
+    if needed >= _HOT * even and traffic.hottest["load"] <= physical.gives:
+        busiest = max(demand.hottest, demand.prefix)
         fact = (
-            f"The busiest partition of `{name}` needs {roughly(demand.hottest)} {unit} a second. "
+            f"The busiest partition of `{name}` needs {roughly(busiest)} {unit} a second. "
             f"Throughput is divided evenly among {partitions:,} physical partitions, so the whole needs "
             f"{roughly(needed)}, {times(needed / even)} what an even load would"
         )

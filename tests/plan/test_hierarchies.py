@@ -13,7 +13,7 @@ from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
 from harness.suggest.search import suggest
 from tests import command
-from tests.estimate.support import explained, forecast
+from tests.estimate.support import explained, forecast, warned
 from tests.plan.test_agreement import agreement
 
 TENANTS = command.CASES / "cosmos" / "tenants.yaml"
@@ -94,6 +94,28 @@ def test_a_prefix_pays_in_each_physical_partition_that_its_data_takes(each, span
     assert levels.charge == approx(spans * one.charge, rel=0.01)
     assert levels.requests == approx(spans + 2 * (spans > 1))
     assert set(result.verdict.disqualified) == ({"plain"} if spans > 1 else set())
+
+
+def to_set(result, layout):
+    return result.layouts[layout].deployment.containers["events"].ru_per_s
+
+
+def test_a_hierarchy_does_not_spread_a_small_tenants_writes(tmp_path):
+    study = events(tenants=4, rate=400).replace("{of: event,", "{of: event, physical_partitions: 20,")
+    result = explained(study + "deployment: {horizon: 1d}\n", tmp_path, "cosmos")
+    assert to_set(result, "levels") == approx(to_set(result, "plain"), rel=0.05)
+    assert {"plain", "levels"} <= warned(result, "hot_partition")
+
+
+def test_tenants_that_fill_their_physical_partitions_are_an_even_load(tmp_path):
+    result = explained(events(each=125_000_000, rate=20_000), tmp_path, "cosmos")
+    assert to_set(result, "levels") == approx(forecast(result, "levels").charge_per_s, rel=0.25)
+    assert "levels" not in warned(result, "hot_partition")
+
+
+def test_the_limit_on_throughput_goes_by_the_whole_key(tmp_path):
+    result = explained(events(tenants=4, rate=6000), tmp_path, "cosmos")
+    assert "plain" in result.verdict.disqualified and "levels" not in result.verdict.disqualified
 
 
 def test_four_levels_are_refused(tmp_path):

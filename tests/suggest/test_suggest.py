@@ -66,7 +66,8 @@ def test_the_best_suggestion_costs_little_more_than_the_best_by_hand(name, kind)
     costs = [monthly(study, layout, kind) for layout in study.layouts.values()]
 
     assert costs == pytest.approx([each.forecast.money.monthly for each in found.values()])
-    assert costs == sorted(costs)
+    faults = [each.faults for each in found.values()]  # One that breaks a limit comes last, however cheap.
+    assert list(zip(faults, costs, strict=True)) == sorted(zip(faults, costs, strict=True))
     assert costs[0] <= 1.1 * min(filter(None, by_hand))
     assert not any(next(iter(found.values())).faults)
     assert all(table.reasons for each in found.values() for table in each.drafts)
