@@ -24,6 +24,7 @@ from harness.estimate.requests import FetchRequests, spread
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
+from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.sizing import Sizing
 from harness.plan.batches import BatchRule
 from harness.plan.steps import (
@@ -43,6 +44,7 @@ from harness.study.patterns import Pattern
 from harness.study.shapes import Constant
 
 _NO_WORK = Work(0, requests=0)
+_NO_PREFIX = PrefixLoad()
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class StepLoad:
     hottest: Work = _NO_WORK  # what reaches the table's busiest partition
     rows: float = 0  # that it writes
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
+    prefix: PrefixLoad = _NO_PREFIX
+
+    @property
+    def concentrated(self) -> float:
+        """The charge that one physical partition gets on top of its even part."""
+        return max(self.hottest.billed, self.prefix.beside_others)
 
 
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
@@ -88,7 +96,8 @@ class OperationModel:
             sizes = self._sizing.rows(fetch.collection, self._counts.viewpoint(fetch.row_records))
             found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
         passing = partial(requests.rows, query.lead)
-        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each)
+        spans = partitions_spanned(query.lead, self._sizing, self._counts)
+        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each, spans)
 
     def read(self, query: Query) -> StepLoad:
         lead, counts = query.lead, self._counts
@@ -107,17 +116,22 @@ class OperationModel:
         # The busiest partition is either the largest, which is also the dearest to query, or that of the
         # record which is picked most.
         largest = (self._on_largest_partition(model) or work).times(requests.keys * share)
-        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1))
+        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1) / model.spans.mean)
         hottest = max(largest, favourite, key=lambda each: each.billed)
-        return StepLoad(query.table, writes=False, work=work.times(requests.count), hottest=hottest)
+        work = work.times(requests.count)
+        prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts)
+        if lead.by_prefix:  # It belongs to no one logical partition, and so counts towards no limit of one.
+            prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), _NO_WORK
+        return StepLoad(query.table, writes=False, work=work, hottest=hottest, prefix=prefix)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
-        if all(len(each.number.values) == 1 for each in model.found):
+        if all(len(each.number.values) == 1 for each in model.found) and not model.query.lead.by_prefix:
             return None
         among = self._sizing.row_count(model.query.lead.collection)
         worst = [each._replace(number=Distribution(each.number.worst(among))) for each in model.found]
-        return self._cost_model.read(replace(model, found=worst))
+        spans = model.spans.worst(among)  # Each physical partition under a prefix does its part of the work.
+        return self._cost_model.read(replace(model, found=worst, spans=Distribution(spans))).times(1 / spans)
 
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
         """The writes of one phase to one table."""
@@ -137,6 +151,7 @@ class OperationModel:
             hottest=batches.work.times(share),
             rows=sum(each.count.mean for each in writes),
             batch=batches.worst,
+            prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
         )
 
     def _is_set_alike(self, part: KeyPart) -> bool:
