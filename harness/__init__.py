@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import BadInput, HarnessError, Interrupted, TargetFailed
 
 if TYPE_CHECKING:
-    from harness.api import Explanation, Observer, Result, Sweep, compare, explain, open_result, sweep
+    from harness.api import (
+        Explanation,
+        Observer,
+        Result,
+        Sweep,
+        calibrate,
+        compare,
+        explain,
+        open_result,
+        sweep,
+    )
 
 __all__ = [
     "BadInput",
@@ -22,6 +32,7 @@ __all__ = [
     "Result",
     "Sweep",
     "TargetFailed",
+    "calibrate",
     "compare",
     "explain",
     "open_result",

@@ -87,7 +87,7 @@ def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
             columns=schema.diagram(collection),
             sample=_shortened(schema.sample(collection, rows[0])) if rows else None,
         )
-    foreseen = forecast(plan, backend.cost_model(plan), prices)
+    foreseen = forecast(plan, backend.cost_model(plan, prices), prices)
     overflowing = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
     return Design(
         layout=plan.layout.name,

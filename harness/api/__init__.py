@@ -3,6 +3,7 @@
 from harness.analysis.explanation import Explanation
 from harness.analysis.result import Result
 from harness.analysis.sweep import Sweep
+from harness.api.calibrating import Calibrated, calibrate
 from harness.api.cleaning import clean
 from harness.api.comparing import compare
 from harness.api.explaining import explain, suggest
@@ -14,11 +15,13 @@ from harness.api.targets import serve
 from harness.run.launch import work
 
 __all__ = [
+    "Calibrated",
     "Explanation",
     "Loaded",
     "Observer",
     "Result",
     "Sweep",
+    "calibrate",
     "clean",
     "compare",
     "explain",

@@ -46,7 +46,7 @@ def compare(study: StudyName, *, observer: Observer | None = None, **options: An
     [plan] = preparation.approve([plan])
     with (
         saving.reserved(given.out, plan.study.name) as folder,
-        preparation.target.started(observer) as target,
+        preparation.target.started(observer, prices=preparation.prices(plan)) as target,
     ):
         job = preparation.job(plan, target.url, keep=given.keep)
         run = ComparisonRun(preparation, plan, job, given.command("compare", study), folder)

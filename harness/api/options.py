@@ -126,6 +126,15 @@ class SweepOptions(MeasureOptions):
     vary: Annotated[str, Field(description="a name with values. Write it like order.each=1,10,100")] = ""
 
 
+class CalibrateOptions(Options):
+    target: _TextOption
+    out: Annotated[Path, BeforeValidator(_at_home), Field(description="the name of a file")] = Path(
+        "calibration.yaml"
+    )
+    max_charge: _AmountOption = None
+    yes: _SwitchOption = False
+
+
 class CleanOptions(Options):
     target: _TextOption
     run: Annotated[str | None, Field(description="the id of a run")] = None

@@ -57,6 +57,9 @@ class Preparation:
             self.designs(plan)
         return plan
 
+    def prices(self, plan: StudyPlan) -> Prices:
+        return prices_for(plan.study, self._prices)
+
     def designs(self, plan: StudyPlan) -> dict[str, Design]:
         if plan not in self._designs:
             backend, prices = self.target.backend, prices_for(plan.study, self._prices)

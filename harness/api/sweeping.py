@@ -57,7 +57,7 @@ def sweep(study: StudyName, vary: str, *, observer: Observer | None = None, **op
     runs: list[sweeps.SweepRun] = []
     with saving.reserved(given.out, f"{plans[0].study.name}-sweep") as folder:
         try:
-            with preparation.target.started(observer) as target:
+            with preparation.target.started(observer, prices=preparation.prices(plans[0])) as target:
                 for place, (step, plan) in enumerate(zip(steps, plans, strict=True), 1):
                     observer.note(f"{parameter.name}={step.text} ({place} of {len(steps)})")
                     if given.workers and place > 1:

@@ -8,6 +8,7 @@ from harness.api.observer import Observer, checked
 from harness.backends.base import Backend, TargetUrl
 from harness.backends.registry import backend_for
 from harness.errors import BadInput
+from harness.forecast.prices import Prices
 from harness.local.servers import LAUNCHERS, RunningTarget
 
 
@@ -31,13 +32,16 @@ class ChosenTarget:
         return self.url is not None and not self.url.loopback
 
     @contextmanager
-    def started(self, observer: Observer, port: int = 0) -> Iterator[RunningTarget]:
+    def started(
+        self, observer: Observer, port: int = 0, prices: Prices | None = None
+    ) -> Iterator[RunningTarget]:
+        """A simulator charges by any constants that `prices` has, as the forecast does."""
         if self.url:
             yield RunningTarget(self.given)
             return
         with ExitStack() as stack:
             with observer.waiting(f"Starting {self.backend.rules().name}"):
-                running = stack.enter_context(LAUNCHERS[self.given](port, observer.note))
+                running = stack.enter_context(LAUNCHERS[self.given](port, observer.note, prices or Prices()))
             yield running
 
 

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NoReturn, Protocol
 
+from harness.backends.calibration import Calibration
 from harness.backends.columns import DiagramColumn
 from harness.data import Dataset
-from harness.errors import TargetFailed
+from harness.errors import BadInput, TargetFailed
 from harness.execute.requests import LoadedLayout
 from harness.forecast.cost_model import CostModel, Tariff
 from harness.forecast.prices import Prices
@@ -125,7 +126,8 @@ class Backend(ABC):
         """The layout under the user's own names."""
 
     @abstractmethod
-    def cost_model(self, plan: LayoutPlan) -> CostModel: ...
+    def cost_model(self, plan: LayoutPlan, prices: Prices | None = None) -> CostModel:
+        """`prices` may hold constants that `calibrate` has measured."""
 
     @abstractmethod
     def parse_url(self, url: str) -> TargetUrl:
@@ -137,6 +139,26 @@ class Backend(ABC):
     @abstractmethod
     def disclose(self, outline: RunOutline) -> list[str]:
         """For the user's consent, in sentences: what the runs buy, and the most that they can cost."""
+
+    def disclose_calibration(self, outline: RunOutline) -> list[str]:
+        """For the user's consent: what `calibrate` makes, and the most that it can cost. There are no runs.
+
+        Raises BadInput if the URL or the cap rules it out.
+        """
+        self._refuse_to_calibrate()
+
+    def calibrate(self, database: Database, run: str, progress: Callable[[int, int], None]) -> Calibration:
+        """Measures the cost model's constants, in a child process. The caller drops what is marked `run`.
+
+        `progress` hears how much is done and how much there is, and raises an error if it is time to stop.
+        """
+        self._refuse_to_calibrate()
+
+    def _refuse_to_calibrate(self) -> NoReturn:
+        raise BadInput(
+            f"--target: the cost model of {self.rules().name} has no constants that `calibrate` can measure. "
+            "Run `compare` on this target instead, which measures your study's own requests."
+        )
 
     def expected_traits(self, target: str) -> Traits:
         """As far as a URL or the backend's name shows, with no credentials. A tunnel hides them."""

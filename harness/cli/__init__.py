@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import click
 
-from harness.cli import clean, compare, explain, init, load, report, serve, suggest, sweep
+from harness.cli import calibrate, clean, compare, explain, init, load, report, serve, suggest, sweep
 from harness.cli.streams import guard_output, output_failure
 from harness.errors import HarnessError, Interrupted
 from harness.signals import interruptible
@@ -39,6 +39,7 @@ for each in (
     load.load,
     serve.serve,
     serve.worker,
+    calibrate.calibrate,
     clean.clean,
 ):
     command.add_command(each)

@@ -243,7 +243,7 @@ class MemoryBackend(Backend):
     def schema(self, plan):
         return Schema(plan)
 
-    def cost_model(self, plan):
+    def cost_model(self, plan, prices=None):
         return CostModel()
 
     def parse_url(self, url):

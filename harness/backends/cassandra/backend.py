@@ -9,6 +9,7 @@ from harness.backends.cassandra.settings import DEFAULT_RU_PER_S, check_credenti
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesPrices
 from harness.backends.cosmos.tariff import CosmosPrices
 from harness.data import Dataset
+from harness.forecast.prices import Prices
 from harness.plan.steps import LayoutPlan
 from harness.target import Traits, is_loopback
 
@@ -27,7 +28,7 @@ class CassandraBackend(Backend):
     def schema(self, plan: LayoutPlan) -> CassandraSchema:
         return CassandraSchema(plan, None)
 
-    def cost_model(self, plan: LayoutPlan) -> CassandraCostModel:
+    def cost_model(self, plan: LayoutPlan, prices: Prices | None = None) -> CassandraCostModel:
         return CassandraCostModel(plan)
 
     def parse_url(self, url: str) -> TargetUrl:

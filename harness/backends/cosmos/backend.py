@@ -1,18 +1,23 @@
 """Azure Cosmos DB for NoSQL, as the rest of the harness sees it."""
 
 import json
+from collections.abc import Callable
 from statistics import fmean
 
 import orjson
 
 from harness.backends.base import Backend, Database, RunOutline, SuggestionStyle, TargetUrl
+from harness.backends.calibration import Calibration
 from harness.backends.cosmos import request_units
+from harness.backends.cosmos.calibration_requests import LEAST_CAP
 from harness.backends.cosmos.costing import CosmosCostModel
 from harness.backends.cosmos.rules import CosmosRules
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.settings import host_of, parse
 from harness.backends.cosmos.tariff import CosmosPrices
 from harness.data import Dataset
+from harness.errors import BadInput
+from harness.forecast.prices import Prices
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study.layouts import Collection
 from harness.target import Traits, is_loopback
@@ -41,8 +46,8 @@ class CosmosBackend(Backend):
     def schema(self, plan: LayoutPlan) -> CosmosSchema:
         return CosmosSchema(plan, None)
 
-    def cost_model(self, plan: LayoutPlan) -> CosmosCostModel:
-        return CosmosCostModel(plan)
+    def cost_model(self, plan: LayoutPlan, prices: Prices | None = None) -> CosmosCostModel:
+        return CosmosCostModel(plan, (prices or Prices()).of(CosmosPrices).charges)
 
     def parse_url(self, url: str) -> TargetUrl:
         settings = parse(url)
@@ -71,14 +76,36 @@ class CosmosBackend(Backend):
         ]
         return max(max(charges) / ru_per_s, super().loading_seconds(url, plan, dataset))
 
+    def calibrate(self, database: Database, run: str, progress: Callable[[int, int], None]) -> Calibration:
+        from harness.backends.cosmos.database import CosmosDatabase
+
+        assert isinstance(database, CosmosDatabase)
+        return database.calibrate(run, progress)
+
+    def disclose_calibration(self, outline: RunOutline) -> list[str]:
+        if parse(outline.url).existing_containers:
+            raise BadInput(
+                "--target: `calibrate` creates a container of its own, which containers=existing and "
+                "auth=entra rule out. Remove them, and set COSMOS_KEY to a read-write key."
+            )
+        if outline.cap and outline.cap < LEAST_CAP:
+            raise BadInput(
+                f"--max-charge: {outline.cap:,.0f} RU is too little to finish calibrating. "
+                f"Give at least {LEAST_CAP}, or leave it out."
+            )
+        made = "It creates one database with one container, writes about 1,100 items, and removes it all."
+        return [made, *self._costs(outline, containers=1)]
+
     def disclose(self, outline: RunOutline) -> list[str]:
+        return self._costs(outline, sum(len(plan.tables) for plans in outline.runs for plan in plans))
+
+    def _costs(self, outline: RunOutline, containers: int) -> list[str]:
         settings, prices = parse(outline.url), outline.prices
         if outline.traits.billed_by:
             settings = settings.on_azure()
         throughput, rates = settings.throughput, prices.of(CosmosPrices)
         sentences = ["The containers are there already, and stay."] if settings.existing_containers else []
         if throughput and throughput.ru_per_s:
-            containers = sum(len(plan.tables) for plans in outline.runs for plan in plans)
             price = (
                 rates.autoscale_100_ru_hour if throughput.kind == "autoscale" else rates.manual_100_ru_hour
             )

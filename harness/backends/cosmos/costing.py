@@ -1,18 +1,19 @@
 """What items weigh on Cosmos DB, what steps cost there, and where its limits lie."""
 
-from functools import cache
-from math import ceil
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import orjson
 
-from harness.backends.cosmos import request_units
+from harness.backends.cosmos import request_units, unbacked
+from harness.backends.cosmos.query_costing import query_work
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
 from harness.backends.cosmos.tariff import CosmosTariff
 from harness.backends.cosmos.throughput import PARTITION_RU, PHYSICAL
 from harness.backends.cosmos.writes import BATCH
-from harness.estimate.distribution import ZERO, Distribution, total
+from harness.estimate.distribution import ZERO, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
 from harness.estimate.samples import SAMPLES, sample_row, sample_values
 from harness.forecast.cost_model import (
@@ -29,14 +30,11 @@ from harness.plan.places import Place, shape_at
 from harness.plan.steps import Edit, LayoutPlan, UpdateStep, table_of
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
-from harness.units import GB, KB, MB
+from harness.units import GB, MB
 
-_PAGE_BYTES = 4 * MB
-_MEASURED_BYTES = 512 * KB  # no measurement of a larger item is known
 _LENGTHS = (0, 1, 2, 4, SAMPLES // 2, SAMPLES)  # of the lists whose index terms are counted
 _TRIALS = 4
 _INDEX_SHARE = 0.1  # of the data, where every path is indexed
-_PLENTY = 10  # times a query's limit
 _SPLIT = "It goes as several batches, so it is not atomic."
 _LIMITS = (
     Limit("item size", "row", 2 * MB, "Cosmos DB refuses a larger item."),
@@ -58,9 +56,12 @@ class CosmosCostModel:
     physical_partitions: PhysicalPartitions | None = PHYSICAL
     tombstones: Tombstones | None = None
 
-    def __init__(self, plan: LayoutPlan) -> None:
-        self.term_ranges: dict[str, tuple[float, float]] = {}
+    def __init__(
+        self, plan: LayoutPlan, formula: request_units.ChargeFormula = request_units.PUBLISHED
+    ) -> None:
+        self.term_ranges = unbacked.term_ranges(formula)
         self._plan = plan
+        self._formula = formula
         self._schema = CosmosSchema(plan, None)
         self._indexed = cache(self._indexed_paths)
         self._terms = cache(self._count_terms)
@@ -79,42 +80,14 @@ class CosmosCostModel:
         return RowSize(size, size + request_units.SYSTEM_BYTES)
 
     def read(self, model: ReadModel) -> Work:
-        query, strong = model.query, model.pattern.consistency == "strong"
-        sizes = [found.rows.weight() for found in model.found]
-        if is_point(query):
-            charge = sizes[0].expect(lambda size: request_units.read(size, strong=strong))
-            large = sizes[0].expect(
-                lambda size: request_units.read(size, strong=strong) * (size > _MEASURED_BYTES)
-            )
-            return Work(charge, unbacked={"items over 512 KB": large / charge})
-        lead = query.lead
-        kinds = len(query.fetches) if len(query.fetches) < len(self._plan.tables[query.table]) else 0
-        predicates = bool(lead.partition) + kinds + len(lead.predicates) + model.listed - 1
-        counts = [found.number for found in model.found]
-        count = sum(each.mean for each in counts)
-        volume = total(
-            each * (size.mean + self.row_overhead) for each, size in zip(counts, sizes, strict=True)
-        )
-        size = volume.mean / count - self.row_overhead if count else 0
-        pages = 1 if lead.total else volume.expect(lambda volume: max(ceil(volume / _PAGE_BYTES), 1))
-        charge = request_units.query(
-            0 if lead.total else count,
-            size,
-            predicates=predicates,
-            loaded=0 if lead.total and not lead.total.column else count,  # the index alone gives a count
-            pages=pages,
-            strong=strong,
-        )
-        # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
-        planning = 2 if not lead.partition and (lead.order or lead.limit or lead.total) else 0
-        # Any physical partition may hold the first few, so each sends its own if there are plenty.
-        sent_by_each = count if lead.limit and model.passing(lead.predicates).mean > _PLENTY * count else 0
-        return Work(
-            charge,
-            requests=pages + planning,
-            visit=request_units.query(sent_by_each, size, predicates=predicates, strong=strong),
-            unbacked={"aggregates": 1} if lead.total else {},
-        )
+        if not is_point(model.query):
+            work = query_work(model, self._schema, self._formula)
+            return replace(work, unbacked=self._still_unbacked(work.unbacked))
+        price = partial(self._formula.read, strong=model.pattern.consistency == "strong")
+        sizes = model.found[0].rows.weight()
+        charge = sizes.expect(price)
+        large = sizes.expect(lambda size: price(size) * request_units.is_large(size))
+        return Work(charge, unbacked=self._still_unbacked({unbacked.LARGE_ITEMS: large / charge}))
 
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write
@@ -129,19 +102,32 @@ class CosmosCostModel:
             sent = ZERO if operations else sizes
 
             def price(size: float) -> float:
-                return request_units.patch(size, max(size + growth, 0), changed, operations)
+                return self._formula.patch(size, max(size + growth, 0), changed, operations)
         else:
             terms = self._all_terms(rows)
             operations, sent = 0, ZERO if model.kind == "delete" else sizes
 
             def price(size: float) -> float:
-                return request_units.write(size, terms)
+                return self._formula.write(size, terms)
 
         charge = sizes.expect(price)
-        unbacked = {"items over 512 KB": sizes.expect(lambda s: price(s) * (s > _MEASURED_BYTES)) / charge}
-        if operations or growth > 0:
-            unbacked = {"patch" if operations else "growing replace": 1}
-        return Work(charge, unbacked=unbacked, sent=sent)
+        large = sizes.expect(lambda size: price(size) * request_units.is_large(size)) / charge
+        shares = self._still_unbacked({unbacked.LARGE_ITEMS: large})
+        rest = 1 - sum(shares.values())
+        if any(self._appends_to_long_list(edit, rows) for edit in model.edits):
+            shares[unbacked.LONG_APPEND] = rest
+        elif operations or growth > 0:
+            shares[unbacked.PATCH if operations else unbacked.GROWING_REPLACE] = rest
+        return Work(charge, unbacked=self._still_unbacked(shares), sent=sent)
+
+    def _still_unbacked(self, shares: dict[str, float]) -> dict[str, float]:
+        return {term: share for term, share in shares.items() if share > 0 and term in self.term_ranges}
+
+    def _appends_to_long_list(self, edit: Edit, rows: RowSizes) -> bool:
+        if edit.kind != "insert" or rows.length(edit.nests).mean <= unbacked.MEASURED_MEMBERS:
+            return False
+        name = self._schema.items[rows.collection].properties[edit.nests[0].name]
+        return self._schema.is_indexed(table_of(rows.collection), name)
 
     def _indexed_paths(self, collection: Collection) -> request_units.Indexed | None:
         listed = self._schema.indexed(table_of(collection))

@@ -1,11 +1,13 @@
 """A connected Cosmos DB target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
 from harness.backends.base import LimitReached
+from harness.backends.calibration import Calibration
+from harness.backends.cosmos.calibrating import calibrate
 from harness.backends.cosmos.client import CosmosClient
 from harness.backends.cosmos.failures import AccessRefused, NoCapacity, OverThroughputLimit
 from harness.backends.cosmos.marks import marked_name, run_of
@@ -37,6 +39,9 @@ class CosmosDatabase:
     def inspect(self) -> Inspection:
         info = replace(self._client.info, notices=tuple(self._notices))
         return Inspection(info, Traits(billed_by=info.product if self._client.is_azure else None))
+
+    def calibrate(self, run: str, progress: Callable[[int, int], None]) -> Calibration:
+        return calibrate(self._client, run, progress)
 
     def _schema(self, plan: LayoutPlan, run: str, shared_database: str | None) -> CosmosSchema:
         if self._client.settings.existing_containers:

@@ -1,12 +1,14 @@
 """What Azure Cosmos DB charges for a request, in request units (RU). docs/charges.md gives the evidence.
 
 Every size is the bytes of an item's minified UTF-8 JSON, without the fields that the service adds.
-`strong` stands for strong or bounded-staleness consistency. A batch costs the sum of its operations.
+`strong` stands for strong or bounded-staleness consistency.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
 SYSTEM_BYTES = 210  # _rid, _self, _etag, _attachments and _ts
 MISS = 1.0  # a point operation that finds nothing or whose condition fails
@@ -17,55 +19,121 @@ _READ = (1.00, 1.04, 1.14, 1.33, 1.67, 2.19, 4.76, 9.95, 20.28, 40.95, 145.90, 2
 _WRITE = (4.95, 6.29, 6.67, 7.04, 9.52, 11.23, 22.67, 48.19, 98.29, 184.57, 625.00, 1250.00)
 _MOST_PER_KB = _WRITE[-1] / _STEPS_KB[-2]  # just past the last step but one
 _TERM = 4 / 21
-_PATCH_OPERATION = 0.4
+_MEASURED_KB = 512
+_MOST_SORTED_PREDICATES = 4  # No sorted query with more was measured, and a long IN would multiply the term.
+
+_Constant = Annotated[float, Field(ge=0, le=1e6)]
+_Positive = Annotated[float, Field(gt=0, le=1e6)]
 
 # Property names, and positions in arrays: 0 for the first element and 1 for every later one.
 JsonPath = tuple[str | int, ...]
 Indexed = Callable[[JsonPath], bool]
 
 
-def read(size: float, *, strong: bool = False) -> float:
-    return _READ[_step(size)] * (2 if strong else 1)
+class ChargeFormula(BaseModel):
+    """The formula with its constants. The defaults were fitted to published charges.
 
-
-def write(size: float, terms: float) -> float:
-    """A create or a delete of an item with that many index terms."""
-    return _WRITE[_step(size)] + _TERM * terms
-
-
-def replace(old_size: float, new_size: float, changed: float) -> float:
-    """A replace, or an upsert of an item that exists, which changes that many indexed leaves."""
-    # The one further leaf is the service's own timestamp.
-    return write(old_size, changed + 1) + write(new_size, changed + 1)
-
-
-def patch(old_size: float, new_size: float, changed: float, operations: float) -> float:
-    return replace(old_size, new_size, changed) + _PATCH_OPERATION * operations
-
-
-def query(
-    returned: float,
-    size: float,
-    *,
-    predicates: float = 1,
-    loaded: float | None = None,
-    loaded_size: float | None = None,
-    partitions: float = 1,
-    pages: float = 1,
-    strong: bool = False,
-) -> float:
-    """A query that returns that many items of that mean size, over all its pages.
-
-    `predicates` counts the comparisons and IN values of the filter; a partition key alone is one.
-    `loaded` and `loaded_size` describe the items that were read to find the answer, where those are not
-    just the ones returned. `partitions` counts the physical partitions visited.
+    A constant that is given counts as measured on the user's account, so only those are ever written out.
     """
-    loaded = returned if loaded is None else loaded
-    loaded_size = size if loaded_size is None else loaded_size
-    visit = 2.79 + 0.10 * (predicates - 1) if predicates else 2.25
-    loading = loaded * (0.011 + 0.0085 * _stored_kb(loaded_size))
-    returning = returned * (0.008 * _stored_kb(size) + (0.02 if predicates else 0))
-    return (visit * (partitions + pages - 1) + loading + returning) * (2 if strong else 1)
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    # Multiples of Microsoft's table, up to 512 KB and above.
+    read_factor: _Positive = 1.0
+    write_factor: _Positive = 1.0
+    large_read_factor: _Positive = 1.0
+    large_write_factor: _Positive = 1.0
+    index_term: _Constant = _TERM
+    patch_operation: _Constant = 0.4
+    patch_read_factor: _Constant = 0.0  # how much of a read of the item a patch pays for as well
+    batch_factor: _Positive = 1.0  # of the sum of its operations
+    # For each page of each physical partition.
+    visit: _Positive = 2.79
+    unfiltered_visit: _Positive = 2.25
+    count_visit: _Positive = 2.89
+    predicate: _Constant = 0.10
+    # For each item, or each KB of it.
+    loaded_item: _Constant = 0.011
+    loaded_kb: _Constant = 0.0085
+    returned_kb: _Constant = 0.008
+    filtered_item: _Constant = 0.02
+    sorted_item: _Constant = 0.014  # without a filter
+    sorted_predicate: _Constant = 0.0147  # for each predicate after the first
+    counted_item: _Constant = 0.00002
+    sum_factor: _Constant = 1.0  # of loading the items that it adds up
+
+    @model_serializer
+    def _given(self) -> dict[str, float]:
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+    def read(self, size: float, *, strong: bool = False) -> float:
+        factor = self.large_read_factor if is_large(size) else self.read_factor
+        return factor * _READ[_step(size)] * (2 if strong else 1)
+
+    def write(self, size: float, terms: float) -> float:
+        """A create or a delete of an item with that many index terms."""
+        factor = self.large_write_factor if is_large(size) else self.write_factor
+        return factor * _WRITE[_step(size)] + self.index_term * terms
+
+    def replace(self, old_size: float, new_size: float, changed: float) -> float:
+        """A replace, or an upsert of an item that exists, which changes that many indexed leaves."""
+        # The one further leaf is the service's own timestamp.
+        return self.write(old_size, changed + 1) + self.write(new_size, changed + 1)
+
+    def patch(self, old_size: float, new_size: float, changed: float, operations: float) -> float:
+        """With no operations, it is a replace."""
+        reading = self.patch_read_factor * self.read(old_size) if operations else 0
+        return self.replace(old_size, new_size, changed) + reading + self.patch_operation * operations
+
+    def query(
+        self,
+        returned: float,
+        size: float,
+        *,
+        predicates: float = 1,
+        loaded: float | None = None,
+        loaded_size: float | None = None,
+        ordered: bool = False,
+        counted: float | None = None,
+        sums: bool = False,
+        partitions: float = 1,
+        pages: float = 1,
+        strong: bool = False,
+    ) -> float:
+        """A query whose partitions return that many items of that mean size, over all its pages.
+
+        `predicates` counts the comparisons and IN values of the filter; a partition key alone is one.
+        `loaded` and `loaded_size` describe the items that were read to find the answer, where those are not
+        just the ones returned. `counted` is given for a COUNT: the items that the index finds for it.
+        `partitions` counts the physical partitions visited.
+        """
+        loaded = returned if loaded is None else loaded
+        loaded_size = size if loaded_size is None else loaded_size
+        loading = loaded * (self.loaded_item + self.loaded_kb * _stored_kb(loaded_size))
+        each = self.returned_kb * _stored_kb(size)
+        if predicates:
+            visit = self.visit + self.predicate * (predicates - 1)
+            each += self.filtered_item
+            each += ordered * self.sorted_predicate * (min(predicates, _MOST_SORTED_PREDICATES) - 1)
+        else:
+            visit = self.unfiltered_visit
+            each += ordered * self.sorted_item
+        charge = loading * (self.sum_factor if sums else 1) + returned * each
+        if counted is not None:
+            visit = self.count_visit + self.predicate * predicates
+            # Without a filter, a count of 41,032 items was measured to cost no more than the visit.
+            charge += self.counted_item * counted if predicates else 0
+        return (visit * (partitions + pages - 1) + charge) * (2 if strong else 1)
+
+
+PUBLISHED = ChargeFormula()
+read, write, replace = PUBLISHED.read, PUBLISHED.write, PUBLISHED.replace
+patch, query = PUBLISHED.patch, PUBLISHED.query
+
+
+def is_large(size: float) -> bool:
+    """Whether an item is larger than any whose charge has been published from the live service."""
+    return _stored_kb(size) > _MEASURED_KB
 
 
 def most_charge(method: str, body: bytes) -> float | None:

@@ -100,6 +100,10 @@ class CosmosSchema:
             names += self._queried(query)
         return [name for name in dict.fromkeys(names) if name != "id"]  # which is always indexed
 
+    def is_indexed(self, table: str, property_name: str) -> bool:
+        indexed = self.indexed(table)
+        return indexed is None or property_name in ("id", *indexed)
+
     def _queried(self, query: Query) -> Iterator[str]:
         lead, items = query.lead, self.items[query.lead.collection]
         if lead.partition:

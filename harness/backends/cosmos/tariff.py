@@ -39,6 +39,11 @@ class CosmosPrices(ServicePrices):
     manual_100_ru_hour: Price = 0.008
     autoscale_100_ru_hour: Price = 0.012
     serverless_million_ru: Price = 0.25
+    charges: request_units.ChargeFormula = request_units.PUBLISHED
+
+    def left_at_default(self) -> list[str]:
+        """Request units are the same in every currency."""
+        return [name for name in super().left_at_default() if name != "charges"]
 
 
 class CosmosTariff:

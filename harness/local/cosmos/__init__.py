@@ -1,8 +1,9 @@
 """A Cosmos DB simulator that speaks the REST protocol and charges as the cost model does."""
 
+import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from harness.errors import TargetFailed
@@ -12,12 +13,18 @@ ACCOUNT_ID = "nosql-harness-simulator"
 
 @contextmanager
 def running(
-    port: int = 0, *, partitions: int = 1, ru_limit: float | None = None, consistency: str = "Session"
+    port: int = 0,
+    *,
+    partitions: int = 1,
+    ru_limit: float | None = None,
+    consistency: str = "Session",
+    charges: Mapping[str, float] | None = None,
 ) -> Iterator[str]:
     """Runs the simulator as a child process and yields its URL. It takes its key as the client does.
 
     A cross-partition query pays for `partitions` physical partitions. A container is throttled above
     `ru_limit` RU/s. `consistency` is the account's default, which a request can only weaken.
+    `charges` changes constants of the formula.
     """
     command = [
         sys.executable,
@@ -31,6 +38,8 @@ def running(
     ]
     if ru_limit is not None:
         command.append(f"--ru-limit={ru_limit}")
+    if charges:
+        command.append(f"--charges={json.dumps(dict(charges))}")
     # A session of its own keeps Ctrl-C from it, so that the harness can still clean up.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True

@@ -10,7 +10,9 @@ import threading
 from contextlib import suppress
 
 from aiohttp import web
+from pydantic import ValidationError
 
+from harness.backends.cosmos.request_units import ChargeFormula
 from harness.backends.cosmos.settings import parse
 from harness.errors import BadInput
 from harness.local.cosmos.account import LEVELS, Account
@@ -23,6 +25,7 @@ def main() -> int:
     parser.add_argument("--partitions", type=int, default=1, help="physical partitions that a query pays for")
     parser.add_argument("--ru-limit", type=float, help="throttle each container above this many RU/s")
     parser.add_argument("--consistency", choices=LEVELS, default="Session", help="the account's default")
+    parser.add_argument("--charges", default="{}", help="constants of the formula to change, as JSON")
     parser.add_argument("--child", action="store_true", help="exit when standard input closes")
     options = parser.parse_args()
     if options.partitions < 1 or (options.ru_limit is not None and not options.ru_limit > 0):
@@ -33,6 +36,13 @@ def main() -> int:
     except BadInput as fault:
         print(fault)
         return 2
+    try:
+        formula = ChargeFormula.model_validate_json(options.charges)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = " ".join(["--charges", *map(str, problem["loc"])])
+        print(f"""{place}: {problem["msg"]}. Write it like '{{"visit": 2.8}}'.""")
+        return 2
     if options.child:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     # A full collection walks every stored item, and its pause would show up as some layout's latency.
@@ -40,7 +50,7 @@ def main() -> int:
     account = Account(options.partitions, options.ru_limit, options.consistency)
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(Server(account, key), options.port))
+            asyncio.run(_serve(Server(account, key, formula), options.port))
     except (OSError, OverflowError) as error:
         print(f"Cannot listen on port {options.port} ({error}). Choose another port.")
         return 3

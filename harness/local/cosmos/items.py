@@ -76,7 +76,8 @@ def batch(container: StoredContainer, request: ServerRequest) -> ServerReply:
             result["resourceBody"] = orjson.Fragment(body)
         results.append(result)
     transaction.commit()
-    return ServerReply(200, orjson.dumps(results), sum(result["requestCharge"] for result in results))
+    charge = request.formula.batch_factor * sum(result["requestCharge"] for result in results)
+    return ServerReply(200, orjson.dumps(results), charge)
 
 
 class Transaction:
@@ -109,7 +110,9 @@ class Transaction:
         if kind == "Read":
             if unchanged:
                 return ItemResult(304, old, request_units.MISS)
-            return ItemResult(200, old, request_units.read(len(old.body), strong=self._request.strong))
+            return ItemResult(
+                200, old, self._request.formula.read(len(old.body), strong=self._request.strong)
+            )
         if unchanged or operation.get("ifMatch") not in (None, "*", old.etag):
             raise Refused(412, "The item's ETag does not meet the condition.", request_units.MISS)
         if kind == "Delete":
@@ -132,19 +135,19 @@ class Transaction:
     def _create(self, fields: Any) -> ItemResult:
         new = self._write(fields, None)
         terms = request_units.index_terms(fields, self._container.policy.indexed)
-        return ItemResult(201, new, request_units.write(len(new.body), terms))
+        return ItemResult(201, new, self._request.formula.write(len(new.body), terms))
 
     def _delete(self, old: StoredItem) -> ItemResult:
         self._writes[old.id] = None
         terms = request_units.index_terms(orjson.loads(old.body), self._container.policy.indexed)
-        return ItemResult(204, None, request_units.write(len(old.body), terms))
+        return ItemResult(204, None, self._request.formula.write(len(old.body), terms))
 
     def _replace(self, old: StoredItem, fields: Any) -> ItemResult:
         if fields.get("id") != old.id:
             raise not_implemented("a replace that changes the id")
         new = self._write(fields, old)
         changed = self._changed(old, fields)
-        return ItemResult(200, new, request_units.replace(len(old.body), len(new.body), changed))
+        return ItemResult(200, new, self._request.formula.replace(len(old.body), len(new.body), changed))
 
     def _patch(self, old: StoredItem, patch: Any) -> ItemResult:
         fields = orjson.loads(old.body)
@@ -157,7 +160,7 @@ class Transaction:
         new = self._write(fields, old)
         changed = self._changed(old, fields)
         return ItemResult(
-            200, new, request_units.patch(len(old.body), len(new.body), changed, len(operations))
+            200, new, self._request.formula.patch(len(old.body), len(new.body), changed, len(operations))
         )
 
     def _changed(self, old: StoredItem, fields: Json) -> float:

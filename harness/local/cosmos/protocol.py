@@ -7,6 +7,8 @@ from typing import Any
 
 import orjson
 
+from harness.backends.cosmos.request_units import PUBLISHED, ChargeFormula
+
 Json = dict[str, Any]
 
 
@@ -16,6 +18,7 @@ class ServerRequest:
     path: list[str]  # unescaped segments
     headers: Mapping[str, str]
     body: bytes
+    formula: ChargeFormula = PUBLISHED  # by which it is charged
 
     def json(self, kind: type = dict) -> Any:
         return parse(self.body, kind, "The request body")

@@ -6,7 +6,6 @@ from itertools import count
 
 import orjson
 
-from harness.backends.cosmos import request_units
 from harness.local.cosmos.container import StoredContainer
 from harness.local.cosmos.expressions import ROWS, Bindings
 from harness.local.cosmos.indexes import StoredItem
@@ -34,6 +33,7 @@ class Page:
     size: int = 0
     loaded: list[int] = field(default_factory=list)  # the items' sizes
     returned: list[int] = field(default_factory=list)
+    counted: int | None = None  # the items that a COUNT found in the index
 
 
 class Queries:
@@ -57,13 +57,18 @@ class Queries:
             _aggregate(search, page)
         elif following := self._fill(search, page, token, _page_items(request)):
             headers["x-ms-continuation"] = following
-        charge = request_units.query(
+        partitions = 1 if token or search.routed else self._partitions
+        _add_other_partitions(search, page, partitions)
+        charge = request.formula.query(
             len(page.returned),
             _mean(page.returned),
             predicates=max(query.predicates, search.key is not None),
             loaded=len(page.loaded),
             loaded_size=_mean(page.loaded),
-            partitions=1 if token or search.routed else self._partitions,
+            ordered=bool(query.order),
+            counted=page.counted,
+            sums=bool(query.aggregates) and query.loads_items,
+            partitions=partitions,
             strong=request.strong,
         )
         headers["x-ms-item-count"] = str(len(page.rows))
@@ -151,6 +156,16 @@ def _load(search: IndexSearch, end: float) -> list[StoredItem]:
     return items
 
 
+def _add_other_partitions(search: IndexSearch, page: Page, partitions: int) -> None:
+    """Any physical partition may hold the first few of an order, so each loads and sends its own."""
+    offset, limit = search.query.window(search.scope)
+    if partitions > 1 and search.query.order and limit is not None:
+        end = offset + limit
+        further = _load(search, end * partitions)[len(_load(search, end)) :]
+        page.loaded += [len(item.body) for item in further]
+        page.returned += [len(item.body) for item in further if search.passes(item, search.unindexed)]
+
+
 def _row(search: IndexSearch, item: StoredItem) -> bytes | None:
     whole = search.container.render(item)
     if search.query.select is None:
@@ -164,6 +179,8 @@ def _aggregate(search: IndexSearch, page: Page) -> None:
     query, items = search.query, list(search.items())
     if query.loads_items or search.unindexed:
         page.loaded = [len(item.body) for item in items]
+    if not query.loads_items:
+        page.counted = 0 if search.unindexed else len(items)
 
     def rows() -> Iterator[Bindings]:
         for item in items:

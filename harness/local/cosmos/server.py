@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
+from harness.backends.cosmos.request_units import ChargeFormula
 from harness.local.cosmos.account import Account
 from harness.local.cosmos.control import SimulatorControl
 from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest
@@ -15,14 +16,15 @@ MAX_REQUEST_BYTES = 16 * 1024 * 1024
 
 
 class Server:
-    def __init__(self, account: Account, key: bytes) -> None:
+    def __init__(self, account: Account, key: bytes, formula: ChargeFormula) -> None:
+        self._formula = formula
         self._account = account
         self._key = key
         self._control = SimulatorControl()
 
     async def handle(self, http: web.BaseRequest) -> web.Response:
         path = [unquote(segment) for segment in http.rel_url.raw_path.split("/") if segment]
-        request = ServerRequest(http.method, path, http.headers, await _body(http))
+        request = ServerRequest(http.method, path, http.headers, await _body(http), self._formula)
         reply: ServerReply | None
         if path[:1] == ["_simulator"]:
             reply = self._control.answer(request)
