@@ -4,7 +4,6 @@ import json
 import signal
 
 import pytest
-import yaml
 from azure.cosmos import CosmosClient
 
 import harness as api
@@ -41,7 +40,7 @@ def test_it_recovers_changed_constants_and_other_commands_take_them(changed, tmp
     control(changed, "faults", {"fault": "throttle", "after": 1, "next": 1})
     output = harness("calibrate", "--target", changed, cwd=tmp_path).stdout
     assert control(changed, "counts")["charge"] - before < 15_000 and not databases(changed)
-    found = yaml.safe_load((tmp_path / "calibration.yaml").read_text())["cosmos"]["charges"]
+    found = load_prices(tmp_path / "calibration.yaml", [CosmosPrices]).of(CosmosPrices).charges.model_dump()
     assert found == pytest.approx(CHANGED, rel=0.05)
     assert ["read", "a", "small", "item", "1.00", "1.30", "1.30"] in map(str.split, output.splitlines())
 

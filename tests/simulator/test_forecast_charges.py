@@ -21,7 +21,7 @@ entities:
   post: {count: 2, production: 1000, fields: {n: {count: likes}}}
   like:
     refs: {post: {each: {run: 100, production: 1000000}}}
-    fields: {score: {int: 1..1000000}, code: {int: 1..1000000}}
+    fields: {score: {between: 1..1000000}, code: {between: 1..1000000}}
 patterns:
   best: {rate: 1, read: like, order: -score, limit: 10}
   find: {rate: 1, read: like, by: [post.id, code]}

@@ -52,7 +52,7 @@ def error(row, formula=ru.PUBLISHED):
 
 def source(row):
     """A repository, a site, or a publication with no address."""
-    url = urlsplit(row["source_url"])
+    url = urlsplit(row["source_url"].split()[0])
     return "/".join(url.path.split("/")[1:3]) if url.netloc == "github.com" else url.netloc or url.path
 
 

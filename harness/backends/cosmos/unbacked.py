@@ -36,7 +36,7 @@ _TERMS = {
     LARGE_COUNT: UnbackedTerm(0.2, 20, ("counted_item",)),
     SUM: UnbackedTerm(0, 2.5, ("sum_factor",)),
     FILTERED_SORT: UnbackedTerm(0, 3, ("sorted_predicate",)),
-    LARGE_FILTERED_SORT: UnbackedTerm(0.75, 5),
+    LARGE_FILTERED_SORT: UnbackedTerm(0.7, 5),
     LARGE_RANGES: UnbackedTerm(1, 160),
 }
 
