@@ -86,6 +86,9 @@ class Collection:
     base: str | None = None  # `from`: the server keeps it up as a view of that collection
     group: str | None = None
     index: tuple[str, ...] | None = None  # names of columns and nests; None is the database's default
+    excluded: tuple[str, ...] = ()  # columns and nests that are never indexed
+    composites: tuple[tuple[tuple[str, bool], ...], ...] = ()  # indexes of columns, each with if it descends
+    unique_keys: tuple[tuple[str, ...], ...] = ()  # columns whose values no two rows of a partition share
     deferred: bool = False
     scan: bool = False
     replace: bool = False  # never patch

@@ -42,6 +42,8 @@ class CassandraRules:
                 raise Inexpressible(
                     f"`{collection.name}` has a hierarchical partition key, which Cassandra lacks"
                 )
+            if collection.unique_keys:
+                raise Inexpressible(f"`{collection.name}` has a unique key, which Cassandra lacks")
             if collection.base:
                 self._check_view(collection, layout)
             if indexed(collection) and NO_INDEXES in self.limitations:

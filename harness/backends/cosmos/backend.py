@@ -135,12 +135,7 @@ class CosmosBackend(Backend):
 
 
 def _charge_of_loading(collection: Collection, schema: CosmosSchema, dataset: Dataset) -> float:
-    count, indexed = dataset.count(collection.entity), schema.indexed(table_of(collection))
-    charges = []
-    for row in dataset.rows(collection, 0, min(count, _SAMPLED_ROWS)):
-        item = schema.sample(collection, row)
-        in_index = {
-            name: value for name, value in item.items() if indexed is None or name in ("id", *indexed)
-        }
-        charges.append(request_units.write(len(orjson.dumps(item)), request_units.index_terms(in_index)))
+    count, indexing = dataset.count(collection.entity), schema.indexing[table_of(collection)]
+    items = [schema.sample(collection, row) for row in dataset.rows(collection, 0, min(count, _SAMPLED_ROWS))]
+    charges = [request_units.write(len(orjson.dumps(item)), indexing.terms(item)) for item in items]
     return count * fmean(charges) if charges else 0.0

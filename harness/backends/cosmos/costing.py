@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from harness.backends.cosmos import request_units, unbacked
+from harness.backends.cosmos.indexing import Indexing
 from harness.backends.cosmos.query_costing import query_work
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
@@ -63,7 +64,6 @@ class CosmosCostModel:
         self._plan = plan
         self._formula = formula
         self._schema = CosmosSchema(plan, None)
-        self._indexed = cache(self._indexed_paths)
         self._terms = cache(self._count_terms)
         self._set = cache(self._changed_by_setting)
 
@@ -72,8 +72,7 @@ class CosmosCostModel:
 
     def index_share(self, collection: Collection) -> float:
         item = self._schema.sample(collection, sample_row(collection, 0))
-        indexed = request_units.index_terms(item, self._indexed_paths(collection))
-        return _INDEX_SHARE * indexed / request_units.index_terms(item)
+        return _INDEX_SHARE * self._indexing(collection).terms(item) / request_units.index_terms(item)
 
     def weigh(self, collection: Collection, row: Row) -> RowSize:
         size = len(orjson.dumps(self._schema.sample(collection, row)))
@@ -127,11 +126,10 @@ class CosmosCostModel:
         if edit.kind != "insert" or rows.length(edit.nests).mean <= unbacked.MEASURED_MEMBERS:
             return False
         name = self._schema.items[rows.collection].properties[edit.nests[0].name]
-        return self._schema.is_indexed(table_of(rows.collection), name)
+        return self._indexing(rows.collection).covers(name)
 
-    def _indexed_paths(self, collection: Collection) -> request_units.Indexed | None:
-        listed = self._schema.indexed(table_of(collection))
-        return None if listed is None else lambda path: bool(path) and path[0] in (*listed, "id")
+    def _indexing(self, collection: Collection) -> Indexing:
+        return self._schema.indexing[table_of(collection)]
 
     def _count_terms(self, collection: Collection, place: Place, length: int) -> float:
         """The index terms of an item with that many members at a place, and no others."""
@@ -139,7 +137,7 @@ class CosmosCostModel:
         items = [
             self._schema.sample(collection, sample_row(collection, n, place, range(length))) for n in numbers
         ]
-        return sum(request_units.index_terms(item, self._indexed(collection)) for item in items) / len(items)
+        return sum(map(self._indexing(collection).terms, items)) / len(items)
 
     def _list_terms(self, rows: RowSizes, place: Place, lengths: Distribution) -> float:
         """What a nest of these lengths adds. Members share terms, so a long list adds less for each."""
@@ -181,7 +179,9 @@ class CosmosCostModel:
                 holder = holder[nest.name][0] if nest.link.many else holder[nest.name]
             holder[column] = values[number + _TRIALS]
             items = (self._schema.sample(collection, row) for row in (old, new))
-            changed += request_units.changed_leaves(next(items), next(items), self._indexed(collection))
+            changed += request_units.changed_leaves(
+                next(items), next(items), self._indexing(collection).paths
+            )
         return changed / _TRIALS
 
 

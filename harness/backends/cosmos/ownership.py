@@ -178,6 +178,7 @@ def _create_container(
         definition["id"],
         PartitionKey(paths, version=key.get("version", 2)),
         indexing_policy=marked_policy(definition.get("indexingPolicy") or {}, run),
+        unique_key_policy=definition.get("uniqueKeyPolicy"),
         default_ttl=definition.get("defaultTtl"),
         offer_throughput=_offer(throughput),
         read_timeout=_TIMEOUT_S,

@@ -6,6 +6,7 @@ from math import ceil
 from harness.backends.cosmos import unbacked
 from harness.backends.cosmos.request_units import SYSTEM_BYTES, ChargeFormula
 from harness.backends.cosmos.schema import CosmosSchema
+from harness.backends.cosmos.statements import order_by
 from harness.estimate.distribution import total
 from harness.forecast.cost_model import ReadModel, Work
 from harness.plan.steps import Predicate
@@ -28,6 +29,7 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
         size=size,
         predicates=bool(lead.partition) + kinds + len(lead.predicates) + model.listed - 1,
         ordered=bool(lead.order),
+        presorted=len(order_by(lead)) - len(lead.order),
         strong=model.pattern.consistency == "strong",
     )
 
@@ -66,7 +68,7 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
 def _is_indexed(predicate: Predicate, model: ReadModel, schema: CosmosSchema) -> bool:
     properties = schema.items[model.query.lead.collection].properties
     name = properties[predicate.nests[0].name if predicate.nests else predicate.column]
-    return schema.is_indexed(model.query.table, name)
+    return schema.indexing[model.query.table].covers(name, used_by_query=True)
 
 
 def _candidates(model: ReadModel, predicates: list[Predicate]) -> float:

@@ -94,6 +94,7 @@ class ChargeFormula(BaseModel):
         loaded: float | None = None,
         loaded_size: float | None = None,
         ordered: bool = False,
+        presorted: float = 0,
         counted: float | None = None,
         sums: bool = False,
         partitions: float = 1,
@@ -105,7 +106,8 @@ class ChargeFormula(BaseModel):
         `predicates` counts the comparisons and IN values of the filter; a partition key alone is one.
         `loaded` and `loaded_size` describe the items that were read to find the answer, where those are not
         just the ones returned. `counted` is given for a COUNT: the items that the index finds for it.
-        `partitions` counts the physical partitions visited.
+        `partitions` counts the physical partitions visited, and `presorted` the predicates that a composite
+        index serves together with the order.
         """
         loaded = returned if loaded is None else loaded
         loaded_size = size if loaded_size is None else loaded_size
@@ -114,7 +116,11 @@ class ChargeFormula(BaseModel):
         if predicates:
             visit = self.visit + self.predicate * (predicates - 1)
             each += self.filtered_item
-            each += ordered * self.sorted_predicate * (min(predicates, _MOST_SORTED_PREDICATES) - 1)
+            each += (
+                ordered
+                * self.sorted_predicate
+                * max(min(predicates - presorted, _MOST_SORTED_PREDICATES) - 1, 0)
+            )
         else:
             visit = self.unfiltered_visit
             each += ordered * self.sorted_item

@@ -28,6 +28,12 @@ class CosmosRules:
                 raise Inexpressible(
                     f"`{collection.name}` is a view that the server keeps, which Cosmos DB lacks"
                 )
+            is_shared = collection.host or any(c.host == collection.name for c in layout.collections.values())
+            if collection.unique_keys and is_shared:
+                raise Inexpressible(
+                    f"`{collection.name}` has a unique key in a shared container, where all the items that "
+                    "lack it would count as duplicates"
+                )
         return layout.collections
 
     def alternatives(self, study: Study, layout: Layout) -> list[dict[str, Collection]]:
@@ -42,6 +48,8 @@ class CosmosRules:
     def narrow(self, fetch: Fetch) -> Fetch:
         if fetch.access == "scan" and not fetch.limit:
             return replace(fetch, order=())  # merging partitions in order would cost a query plan
+        if len(fetch.order) == 1 and fetch.order[0][0] in fetch.collection.excluded:
+            return replace(fetch, order=(), limit=None)  # ORDER BY needs an index, so the client sorts
         return fetch
 
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:

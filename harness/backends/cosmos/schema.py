@@ -1,17 +1,15 @@
 """A layout as Cosmos DB databases and containers."""
 
 import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from harness.backends import columns
 from harness.backends.cosmos.columns import columns_of
+from harness.backends.cosmos.indexing import Indexing
 from harness.backends.cosmos.items import KIND, ItemMapping
 from harness.backends.cosmos.statements import is_point, patch_target, select
 from harness.backends.names import namespace, plain
 from harness.plan.steps import DeleteStep, InsertStep, LayoutPlan, Query, WriteStep
-from harness.study.fields import SCALARS
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 
@@ -20,6 +18,7 @@ class CosmosSchema:
     def __init__(self, plan: LayoutPlan, run: str | None) -> None:
         self.plan = plan
         self.items = {c: ItemMapping(c, table) for table in plan.tables.values() for c in table}
+        self.indexing = {name: Indexing(plan, name, self.items) for name in plan.tables}
         # The database and the container of each table.
         self.homes = {
             name: (namespace(plan, table[0], run), plain(name)) for name, table in plan.tables.items()
@@ -37,85 +36,12 @@ class CosmosSchema:
                     "kind": "MultiHash" if host.hierarchical else "Hash",
                     "version": 2,
                 },
-                "indexingPolicy": self._indexing(name),
+                **self.indexing[name].definition(),
             }
             databases.setdefault(database, []).append(
                 definition | ({"defaultTtl": host.ttl_s} if host.ttl_s else {})
             )
         return databases
-
-    def _queries(self, table: str) -> list[Query]:
-        queries = [query for plan in self.plan.plans.values() for query in plan.queries]
-        return [query for query in queries if query.table == table and not is_point(query)]
-
-    def _indexing(self, table: str) -> dict[str, Any]:
-        policy: dict[str, Any] = {
-            "indexingMode": "consistent",
-            "includedPaths": [{"path": "/*"}],
-            "excludedPaths": [],
-        }
-        if (indexed := self.indexed(table)) is not None:
-            nested = self._nested(table)
-            paths = [{"path": _path(name) + ("/*" if name in nested else "/?")} for name in indexed]
-            policy |= {"includedPaths": paths, "excludedPaths": [{"path": "/*"}]}
-        orders = {
-            tuple(
-                (self.items[query.lead.collection].properties[column], down)
-                for column, down in query.lead.order
-            )
-            for query in self._queries(table)
-        }
-        composites = [
-            [{"path": _path(name), "order": "descending" if down else "ascending"} for name, down in order]
-            for order in sorted(orders)
-            if len(order) > 1
-        ]
-        return policy | ({"compositeIndexes": composites} if composites else {})
-
-    def _nested(self, table: str) -> set[str]:
-        """The properties that hold an object or an array in some item. A scalar's path ends differently."""
-        names = set()
-        for collection in self.plan.tables[table]:
-            shape, properties = collection.shape, self.items[collection].properties
-            names |= {properties[name] for name in shape.nests}
-            names |= {
-                properties[name]
-                for name, path in shape.columns.items()
-                if path.field.type.name not in SCALARS
-            }
-        return names
-
-    def indexed(self, table: str) -> list[str] | None:
-        """The indexed properties: those listed and those that queries use. None is all of them."""
-        collections = self.plan.tables[table]
-        if all(collection.index is None for collection in collections):
-            return None
-        names = []
-        for collection in collections:
-            properties = self.items[collection].properties
-            names += [
-                properties[name] for name in (properties if collection.index is None else collection.index)
-            ]
-        for query in self._queries(table):
-            names += self._queried(query)
-        return [name for name in dict.fromkeys(names) if name != "id"]  # which is always indexed
-
-    def is_indexed(self, table: str, property_name: str) -> bool:
-        indexed = self.indexed(table)
-        return indexed is None or property_name in ("id", *indexed)
-
-    def _queried(self, query: Query) -> Iterator[str]:
-        lead, items = query.lead, self.items[query.lead.collection]
-        yield from items.key_properties[: len(lead.partition)]
-        if items.kind:
-            yield KIND
-        yield from (
-            items.properties[predicate.nests[0].name if predicate.nests else predicate.column]
-            for predicate in lead.predicates
-        )
-        yield from (items.properties[column] for column, _ in lead.order)
-        if lead.total and lead.total.column:
-            yield items.properties[lead.total.column]
 
     def select(self, query: Query) -> tuple[str, dict[str, Any]]:
         return select(query, self.items, len(self.plan.tables[query.table]))
@@ -148,7 +74,3 @@ class CosmosSchema:
         if step.method == "move":
             return [f"delete from {place}", f"upsert into {place}, under the new key"]
         return [f"replace in {place}" + (", if its ETag still matches" if step.method == "rewrite" else "")]
-
-
-def _path(name: str) -> str:
-    return f"/{name}" if re.fullmatch(r"\w+", name, re.ASCII) else f"/{json.dumps(name, ensure_ascii=False)}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.backends.cosmos.items import KIND, ItemMapping, bare, member, nested
 from harness.execute.requests import Alteration
-from harness.plan.steps import Edit, Predicate, Query
+from harness.plan.steps import Edit, Fetch, Predicate, Query
 from harness.study.layouts import Collection
 
 _KEYWORDS = frozenset(
@@ -54,7 +54,7 @@ def select(
     else:
         where.append(f"c.{KIND} = @type0" if len(kinds) == 1 else f"c.{KIND} IN ({', '.join(kinds)})")
     where += _filters("c", own.properties, list(enumerate(lead.predicates)), 0)
-    order = [f"{_property('c', own.properties[c])} {'DESC' if down else 'ASC'}" for c, down in lead.order]
+    order = [f"{_property('c', own.properties[c])} {'DESC' if down else 'ASC'}" for c, down in order_by(lead)]
     clauses = [
         "SELECT",
         f"TOP {lead.limit}" if lead.limit else "",
@@ -64,6 +64,22 @@ def select(
         f"ORDER BY {', '.join(order)}" if order else "",
     ]
     return " ".join(filter(None, clauses)), kinds
+
+
+def order_by(fetch: Fetch) -> tuple[tuple[str, bool], ...]:
+    """A composite index serves a filter only if the ORDER BY begins with the filtered columns too.
+
+    Each of those has one value in the answer, so the order stays the same.
+    """
+    fixed = {each.column for each in fetch.predicates if each.operator == "=" and not each.nests}
+    if len(fetch.partition) == 1 or fetch.collection.hierarchical:
+        fixed |= {address.part.name for address in fetch.partition}
+    for index in sorted(fetch.collection.composites, key=len, reverse=True) if fetch.order else ():
+        for order in (index, tuple((name, not down) for name, down in index)):  # It can be read backwards.
+            first, last = order[: -len(fetch.order)], order[-len(fetch.order) :]
+            if last == tuple(fetch.order) and fixed.issuperset(name for name, _ in first):
+                return order
+    return tuple(fetch.order)
 
 
 def _selection(query: Query, items: ItemMapping) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 
 import orjson
 
-from harness.backends.cosmos.request_units import JsonPath
+from harness.backends.cosmos.request_units import JsonPath, index_terms
 from harness.local.cosmos.indexes import IndexKey, IndexLookup, Ordering, StoredItem
 from harness.local.cosmos.key_ranges import KeyRanges
-from harness.local.cosmos.policy import Policy, parse_path
+from harness.local.cosmos.policy import Policy, parse_path, unique_keys
 from harness.local.cosmos.protocol import (
     Json,
     Refused,
@@ -39,8 +39,7 @@ class StoredContainer:
         self.key_paths = [parse_path(path) for path in expect(key.get("paths"), list, "partitionKey.paths")]
         if not 1 <= len(self.key_paths) <= (3 if key.get("kind") == "MultiHash" else 1):
             raise Refused(400, "A partition key has one path, or up to three if its kind is MultiHash.")
-        if properties.get("uniqueKeyPolicy") not in (None, {}, {"uniqueKeys": []}):
-            raise not_implemented("unique keys")
+        self.unique_keys = unique_keys(properties.get("uniqueKeyPolicy") or {})
         self._ttl = _checked_ttl(properties.get("defaultTtl"))
         self.version = 0  # of the newest write
         self._partitions: dict[IndexKey, dict[str, StoredItem]] = {}
@@ -86,6 +85,9 @@ class StoredContainer:
         if key is not None:
             return self._partitions.get(key, {}).values()
         return (item for partition in self._partitions.values() for item in partition.values())
+
+    def index_terms(self, fields: Json) -> int:
+        return index_terms(fields, self.policy.indexed) + self.policy.composites + len(self.unique_keys)
 
     def draft(self, key: IndexKey, fields: Json, body: bytes, old: StoredItem | None) -> StoredItem:
         """The next version of an item, not yet stored."""

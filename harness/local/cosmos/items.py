@@ -6,11 +6,13 @@ from typing import Any
 import orjson
 
 from harness.backends.cosmos import request_units
+from harness.backends.cosmos.request_units import JsonPath
 from harness.local.cosmos.container import SYSTEM_FIELDS, StoredContainer
 from harness.local.cosmos.indexes import StoredItem
 from harness.local.cosmos.patch import apply_patch
 from harness.local.cosmos.protocol import Json, Refused, ServerReply, ServerRequest, expect, not_implemented
 from harness.local.cosmos.sql import compile_query
+from harness.local.cosmos.values import UNDEFINED, Rank, at, rank
 
 MAX_BYTES = 2 * 1024 * 1024  # of an item, and of a batch
 MAX_BATCH_OPERATIONS = 100
@@ -134,12 +136,12 @@ class Transaction:
 
     def _create(self, fields: Any) -> ItemResult:
         new = self._write(fields, None)
-        terms = request_units.index_terms(fields, self._container.policy.indexed)
+        terms = self._container.index_terms(fields)
         return ItemResult(201, new, self._request.formula.write(len(new.body), terms))
 
     def _delete(self, old: StoredItem) -> ItemResult:
         self._writes[old.id] = None
-        terms = request_units.index_terms(orjson.loads(old.body), self._container.policy.indexed)
+        terms = self._container.index_terms(orjson.loads(old.body))
         return ItemResult(204, None, self._request.formula.write(len(old.body), terms))
 
     def _replace(self, old: StoredItem, fields: Any) -> ItemResult:
@@ -181,8 +183,27 @@ class Transaction:
             raise Refused(413, "An item may not exceed 2 MB.")
         if body.count(b"{") + body.count(b"[") > MAX_DEPTH and _depth(fields) - 1 > MAX_DEPTH:
             raise Refused(400, f"An item may not nest more than {MAX_DEPTH} levels.")
+        if any(self._is_taken(paths, fields) for paths in self._container.unique_keys):
+            raise Refused(409, "Unique index constraint violation.", request_units.MISS)
         new = self._writes[fields["id"]] = self._container.draft(self._key, fields, body, old)
         return new
+
+    def _is_taken(self, paths: list[JsonPath], fields: Json) -> bool:
+        """Whether another item of the partition has these values. A missing value counts as null."""
+
+        def values(item: Json) -> list[Rank]:
+            return [rank(None if (value := at(item, path)) is UNDEFINED else value) for path in paths]
+
+        first = at(fields, paths[0])
+        if first in (None, UNDEFINED):
+            stored = self._container.items(self._key)
+        else:
+            stored = self._container.lookup(paths[0]).find(first)
+        others = {item.id: item for item in stored if item.key == self._key} | self._writes
+        return any(
+            item and id != fields["id"] and values(orjson.loads(item.body)) == values(fields)
+            for id, item in others.items()
+        )
 
 
 def _serialised(fields: Json) -> bytes:

@@ -49,6 +49,7 @@ class Policy:
         ]
         if any(not 2 <= len(index) <= 8 for index in self._composites):
             raise Refused(400, "A composite index takes 2 to 8 paths.")
+        self.composites = len(self._composites)
         self.covers = lru_cache(maxsize=4096)(self._covers)
         everything = not self._off and all(included or path[0] == "_etag" for path, included in rules)
         self.indexed: Indexed | None = None if everything else self.covers
@@ -71,6 +72,11 @@ class Policy:
         reverse = tuple((path, not descending) for path, descending in order)
         if len(order) > 1 and order not in self._composites and reverse not in self._composites:
             raise Refused(400, "The order by query does not have a corresponding composite index.")
+
+
+def unique_keys(policy: Any) -> list[list[JsonPath]]:
+    keys = _entries(expect(policy, dict, "uniqueKeyPolicy").get("uniqueKeys", []))
+    return [list(map(parse_path, expect(key.get("paths"), list, "A unique key's paths"))) for key in keys]
 
 
 def _entries(entries: Any) -> list[Json]:

@@ -61,8 +61,6 @@ class Queries:
             _aggregate(search, page)
         elif following := self._fill(search, page, token, _page_items(request)):
             headers["x-ms-continuation"] = following
-        partitions = 1 if token or search.routed else self._partitions
-        _add_other_partitions(search, page, partitions)
         charge = request.formula.query(
             len(page.returned),
             _mean(page.returned),
@@ -70,6 +68,7 @@ class Queries:
             loaded=len(page.loaded),
             loaded_size=_mean(page.loaded),
             ordered=bool(query.order),
+            presorted=query.presorted,
             counted=page.counted,
             sums=bool(query.aggregates) and query.loads_items,
             partitions=1 if token else len(search.ranges()),
@@ -163,16 +162,6 @@ def _load(search: IndexSearch, end: float) -> list[StoredItem]:
         items.append(item)
         rows += search.passes(item, search.unindexed) and _row(search, item) is not None
     return items
-
-
-def _add_other_partitions(search: IndexSearch, page: Page, partitions: int) -> None:
-    """Any physical partition may hold the first few of an order, so each loads and sends its own."""
-    offset, limit = search.query.window(search.scope)
-    if partitions > 1 and search.query.order and limit is not None:
-        end = offset + limit
-        further = _load(search, end * partitions)[len(_load(search, end)) :]
-        page.loaded += [len(item.body) for item in further]
-        page.returned += [len(item.body) for item in further if search.passes(item, search.unindexed)]
 
 
 def _row(search: IndexSearch, item: StoredItem) -> bytes | None:

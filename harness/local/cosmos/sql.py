@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import orjson
@@ -64,6 +65,12 @@ class SqlQuery:
     def needs_plan(self) -> bool:
         """Whether the client has to merge the partitions' answers, which the gateway will not do."""
         return bool(self.order or self.aggregates or self._top or self._window)
+
+    @property
+    def presorted(self) -> int:
+        """The filters that a composite index serves: on the first paths of the order, with one value each."""
+        fixed = {path for each in self.conditions for path, values in each.equalities if len(values) == 1}
+        return len(list(takewhile(lambda sort: sort[0] in fixed, self.order[:-1])))
 
     def bind(self, parameters: Any) -> Bindings:
         scope = {}

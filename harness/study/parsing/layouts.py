@@ -7,6 +7,7 @@ from harness.study.layouts import Collection, Layout
 from harness.study.parsing import amounts, forms, keys
 from harness.study.parsing.document import Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Reported, advice, listed
+from harness.study.parsing.indexes import with_indexes
 from harness.study.parsing.keys import Parts
 from harness.study.parsing.scope import Scope, own
 from harness.study.parsing.shapes import ShapeDraft
@@ -78,7 +79,10 @@ class _LayoutParser:
         scope = self.scope
         draft = ShapeDraft(scope, scope.entity(spec.of), "store", spec)
         if spec.from_ is not None:
-            spec.refuse(["with", "in", "index", "upkeep", "write", "increments"], "a view")
+            spec.refuse(
+                ["with", "in", "index", "exclude", "composite", "unique", "upkeep", "write", "increments"],
+                "a view",
+            )
         declared = scope.attempt(self.partition, draft, spec)
         ordered = scope.attempt(keys.order, draft, spec.order or [])
         served = scope.attempt(self.serves, name, draft.entity, spec.serves or [])
@@ -98,7 +102,7 @@ class _LayoutParser:
                     )
             group, ttl_s = leader.group, leader.ttl_s
         return replace(
-            scope.settled(stored),
+            with_indexes(scope, scope.settled(stored), spec),
             name=name,
             host=spec.in_ and str(spec.in_),
             base=spec.from_ and str(spec.from_),

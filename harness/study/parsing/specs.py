@@ -227,6 +227,13 @@ class CollectionSpec(Spec):
     in_: Scalar | None = key("the collection whose partitions it shares")
     from_: Scalar | None = key("the collection that it is a materialized view of")
     index: Words | None = key("paths and nests to index")
+    exclude: Words | None = key("paths and nests never to index, even if a query filters by them")
+    composite: Annotated[list[YamlNode], Form(items, list_of(list_of(WORD)))] | None = key(
+        "composite indexes, each a list of paths; a leading - descends"
+    )
+    unique: Annotated[list[YamlNode], Form(items, list_of(list_of(WORD)))] | None = key(
+        "unique keys, each a list of paths"
+    )
     group: Name | None = key("the database or keyspace")
     upkeep: Annotated[UpkeepKey, choice(UpkeepKey)] = key("deferred writes it after the answer", "inline")
     write: Annotated[WriteKeys, choice(WriteKeys)] = key("how an update is sent", "patch")
