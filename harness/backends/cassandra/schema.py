@@ -77,6 +77,10 @@ class CassandraSchema:
 
     def sample(self, collection: Collection, row: Row) -> Row:
         member = self.members[collection]
+        for part in collection.clustering:  # A view's order ends with the computed parts of its base's key.
+            if part.compute:
+                source = collection.shape.column(part.path) if part.path else None
+                row = row | {part.name: part.compute(row[source] if source else None)}
         stored = {column.name: row[name] for name, column in member.columns.items()}
         return stored | {column.name: value for column, value in member.constants.items()}
 
