@@ -11,19 +11,23 @@
 ('the deletes of `cancel`', 864000.0)
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from math import expm1
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from harness.estimate.counts import time_series
 from harness.estimate.estimator import TODAY, Estimator
+from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
-from harness.plan.steps import DeleteStep, Edit, LayoutPlan, Plan, UpdateStep
-from harness.study.entities import Entity
+from harness.plan.inputs import PatternInputs
+from harness.plan.places import homes
+from harness.plan.steps import DeleteStep, LayoutPlan, Plan, UpdateStep
+from harness.study.entities import Entity, Path
+from harness.study.fields import Value
 from harness.study.layouts import Collection
-from harness.study.patterns import Pattern
+from harness.study.patterns import Assignment, Pattern
 from harness.study.shapes import Constant
 from harness.units import DAY_S
 
@@ -39,7 +43,34 @@ class Churn:
     kept: float  # at any time
     oldest: float = 0  # the share that is older than every live row; the others lie among the live ones
     newest: float = 0  # the share that is newer than nearly all of them
-    gone_with: frozenset[Entity] = frozenset()  # ancestors that are deleted too, and so are never read again
+    gone_with: frozenset[Entity] = frozenset()  # ancestors that go too, and so are never read again
+    born_with: frozenset[Entity] = frozenset()  # ancestors under which all rows expire at once
+    all_expired: float = 0  # what such an ancestor is left with, for each live row that a mean one has
+    counted: bool = True  # Cassandra's thresholds leave out deleted partitions and overwritten collections.
+    by_value: tuple["Vacated", ...] = ()  # where they differ by the value of a key column
+
+
+class Vacated(NamedTuple):
+    """The tombstones under one value of a key column, as if every value had as many for each live row."""
+
+    path: Path
+    value: Value  # None stands for all the values that no pattern sets
+    churn: Churn
+
+
+class _Write(NamedTuple):
+    """What one pattern writes to one column."""
+
+    pattern: Pattern
+    per_day: float
+    assignment: Assignment | None  # None where the value is worked out from others
+
+    @property
+    def constant(self) -> Value:
+        return self.assignment.value if self.assignment and self.assignment.kind == "constant" else None
+
+
+_Writes = dict[Path, list[_Write]]
 
 
 class Churns:
@@ -62,6 +93,9 @@ class Churns:
 
     def _of(self, collection: Collection) -> list[Churn]:
         found = list(self._expiries(collection))
+        # A key or a cell holds one tombstone, whichever patterns write it. So their writes are pooled.
+        keys: _Writes = {}
+        cells: _Writes = {}
         for plan in self._layout.plans.values():
             counts = StepCardinality(plan.pattern, self._today)
             for write in plan.writes:
@@ -70,7 +104,16 @@ class Churns:
                 if isinstance(write, DeleteStep):
                     found += self._deletes(collection, write, plan, counts)
                 elif isinstance(write, UpdateStep):
-                    found += self._updates(collection, write, plan.pattern, counts)
+                    found += self._removals(write, plan.pattern, counts)
+                    for path, each, moves in self._column_writes(collection, write, plan.pattern, counts):
+                        (keys if moves else cells).setdefault(path, []).append(each)
+        for path, writes in keys.items():
+            found += self._moves(collection, path, [each for each in writes if each.constant is None])
+            found += self._departures(
+                collection, path, [each for each in writes if each.constant is not None]
+            )
+        for path, writes in cells.items():
+            found += self._overwrites(collection, path, writes)
         return found
 
     def _expiries(self, collection: Collection) -> Iterator[Churn]:
@@ -79,8 +122,33 @@ class Churns:
         entity, flow = collection.entity, self._estimator.flows[collection.entity]
         alive = self._estimator.stored_in([collection], TODAY).records(entity)
         rows = max(alive * DAY_S / collection.ttl_s, 0 if time_series(entity) else flow.net)
-        per_day = rows * max(self._cells(collection), 1)  # Each cell of an expired row counts.
-        yield Churn("its TTL", "dead", per_day, per_day * self._grace_days, oldest=1)
+        cells = max(self._cells(collection), 1)  # Each cell of an expired row counts.
+        born_with = self._born_with(entity)
+        yield Churn(
+            "its TTL",
+            "dead",
+            rows * cells,
+            rows * cells * self._grace_days,
+            oldest=1,
+            gone_with=frozenset(each for each in born_with if self._expires_within(each, collection.ttl_s)),
+            born_with=born_with,
+            all_expired=cells * self._estimator.at(TODAY).records(entity) / (alive or 1),
+        )
+
+    def _born_with(self, entity: Entity) -> frozenset[Entity]:
+        """The ancestors that are created along with these records, and gain no more of them later."""
+        patterns = self._layout.study.patterns.values()
+        chains = [new.chain for p in patterns for new in PatternInputs(p).created if new.entity is entity]
+        ancestors = [frozenset(step.entity for step in chain[:-1]) for chain in chains]
+        return frozenset.intersection(*ancestors) if ancestors and not entity.growth else frozenset()
+
+    def _expires_within(self, entity: Entity, ttl_s: int) -> bool:
+        """Counted from a record's creation. An update starts the TTL of what it writes again."""
+        changes = (change for pattern in self._layout.study.patterns.values() for change in pattern.changes)
+        if any(change.kind == "update" and change.entity is entity for change in changes):
+            return False
+        ttls = [collection.ttl_s for collection, _ in homes(self._layout.collections.values(), entity)]
+        return all(each and each <= ttl_s for each in ttls)
 
     def _deletes(
         self, collection: Collection, delete: DeleteStep, plan: Plan, counts: StepCardinality
@@ -92,60 +160,142 @@ class Churns:
         by_range = delete.records is not delete.rows and not collection.base
         per_day = pattern.rate * DAY_S * counts.members(delete.records if by_range else delete.rows).mean
         kept = per_day * self._grace_days
+        within = delete.predicates or any(part not in collection.partition for part, _ in delete.key)
+        counted = bool(within or collection.base or collection.host)
         if by_range:
             if all(isinstance(each.operand, Constant) for each in delete.predicates):
-                kept = min(
-                    kept, self._today.records(delete.records.entity)
-                )  # The same range again adds none.
-            yield Churn(cause, "dead", per_day, kept, gone_with=gone_with)
+                # The same range again adds none.
+                kept = min(kept, self._today.records(delete.records.entity))
+            yield Churn(cause, "dead", per_day, kept, gone_with=gone_with, counted=counted)
             return
         flow, records = self._estimator.flows[entity], self._today.records(entity)
         kept *= min((records + flow.created * self._grace_days) / (flow.deleted * self._grace_days or 1), 1)
-        if pattern.pick == "newest" and counts.subject is entity:
-            newest = max(1 - flow.created / flow.deleted, 0)  # New rows come to lie on top of the others.
-            yield Churn(cause, "dead", per_day, kept, newest=newest, gone_with=gone_with)
-            return
-        # Where records are replaced within the grace period, as in a queue, most dead ones came before them.
-        turnover_days = records / (min(flow.created, flow.deleted) or 1e-30)
-        oldest = max(1 - turnover_days / self._grace_days, 0)
-        yield Churn(cause, "dead", per_day, kept, oldest=oldest, gone_with=gone_with)
+        churn = Churn(cause, "dead", per_day, kept, gone_with=gone_with, counted=counted)
+        takes_newest = pattern.pick == "newest" and counts.subject is entity
+        yield self._placed(churn, records, flow.created, flow.deleted, takes_newest)
 
-    def _updates(
-        self, collection: Collection, update: UpdateStep, pattern: Pattern, counts: StepCardinality
-    ) -> Iterator[Churn]:
-        rows = self._today.records(collection.entity)
-        key = {part.path for part in (*collection.partition, *collection.clustering)}
+    def _placed(self, churn: Churn, rows: float, coming: float, going: float, takes_newest: bool) -> Churn:
+        """With the shares that lie at either end of time, where that many rows come and go in a day."""
+        if takes_newest:  # New rows come to lie on top of the others.
+            return replace(churn, newest=max(1 - coming / (going or 1e-30), 0))
+        # Where records are replaced within the grace period, as in a queue, most dead ones came before them.
+        turnover_days = rows / (min(coming, going) or 1e-30)
+        return replace(churn, oldest=max(1 - turnover_days / self._grace_days, 0))
+
+    def _removals(self, update: UpdateStep, pattern: Pattern, counts: StepCardinality) -> Iterator[Churn]:
         for edit in update.edits:
-            per_day = pattern.rate * DAY_S * counts.members(edit.records).mean
-            written = per_day * self._grace_days
-            path = update.collection.shape.columns[edit.column] if edit.column and not edit.nests else None
-            if path in key and path:
-                # A row that returns to a key overwrites the tombstone there.
-                other_keys = rows * max(self._today.values.distinct(path) - 1, 1)
-                kept = _hit_at_least_once(other_keys, written)
-                yield Churn(f"the key changes of `{pattern.name}`", "moved", per_day, kept)
-                return
             if edit.kind == "remove" and len(edit.nests) == 1 and not edit.nests[0].selection.limit:
-                yield Churn(f"the members that `{pattern.name}` removes", "cells", per_day, written)
-            elif path and path in collection.shape.columns.values():
-                share = _share_leaving_tombstones(edit, update, pattern)
-                kept = _hit_at_least_once(rows, written) * share
-                what = "overwrites of a collection" if path.field.type.item else "nulls"
-                if kept:
-                    yield Churn(f"the {what} by `{pattern.name}`", "cells", per_day * share, kept)
+                per_day = pattern.rate * DAY_S * counts.members(edit.records).mean
+                cause = f"the members that `{pattern.name}` removes"
+                yield Churn(cause, "cells", per_day, per_day * self._grace_days)
+
+    def _column_writes(
+        self, collection: Collection, update: UpdateStep, pattern: Pattern, counts: StepCardinality
+    ) -> Iterator[tuple[Path, _Write, bool]]:
+        """Each with its column, and whether it moves the row."""
+        key = {part.path for part in (*collection.partition, *collection.clustering)}
+        moves = []
+        for edit in update.edits:
+            if edit.column and not edit.nests:
+                path = update.collection.shape.columns[edit.column]
+                per_day = pattern.rate * DAY_S * counts.members(edit.records).mean
+                write = _Write(pattern, per_day, _assignment(pattern, path))
+                if path in key:
+                    moves.append((path, write))
+                elif path in collection.shape.columns.values():
+                    yield path, write, False
+        # A row moves once, however many parts of its key change.
+        staying = 1.0
+        for path, write in [move for move in moves if move[1].constant is not None][:1]:
+            staying = self._share(path, write.constant)
+            yield path, write, True
+        for path, write in [move for move in moves if move[1].constant is None][:1]:
+            yield path, write._replace(per_day=write.per_day * staying), True
+
+    def _share(self, path: Path, value: Value) -> float:
+        return self._today.values.share(Match(path, "constant", (value,))).mean
+
+    def _moves(self, collection: Collection, path: Path, writes: list[_Write]) -> Iterator[Churn]:
+        """To any value. A row that returns to a key overwrites the tombstone there."""
+        per_day = sum(write.per_day for write in writes)
+        if per_day:
+            other_keys = self._today.records(collection.entity) * max(
+                self._today.values.distinct(path) - 1, 1
+            )
+            kept = _hit_at_least_once(other_keys, per_day * self._grace_days)
+            cause = f"the key changes of {_names(writes)}"
+            yield Churn(cause, "moved", per_day, kept, counted=_moves_within_partitions(collection))
+
+    def _departures(self, collection: Collection, path: Path, writes: list[_Write]) -> Iterator[Churn]:
+        """A move to a constant is a delete from under the other values, of no more rows than come there."""
+        if not writes:
+            return
+        entity, days = collection.entity, self._grace_days
+        rows, created = self._today.records(entity), self._estimator.flows[entity].created
+        shares = {write.constant: self._share(path, write.constant) for write in writes}
+        shares[None] = max(1 - sum(shares.values()), 0)
+        takes_newest = all(w.pattern.pick == "newest" and w.pattern.entity is entity for w in writes)
+        cause, counted = f"the key changes of {_names(writes)}", _moves_within_partitions(collection)
+        parts, by_value = [], []
+        for value, share in shares.items():
+            away = (write for write in writes if write.constant != value)
+            going = sum(write.per_day * share / max(1 - shares[write.constant], 1e-9) for write in away)
+            coming = created * share + sum(write.per_day for write in writes if write.constant == value)
+            # A row has one key under this value, and it is no tombstone while the row is there.
+            ever = rows * max(share, 1 - share) + created * days
+            kept = min(going * days, rows * share + coming * days, ever)
+            part = Churn(cause, "moved", min(going, max(coming, kept / days)), kept, counted=counted)
+            part = self._placed(part, rows * share, min(coming, created), going, takes_newest)
+            parts.append(part)
+            scaled = replace(part, per_day=part.per_day / (share or 1), kept=kept / (share or 1))
+            by_value.append(Vacated(path, value, scaled))
+        kept = sum(part.kept for part in parts)
+        if kept:
+            yield Churn(
+                cause,
+                "moved",
+                sum(part.per_day for part in parts),
+                kept,
+                oldest=sum(part.oldest * part.kept for part in parts) / kept,
+                newest=sum(part.newest * part.kept for part in parts) / kept,
+                counted=counted,
+                by_value=tuple(by_value),
+            )
+
+    def _overwrites(self, collection: Collection, path: Path, writes: list[_Write]) -> Iterator[Churn]:
+        """A cell is a tombstone if the last write to it left one."""
+        leaving = [write for write in writes if _share_leaving_tombstones(path, write.assignment)]
+        per_day = sum(write.per_day * _share_leaving_tombstones(path, write.assignment) for write in leaving)
+        if per_day:
+            hits = sum(write.per_day for write in writes)
+            written = _hit_at_least_once(self._today.records(collection.entity), hits * self._grace_days)
+            is_collection = bool(path.field.type.item)
+            cause = f"the {'overwrites of a collection' if is_collection else 'nulls'} by {_names(leaving)}"
+            yield Churn(cause, "cells", per_day, written * per_day / hits, counted=not is_collection)
+
+
+def _names(writes: Iterable[_Write]) -> str:
+    return " and ".join(dict.fromkeys(f"`{write.pattern.name}`" for write in writes))
+
+
+def _moves_within_partitions(collection: Collection) -> bool:
+    """Or else a move deletes the row's whole partition. The server deletes a view's rows one by one."""
+    return bool(collection.clustering or collection.base or collection.host)
 
 
 def _hit_at_least_once(places: float, hits: float) -> float:
     return places * -expm1(-hits / max(places, 1))
 
 
-def _share_leaving_tombstones(edit: Edit, update: UpdateStep, pattern: Pattern) -> float:
+def _assignment(pattern: Pattern, path: Path) -> Assignment | None:
+    changes = (change for change in pattern.changes if change.entity is path.holder)
+    return next((a for change in changes for a in change.assignments if a.attribute == path.attribute), None)
+
+
+def _share_leaving_tombstones(path: Path, assignment: Assignment | None) -> float:
     """Setting a column leaves one if the value is null, or is a list, a set or a map."""
-    path = update.collection.shape.columns[edit.column]
     if path.field.type.item:
         return 1
-    for change in pattern.changes:
-        for assignment in change.assignments:
-            if change.entity is path.holder and assignment.attribute == path.attribute:
-                return path.field.optional if assignment.kind == "fresh" else float(assignment.value is None)
-    return 0
+    if not assignment:
+        return 0
+    return path.field.optional if assignment.kind == "fresh" else float(assignment.value is None)

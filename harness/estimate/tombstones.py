@@ -64,15 +64,34 @@ class ReadPage:
             return 0
         if churn.kind == "dead" and (is_one_record or _names_any(entity, self._matches, churn.gone_with)):
             return 0
-        crossed = Distribution(self._crossed(churn), self._live.weights)
+        if self._expires_whole(churn):  # No live row is left to end the page.
+            each = self._live.values * self._share_in_bucket() * churn.all_expired
+        else:
+            each = self._crossed(self._under_key(churn))
+        crossed = Distribution(each, self._live.weights)
         return crossed.worst(among=self._all_rows / (self._live.mean or 1))
 
     def daily_gain(self, churn: Churn) -> float:
         """How many more it crosses with each day, from none, until the first ones are purged."""
-        crossed = self.crosses(churn)
+        if self._expires_whole(churn):
+            return 0  # They come all at once.
+        crossed, churn = self.crosses(churn), self._under_key(churn)
         if self._time_bucket and churn.oldest > 0.5:
             return crossed / min(self._bucket_days(self._time_bucket), churn.kept / churn.per_day)
         return crossed * churn.per_day / (churn.kept or 1)
+
+    def _expires_whole(self, churn: Churn) -> bool:
+        return _names_any(self._fetch.collection.entity, self._matches, churn.born_with)
+
+    def _under_key(self, churn: Churn) -> Churn:
+        """The part that lies under the value that the fetch asks for, or under the worst that it may."""
+        for match in self._matches:
+            parts = {each.value: each.churn for each in churn.by_value if each.path == match.path}
+            if parts and match.kind == "constant":
+                return parts.get(match.terms[0], parts[None])
+            if parts and match.kind == "value":
+                return max(parts.values(), key=lambda part: self._crossed(part).max())
+        return churn
 
     def _crossed(self, churn: Churn) -> Floats:
         """For each number of live rows that a key may have."""

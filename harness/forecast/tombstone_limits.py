@@ -20,14 +20,26 @@ from harness.forecast.model import Breach
 from harness.forecast.sizing import Sizings
 from harness.wording import duration, roughly
 
+_UNCOUNTED = (
+    "Cassandra's thresholds do not count this kind, but the read is slowed by each, and may time out."
+)
 
-class Crossing(NamedTuple):
-    """The worst page of a pattern."""
+
+class Pile(NamedTuple):
+    """Tombstones in the way of one page."""
 
     tombstones: float = 0
     table: str = ""
     chief: Churn | None = None  # what leaves most of them
-    per_day: float = 0  # how fast they pile up in its way
+    per_day: float = 0  # how fast they pile up
+
+
+class Crossing(NamedTuple):
+    """The worst pages of a pattern."""
+
+    tombstones: float  # of every kind
+    counted: Pile  # those that the server's thresholds go by
+    uncounted: Pile
 
 
 def worst_crossings(sizings: Sizings, horizon_days: float) -> dict[str, Crossing]:
@@ -40,29 +52,47 @@ def worst_crossings(sizings: Sizings, horizon_days: float) -> dict[str, Crossing
     )
     found = {}
     for name, plan in layout.plans.items():
-        counts, crossings = StepCardinality(plan.pattern, today.cardinality), [Crossing()]
+        counts = StepCardinality(plan.pattern, today.cardinality)
+        piles = [(Pile(), Pile())]
         for query in plan.queries:
-            crossed: dict[Churn, float] = {}
-            per_day = 0.0
+            met: list[tuple[ReadPage, Churn]] = []
             for fetch in (fetch for fetch in query.fetches if churns.of(fetch.collection)):
                 page = ReadPage(
                     fetch, rule.seeking(fetch), rule.page_rows, counts, today.stored(fetch.collection)
                 )
-                crossed |= {churn: page.crosses(churn) for churn in churns.of(fetch.collection)}
-                per_day += sum(page.daily_gain(churn) for churn in churns.of(fetch.collection))
-            chief = max(crossed, key=crossed.__getitem__, default=None)
-            crossings.append(Crossing(sum(crossed.values()), query.table, chief, per_day))
-        found[name] = max(crossings, key=lambda crossing: crossing.tombstones)
+                met += [(page, churn) for churn in churns.of(fetch.collection)]
+            piles.append((_pile(query.table, met, counted=True), _pile(query.table, met, counted=False)))
+        found[name] = Crossing(
+            max(counted.tombstones + uncounted.tombstones for counted, uncounted in piles),
+            max((counted for counted, _ in piles), key=lambda pile: pile.tombstones),
+            max((uncounted for _, uncounted in piles), key=lambda pile: pile.tombstones),
+        )
     return found
+
+
+def _pile(table: str, met: list[tuple[ReadPage, Churn]], counted: bool) -> Pile:
+    met = [(page, churn) for page, churn in met if churn.counted == counted]
+    crossed = [(page.crosses(churn), churn) for page, churn in met]
+    _, chief = max(crossed, key=lambda each: each[0], default=(0, None))
+    per_day = sum(page.daily_gain(churn) for page, churn in met)
+    return Pile(sum(tombstones for tombstones, _ in crossed), table, chief, per_day)
 
 
 def tombstone_breaches(limits: tuple[Limit, ...], pattern: str, crossing: Crossing) -> Iterator[Breach]:
     for limit in limits:
-        if limit.of == "tombstones" and crossing.chief and crossing.tombstones > limit.most:
-            fact = (
-                f"`{pattern}` crosses up to {roughly(crossing.tombstones)} tombstones in one page of "
-                f"`{crossing.table}`, left by {crossing.chief.cause}. That is over {limit.most:,.0f}"
-            )
-            if limit.hard and crossing.per_day:
-                fact += f", which pile up in about {duration(limit.most / crossing.per_day)}"
-            yield breach_of(limit, pattern, fact)
+        if limit.of == "tombstones":
+            yield from _breaches(limit, pattern, crossing.counted)
+        if limit.of == "tombstones" and limit.hard:
+            advice = limit._replace(name="uncounted tombstones", consequence=_UNCOUNTED, hard=False)
+            yield from _breaches(advice, pattern, crossing.uncounted)
+
+
+def _breaches(limit: Limit, pattern: str, pile: Pile) -> Iterator[Breach]:
+    if pile.chief and pile.tombstones > limit.most:
+        fact = (
+            f"`{pattern}` crosses up to {roughly(pile.tombstones)} tombstones in one page of "
+            f"`{pile.table}`, left by {pile.chief.cause}. That is over {limit.most:,.0f}"
+        )
+        if limit.hard and pile.per_day:
+            fact += f", which pile up in about {duration(limit.most / pile.per_day)}"
+        yield breach_of(limit, pattern, fact)
