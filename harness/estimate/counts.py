@@ -94,7 +94,7 @@ class Counts:
         found = [0.0]
         for field, clock in self.study.clocks.items():
             if clock.entity is entity and not isinstance(field.source, Sequence):
-                days = declared_extent(field).length / DAY_S
+                days = declared_extent(field).length * unit_seconds(field) / DAY_S
                 found.append(fanout.expected_records(entity, production=True) / days)
         return max(found)
 

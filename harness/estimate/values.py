@@ -43,6 +43,13 @@ class FieldValues:
             return self.follows_creation(Path(entity, (), field.source.field))
         return field in self._counts.study.clocks or isinstance(field.source, fields.Sequence)
 
+    def is_day_of_creation(self, path: Path) -> bool:
+        """Whether it is a date that moves with the clock, so that each of its values is a bucket of a day."""
+        entity, field = path.origin
+        if isinstance(field.source, fields.After):
+            return self.is_day_of_creation(Path(entity, (), field.source.field))
+        return field.type.name == "date" and field in self._counts.study.clocks
+
     def ends_now(self, path: Path) -> bool:
         """Whether every parent's series ends at the present. Any other starts at its first value."""
         clock = self._counts.study.clocks.get(path.origin[1])
@@ -67,7 +74,10 @@ class FieldValues:
             return run_window(field, clock)
         whole = declared_extent(field)
         if clock:
-            return whole._replace(low=max(whole.low, whole.high - counts.ttl_days(entity) * DAY_S))
+            alive = counts.ttl_days(entity) * DAY_S / unit_seconds(field)
+            if field.type.name == "date":
+                alive = max(alive - 1, 0)  # The last date is a whole day itself.
+            return whole._replace(low=max(whole.low, whole.high - alive))
         return whole
 
     def longest_series(self, entity: Entity) -> float:
@@ -101,6 +111,8 @@ class FieldValues:
         entity, field = path.origin
         if isinstance(field.source, fields.Snapshot):
             return self._share_of_value(field.source.path)
+        if self.is_day_of_creation(path) and not isinstance(field.source, fields.Sequence):
+            return Distribution(self._share_of_bucket(path, 1))
         if isinstance(field.source, fields.Fake) and not field.distinct:
             return fake_shares(field.source) + 1 / max(self._counts.records(entity), 1) / 100
         if isinstance(field.source, fields.OneOf):

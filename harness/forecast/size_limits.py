@@ -6,6 +6,9 @@ There are three ways to pass one later, and `Breach` tells them apart:
 - Declared `growth` passes it. That disqualifies if it comes before the horizon.
 - The rates imply growth without end, though the study declares none that would do it. That is a warning.
 
+Growth is only a warning, too, if the key has a time that is not a creation time. New records are counted into
+its declared range, which is true of birthdays, but due dates move on and leave the old partitions alone.
+
 >>> layout = planned(customers, "embedded", cosmos)
 >>> tight = Limit("item size", "row", 600, "That is too much.")
 >>> [breach] = size_breaches(Sizings(layout, cosmos.cost_model(layout)), (tight,), horizon_days=1000)
@@ -26,7 +29,8 @@ from harness.forecast.cost_model import Limit
 from harness.forecast.model import Breach
 from harness.forecast.sizing import Sizing, Sizings
 from harness.plan.steps import LayoutPlan
-from harness.study.fields import unit_seconds
+from harness.study.entities import Path
+from harness.study.fields import After, Between, Fake, unit_seconds
 from harness.study.layouts import Bucket, Collection
 from harness.study.shapes import Nest
 from harness.units import DAY_S, YEAR_DAYS
@@ -76,15 +80,30 @@ class _Growth(NamedTuple):
         window = (
             _window_days(self.gauge.collection, self.sizings) if limit.of in ("partition", "cells") else inf
         )
-        if by_rates and by_rates.days <= window < inf:
+        if by_rates and by_rates.days <= window < inf and not self._may_move_on(by_rates):
             breach = self._at(by_rates, "at the patterns' rates")
             return breach.model_copy(update={"when": "now" if limit.hard else "advice"})
-        if by_growth and by_growth.days <= horizon_days:
+        if by_growth and by_growth.days <= horizon_days and not self._may_move_on(by_growth):
             beyond = f"before the horizon of {duration(horizon_days)}" if limit.hard else ""
             return self._at(by_growth, beyond).model_copy(update={"before_horizon": limit.hard})
-        if by_rates:
+        if by_rates and not (by_growth and by_growth.days <= horizon_days):
             return self._at(by_rates, "if the patterns' rates hold, though no `growth` says so")
         return self._at(by_growth, "") if by_growth else None
+
+    def _may_move_on(self, moment: Moment) -> Path | None:
+        """A time in the partition key whose range may have left today's partitions behind by then."""
+        if self.limit.of not in ("partition", "cells"):
+            return None
+        stored = self.sizings.at(moment).cardinality
+        for path in _times_in_key(self.gauge.collection):
+            entity, field = path.origin
+            if stored.values.follows_creation(path) or not stored.counts.growth(entity):
+                continue
+            range_days = stored.values.extent(path).length * unit_seconds(field) / DAY_S
+            # What the rates pile up before the range can have passed by is there in either case.
+            if not moment.by_rates or moment.days > range_days:
+                return path
+        return None
 
     def _passes(self, moment: Moment) -> bool:
         return self.gauge.read(self.sizings.at(moment)).worst > self.limit.most
@@ -108,8 +127,13 @@ class _Growth(NamedTuple):
             f" at {made_of}" if made_of else ""
         )
         fact = ", ".join(filter(None, [passes, f"in about {duration(moment.days)}", remark]))
+        time = self._may_move_on(moment)
+        if time:
+            fact += f". That holds only if new records keep to the range of `{time}`"
+            if isinstance(time.origin[1].source, Between | Fake):
+                fact += ". If it says when a record was created, give it `created: true`"
         when = "later" if limit.hard and moment.days <= _FORESEEN else "advice"
-        changes = {"when": when, "days": moment.days, "by_rates": moment.by_rates}
+        changes = {"when": when, "days": moment.days, "by_rates": moment.by_rates and not time}
         return breach_of(limit, gauge.collection.name, fact).model_copy(update=changes)
 
 
@@ -122,7 +146,24 @@ def _window_days(collection: Collection, sizings: Sizings) -> float:
         is_time = path is not None and path.field.type.name in ("date", "timestamp")
         if path and is_time and isinstance(part.compute, Bucket) and values.follows_creation(path):
             windows.append(bucket_width(path.field, part.compute) * unit_seconds(path.field) / DAY_S)
+        elif path and not part.compute and values.is_day_of_creation(path):
+            windows.append(1)
     return min(windows)
+
+
+def _times_in_key(collection: Collection) -> Iterator[Path]:
+    """Those that cut the rows into stretches of time. One beside its own record's identity cuts nothing."""
+    plain = {str(part.path) for part in collection.partition if not part.compute}
+    for part in collection.partition:
+        if not part.path or (part.compute and not isinstance(part.compute, Bucket)):
+            continue
+        entity, field = part.path.origin
+        prefix = str(part.path).removesuffix(field.name)
+        is_time = field.type.name in ("date", "timestamp") and isinstance(
+            field.source, Between | Fake | After
+        )
+        if is_time and not any({prefix + name for name in unique} <= plain for unique in entity.unique):
+            yield part.path
 
 
 def _gauges(plan: LayoutPlan, limit: Limit, row_noun: str) -> Iterator[_Gauge]:

@@ -1,4 +1,4 @@
-"""Timestamps that say when a record was created. New records have the newest ones."""
+"""Timestamps and dates that say when a record was created. New records have the newest ones."""
 
 from dataclasses import dataclass
 

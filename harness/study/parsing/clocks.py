@@ -1,11 +1,11 @@
-"""Decides which timestamps are creation times, once the patterns and the layouts are known."""
+"""Decides which timestamps and dates are creation times, once the patterns and the layouts are known."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.study.clocks import Clock
 from harness.study.entities import Entity, Path
-from harness.study.fields import After, Between, Fake, Field, Sequence
+from harness.study.fields import After, Between, Fake, Field, RandomUuid, Sequence
 from harness.study.layouts import Bucket, Layout
 from harness.study.parsing.faults import Fault
 from harness.study.parsing.scope import Scope
@@ -24,7 +24,10 @@ class _Use(NamedTuple):
 def resolve_clocks(
     scope: Scope, patterns: Iterable[Pattern], layouts: Iterable[Layout]
 ) -> dict[Field, Clock]:
-    """By default, a creation time is a timestamp that a layout buckets or a read orders by."""
+    """By default, a creation time is a timestamp that a layout buckets or a read orders by.
+
+    A date is one only if the study says so, since birthdays and hotel nights are bucketed and ordered too.
+    """
     patterns = sorted(patterns, key=lambda pattern: -pattern.rate)
     uses = [use for pattern in patterns for use in _uses(pattern)]
     parts = [part for layout in layouts for each in layout.collections.values() for part in each.partition]
@@ -41,8 +44,9 @@ def resolve_clocks(
     clocks = {}
     for entity in scope.entities.values():
         for field in entity.fields.values():
-            obstacle = _obstacle(field, changed.get(field))
-            word, stated = scope.created.get(field, (None, field in by_default))
+            obstacle = _obstacle(entity, field, changed.get(field))
+            assumed = field in by_default and field.type.name == "timestamp"
+            word, stated = scope.created.get(field, (None, assumed))
             if word and stated and obstacle:
                 scope.add(Fault(word, f"`{field.name}` cannot be `created`: {obstacle}. Remove that option."))
             if stated and not obstacle:
@@ -58,12 +62,26 @@ def resolve_clocks(
     return clocks
 
 
-def _obstacle(field: Field, changed_by: Pattern | None) -> str | None:
-    if field.type.name != "timestamp" or not isinstance(field.source, Between | Sequence | Fake):
-        return "it is not a timestamp from `between`, `sequence` or a provider"
+def _obstacle(entity: Entity, field: Field, changed_by: Pattern | None) -> str | None:
+    if field.type.name not in ("date", "timestamp") or not isinstance(
+        field.source, Between | Sequence | Fake
+    ):
+        return "it is not a timestamp or a date from `between`, `sequence` or a provider"
     if field.optional or field.distinct:
         return "every record has a creation time of its own"
+    if field.type.name == "date" and not isinstance(field.source, Sequence):
+        for unique in entity.unique:
+            if field.name in unique and not _differ_anyway(entity, unique):
+                return f"records of one day share it, so only a `sequence` keeps {', '.join(unique)} unique"
     return f"`{changed_by.name}` changes it" if changed_by else None
+
+
+def _differ_anyway(entity: Entity, unique: tuple[str, ...]) -> bool:
+    """Whether a UUID or a sequence keeps these attributes unique, whatever the others are."""
+    has_owner = not entity.owner or set(entity.owner.leaves) <= set(unique)
+    own = [entity.fields[name] for name in unique if name in entity.fields]
+    sources = [field.source for field in own if not field.distinct]
+    return any(isinstance(each, RandomUuid) or (has_owner and isinstance(each, Sequence)) for each in sources)
 
 
 def _origin(path: Path) -> Field:
