@@ -70,9 +70,12 @@ def _of_ttl(estimator: Estimator, collection: Collection, counts: Counts) -> Ite
 def _of_buckets(estimator: Estimator, collection: Collection, counts: Counts) -> Iterator[str]:
     entity, added = collection.entity, estimator.flows[collection.entity].net
     for part in collection.partition:
-        if not (part.path and isinstance(part.compute, Bucket) and part.path.origin[0] is entity):
+        if not (part.path and part.path.origin[0] is entity):
             continue
         field = part.path.field
+        is_day = not part.compute and field.type.name == "date" and field in estimator.study.clocks
+        if not (is_day or isinstance(part.compute, Bucket)):
+            continue
         if field is time_series(entity):
             parents = counts.records(entity.owner.target) if entity.owner else 1
             stated, used = parents / step_days(field), "Buckets are sized by that step"

@@ -26,11 +26,12 @@ from harness.estimate.counts import Moment
 from harness.estimate.estimator import TODAY
 from harness.forecast.breaches import amount_of, breach_of
 from harness.forecast.cost_model import Limit
+from harness.forecast.key_times import busy_dates, times_in_key
 from harness.forecast.model import Breach
 from harness.forecast.sizing import Sizing, Sizings
 from harness.plan.steps import LayoutPlan
 from harness.study.entities import Path
-from harness.study.fields import After, Between, Fake, unit_seconds
+from harness.study.fields import unit_seconds
 from harness.study.layouts import Bucket, Collection
 from harness.study.shapes import Nest
 from harness.units import DAY_S, YEAR_DAYS
@@ -54,6 +55,7 @@ class _Gauge(NamedTuple):
 
 
 def size_breaches(sizings: Sizings, limits: tuple[Limit, ...], horizon_days: float) -> Iterator[Breach]:
+    yield from busy_dates(sizings)
     for limit in limits:
         for gauge in _gauges(sizings.layout, limit, sizings.cost_model.row_noun):
             worst, made_of = gauge.read(sizings.at(TODAY))
@@ -95,7 +97,7 @@ class _Growth(NamedTuple):
         if self.limit.of not in ("partition", "cells"):
             return None
         stored = self.sizings.at(moment).cardinality
-        for path in _times_in_key(self.gauge.collection):
+        for path in times_in_key(self.gauge.collection):
             entity, field = path.origin
             if stored.values.follows_creation(path) or not stored.counts.growth(entity):
                 continue
@@ -130,8 +132,8 @@ class _Growth(NamedTuple):
         time = self._may_move_on(moment)
         if time:
             fact += f". That holds only if new records keep to the range of `{time}`"
-            if isinstance(time.origin[1].source, Between | Fake):
-                fact += ". If it says when a record was created, give it `created: true`"
+            if time.origin[1] in self.sizings.layout.study.undecided_dates:
+                fact += ". If it is the day on which a record is created, give it `created: true`"
         when = "later" if limit.hard and moment.days <= _FORESEEN else "advice"
         changes = {"when": when, "days": moment.days, "by_rates": moment.by_rates and not time}
         return breach_of(limit, gauge.collection.name, fact).model_copy(update=changes)
@@ -149,21 +151,6 @@ def _window_days(collection: Collection, sizings: Sizings) -> float:
         elif path and not part.compute and values.is_day_of_creation(path):
             windows.append(1)
     return min(windows)
-
-
-def _times_in_key(collection: Collection) -> Iterator[Path]:
-    """Those that cut the rows into stretches of time. One beside its own record's identity cuts nothing."""
-    plain = {str(part.path) for part in collection.partition if not part.compute}
-    for part in collection.partition:
-        if not part.path or (part.compute and not isinstance(part.compute, Bucket)):
-            continue
-        entity, field = part.path.origin
-        prefix = str(part.path).removesuffix(field.name)
-        is_time = field.type.name in ("date", "timestamp") and isinstance(
-            field.source, Between | Fake | After
-        )
-        if is_time and not any({prefix + name for name in unique} <= plain for unique in entity.unique):
-            yield part.path
 
 
 def _gauges(plan: LayoutPlan, limit: Limit, row_noun: str) -> Iterator[_Gauge]:

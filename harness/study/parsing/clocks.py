@@ -33,12 +33,7 @@ def resolve_clocks(
     parts = [part for layout in layouts for each in layout.collections.values() for part in each.partition]
     buckets = [(_origin(p.path), p.compute) for p in parts if p.path and isinstance(p.compute, Bucket)]
     by_default = {use.field for use in uses if use.orders} | {field for field, _ in buckets}
-    changed = {
-        change.entity.fields[assignment.attribute]: pattern
-        for pattern in patterns
-        for change in pattern.changes
-        for assignment in change.assignments
-    }
+    changed = _changed(patterns)
     pinned = {_origin(path) for pattern in patterns for path in _compared_with_constants(pattern)}
 
     clocks = {}
@@ -60,6 +55,27 @@ def resolve_clocks(
                     pinned=field in pinned,
                 )
     return clocks
+
+
+def undecided_dates(scope: Scope, patterns: Iterable[Pattern]) -> frozenset[Field]:
+    """The dates that could be creation times, and of which the study says neither that nor the opposite."""
+    changed = _changed(patterns)
+    return frozenset(
+        field
+        for entity in scope.entities.values()
+        for field in entity.fields.values()
+        if field.type.name == "date" and field not in scope.created
+        if not _obstacle(entity, field, changed.get(field))
+    )
+
+
+def _changed(patterns: Iterable[Pattern]) -> dict[Field, Pattern]:
+    return {
+        change.entity.fields[assignment.attribute]: pattern
+        for pattern in patterns
+        for change in pattern.changes
+        for assignment in change.assignments
+    }
 
 
 def _obstacle(entity: Entity, field: Field, changed_by: Pattern | None) -> str | None:

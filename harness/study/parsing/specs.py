@@ -157,7 +157,7 @@ class FieldSpec(Spec):
     )
     distinct: Count | None = key("how many different values there are")
     created: Flag = key(
-        "whether a timestamp is the record's creation time; by default, if it is bucketed or ordered by",
+        "whether it is the record's creation time; by default, a timestamp that is bucketed or ordered by",
         False,
     )
 

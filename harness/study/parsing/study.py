@@ -3,7 +3,7 @@
 from harness.errors import BadInput
 from harness.study.model import StatedDeployment, Study
 from harness.study.parsing import providers
-from harness.study.parsing.clocks import resolve_clocks
+from harness.study.parsing.clocks import resolve_clocks, undecided_dates
 from harness.study.parsing.document import Pairs, parse
 from harness.study.parsing.entities import resolve_entities
 from harness.study.parsing.faults import advice
@@ -44,6 +44,7 @@ def _study(scope: Scope) -> Study:
         patterns=patterns,
         layouts=layouts,
         clocks=clocks,
+        undecided_dates=undecided_dates(scope, patterns.values()),
         deployment=StatedDeployment(scope.source.file, spec.deployment) if spec.deployment else None,
         thresholds=thresholds or {},
     )
