@@ -1,4 +1,12 @@
-"""Times in a partition key that are not creation times. The estimates spread new records over their range."""
+"""Times in a partition key that are not creation times. The estimates spread new records over their range.
+
+>>> nights = hotels.layouts["bucketed"].collections["available_rooms_by_hotel_date"]
+>>> list(times_in_key(nights))  # A sequence goes on past its range.
+[]
+>>> reservations = hotels.layouts["bucketed"].collections["reservations_by_hotel_date"]
+>>> [str(path) for path in times_in_key(reservations)]
+['start_date']
+"""
 
 from collections.abc import Iterator
 

@@ -28,4 +28,4 @@ class Study:
     clocks: dict[Field, Clock]
     deployment: StatedDeployment | None
     thresholds: dict[str, float] = field(default_factory=dict)  # p99_ms, charge, error_rate, monthly_cost
-    undecided_dates: frozenset[Field] = frozenset()  # could be creation times, but do not give `created`
+    undecided_dates: tuple[Field, ...] = ()  # could be creation times, but do not give `created`

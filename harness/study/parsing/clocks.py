@@ -57,10 +57,10 @@ def resolve_clocks(
     return clocks
 
 
-def undecided_dates(scope: Scope, patterns: Iterable[Pattern]) -> frozenset[Field]:
+def undecided_dates(scope: Scope, patterns: Iterable[Pattern]) -> tuple[Field, ...]:
     """The dates that could be creation times, and of which the study says neither that nor the opposite."""
     changed = _changed(patterns)
-    return frozenset(
+    return tuple(
         field
         for entity in scope.entities.values()
         for field in entity.fields.values()
