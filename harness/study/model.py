@@ -31,3 +31,4 @@ class Study:
     deployment: StatedDeployment | None
     goal: Goal
     thresholds: dict[str, float] = field(default_factory=dict)  # p99_ms, charge, error_rate, monthly_cost
+    undecided_dates: tuple[Field, ...] = ()  # could be creation times, but do not give `created`
