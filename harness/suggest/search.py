@@ -141,7 +141,7 @@ class _LayoutSearch:
         return Candidate(
             choices,
             drafts,
-            forecast(plan, self._backend.cost_model(plan), self._prices),
+            forecast(plan, self._backend.cost_model(plan, self._prices), self._prices),
             scans,
             _lookups(plan, drafts),
             self._style,

@@ -15,6 +15,7 @@ from harness.forecast.prices import Prices, load_prices
 from harness.local import cosmos
 from tests.cli.support import ends, started, wait_until
 from tests.command import harness
+from tests.cosmos.standin import azure, standing_in
 from tests.loopback import control
 from tests.vercel import server as vercel
 
@@ -24,7 +25,7 @@ CHANGED["patch_read_factor"] = 0.8  # Its default is 0.
 
 
 def databases(url):
-    with CosmosClient(url, EMULATOR_KEY) as client:
+    with CosmosClient(url, EMULATOR_KEY, enable_endpoint_discovery=False) as client:
         return list(client.list_databases())
 
 
@@ -60,6 +61,19 @@ def test_the_built_in_simulator_charges_by_the_calibration(tmp_path):
     read = result.layouts["embedded"].patterns["get_customer"]
     assert read.charge_per_op == pytest.approx(2, rel=0.05)
     assert read.projected_charge_per_op == pytest.approx(2, rel=0.05)
+
+
+def test_an_account_that_bills_is_not_changed_without_consent(tmp_path):
+    with standing_in(azure()) as account:
+        errors = harness("calibrate", "--target", account.url, cwd=tmp_path, code=2).stderr
+        assert "It buys manual 1,000 RU/s" in errors and "stops at 100,000 RU" in errors and "--yes" in errors
+        assert not any(request.creates for request in account.requests)
+        assert (
+            "on Azure Cosmos DB"
+            in harness("calibrate", "--target", account.url, "--yes", cwd=tmp_path).stdout
+        )
+        assert [each.throughput for each in account.requests if each.creates == "colls"] == [1000]
+        assert not account.contents()
 
 
 def test_it_stops_at_the_cap_and_cleans_up(tmp_path):

@@ -23,7 +23,7 @@ entities:
     refs: {post: {each: {run: 100, production: 1000000}}}
     fields: {score: {between: 1..1000000}, code: {between: 1..1000000}}
 patterns:
-  best: {rate: 1, read: like, order: -score, limit: 10}
+  best: {rate: 1, read: like, by: [], order: -score, limit: 10}
   find: {rate: 1, read: like, by: [post.id, code]}
   page: {rate: 1, read: post, fields: [n]}
   edit: {rate: 1, update: like, by: [id, post.id], set: [score]}
@@ -60,7 +60,8 @@ def in_partition(container, text, key, **values):
 
 
 def text_of(plan, pattern):
-    return CosmosSchema(plan, None).select(plan.plans[pattern].queries[-1])[0]
+    [step] = [each for each in plan.plans[pattern].queries if each.table == "likes"]
+    return CosmosSchema(plan, None).select(step)[0]
 
 
 def test_the_first_few_of_an_order_are_paid_for_in_every_partition(simulator, database, plan):

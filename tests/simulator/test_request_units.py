@@ -93,6 +93,13 @@ def test_a_sorted_query_is_within_5_percent(name):
     assert PUBLISHED[name]["sorted"] and error(PUBLISHED[name]) < 0.05
 
 
+@pytest.mark.parametrize("name", ["joakim-02", "joakim-03", "joakim-04"])
+def test_the_range_of_sorting_holds_with_and_without_a_composite_index(name):
+    row, (least, most) = PUBLISHED[name], unbacked.term_ranges(ru.PUBLISHED)[unbacked.FILTERED_SORT]
+    unsorted = modelled(row | {"sorted": ""})
+    assert least <= (float(row["ru"]) - unsorted) / (modelled(row) - unsorted) <= most
+
+
 def test_a_count_grows_with_what_it_counts():
     assert all(error(PUBLISHED[name]) < 0.01 for name in ("lobel-08", "lobel-09", "joakim-01"))
     assert ru.query(0, 0, counted=1_000_000) > 7 * ru.query(0, 0, counted=10)
@@ -103,7 +110,6 @@ def test_a_count_grows_with_what_it_counts():
     [
         (unbacked.PATCH, ["simplechat-01", "simplechat-02", "simplechat-04", "simplechat-06"]),
         (unbacked.LONG_APPEND, ["simplechat-03", "simplechat-05"]),
-        (unbacked.LARGE_FILTERED_SORT, ["joakim-02", "joakim-03", "joakim-04"]),
         (unbacked.LARGE_RANGES, ["msblog-02", "msblog-03"]),
     ],
 )

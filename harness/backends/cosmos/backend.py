@@ -110,8 +110,11 @@ class CosmosBackend(Backend):
                 rates.autoscale_100_ru_hour if throughput.kind == "autoscale" else rates.manual_100_ru_hour
             )
             hourly = prices.amount(containers * throughput.ru_per_s / 100 * price * prices.regions)
+            counted, verb = (
+                ("1 container", "costs") if containers == 1 else (f"{containers} containers", "cost")
+            )
             sentences.append(
-                f"It buys {throughput}. {containers} containers in {prices.regions} region(s) cost at most "
+                f"It buys {throughput}. {counted} in {prices.regions} region(s) {verb} at most "
                 f"{hourly} for each hour begun, until they are removed. Each further region of the account "
                 "adds as much as one. If the account's limit on throughput is lower, the containers share "
                 "what it leaves, and loading takes longer."

@@ -85,5 +85,5 @@ def _unbacked_by_filters(model: ReadModel, indexed: list[Predicate], sorting: fl
         if lead.limit and len(ranged) > 1:
             return {unbacked.LARGE_RANGES: 1}
         if lead.order:
-            return {unbacked.LARGE_FILTERED_SORT: 1}
+            return {unbacked.FILTERED_SORT: sorting, unbacked.LARGE_FILTERED_SORT: 1 - sorting}
     return {unbacked.FILTERED_SORT: sorting}

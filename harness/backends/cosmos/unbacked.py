@@ -34,9 +34,9 @@ _TERMS = {
     LONG_APPEND: UnbackedTerm(0.95, 1.65),
     LARGE_ITEMS: UnbackedTerm(0.55, 1.05, ("large_read_factor", "large_write_factor")),
     LARGE_COUNT: UnbackedTerm(0.2, 20, ("counted_item",)),
-    SUM: UnbackedTerm(0, 2.5, ("sum_factor",)),
-    FILTERED_SORT: UnbackedTerm(0, 3, ("sorted_predicate",)),
-    LARGE_FILTERED_SORT: UnbackedTerm(0.7, 5),
+    SUM: UnbackedTerm(0.002, 2.5, ("sum_factor",)),
+    FILTERED_SORT: UnbackedTerm(0.05, 3, ("sorted_predicate",)),
+    LARGE_FILTERED_SORT: UnbackedTerm(1, 5),
     LARGE_RANGES: UnbackedTerm(1, 160),
 }
 
