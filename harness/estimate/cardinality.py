@@ -43,6 +43,17 @@ class Cardinality:
         self.records = counts.records
         self.group = cache(self._group)
         self._family = cache(self._family_from)
+        self._of = cache(self._with_counts)
+
+    def _with_counts(self, counts: Counts) -> Cardinality:
+        return self if counts is self.counts else Cardinality(counts)
+
+    @property
+    def without_ttls(self) -> Cardinality:
+        return self._of(self.counts.at(self.counts.moment._replace(ttls=frozenset())))
+
+    def _of_parents(self, ref: Link) -> Cardinality:
+        return self._of(self.counts.of_parents(ref))
 
     def family(self, link: Link, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records at the end of a link, from one record."""
@@ -65,7 +76,7 @@ class Cardinality:
     def newest_share(self, ref: Link, depth: float) -> float:
         """The share of `newest` picks that are among their parent's newest few."""
         sizes = self.family(ref.inverse)
-        within = self.records(ref.target) * np.minimum(sizes.values, depth) @ sizes.weights
+        within = self._of_parents(ref).records(ref.target) * np.minimum(sizes.values, depth) @ sizes.weights
         return self.favoured_share(ref.source, float(within))
 
     def favoured_share(self, entity: Entity, first: float) -> float:
@@ -87,11 +98,14 @@ class Cardinality:
         # A sequence counts within one owner, so a test on it makes the owner lead.
         owner = entity.owner if sequences else None
         parents = {
-            ref: self.group(ref.target, beyond(matches, ref), viewpoint)
+            ref: self._of_parents(ref).group(ref.target, beyond(matches, ref), viewpoint)
             for ref in entity.refs.values()
             if ref is owner or beyond(matches, ref)
         }
-        shares = {ref: some * (1 / max(self.records(ref.target), 1)) for ref, some in parents.items()}
+        shares = {
+            ref: some * (1 / max(self._of_parents(ref).records(ref.target), 1))
+            for ref, some in parents.items()
+        }
         lead = owner or min(shares, key=lambda ref: shares[ref].mean, default=None)  # the most selective
 
         found = self.family(lead.inverse, viewpoint) if lead else Distribution(self.records(entity))
@@ -152,7 +166,8 @@ class Cardinality:
                 groups = max(groups * narrowed[match.path] + (1 if match.kind == "bucket" else 0), 1)
             found *= groups
         return found * prod(
-            self.choices(ref.target, beyond(matches, ref), beyond(among, ref)) for ref in entity.refs.values()
+            self._of_parents(ref).choices(ref.target, beyond(matches, ref), beyond(among, ref))
+            for ref in entity.refs.values()
         )
 
 

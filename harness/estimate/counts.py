@@ -8,6 +8,8 @@
 ([1.0, 2.0, 3.0, 4.0], 2.5)
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,6 +42,7 @@ class Flow:
 
     created: float = 0.0
     deleted: float = 0.0
+    with_owner: float = 0.0  # those of the created that come along with their owner
     among_siblings: float = 0.0  # what the lists of lasting owners gain, less what they lose
 
     @property
@@ -53,9 +56,33 @@ class Counts:
         self.moment = moment
         self._flows = flows
         self._ttls = dict(moment.ttls)
+        self.at = cache(self._at)
         self.records = cache(self._records)
         self.family = cache(self._family)
         self.expected_family = cache(self._expected_family)
+
+    def _at(self, moment: Moment) -> Counts:
+        return self if moment == self.moment else Counts(self.study, moment, self._flows)
+
+    def of_parents(self, ref: Link) -> Counts:
+        """Where whole families expire, these count only the parents whose children are still alive."""
+        if not self._expires_whole(ref):
+            return self
+        ttls = self._ttls | {ref.target: self._ttls[ref.source]}
+        return self.at(self.moment._replace(ttls=frozenset(ttls.items())))
+
+    def _expires_whole(self, ref: Link) -> bool:
+        return ref.source in self._ttls and self._comes_with_owner(ref)
+
+    def _comes_with_owner(self, ref: Link) -> bool:
+        """Whether children are as old as their parent, as an order's lines are and a sensor's readings not."""
+        child = ref.source
+        if not ref.each or child.growth or time_series(child):
+            return False
+        flow = self._flows[child]
+        if flow.created:
+            return flow.with_owner > flow.created / 2
+        return not (self.past_arrivals(child) or self._flows[ref.target].created)
 
     def ttl_days(self, entity: Entity) -> float:
         return self._ttls.get(entity, math.inf) / DAY_S
@@ -65,7 +92,9 @@ class Counts:
         if entity not in self._ttls:
             return self._unexpired(entity)
         if entity.owner:
-            return self._unexpired(entity.owner.target) * self.family(entity.owner).mean
+            owner = entity.owner
+            count = self.of_parents(owner).records if self._expires_whole(owner) else self._unexpired
+            return count(owner.target) * self.family(owner).mean
         return self._unexpired(entity) * self._alive_share(entity)
 
     def _unexpired(self, entity: Entity) -> float:
@@ -100,7 +129,12 @@ class Counts:
 
     def arrivals(self, entity: Entity) -> float:
         """The records that come in a day. Where the study's figures differ, the highest is the safe one."""
-        return max(self._flows[entity].created, self.growth(entity), self.past_arrivals(entity))
+        found = [self._flows[entity].created, self.growth(entity), self.past_arrivals(entity)]
+        for ref in (back.inverse for back in entity.backs.values()):
+            if self._comes_with_owner(ref):  # The children's creation times are then the parent's too.
+                each = fanout.mean(fanout.stated(ref, production=True))
+                found.append(self.past_arrivals(ref.source) / (each or 1))
+        return max(found)
 
     def _alive_share(self, entity: Entity) -> float:
         series = time_series(entity)
@@ -114,7 +148,7 @@ class Counts:
         if ref.each:
             sizes = _stated(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
             sizes = sizes.capped(_most_siblings(ref, self) if self.moment.days else None)
-            if child not in self._ttls:
+            if child not in self._ttls or self._expires_whole(ref):
                 return sizes
             series = time_series(child)
             if series:
@@ -138,6 +172,7 @@ class Counts:
         # Ever more parents share the new children: the integral of 1 / parents is a logarithm.
         first, last = fanout.expected_records(owner.target, production=True), self._unexpired(owner.target)
         parents = (last - first) / math.log(last / first) if last > first * 1.001 else first
+        days = min(days, self.ttl_days(child)) if self._expires_whole(owner) else days
         return max(self._flows[child].among_siblings, 0) * days / parents
 
     def _popularity(self, ref: Link) -> Distribution:

@@ -30,6 +30,8 @@ def flows_of(study: Study, today: Cardinality) -> dict[Entity, Flow]:
                 flow.deleted += daily
             if not _goes_with_owner(records, inputs.created if records.new else deleted):
                 flow.among_siblings += daily if records.new else -daily
+            elif records.new:
+                flow.with_owner += daily
     return flows
 
 

@@ -84,8 +84,8 @@ class StepCardinality:
             )
         if not record_set.link.back:
             return self.groups(record_set.parent, _leaves(record_set.link))
-        if record_set.new:
-            each = self.cardinality.family(record_set.link)
+        if record_set.new:  # None of a new record's children has expired yet.
+            each = self.cardinality.without_ttls.family(record_set.link)
         else:
             each = self.cardinality.group(
                 record_set.entity, tests | _leaves(record_set.link.inverse), self.viewpoint(record_set)
