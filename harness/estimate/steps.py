@@ -17,7 +17,7 @@ import numpy as np
 from harness.data.rounds import subject
 from harness.estimate.cardinality import Cardinality, Viewpoint
 from harness.estimate.distribution import ONE, Distribution, Floats
-from harness.estimate.matches import Match, Matches, beyond, identifies
+from harness.estimate.matches import Match, Matches, beyond, identifies, key_matches
 from harness.estimate.values import UNKNOWN_SHARE
 from harness.plan.places import Place, seen_from, shape_at
 from harness.plan.record_sets import RecordSet, local
@@ -137,14 +137,26 @@ class StepCardinality:
         return self.groups(fetch.outer, paths) if fetch.outer and paths else ONE
 
     def matches(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Matches:
-        """What the rows under one key have in common, in all its buckets and shards, by their own columns."""
-        return self._matches(self._constraints(fetch, predicates))
+        """What the rows under one key have in common, in the buckets and shards that are asked."""
+        matches = self._matches(self._constraints(fetch, predicates))
+        fixed = {match.path for match in matches if match.equal}
+        # A value names its bucket or shard. Until the value is itself tested, the others there pass too.
+        named = [each.part for each in fetch.partition if each.equal and each.part.path not in fixed]
+        return matches | {self._around_value(match) for match in key_matches(named)}
+
+    def _around_value(self, match: Match) -> Match:
+        """A value's shard holds all the records that have the value, and its share of the others."""
+        entity, field = match.path.origin
+        if match.kind != "share" or (field.name,) in entity.unique:
+            return match
+        own = self.cardinality.values.share(Match(match.path)).mean
+        return match._replace(terms=(own + (1 - own) * match.terms[0],))
 
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate], stored: Cardinality) -> Distribution:
         """The rows under one key that pass the predicates, before any limit. `stored` is the collection's."""
         collection, viewpoint, predicates = fetch.collection, self.viewpoint(fetch.records), list(predicates)
         tests = self._constraints(fetch, predicates)
-        rows = stored.group(collection.entity, self._matches(tests), viewpoint)
+        rows = stored.group(collection.entity, self.matches(fetch, predicates), viewpoint)
         nested: dict[Place, list[_Constraint]] = {}
         for predicate in filter(_is_in_list, predicates):
             path = predicate.nests[-1].shape.columns[predicate.column]
