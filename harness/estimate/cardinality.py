@@ -10,6 +10,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 from typing import Literal, NamedTuple
@@ -31,6 +32,7 @@ class Viewpoint(NamedTuple):
     through: frozenset[tuple[Link, Literal["any", "newest"]]] = frozenset()  # refs, and from which children
     sources: frozenset[Entity] = frozenset()  # the values looked for were taken from records of these
     childless: frozenset[Link] = frozenset()  # ways back that lead nowhere yet, from a new record
+    climbed: Link | None = None  # the self ref by which the records were reached from their children
 
 
 OVERVIEW = Viewpoint()
@@ -58,6 +60,14 @@ class Cardinality:
     def family(self, link: Link, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records at the end of a link, from one record."""
         return self._family(link.inverse, dict(viewpoint.through).get(link.inverse)) if link.back else ONE
+
+    def nested(self, links: Sequence[Link], viewpoint: Viewpoint) -> Distribution:
+        """The same for the last of the links that lead into a row."""
+        *before, link = links
+        if link.source is not link.target:
+            return self.family(link, viewpoint)
+        climbed = before[-1] if before else viewpoint.climbed
+        return self._family(link.inverse, "any" if climbed is link.inverse else None) if link.back else ONE
 
     def _family_from(self, ref: Link, child: str | None) -> Distribution:
         sizes = self.counts.family(ref)

@@ -99,7 +99,8 @@ class RowSizes:
         """The members of the last nest, in one of its containers."""
         if place[-1].link in self._viewpoint.childless and all(nest.link.back for nest in place):
             return ZERO
-        return self._cardinality.family(place[-1].link, self._viewpoint).capped(place[-1].selection.limit)
+        links = [nest.link for nest in place]
+        return self._cardinality.nested(links, self._viewpoint).capped(place[-1].selection.limit)
 
     def member(self, place: Place, measure: Measure = "size") -> Distribution:
         inner = [self.nest((*place, nest), measure) for nest in place[-1].shape.nests.values()]

@@ -60,10 +60,18 @@ class StepCardinality:
             if step.link and not step.link.back and descended and step.entity is not picked:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
+        last = record_set.shortest
+        link = last.link if last.parent and last.entity is last.parent.entity else None
+        if link and link.back and last.parent:
+            # On the way down a self ref, the parent is an ordinary record unless the step before went up to it.
+            through.pop(link.inverse, None)
+            if last.parent.link is link.inverse:
+                through[link.inverse] = "any"
+        climbed = link if link and not link.back else None
         sources = {picked, *(ref.target for ref in _refs_above(picked))}
         if record_set.new:
             sources.discard(picked)
-        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set))
+        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed)
 
     def _childless(self, record_set: RecordSet) -> frozenset[Link]:
         """A new record has only the children that are created along with it."""
@@ -95,7 +103,10 @@ class StepCardinality:
                 if record_set.link.many
                 else self.cardinality.family(record_set.link, self.viewpoint(record_set))
             )
-        return self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
+        found = self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
+        if record_set.new:
+            return found
+        return found.capped(max(self.cardinality.without_ttls.records(record_set.entity), 1))
 
     def _groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
         """How many groups the set's records fall into, such as their partitions or their parents.
