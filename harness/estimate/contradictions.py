@@ -36,7 +36,7 @@ def _rate(estimator: Estimator, entity: Entity) -> str:
 
 def _of_growth(estimator: Estimator, entity: Entity, counts: Counts) -> Iterator[str]:
     flow, growth = estimator.flows[entity], counts.growth(entity)
-    if flow.created and growth and _differ(flow.net, growth):
+    if flow.created and entity.growth and _differ(flow.net, growth):
         yield (
             f"the `growth` of {entity} comes to {roughly(growth)} records a day, but the rates add "
             f"{roughly(flow.net)}. Limits at the horizon go by `growth`, and the load by the rates."

@@ -116,7 +116,14 @@ class Counts:
         """The records that are added in a day, in all."""
         if self._follows_rates(entity):
             return self._flows[entity].net
-        return entity.growth * (self._unexpired(entity.owner.target) if entity.owner else 1)
+        return self._stated_growth(entity)
+
+    def _stated_growth(self, entity: Entity) -> float:
+        """Every owner's list grows, and each new owner brings a list of its own."""
+        if not entity.owner:
+            return entity.growth
+        owner, each = entity.owner.target, fanout.mean(fanout.stated(entity.owner, production=True))
+        return entity.growth * self._unexpired(owner) + self._stated_growth(owner) * each
 
     def past_arrivals(self, entity: Entity) -> float:
         """The records a day that the entity's creation times imply, or 0 if it has none."""
