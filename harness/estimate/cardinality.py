@@ -54,6 +54,14 @@ class Cardinality:
     def without_ttls(self) -> Cardinality:
         return self._of(self.counts.at(self.counts.moment._replace(ttls=frozenset())))
 
+    @property
+    def as_picked(self) -> Cardinality:
+        """For load: the newest parent gets most of the new children, though it ends up with no more."""
+        refs = (ref for entity in self.counts.study.entities.values() for ref in entity.refs.values())
+        if all(ref.pick != "newest" for ref in refs):
+            return self
+        return self._of(self.counts.at(self.counts.moment._replace(as_picked=True)))
+
     def _of_parents(self, ref: Link) -> Cardinality:
         return self._of(self.counts.of_parents(ref))
 

@@ -34,6 +34,7 @@ class Moment(NamedTuple):
     days: float = 0  # from today
     by_rates: bool = False  # records come and go as the patterns' rates say, and not as `growth` does
     ttls: frozenset[tuple[Entity, int]] = frozenset()  # the entities that expire, and after how many seconds
+    as_picked: bool = False  # parents are weighed by the children that come now, not by those they have
 
 
 @dataclass
@@ -72,7 +73,10 @@ class Counts:
         return self.at(self.moment._replace(ttls=frozenset(ttls.items())))
 
     def _expires_whole(self, ref: Link) -> bool:
-        return ref.source in self._ttls and self._comes_with_owner(ref)
+        if ref.source not in self._ttls:
+            return False
+        # Children that pick the newest parent are nearly as old as it is.
+        return self._comes_with_owner(ref) or (self._favourite_moves(ref) and self.arrivals(ref.source) > 0)
 
     def _comes_with_owner(self, ref: Link) -> bool:
         """Whether children are as old as their parent, as an order's lines are and a sensor's readings not."""
@@ -169,7 +173,47 @@ class Counts:
             return self.family(ref)
         if ref.pick == "uniform":
             return Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
-        return self._popularity(ref)
+        return self._in_turn(ref) if self._favourite_moves(ref) else self._popularity(ref)
+
+    def _favourite_moves(self, ref: Link) -> bool:
+        """Whether each parent is the newest only for a while. A run loads all parents before any child."""
+        if ref.each or ref.pick != "newest" or self.moment.as_picked:
+            return False
+        return ref.target is ref.source or (self.moment.production and self._keeps_coming(ref.target))
+
+    def _keeps_coming(self, entity: Entity) -> bool:
+        if self._stated_growth(entity) or self.past_arrivals(entity) or time_series(entity):
+            return True
+        creates = (each for each in self.study.patterns.values() if each.kind == "create" and each.rate)
+        return any(
+            shape.entity is entity and all(nest.link.back for nest in place)
+            for pattern in creates
+            for place, shape in pattern.shape.places()
+        )
+
+    def _in_turn(self, ref: Link) -> Distribution:
+        """Each parent passes through every rank, and so collects child arrivals / parent arrivals."""
+        child, parent, days = ref.source, ref.target, self.moment.days
+        if child is parent:
+            return Distribution(1)
+        if self._expires_whole(ref):
+            sizes = Distribution(self.records(child) / max(self.of_parents(ref).records(parent), 1))
+        else:
+            children, parents = (fanout.expected_records(each, production=True) for each in (child, parent))
+            sizes = Distribution(children / max(parents, 1))
+            added = self._unexpired(child) - children
+            if added > 0:  # The children that have come since belong to the parents that have.
+                new = max(self._turnover(parent) * days, 1)
+                sizes = Distribution([sizes.mean, added / new], [parents, new])
+        return sizes.capped(_most_siblings(ref, self))
+
+    def _turnover(self, entity: Entity) -> float:
+        """How many times a day another record becomes the newest."""
+        if self._follows_rates(entity):
+            return self._flows[entity].created
+        series = time_series(entity)
+        owners = self._unexpired(entity.owner.target) if entity.owner else 1
+        return self.growth(entity) or self.arrivals(entity) or (owners / step_days(series) if series else 0)
 
     def _added_to_list(self, owner: Link) -> float:
         """What one of today's parents has gained since."""

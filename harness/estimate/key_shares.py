@@ -36,6 +36,8 @@ def share_of_largest(
 
     `records` are those of the rows, and `stored` counts them.
     """
+    if counts.pattern.kind == "create" or counts.pattern.pick == "newest":
+        stored = stored.as_picked
     matches = key_matches(key)
     timed = frozenset(match for match in matches if _follows_the_clock(match, stored))
     entity, viewpoint = records.entity, counts.viewpoint(records)

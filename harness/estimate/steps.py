@@ -121,7 +121,8 @@ class StepCardinality:
         if choices == 1:
             return members.capped(1)
         fixed = {match.path for match in shared if match.equal}
-        uneven = cardinality.unevenness(entity, frozenset(each for each in matches if each.path not in fixed))
+        free = frozenset(each for each in matches if each.path not in fixed)
+        uneven = cardinality.as_picked.unevenness(entity, free)
         missed = np.log1p(-np.minimum(uneven.values / choices, 1 - 1e-12))
         return members.map(lambda n: np.minimum(n, choices * -np.expm1(np.outer(n, missed)) @ uneven.weights))
 
