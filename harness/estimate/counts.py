@@ -79,7 +79,7 @@ class Counts:
         return self._comes_with_owner(ref) or (self._favourite_moves(ref) and self.arrivals(ref.source) > 0)
 
     def _comes_with_owner(self, ref: Link) -> bool:
-        """Whether children are as old as their parent, as an order's lines are and a sensor's readings not."""
+        """Whether children are as old as their parent, as an order's lines are, unlike readings."""
         child = ref.source
         if not ref.each or child.growth or time_series(child):
             return False

@@ -61,17 +61,26 @@ class StepCardinality:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
         last = record_set.shortest
-        link = last.link if last.parent and last.entity is last.parent.entity else None
-        if link and link.back and last.parent:
-            # On the way down a self ref, the parent is an ordinary record unless the step before went up to it.
-            through.pop(link.inverse, None)
-            if last.parent.link is link.inverse:
-                through[link.inverse] = "any"
-        climbed = link if link and not link.back else None
+        came_down = self._self_ref_above(last)
+        if came_down:  # The parent is an ordinary record, unless the step before went up to it.
+            through.pop(came_down, None)
+            if last.parent and last.parent.link is came_down:
+                through[came_down] = "any"
+        climbed = last.link if last.link and last.link is last.entity.refs.get(last.link.name) else None
         sources = {picked, *(ref.target for ref in _refs_above(picked))}
         if record_set.new:
             sources.discard(picked)
         return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed)
+
+    def _self_ref_above(self, record_set: RecordSet) -> Link | None:
+        """The self ref that the records were reached down, by a link or by a read of a parent's children."""
+        link, by = record_set.link, self.pattern.by
+        if link:
+            return link.inverse if link.back and link.source is link.target else None
+        if not by or subject(self.pattern)[1][0] == by[0]:
+            return None
+        refs = (ref for ref in record_set.entity.refs.values() if ref.target is ref.source)
+        return next((ref for ref in refs if by[0].beyond(ref)), None)
 
     def _childless(self, record_set: RecordSet) -> frozenset[Link]:
         """A new record has only the children that are created along with it."""
