@@ -10,6 +10,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 from typing import Literal, NamedTuple
@@ -31,6 +32,7 @@ class Viewpoint(NamedTuple):
     through: frozenset[tuple[Link, Literal["any", "newest"]]] = frozenset()  # refs, and from which children
     sources: frozenset[Entity] = frozenset()  # the values looked for were taken from records of these
     childless: frozenset[Link] = frozenset()  # ways back that lead nowhere yet, from a new record
+    climbed: Link | None = None  # the self ref by which the records were reached from their children
 
 
 OVERVIEW = Viewpoint()
@@ -43,10 +45,37 @@ class Cardinality:
         self.records = counts.records
         self.group = cache(self._group)
         self._family = cache(self._family_from)
+        self._of = cache(self._with_counts)
+
+    def _with_counts(self, counts: Counts) -> Cardinality:
+        return self if counts is self.counts else Cardinality(counts)
+
+    @property
+    def without_ttls(self) -> Cardinality:
+        return self._of(self.counts.at(self.counts.moment._replace(ttls=frozenset())))
+
+    @property
+    def as_picked(self) -> Cardinality:
+        """For load: the newest parent gets most of the new children, though it ends up with no more."""
+        refs = (ref for entity in self.counts.study.entities.values() for ref in entity.refs.values())
+        if all(ref.pick != "newest" for ref in refs):
+            return self
+        return self._of(self.counts.at(self.counts.moment._replace(as_picked=True)))
+
+    def _of_parents(self, ref: Link) -> Cardinality:
+        return self._of(self.counts.of_parents(ref))
 
     def family(self, link: Link, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records at the end of a link, from one record."""
         return self._family(link.inverse, dict(viewpoint.through).get(link.inverse)) if link.back else ONE
+
+    def nested(self, links: Sequence[Link], viewpoint: Viewpoint) -> Distribution:
+        """The same for the last of the links that lead into a row."""
+        *before, link = links
+        if link.source is not link.target:
+            return self.family(link, viewpoint)
+        climbed = before[-1] if before else viewpoint.climbed
+        return self._family(link.inverse, "any" if climbed is link.inverse else None) if link.back else ONE
 
     def _family_from(self, ref: Link, child: str | None) -> Distribution:
         sizes = self.counts.family(ref)
@@ -65,7 +94,7 @@ class Cardinality:
     def newest_share(self, ref: Link, depth: float) -> float:
         """The share of `newest` picks that are among their parent's newest few."""
         sizes = self.family(ref.inverse)
-        within = self.records(ref.target) * np.minimum(sizes.values, depth) @ sizes.weights
+        within = self._of_parents(ref).records(ref.target) * np.minimum(sizes.values, depth) @ sizes.weights
         return self.favoured_share(ref.source, float(within))
 
     def favoured_share(self, entity: Entity, first: float) -> float:
@@ -87,11 +116,14 @@ class Cardinality:
         # A sequence counts within one owner, so a test on it makes the owner lead.
         owner = entity.owner if sequences else None
         parents = {
-            ref: self.group(ref.target, beyond(matches, ref), viewpoint)
+            ref: self._of_parents(ref).group(ref.target, beyond(matches, ref), viewpoint)
             for ref in entity.refs.values()
             if ref is owner or beyond(matches, ref)
         }
-        shares = {ref: some * (1 / max(self.records(ref.target), 1)) for ref, some in parents.items()}
+        shares = {
+            ref: some * (1 / max(self._of_parents(ref).records(ref.target), 1))
+            for ref, some in parents.items()
+        }
         lead = owner or min(shares, key=lambda ref: shares[ref].mean, default=None)  # the most selective
 
         found = self.family(lead.inverse, viewpoint) if lead else Distribution(self.records(entity))
@@ -152,7 +184,8 @@ class Cardinality:
                 groups = max(groups * narrowed[match.path] + (1 if match.kind == "bucket" else 0), 1)
             found *= groups
         return found * prod(
-            self.choices(ref.target, beyond(matches, ref), beyond(among, ref)) for ref in entity.refs.values()
+            self._of_parents(ref).choices(ref.target, beyond(matches, ref), beyond(among, ref))
+            for ref in entity.refs.values()
         )
 
 

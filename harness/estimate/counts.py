@@ -8,6 +8,8 @@
 ([1.0, 2.0, 3.0, 4.0], 2.5)
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -32,6 +34,7 @@ class Moment(NamedTuple):
     days: float = 0  # from today
     by_rates: bool = False  # records come and go as the patterns' rates say, and not as `growth` does
     ttls: frozenset[tuple[Entity, int]] = frozenset()  # the entities that expire, and after how many seconds
+    as_picked: bool = False  # parents are weighed by the children that come now, not by those they have
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Flow:
 
     created: float = 0.0
     deleted: float = 0.0
+    with_owner: float = 0.0  # those of the created that come along with their owner
     among_siblings: float = 0.0  # what the lists of lasting owners gain, less what they lose
 
     @property
@@ -53,9 +57,36 @@ class Counts:
         self.moment = moment
         self._flows = flows
         self._ttls = dict(moment.ttls)
+        self.at = cache(self._at)
         self.records = cache(self._records)
         self.family = cache(self._family)
         self.expected_family = cache(self._expected_family)
+
+    def _at(self, moment: Moment) -> Counts:
+        return self if moment == self.moment else Counts(self.study, moment, self._flows)
+
+    def of_parents(self, ref: Link) -> Counts:
+        """Where whole families expire, these count only the parents whose children are still alive."""
+        if not self._expires_whole(ref):
+            return self
+        ttls = self._ttls | {ref.target: self._ttls[ref.source]}
+        return self.at(self.moment._replace(ttls=frozenset(ttls.items())))
+
+    def _expires_whole(self, ref: Link) -> bool:
+        if ref.source not in self._ttls:
+            return False
+        # Children that pick the newest parent are nearly as old as it is.
+        return self._comes_with_owner(ref) or (self._favourite_moves(ref) and self.arrivals(ref.source) > 0)
+
+    def _comes_with_owner(self, ref: Link) -> bool:
+        """Whether children are as old as their parent, as an order's lines are, unlike readings."""
+        child = ref.source
+        if not ref.each or child.growth or time_series(child):
+            return False
+        flow = self._flows[child]
+        if flow.created:
+            return flow.with_owner > flow.created / 2
+        return not (self.past_arrivals(child) or self._flows[ref.target].created)
 
     def ttl_days(self, entity: Entity) -> float:
         return self._ttls.get(entity, math.inf) / DAY_S
@@ -65,7 +96,9 @@ class Counts:
         if entity not in self._ttls:
             return self._unexpired(entity)
         if entity.owner:
-            return self._unexpired(entity.owner.target) * self.family(entity.owner).mean
+            owner = entity.owner
+            count = self.of_parents(owner).records if self._expires_whole(owner) else self._unexpired
+            return count(owner.target) * self.family(owner).mean
         return self._unexpired(entity) * self._alive_share(entity)
 
     def _unexpired(self, entity: Entity) -> float:
@@ -87,7 +120,14 @@ class Counts:
         """The records that are added in a day, in all."""
         if self._follows_rates(entity):
             return self._flows[entity].net
-        return entity.growth * (self._unexpired(entity.owner.target) if entity.owner else 1)
+        return self._stated_growth(entity)
+
+    def _stated_growth(self, entity: Entity) -> float:
+        """Every owner's list grows, and each new owner brings a list of its own."""
+        if not entity.owner:
+            return entity.growth
+        owner, each = entity.owner.target, fanout.mean(fanout.stated(entity.owner, production=True))
+        return entity.growth * self._unexpired(owner) + self._stated_growth(owner) * each
 
     def past_arrivals(self, entity: Entity) -> float:
         """The records a day that the entity's creation times imply, or 0 if it has none."""
@@ -100,7 +140,12 @@ class Counts:
 
     def arrivals(self, entity: Entity) -> float:
         """The records that come in a day. Where the study's figures differ, the highest is the safe one."""
-        return max(self._flows[entity].created, self.growth(entity), self.past_arrivals(entity))
+        found = [self._flows[entity].created, self.growth(entity), self.past_arrivals(entity)]
+        for ref in (back.inverse for back in entity.backs.values()):
+            if self._comes_with_owner(ref):  # The children's creation times are then the parent's too.
+                each = fanout.mean(fanout.stated(ref, production=True))
+                found.append(self.past_arrivals(ref.source) / (each or 1))
+        return max(found)
 
     def _alive_share(self, entity: Entity) -> float:
         series = time_series(entity)
@@ -114,7 +159,7 @@ class Counts:
         if ref.each:
             sizes = _stated(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
             sizes = sizes.capped(_most_siblings(ref, self) if self.moment.days else None)
-            if child not in self._ttls:
+            if child not in self._ttls or self._expires_whole(ref):
                 return sizes
             series = time_series(child)
             if series:
@@ -128,7 +173,47 @@ class Counts:
             return self.family(ref)
         if ref.pick == "uniform":
             return Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
-        return self._popularity(ref)
+        return self._in_turn(ref) if self._favourite_moves(ref) else self._popularity(ref)
+
+    def _favourite_moves(self, ref: Link) -> bool:
+        """Whether each parent is the newest only for a while. A run loads all parents before any child."""
+        if ref.each or ref.pick != "newest" or self.moment.as_picked:
+            return False
+        return ref.target is ref.source or (self.moment.production and self._keeps_coming(ref.target))
+
+    def _keeps_coming(self, entity: Entity) -> bool:
+        if self._stated_growth(entity) or self.past_arrivals(entity) or time_series(entity):
+            return True
+        creates = (each for each in self.study.patterns.values() if each.kind == "create" and each.rate)
+        return any(
+            shape.entity is entity and all(nest.link.back for nest in place)
+            for pattern in creates
+            for place, shape in pattern.shape.places()
+        )
+
+    def _in_turn(self, ref: Link) -> Distribution:
+        """Each parent passes through every rank, and so collects child arrivals / parent arrivals."""
+        child, parent, days = ref.source, ref.target, self.moment.days
+        if child is parent:
+            return Distribution(1)
+        if self._expires_whole(ref):
+            sizes = Distribution(self.records(child) / max(self.of_parents(ref).records(parent), 1))
+        else:
+            children, parents = (fanout.expected_records(each, production=True) for each in (child, parent))
+            sizes = Distribution(children / max(parents, 1))
+            added = self._unexpired(child) - children
+            if added > 0:  # The children that have come since belong to the parents that have.
+                new = max(self._turnover(parent) * days, 1)
+                sizes = Distribution([sizes.mean, added / new], [parents, new])
+        return sizes.capped(_most_siblings(ref, self))
+
+    def _turnover(self, entity: Entity) -> float:
+        """How many times a day another record becomes the newest."""
+        if self._follows_rates(entity):
+            return self._flows[entity].created
+        series = time_series(entity)
+        owners = self._unexpired(entity.owner.target) if entity.owner else 1
+        return self.growth(entity) or self.arrivals(entity) or (owners / step_days(series) if series else 0)
 
     def _added_to_list(self, owner: Link) -> float:
         """What one of today's parents has gained since."""
@@ -138,6 +223,7 @@ class Counts:
         # Ever more parents share the new children: the integral of 1 / parents is a logarithm.
         first, last = fanout.expected_records(owner.target, production=True), self._unexpired(owner.target)
         parents = (last - first) / math.log(last / first) if last > first * 1.001 else first
+        days = min(days, self.ttl_days(child)) if self._expires_whole(owner) else days
         return max(self._flows[child].among_siblings, 0) * days / parents
 
     def _popularity(self, ref: Link) -> Distribution:

@@ -17,7 +17,7 @@ import numpy as np
 from harness.data.rounds import subject
 from harness.estimate.cardinality import Cardinality, Viewpoint
 from harness.estimate.distribution import ONE, Distribution, Floats
-from harness.estimate.matches import Match, Matches, beyond, identifies
+from harness.estimate.matches import Match, Matches, beyond, identifies, key_matches
 from harness.estimate.values import UNKNOWN_SHARE
 from harness.plan.places import Place, seen_from, shape_at
 from harness.plan.record_sets import RecordSet, local
@@ -60,10 +60,27 @@ class StepCardinality:
             if step.link and not step.link.back and descended and step.entity is not picked:
                 through[step.link] = "any"
             descended |= bool(step.link and step.link.back)
+        last = record_set.shortest
+        came_down = self._self_ref_above(last)
+        if came_down:  # The parent is an ordinary record, unless the step before went up to it.
+            through.pop(came_down, None)
+            if last.parent and last.parent.link is came_down:
+                through[came_down] = "any"
+        climbed = last.link if last.link and last.link is last.entity.refs.get(last.link.name) else None
         sources = {picked, *(ref.target for ref in _refs_above(picked))}
         if record_set.new:
             sources.discard(picked)
-        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set))
+        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed)
+
+    def _self_ref_above(self, record_set: RecordSet) -> Link | None:
+        """The self ref that the records were reached down, by a link or by a read of a parent's children."""
+        link, by = record_set.link, self.pattern.by
+        if link:
+            return link.inverse if link.back and link.source is link.target else None
+        if not by or subject(self.pattern)[1][0] == by[0]:
+            return None
+        refs = (ref for ref in record_set.entity.refs.values() if ref.target is ref.source)
+        return next((ref for ref in refs if by[0].beyond(ref)), None)
 
     def _childless(self, record_set: RecordSet) -> frozenset[Link]:
         """A new record has only the children that are created along with it."""
@@ -84,8 +101,8 @@ class StepCardinality:
             )
         if not record_set.link.back:
             return self.groups(record_set.parent, _leaves(record_set.link))
-        if record_set.new:
-            each = self.cardinality.family(record_set.link)
+        if record_set.new:  # None of a new record's children has expired yet.
+            each = self.cardinality.without_ttls.family(record_set.link)
         else:
             each = self.cardinality.group(
                 record_set.entity, tests | _leaves(record_set.link.inverse), self.viewpoint(record_set)
@@ -95,7 +112,10 @@ class StepCardinality:
                 if record_set.link.many
                 else self.cardinality.family(record_set.link, self.viewpoint(record_set))
             )
-        return self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
+        found = self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
+        if record_set.new:
+            return found
+        return found.capped(max(self.cardinality.without_ttls.records(record_set.entity), 1))
 
     def _groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
         """How many groups the set's records fall into, such as their partitions or their parents.
@@ -110,7 +130,8 @@ class StepCardinality:
         if choices == 1:
             return members.capped(1)
         fixed = {match.path for match in shared if match.equal}
-        uneven = cardinality.unevenness(entity, frozenset(each for each in matches if each.path not in fixed))
+        free = frozenset(each for each in matches if each.path not in fixed)
+        uneven = cardinality.as_picked.unevenness(entity, free)
         missed = np.log1p(-np.minimum(uneven.values / choices, 1 - 1e-12))
         return members.map(lambda n: np.minimum(n, choices * -np.expm1(np.outer(n, missed)) @ uneven.weights))
 
@@ -137,14 +158,26 @@ class StepCardinality:
         return self.groups(fetch.outer, paths) if fetch.outer and paths else ONE
 
     def matches(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Matches:
-        """What the rows under one key have in common, in all its buckets and shards, by their own columns."""
-        return self._matches(self._constraints(fetch, predicates))
+        """What the rows under one key have in common, in the buckets and shards that are asked."""
+        matches = self._matches(self._constraints(fetch, predicates))
+        fixed = {match.path for match in matches if match.equal}
+        # A value names its bucket or shard. Until the value is itself tested, the others there pass too.
+        named = [each.part for each in fetch.partition if each.equal and each.part.path not in fixed]
+        return matches | {self._around_value(match) for match in key_matches(named)}
+
+    def _around_value(self, match: Match) -> Match:
+        """A value's shard holds all the records that have the value, and its share of the others."""
+        entity, field = match.path.origin
+        if match.kind != "share" or (field.name,) in entity.unique:
+            return match
+        own = self.cardinality.values.share(Match(match.path)).mean
+        return match._replace(terms=(own + (1 - own) * match.terms[0],))
 
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate], stored: Cardinality) -> Distribution:
         """The rows under one key that pass the predicates, before any limit. `stored` is the collection's."""
         collection, viewpoint, predicates = fetch.collection, self.viewpoint(fetch.records), list(predicates)
         tests = self._constraints(fetch, predicates)
-        rows = stored.group(collection.entity, self._matches(tests), viewpoint)
+        rows = stored.group(collection.entity, self.matches(fetch, predicates), viewpoint)
         nested: dict[Place, list[_Constraint]] = {}
         for predicate in filter(_is_in_list, predicates):
             path = predicate.nests[-1].shape.columns[predicate.column]
