@@ -166,7 +166,8 @@ class Churns:
             if all(isinstance(each.operand, Constant) for each in delete.predicates):
                 # The same range again adds none.
                 kept = min(kept, self._today.records(delete.records.entity))
-            yield Churn(cause, "dead", per_day, kept, gone_with=gone_with, counted=counted)
+            marks = 2 if counted else 1  # A range within a partition has one at each end.
+            yield Churn(cause, "dead", per_day * marks, kept * marks, gone_with=gone_with, counted=counted)
             return
         flow, records = self._estimator.flows[entity], self._today.records(entity)
         kept *= min((records + flow.created * self._grace_days) / (flow.deleted * self._grace_days or 1), 1)

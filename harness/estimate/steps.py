@@ -163,15 +163,7 @@ class StepCardinality:
         fixed = {match.path for match in matches if match.equal}
         # A value names its bucket or shard. Until the value is itself tested, the others there pass too.
         named = [each.part for each in fetch.partition if each.equal and each.part.path not in fixed]
-        return matches | {self._around_value(match) for match in key_matches(named)}
-
-    def _around_value(self, match: Match) -> Match:
-        """A value's shard holds all the records that have the value, and its share of the others."""
-        entity, field = match.path.origin
-        if match.kind != "share" or (field.name,) in entity.unique:
-            return match
-        own = self.cardinality.values.share(Match(match.path)).mean
-        return match._replace(terms=(own + (1 - own) * match.terms[0],))
+        return matches | key_matches(named)
 
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate], stored: Cardinality) -> Distribution:
         """The rows under one key that pass the predicates, before any limit. `stored` is the collection's."""

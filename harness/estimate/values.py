@@ -91,7 +91,7 @@ class FieldValues:
         """The share of the records that pass. Where it varies by value, each record's counts once."""
         path, kind, terms = match
         if kind == "share":
-            return Distribution(terms[0])
+            return self._share_of_shard(path, terms[0])
         if kind == "value":
             return self._share_of_value(path)
         if kind == "constant":
@@ -106,6 +106,13 @@ class FieldValues:
         width = np.minimum(np.maximum(widths(match), extent.grain), extent.length)
         # A range that starts near the end is cut short.
         return Distribution((width - width * (width - extent.grain) / (2 * extent.length)) / extent.length)
+
+    def _share_of_shard(self, path: Path, even: float) -> Distribution:
+        """A value's shard holds all the records that have the value, and an even share of the others."""
+        entity, field = path.origin
+        if (field.name,) in entity.unique:
+            return Distribution(even)
+        return self._share_of_value(path) * (1 - even) + even
 
     def _share_of_value(self, path: Path) -> Distribution:
         entity, field = path.origin

@@ -129,14 +129,14 @@ class _Growth(NamedTuple):
             f" at {made_of}" if made_of else ""
         )
         fact = ", ".join(filter(None, [passes, f"in about {duration(moment.days)}", remark]))
-        time = self._may_move_on(moment)
+        breach, time = breach_of(limit, gauge.collection.name, fact), self._may_move_on(moment)
         if time:
-            fact += f". That holds only if new records keep to the range of `{time}`"
+            breach.message += f" This holds only if new records keep to the range of `{time}`."
             if time.origin[1] in self.sizings.layout.study.undecided_dates:
-                fact += ". If it is the day on which a record is created, give it `created: true`"
+                breach.message += " If that is the day on which a record is created, give it `created: true`."
         when = "later" if limit.hard and moment.days <= _FORESEEN else "advice"
         changes = {"when": when, "days": moment.days, "by_rates": moment.by_rates and not time}
-        return breach_of(limit, gauge.collection.name, fact).model_copy(update=changes)
+        return breach.model_copy(update=changes)
 
 
 def _window_days(collection: Collection, sizings: Sizings) -> float:

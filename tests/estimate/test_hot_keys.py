@@ -62,3 +62,9 @@ def test_the_planner_takes_no_fan_out_that_the_partitions_cannot_serve(tmp_path,
     assert not result.verdict.disqualified
     assert forecast(result, "only").patterns["friends"].charge == approx(20 + 3.5, rel=0.05)  # point reads
     assert result.why["only"].cost == approx(23.5, rel=0.1)
+
+
+def test_shards_cannot_split_the_records_that_share_a_value(tmp_path):
+    study = JOBS % ("{rate: 1, read: job}", "{hash: status, shards: 100}")
+    copies = forecast(explained(study, tmp_path), "only").tables["copies"]
+    assert copies.partition_rows.worst == approx(109_000, rel=0.1)  # a tenth, and a hundredth of the rest

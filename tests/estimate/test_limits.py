@@ -143,7 +143,7 @@ layouts:
         ("update: box, set: [label], then: {delete: letters}", 1),
         (
             f"update: box, set: [label], then: {{delete: letters, where: {{at: {HALF_YEAR}}}}}",
-            1,
+            2,  # Cassandra counts a marker at each end of the range.
         ),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -12,7 +13,7 @@ from harness.errors import BadInput
 from harness.forecast.demand import Demand
 from harness.study import find_study
 from tests.command import CASES, COMMAND
-from tests.estimate.support import case, explained, forecast
+from tests.estimate.support import case, explained, forecast, messages
 
 
 def deployed(name, deployment, tmp_path):
@@ -55,6 +56,14 @@ def test_a_fan_out_raises_the_partitions_that_it_crosses(tmp_path):
     items = result.layouts["fan_out"].deployment.containers["items"]
     assert (items.physical_partitions, items.ru_per_s) == (7, approx(64_600, rel=0.02))
     assert forecast(result, "fan_out").patterns["by_email"].charge == approx(19.6, rel=0.03)
+
+
+def test_a_verdict_that_rests_on_a_large_count_names_where_it_turns():
+    result = case("count-a-million", "cosmos")
+    assert (result.verdict.winner, result.verdict.ranking[0]) == (None, "stored")
+    [message] = messages(result, "uncalibrated")
+    # The bills are $73 apart, which is 1,200 RU/s, of the 2,000 that counting is modelled to take.
+    assert re.search(r"turns with large count at 0\.[34]\dx", message)
 
 
 def test_a_hot_key_under_a_profile_in_two_regions():
