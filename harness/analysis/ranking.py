@@ -34,7 +34,8 @@ class CostRanking(NamedTuple):
                 terms = listed(f"{term} at {times(factor)}" for term, factor in gap.turns_at.items())
                 lead = f"The lead of {self.order[0]} over {name} rests on a charge that no measurement backs."
                 turn = f"The verdict turns with {terms} the modelled charge."
-                yield name, f"{lead} {turn} `nosql-harness calibrate` measures it."
+                fix = "Measure it on your account, with `calibrate` or a run at production's sizes."
+                yield name, f"{lead} {turn} {fix}"
 
 
 def rank_by_cost(forecasts: Mapping[str, Forecast], gap: Callable[[str, str], CostGap]) -> CostRanking:

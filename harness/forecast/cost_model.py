@@ -155,6 +155,9 @@ class CostModel(Protocol):
     tombstones: Tombstones | None
     term_ranges: dict[str, tuple[float, float]]  # as in a `Forecast`
 
+    def feed_charge(self, row_bytes: float) -> float:
+        """For deferred upkeep to learn of one changed row."""
+
     def index_share(self, collection: Collection) -> float:
         """What the indexes of its rows add to the bill for storage, as a share of those rows."""
 
@@ -189,6 +192,3 @@ class Tariff(Protocol):
         self, tables: dict[str, TableSize], loads: dict[str, TableLoad], prices: Prices
     ) -> list[Offer]:
         """A month under each way of paying, given each table's charge a second."""
-
-    def feed_charge(self, row_bytes: float) -> float:
-        """For deferred upkeep to learn of one changed row."""

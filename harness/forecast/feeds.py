@@ -24,7 +24,7 @@ def with_feeds(
     each_row = {}
     for name in followed_tables(layout):
         row_bytes = sizing.rows(layout.collections[name]).weight().mean
-        each_row[name] = sizing.cost_model.tariff.feed_charge(row_bytes)
+        each_row[name] = sizing.cost_model.feed_charge(row_bytes)
         tables[name].has_feed = True
 
     def with_feed(step: StepLoad) -> StepLoad:

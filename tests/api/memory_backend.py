@@ -118,9 +118,6 @@ class Tariff:
         millions = sum(load.reads + load.writes for load in loads.values()) * 3600 * HOURS / 1e6
         return [Offer("flat", millions * prices.of(MemoryPrices).million_requests, "By the request")]
 
-    def feed_charge(self, row_bytes):
-        return 1
-
 
 class CostModel:
     database, unit, row_noun, tariff = "memory", "requests", "row", Tariff()
@@ -131,6 +128,9 @@ class CostModel:
 
     def limits(self, prices):
         return ()
+
+    def feed_charge(self, row_bytes):
+        return 1
 
     def index_share(self, collection):
         return 0

@@ -72,11 +72,9 @@ def test_the_first_few_of_an_order_are_paid_for_in_every_partition(simulator, da
     assert work.visit == approx(work.charge)
 
 
-def test_a_filter_on_an_unindexed_path_pays_for_its_scan(simulator, database, plan, monkeypatch):
-    with_index, indexed = work_of(plan, "find"), CosmosSchema.indexed
-    monkeypatch.setattr(
-        CosmosSchema, "indexed", lambda self, table: [n for n in indexed(self, table) or () if n != "code"]
-    )
+def test_a_filter_on_an_unindexed_path_pays_for_its_scan(simulator, database, plan):
+    with_index = work_of(plan, "find")
+    plan = plan_of(STUDY.replace("index: []", "index: [], exclude: [code]"), "only", "cosmos")
     container, key = loaded(database, plan)
     work = work_of(plan, "find")
     _, miss = cost(simulator, lambda: in_partition(container, text_of(plan, "find"), key, p0=-1))

@@ -58,6 +58,9 @@ class CassandraCostModel:
     def limits(self, prices: Prices) -> tuple[Limit, ...]:
         return limits_of(prices.max_partition_bytes)
 
+    def feed_charge(self, row_bytes: float) -> float:
+        return 0  # On Cassandra the application defers the work itself.
+
     def index_share(self, collection: Collection) -> float:
         return 0  # Keyspaces has none.
 

@@ -46,6 +46,3 @@ class KeyspacesTariff:
                 f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours",
             ),
         ]
-
-    def feed_charge(self, row_bytes: float) -> float:
-        return 0  # On Cassandra the application defers the work itself.

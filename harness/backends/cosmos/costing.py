@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 import orjson
 
-from harness.backends.cosmos import request_units, unbacked
+from harness.backends.cosmos import change_feed, request_units, unbacked
 from harness.backends.cosmos.indexing import Indexing
 from harness.backends.cosmos.query_costing import query_work
 from harness.backends.cosmos.schema import CosmosSchema
@@ -69,6 +69,9 @@ class CosmosCostModel:
 
     def limits(self, prices: Prices) -> tuple[Limit, ...]:
         return _LIMITS
+
+    def feed_charge(self, row_bytes: float) -> float:
+        return change_feed.item_charge(self._formula, row_bytes)
 
     def index_share(self, collection: Collection) -> float:
         item = self._schema.sample(collection, sample_row(collection, 0))

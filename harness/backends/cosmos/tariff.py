@@ -4,6 +4,7 @@ from datetime import date
 from math import ceil
 
 from harness.backends.cosmos import request_units
+from harness.backends.cosmos.change_feed import lease_charge_per_s
 from harness.backends.cosmos.throughput import (
     AUTOSCALE,
     DYNAMIC,
@@ -22,8 +23,6 @@ from harness.forecast.prices import HOURS, Price, Prices, ServicePrices
 _SERVERLESS_RU = 5_000  # for each physical partition
 _MOST_SHARING = 25  # containers in one database
 _FREE_RU, _FREE_GB = 1000, 25
-# The defaults of the change feed processor, which keeps a lease for each physical partition that it follows.
-_POLL_S, _RENEW_S, _FEED_PAGE = 5, 17, 100
 _FORMULAS = {
     MANUAL: "Each container's RU/s at the peak, which is its physical partitions times what the busiest "
     "needs, rounded up to 100 and at least 400 or 1 for each GB",
@@ -56,14 +55,6 @@ class CosmosTariff:
         containers = _Containers(tables, loads, prices)
         return [*map(containers.all_on, _FORMULAS), containers.serverless(), containers.mixed()]
 
-    def feed_charge(self, row_bytes: float) -> float:
-        """The item's part of a full page of the feed, and of the checkpoint after it."""
-        return (request_units.query(_FEED_PAGE, row_bytes, predicates=0) + _lease_write()) / _FEED_PAGE
-
-
-def _lease_write() -> float:
-    return request_units.replace(0, 0, changed=1)
-
 
 class _Containers:
     """One layout's containers."""
@@ -80,15 +71,14 @@ class _Containers:
         self._add_leases([name for name, table in tables.items() if table.has_feed])
 
     def _add_leases(self, followed: list[str]) -> None:
-        """However few the changes, each lease is polled for, checkpointed and renewed."""
         if not followed:
             return
         leases = sum(self._containers[name].partitions for name in followed)
-        poll = request_units.query(0, 0, predicates=0)
-        each_lease = (poll + _lease_write()) / _POLL_S + _lease_write() / _RENEW_S
         name = unused("leases", self._containers)
         self._groups[name] = self._groups[followed[0]]
-        self._containers[name] = ContainerLoad(Demand(leases * each_lease, 0, 0), 0, 1, [1.0])
+        self._containers[name] = ContainerLoad(
+            Demand(leases * lease_charge_per_s(self._ask.charges), 0, 0), 0, 1, [1.0]
+        )
 
     def all_on(self, mode: str) -> Offer:
         bought = {name: container.provisioned(mode) for name, container in self._containers.items()}
