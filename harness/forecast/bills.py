@@ -54,10 +54,8 @@ def monthly_bills(
     )
     if prices.regions > 1:
         spare = {name: _without_a_region(load, prices.regions) for name, load in loads.items()}
-        sturdy = [
-            _bill(offer, tariff, tables, prices, None) for offer in tariff.offers(tables, spare, prices)
-        ]
-        cheapest = _chosen(sturdy, prices)
+        sturdy = [offer for offer in tariff.offers(tables, spare, prices) if not offer.throttles]
+        cheapest = _chosen([_bill(offer, tariff, tables, prices, None) for offer in sturdy], prices)
         deployment.monthly_cost_to_lose_a_region = cheapest.total if cheapest else None
     return money, deployment
 

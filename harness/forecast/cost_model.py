@@ -178,7 +178,8 @@ class Offer(NamedTuple):
     formula: str
     note: str | None = None
     containers: Mapping[str, ContainerSetting] = MappingProxyType({})
-    at_minimum: bool = False
+    at_minimum: bool = False  # minimums, and not the charge, set most of it
+    throttles: bool = False  # some partition needs more than any payment gives
     free_gb: float = 0
 
 

@@ -2,7 +2,7 @@
 
 Throughput is divided evenly among physical partitions, so each must be given what the busiest one needs:
 
-    busiest = the hottest key + its visits + an even part of the rest;  throughput = partitions x busiest
+    busiest = the hottest key + its visits + the other keys beside it;  throughput = partitions x busiest
 
 >>> physical = PhysicalPartitions(holds=50, gives=10_000, least_throughput=lambda size: 400)
 >>> one_key = Demand(shared=7000, hottest=7000, visits=0)
@@ -10,11 +10,11 @@ Throughput is divided evenly among physical partitions, so each must be given wh
 (18, 126000.0)
 """
 
-from math import ceil
+from math import ceil, floor
 from typing import NamedTuple
 
 from harness.forecast.cost_model import PhysicalPartitions
-from harness.forecast.model import TableLoad
+from harness.forecast.model import TableLoad, TableSize
 
 
 class Demand(NamedTuple):
@@ -22,24 +22,39 @@ class Demand(NamedTuple):
     hottest: float  # the part of that which goes to one key
     visits: float  # what each pays besides, for the queries that cross them all
     prefix: float = 0  # the least that the busiest gets, from one first level of a hierarchical key
+    keys: float = 1e12  # that take the load. One key cannot be divided among partitions
 
     @classmethod
-    def of(cls, load: TableLoad, partitions: int, reading_regions: int) -> "Demand":
-        """`load` is for that many physical partitions. Regions share the reads, and each makes all writes."""
+    def of(cls, load: TableLoad, table: TableSize, reading_regions: int) -> "Demand":
+        """Regions share the reads, and each makes all the writes."""
+        partitions = table.physical_partitions or 1
         shared = max(load.reads - load.visits * partitions, 0) / reading_regions + load.writes
         hottest = load.hottest_reads / reading_regions + load.hottest_writes
         prefix = load.prefix_reads / reading_regions + load.prefix_writes
-        return cls(shared, min(hottest, shared), load.visits / reading_regions, min(prefix, shared))
+        return cls(
+            shared, min(hottest, shared), load.visits / reading_regions, min(prefix, shared), table.load_keys
+        )
 
     def times(self, factor: float) -> "Demand":
-        return Demand(*(each * factor for each in self))
+        return Demand(
+            self.shared * factor, self.hottest * factor, self.visits * factor, self.prefix * factor, self.keys
+        )
+
+    @property
+    def _other_keys(self) -> int:
+        return max(round(self.keys) - 1, 1)
+
+    def _beside_hottest(self, partitions: int) -> float:
+        """The load of the keys that share the hottest one's partition, if the keys are spread evenly."""
+        return (self.shared - self.hottest) * (self._other_keys // partitions) / self._other_keys
 
     def ordinary(self, partitions: int) -> float:
-        """The load on a physical partition that does not have the hottest key."""
-        return self.visits + (self.shared - self.hottest) / partitions
+        """The mean load on a physical partition that does not have the hottest key."""
+        elsewhere = self.shared - self.hottest - self._beside_hottest(partitions)
+        return self.visits + elsewhere / max(partitions - 1, 1)
 
     def busiest(self, partitions: int) -> float:
-        return max(self.hottest + self.ordinary(partitions), self.prefix + self.visits)
+        return self.visits + max(self.hottest + self._beside_hottest(partitions), self.prefix)
 
     def throughput(self, partitions: int) -> float:
         return partitions * self.busiest(partitions)
@@ -51,5 +66,9 @@ class Demand(NamedTuple):
     def physical_partitions(self, billed_bytes: float, physical: PhysicalPartitions) -> int:
         """The fewest that hold the data and serve this. If none can serve it, those of an even load."""
         room = physical.gives - self.visits - self.hottest
-        for_load = (self.shared - self.hottest) / room if room > 0 else self.shared / physical.gives
-        return max(ceil(billed_bytes / physical.holds), ceil(round(for_load, 6)), 1)
+        each_key = (self.shared - self.hottest) / self._other_keys
+        for_load = ceil(round(self.shared / physical.gives, 6))
+        if room > 0 and each_key:
+            keys_in_one = 1 + floor(round(room / each_key, 2))
+            for_load = self._other_keys // keys_in_one + 1
+        return max(ceil(billed_bytes / physical.holds), for_load, 1)

@@ -4,12 +4,13 @@
 set()
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.forecast.model import TableSize
+from harness.forecast.model import Breach, TableSize
 from harness.forecast.operations import StepLoad
 from harness.forecast.sizing import Sizing
-from harness.plan.steps import LayoutPlan, table_of
+from harness.plan.steps import DeleteStep, LayoutPlan, table_of
 
 
 def followed_tables(layout: LayoutPlan) -> set[str]:
@@ -25,10 +26,21 @@ def with_feeds(
     for name in followed_tables(layout):
         row_bytes = sizing.rows(layout.collections[name]).weight().mean
         each_row[name] = sizing.cost_model.feed_charge(row_bytes)
-        tables[name].has_feed = True
+        tables[name].has_feed = each_row[name] > 0
 
     def with_feed(step: StepLoad) -> StepLoad:
         feed = step.rows * each_row.get(step.table, 0)
         return replace(step, work=replace(step.work, hidden=step.work.hidden + feed))
 
     return {name: list(map(with_feed, steps)) for name, steps in loads.items()}
+
+
+def unseen_deletes(layout: LayoutPlan, tables: dict[str, TableSize]) -> Iterator[Breach]:
+    for name, plan in layout.plans.items():
+        first = plan.inline.writes[0] if plan.inline.writes and plan.deferred.writes else None
+        if isinstance(first, DeleteStep) and tables[table_of(first.collection)].has_feed:
+            message = (
+                f"`{name}` defers the upkeep of a delete, but by default the change feed has no deletes. "
+                "Turn on its mode for all versions and deletes, or mark the item and let a TTL remove it."
+            )
+            yield Breach(when="advice", limit="deletes in the change feed", subject=name, message=message)

@@ -35,6 +35,8 @@ class TableSize(BaseModel):
     partition_bytes: Extent
     storage_bytes: float  # of one replica, uncompressed
     billed_bytes: float = 0.0  # as the service counts it, with its indexes
+    load_keys: float = 1.0  # that its load can be spread by: partitions, or the first levels of a hierarchy
+    stated_partitions: int = 1  # the physical ones that the study says it has already
     group: str | None = None  # the database or keyspace
     has_feed: bool = False  # deferred upkeep follows its changes
     physical_partitions: int | None = None  # None where they do not change the charge

@@ -70,7 +70,8 @@ class PlanCosts:
         before = {table: self._physical_partitions(table) for table in crossed}
         loads, prices = self._loads(), prices_of(layout.study, None, Prices())
         for table in layout.tables:
-            traffic = TableTraffic.of(table, layout, loads, prices)
+            keys = self._sizing.load_keys(layout.collections[table])
+            traffic = TableTraffic.of(table, layout, loads, prices, keys)
             self._partitions[table] = self._sized(table, traffic)
             if traffic.demand.is_overloaded_by_visits(physical):
                 self._overloaded.add(table)

@@ -15,7 +15,7 @@ from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.bills import monthly_bills
 from harness.forecast.breaches import batch_breaches, gravest_first, mode_breaches
 from harness.forecast.cost_model import CostModel, Limit, Tariff
-from harness.forecast.feeds import with_feeds
+from harness.forecast.feeds import unseen_deletes, with_feeds
 from harness.forecast.model import (
     Breach,
     Cost,
@@ -46,10 +46,11 @@ def forecast(plan: LayoutPlan, cost_model: CostModel, prices: Prices) -> Forecas
     planned = with_feeds(plan, planned, production, tables)
 
     breaches = list(size_breaches(sizings, limits, prices.horizon_days))
+    breaches += unseen_deletes(plan, tables)
     for name, its_steps in planned.items():
         breaches += batch_breaches(limits, name, its_steps)
     for name, table in tables.items():
-        traffic = TableTraffic.of(name, plan, planned, prices)
+        traffic = TableTraffic.of(name, plan, planned, prices, table.load_keys)
         breaches += _put_load_on(plan.collections[name], table, traffic, cost_model, limits)
 
     partitions = {name: table.physical_partitions or 1 for name, table in tables.items()}

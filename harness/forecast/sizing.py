@@ -68,6 +68,14 @@ class Sizing:
             )
         return total_bytes
 
+    def load_keys(self, host: Collection) -> float:
+        """The first level of a hierarchy is divided only where its data outgrows a physical partition."""
+        key = host.partition[:1] if host.hierarchical else host.partition
+        rows = self.stored(host).group(host.entity, key_matches(key)).mean
+        physical = self.cost_model.physical_partitions
+        splits = self.billed_bytes([host]) // physical.holds if host.hierarchical and physical else 0
+        return self.row_count(host) / max(rows, 1) + splits
+
     def collection(self, collection: Collection) -> CollectionSize:
         count = self.row_count(collection)
         row_bytes = _extent(self.rows(collection).weight(), count)
@@ -95,6 +103,8 @@ class Sizing:
             partition_cells=_extent(in_partition("cells"), partitions) if cost_model.has_cells else None,
             partition_bytes=_extent(in_partition("stored") + key, partitions),
             storage_bytes=stored + key * partitions,
+            load_keys=self.load_keys(host),
+            stated_partitions=host.physical_partitions or 1,
             group=host.group,
             billed_bytes=self.billed_bytes(list(collections)),
         )

@@ -3,7 +3,7 @@
 >>> from harness.forecast.cost_model import Work
 >>> step = StepLoad("events", writes=True, work=Work(7.0), hottest=Work(7.0))  # all go to one partition
 >>> TableTraffic([(1000, step)]).demand
-Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=0)
+Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=0, keys=1)
 """
 
 from collections.abc import Iterator, Mapping
@@ -25,17 +25,18 @@ _HOT = 2  # a partition is hot if it takes this many times the throughput that a
 @dataclass(frozen=True)
 class TableTraffic:
     steps: list[tuple[float, StepLoad]]  # each with how often it is made in a second
+    keys: float = 1  # that its load can be spread by
 
     @classmethod
     def of(
-        cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], prices: Prices
+        cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], prices: Prices, keys: float
     ) -> "TableTraffic":
         """`loads` has each pattern's steps. The regions share the reads, and each makes every write."""
         steps = []
         for name, its_steps in loads.items():
             rate = layout.study.patterns[name].rate * prices.busiest
             steps += [(rate if s.writes else rate / prices.regions, s) for s in its_steps if s.table == table]
-        return cls(steps)
+        return cls(steps, keys)
 
     @property
     def hottest_requests(self) -> float:
@@ -62,7 +63,7 @@ class TableTraffic:
         shared = sum(rate * step.work.billed for rate, step in self.steps) - visits
         hottest = sum(rate * step.concentrated for rate, step in self.steps)
         prefix = sum(rate * step.prefix.charge for rate, step in self.steps)
-        return Demand(shared, min(hottest, shared), visits, min(prefix, shared))
+        return Demand(shared, min(hottest, shared), visits, min(prefix, shared), self.keys)
 
     def physical_partitions(self, host: Collection, billed_bytes: float, physical: PhysicalPartitions) -> int:
         return max(self.demand.physical_partitions(billed_bytes, physical), host.physical_partitions or 1)
@@ -101,9 +102,14 @@ def physical_breaches(
         beside = f" beside the {roughly(demand.hottest)} of one key" if demand.visits < physical.gives else ""
         limit = Limit("cross-partition load", "load", physical.gives, fix)
         yield breach_of(limit, name, f"{fact} from each{beside}, and one gives {physical.gives:,.0f}")
+    elif demand.prefix + demand.visits > physical.gives >= traffic.hottest["load"]:
+        fix = "Only its data can split it, so begin the hierarchy with a path that has more values."
+        fact = f"One value of the first level of `{name}` puts {roughly(demand.prefix)} {unit} a second"
+        limit = Limit("first level's load", "load", physical.gives, fix)
+        yield breach_of(limit, name, f"{fact} on a physical partition, which gives {physical.gives:,.0f}")
     even = max(demand.shared + partitions * demand.visits, physical.least_throughput(table.billed_bytes))
     needed = demand.throughput(partitions)
-    if needed >= _HOT * even and traffic.hottest["load"] <= physical.gives:
+    if needed >= _HOT * even and max(traffic.hottest["load"], demand.prefix) <= physical.gives:
         busiest = max(demand.hottest, demand.prefix)
         fact = (
             f"The busiest partition of `{name}` needs {roughly(busiest)} {unit} a second. "

@@ -83,7 +83,8 @@ class AccessPaths:
             ):
                 continue
             if all(need in path.needs or self.is_input(need) for need in other.needs):
-                is_one_read = other.fetch.access == "point" and not other.fetch.outer
+                asks_each_bucket = any(address.spreads for address in other.fetch.partition)
+                is_one_read = other.fetch.access == "point" and not (other.fetch.outer or asks_each_bucket)
                 if is_one_read or other.cost <= self.cost(Query((path.fetch,)), splits=1):
                     return True
         return False

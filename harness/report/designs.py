@@ -161,6 +161,8 @@ def deployments(designs: Iterable[Design]) -> Table:
         cost = f"{money(deployment.monthly_cost, currency)} a month"
         if deployment.monthly_cost_to_lose_a_region is not None:
             cost += f", or {money(deployment.monthly_cost_to_lose_a_region, currency)} to outlast a region"
+        elif design.prices.regions > 1:
+            cost += ", and it cannot outlast a region"
         groups.append(Group(design.layout, rows, cost))
         note = f"What to set. It assumes {'; '.join(deployment.assumptions)}."
     if any("shared" in row for group in groups for row in group.rows):

@@ -119,6 +119,89 @@ def test_deferred_upkeep_pays_for_leases(tmp_path):
     assert deferred.monthly_cost > now.monthly_cost
 
 
+EVENTS = """
+deployment: {%s}
+entities:
+  event:
+    count: 1000
+    production: 1_000_000
+    fields: {body: {text: 200}, at: {between: 2024-01-01T00:00:00..2026-12-31T00:00:00, created: true}}
+patterns:
+  get: {rate: %s, read: event}
+layouts:
+  only: {events: {of: event, %s}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("deployment", "rate", "keys", "partitions", "monthly"),
+    [
+        ("mode: manual", 100, "partition: {bucket: at, every: 1d}", 1, 23.5),  # a query, not 1,096 reads
+        ("mode: manual", 19_900, "partition: {hash: id, shards: 2}", 2, 199 * 5.84),
+        ("mode: manual", 39_900, "partition: {hash: id, shards: 4}", 4, 399 * 5.84),
+        ("mode: manual", 100, "physical_partitions: 200", 200, 120 * 5.84),  # 200 x 6,000 / 100
+        ("peak: 20, mode: serverless", 300, "physical_partitions: 4", 4, 300 * 2.628 * 0.25),
+        ("peak: 10, free_tier: true", 500, "partition: id", 1, 40 * 0.012 * 730 / 24),  # the peak hour
+    ],
+)
+def test_bills_that_were_worked_out_on_paper(tmp_path, deployment, rate, keys, partitions, monthly):
+    found = explained(EVENTS % (deployment, rate, keys), tmp_path, "cosmos").layouts["only"].deployment
+    assert found.containers["events"].physical_partitions == partitions
+    assert found.monthly_cost == approx(monthly, rel=0.02)
+
+
+def test_no_payment_lets_an_overloaded_key_outlast_a_region(tmp_path):
+    result = explained(EVENTS % ("regions: 2", 16_000, "partition: {constant: all}"), tmp_path, "cosmos")
+    deployment = result.layouts["only"].deployment
+    assert (
+        deployment.monthly_cost == approx(935, rel=0.01) and deployment.monthly_cost_to_lose_a_region is None
+    )
+
+
+def test_an_idle_container_does_not_turn_a_tie_into_a_win(tmp_path):
+    study = """
+        deployment: {mode: manual}
+        entities:
+          event:
+            count: 100
+            production: 190_000_000
+            fields: {body: {text: 200}, n: {between: 1..1000000}, code: {faker: uuid4, unique: true}}
+          setting: {count: 5, production: 5, fields: {name: name}}
+        patterns:
+          get: {rate: 1000, read: event}
+          find: {rate: 400, read: event, by: code}
+          add: {rate: 370, create: event}
+        layouts:
+          fan_out: {events: {of: event}, settings: {of: setting}}
+          copy: {events: {of: event}, codes: {of: event, partition: code}, settings: {of: setting}}
+    """
+    assert explained(study, tmp_path, "cosmos").verdict.tied == ["fan_out", "copy"]
+
+
+@pytest.mark.parametrize(("rate", "partitions"), [(27_000, 3), (45_000, None)])
+def test_a_small_first_level_stays_on_one_physical_partition(tmp_path, rate, partitions):
+    study = f"""
+        entities:
+          tenant: {{count: 3, production: 3, fields: {{name: company}}}}
+          user: {{refs: {{tenant: {{each: {{run: 10, production: 1000}}}}}}, fields: {{name: name}}}}
+        patterns: {{get: {{rate: {rate}, read: user, by: [id, tenant]}}}}
+        layouts:
+          only: {{tenants: {{of: tenant}}, users: {{of: user, partition: {{hierarchy: [tenant, id]}}}}}}
+    """
+    result = explained(study, tmp_path, "cosmos")
+    if partitions:
+        users = result.layouts["only"].deployment.containers["users"]
+        assert (users.physical_partitions, users.ru_per_s) == (partitions, approx(rate, rel=0.01))
+    else:
+        assert "first level of `users` puts 15,000 RU" in result.verdict.disqualified["only"][0]
+
+
+def test_a_deferred_delete_is_warned_of(tmp_path):
+    study = (SMALL % 1).replace("read: item", "delete: item").replace("code}", "code, upkeep: deferred}")
+    [message] = messages(explained(study, tmp_path, "cosmos"), "limit")
+    assert message.startswith("three: `get` defers the upkeep of a delete")
+
+
 def test_a_goal_of_latency_is_not_answered_by_a_bill(tmp_path):
     verdict = explained("goal: latency" + SMALL % 2, tmp_path, "cosmos").verdict
     assert verdict.winner is None and "only `compare` can tell" in verdict.reason
@@ -162,6 +245,7 @@ def test_what_is_set_serves_the_busiest_partition_in_every_hour(seed):
     rng = random.Random(seed)
     shared, hourly = 10 ** rng.uniform(1, 6), [rng.uniform(0, 1) for _ in range(24)]
     demand = Demand(shared, min(shared * rng.random() ** 4, 6000), rng.choice([0, rng.uniform(0, 3000)]))
+    demand = demand._replace(keys=max(10 ** rng.uniform(0, 9), shared / (demand.hottest or 1e-9) + 1))
     container = ContainerLoad(demand, 10 ** rng.uniform(6, 13), rng.choice([1, 30]), hourly)
     busiest = demand.busiest(container.partitions) * max(hourly)
     assert busiest <= PARTITION_RU + 0.01

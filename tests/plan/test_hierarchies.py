@@ -114,8 +114,10 @@ def test_tenants_that_fill_their_physical_partitions_are_an_even_load(tmp_path):
 
 
 def test_the_limit_on_throughput_goes_by_the_whole_key(tmp_path):
-    result = explained(events(tenants=4, rate=6000), tmp_path, "cosmos")
-    assert "plain" in result.verdict.disqualified and "levels" not in result.verdict.disqualified
+    # Each tenant takes 12,000 RU/s, and its data fills three physical partitions.
+    result = explained(events(tenants=4, each=125_000_000, rate=6000), tmp_path, "cosmos")
+    assert any("needs 12,000 RU a second" in each for each in result.verdict.disqualified["plain"])
+    assert "levels" not in result.verdict.disqualified
 
 
 def test_four_levels_are_refused(tmp_path):

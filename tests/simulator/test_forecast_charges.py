@@ -64,7 +64,11 @@ def text_of(plan, pattern):
     return CosmosSchema(plan, None).select(step)[0]
 
 
-def test_the_first_few_of_an_order_are_paid_for_in_every_partition(simulator, database, plan):
+def test_the_first_few_of_an_order_are_paid_for_in_every_partition(simulator, database):
+    # Twenty keys, so that each physical partition has some.
+    plan = plan_of(
+        STUDY.replace("count: 2,", "count: 20,").replace("run: 100,", "run: 10,"), "only", "cosmos"
+    )
     container, _ = loaded(database, plan)
     work = work_of(plan, "best")
     _, charged = cost(simulator, lambda: query(container, text_of(plan, "best")))

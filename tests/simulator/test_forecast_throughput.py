@@ -28,7 +28,7 @@ entities:
       payload: {{text: 300}}
 patterns:
   append: {{rate: {RATE}, create: event}}
-deployment: {{peak: {PEAK}}}
+deployment: {{peak: {PEAK}, mode: manual}}
 layouts:
   hot:
     events: {{of: event, partition: site, physical_partitions: 4}}

@@ -21,6 +21,7 @@ entities:
       status: {one_of: [open, paid]}
       total: {between: 1..100000}
       note: word
+      tags: {list: word, size: 2}
 patterns:
   largest: {rate: 10, read: sale, by: [shop, status], order: -total, limit: 50}
   by_code: {rate: 10, read: sale, by: [shop, code]}
@@ -100,9 +101,10 @@ def test_cassandra_skips_a_layout_with_a_unique_key(tmp_path):
         ("exclude: [shop.name]", "does not store `shop.name`"),
         ("exclude: [note], index: [note]", "in both `index` and `exclude`"),
         ("composite: [[total]]", "2 to 8 paths, and this has 1"),
+        ("composite: [total, tags]", "`tags` holds several values"),
         ("unique: [status]", "may agree in `status`"),
     ],
 )
 def test_a_bad_policy_is_refused_at_its_line(tmp_path, policy, said):
-    with pytest.raises(BadInput, match=f"study.yaml:17: .*{said}"):
+    with pytest.raises(BadInput, match=f"study.yaml:18: .*{said}"):
         explained(study(bad=policy), tmp_path, "cosmos")

@@ -2,6 +2,7 @@
 
 from datetime import date
 from math import ceil
+from statistics import fmean
 
 from harness.backends.cosmos import request_units
 from harness.backends.cosmos.change_feed import lease_charge_per_s
@@ -66,8 +67,10 @@ class _Containers:
         self._containers = {}
         for name, table in tables.items():
             partitions = table.physical_partitions or 1
-            demand = Demand.of(loads[name], partitions, prices.regions)
-            self._containers[name] = ContainerLoad(demand, table.billed_bytes, partitions, prices.hourly)
+            demand = Demand.of(loads[name], table, prices.regions)
+            self._containers[name] = ContainerLoad(
+                demand, table.billed_bytes, partitions, prices.hourly, table.stated_partitions
+            )
         self._add_leases([name for name, table in tables.items() if table.has_feed])
 
     def _add_leases(self, followed: list[str]) -> None:
@@ -77,7 +80,10 @@ class _Containers:
         name = unused("leases", self._containers)
         self._groups[name] = self._groups[followed[0]]
         self._containers[name] = ContainerLoad(
-            Demand(leases * lease_charge_per_s(self._ask.charges), 0, 0), 0, 1, [1.0]
+            Demand(leases * lease_charge_per_s(self._ask.charges), 0, 0),
+            0,
+            1,
+            [1.0] * len(self._prices.hourly),
         )
 
     def all_on(self, mode: str) -> Offer:
@@ -122,14 +128,27 @@ class _Containers:
     def _monthly(self, bought: Provisioned) -> float:
         return bought.billed / 100 * self._price(bought.mode) * HOURS * self._prices.regions
 
+    def _monthly_past_free_tier(self, bought: list[Provisioned]) -> float:
+        """The allowance is for each hour by itself, so a quiet hour cannot save it up for the peak."""
+        costs = []
+        for hour in range(len(self._prices.hourly)):
+            billed = sum(each.hours[hour] for each in bought) * self._prices.regions
+            cost = (
+                sum(each.hours[hour] / 100 * self._price(each.mode) for each in bought) * self._prices.regions
+            )
+            costs.append(cost * max(1 - _FREE_RU / billed, 0))
+        return fmean(costs) * HOURS
+
     def _offer(self, name: str, formula: str, bought: dict[tuple[str, ...], Provisioned]) -> Offer:
         """`bought` has the throughput of each container, or of several that share it."""
         monthly, free_tier = sum(map(self._monthly, bought.values())), self._prices.free_tier
         if free_tier:
-            billed = sum(each.billed for each in bought.values()) * self._prices.regions
-            monthly *= max(1 - _FREE_RU / billed, 0)
+            monthly = self._monthly_past_free_tier(list(bought.values()))
             formula += f", less the free {_FREE_RU:,} RU/s and {_FREE_GB} GB"
         floored = [container for names, each in bought.items() if each.at_minimum for container in names]
+        # An idle container beside a busy one does not make the bill blind to the charge.
+        needed = {name: container.needed for name, container in self._containers.items()}
+        is_mostly_floored = sum(needed[each] for each in floored) >= sum(needed.values()) / 2
         settings = {
             container: ContainerSetting(
                 mode=each.mode if len(names) == 1 else "shared",
@@ -145,7 +164,8 @@ class _Containers:
             formula,
             note=f"The minimum applies to {', '.join(floored)}." if floored else None,
             containers={container: settings[container] for container in self._containers},
-            at_minimum=bool(floored) or not monthly,
+            at_minimum=is_mostly_floored or not monthly,
+            throttles=any(container.is_overloaded for container in self._containers.values()),
             free_gb=_FREE_GB if free_tier else 0,
         )
 
@@ -155,7 +175,8 @@ class _Containers:
             return Offer("serverless", None, formula, "A serverless account has one region.")
         settings, used = {}, 0.0
         for name, container in self._containers.items():
-            partitions = max(ceil(container.billed_bytes / PARTITION_BYTES), 1)  # Only its data splits it.
+            # Only its data splits it further.
+            partitions = max(ceil(container.billed_bytes / PARTITION_BYTES), container.stated_partitions)
             if container.demand.busiest(partitions) * max(container.hourly) > _SERVERLESS_RU:
                 why = f"A physical partition gives only {_SERVERLESS_RU:,} RU/s, and {name} needs more."
                 return Offer("serverless", None, formula, why)

@@ -12,6 +12,7 @@ from harness.units import GB
 MANUAL, AUTOSCALE, DYNAMIC = "manual", "autoscale", "dynamic autoscale"
 PARTITION_BYTES = 50 * GB  # the most that a physical partition holds
 PARTITION_RU = 10_000  # and serves in a second
+_RU_FOR_NEW_PARTITION = 6_000  # of a container that is created with manual throughput
 _AUTOSCALE_FLOOR = 0.1  # of the maximum
 
 
@@ -26,8 +27,12 @@ PHYSICAL = PhysicalPartitions(PARTITION_BYTES, PARTITION_RU, least_manual)
 class Provisioned(NamedTuple):
     mode: str
     setting: float  # RU/s: the manual throughput, or autoscale's maximum
-    billed: float  # RU/s in the mean hour, in one region
+    hours: list[float]  # the RU/s that are billed in each hour of a day, in one region
     at_minimum: bool
+
+    @property
+    def billed(self) -> float:
+        return fmean(self.hours)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class ContainerLoad:
     billed_bytes: float
     fewest_partitions: int
     hourly: list[float]  # multiples of the demand
+    stated_partitions: int = 1
 
     @property
     def partitions(self) -> int:
@@ -49,15 +55,27 @@ class ContainerLoad:
         """RU/s at the peak."""
         return self.demand.throughput(self.partitions) * max(self.hourly)
 
+    @property
+    def is_overloaded(self) -> bool:
+        return round(self.needed / self.partitions) > PARTITION_RU
+
+    @property
+    def _highest_ever(self) -> float:
+        """The least throughput that can have made the stated partitions, where the data did not."""
+        by_data = ceil(self.billed_bytes / PARTITION_BYTES)
+        return (
+            _RU_FOR_NEW_PARTITION * self.stated_partitions if self.stated_partitions > max(by_data, 1) else 0
+        )
+
     def provisioned(self, mode: str) -> Provisioned:
         if mode == MANUAL:
-            least = least_manual(self.billed_bytes)
+            least = max(least_manual(self.billed_bytes), self._highest_ever / 100)
             setting = _rounded_up(max(self.needed, least), 100)
-            return Provisioned(mode, setting, setting, self.needed < least)
-        most = _rounded_up(max(self.needed, 1000, 10 * self.billed_bytes / GB), 1000)
+            return Provisioned(mode, setting, [setting] * len(self.hourly), self.needed < least)
+        most = _rounded_up(max(self.needed, 1000, 10 * self.billed_bytes / GB, self._highest_ever / 10), 1000)
         floor = most * _AUTOSCALE_FLOOR
         hours = [self._scaled_to(mode, self.demand.times(load), floor) for load in self.hourly]
-        return Provisioned(mode, most, fmean(_rounded_up(each, 100) for each in hours), self.needed < floor)
+        return Provisioned(mode, most, [_rounded_up(each, 100) for each in hours], self.needed < floor)
 
     def _scaled_to(self, mode: str, demand: Demand, floor: float) -> float:
         """Plain autoscale takes each physical partition as high as the busiest. Dynamic scales it alone."""

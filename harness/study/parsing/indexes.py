@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from harness.study.fields import SCALARS
 from harness.study.layouts import Collection
 from harness.study.parsing import forms
 from harness.study.parsing.document import Items, Word, YamlNode
@@ -40,6 +41,13 @@ def _columns(scope: Scope, stored: Collection, word: Word) -> list[str]:
     return list(filter(None, names))
 
 
+def _scalars(scope: Scope, stored: Collection, word: Word) -> list[str]:
+    names = _columns(scope, stored, word)
+    if any(stored.shape.columns[name].field.type.name not in SCALARS for name in names):
+        raise Fault(word, f"`{word}` holds several values, and this takes only single ones. Leave it out.")
+    return names
+
+
 def _excluded(scope: Scope, stored: Collection, word: Word) -> list[str]:
     names = [str(word)] if word in stored.shape.nests else _columns(scope, stored, word)
     if not set(names).isdisjoint(["id", *(part.name for part in stored.partition)]):
@@ -53,7 +61,7 @@ def _composite(scope: Scope, stored: Collection, words: list[Word]) -> tuple[tup
     found = {
         name: word.startswith("-")
         for word in words
-        for name in _columns(scope, stored, word.part(word.removeprefix("-")))
+        for name in _scalars(scope, stored, word.part(word.removeprefix("-")))
     }
     if not 2 <= len(found) <= _MOST_COMPOSITE_PATHS:
         raise Fault(
@@ -66,7 +74,7 @@ def _composite(scope: Scope, stored: Collection, words: list[Word]) -> tuple[tup
 
 def _unique_key(scope: Scope, stored: Collection, words: list[Word]) -> tuple[str, ...]:
     """The generated records must never break it, or the layout would be blamed for their faults."""
-    names = tuple(dict.fromkeys(name for word in words for name in _columns(scope, stored, word)))
+    names = tuple(dict.fromkeys(name for word in words for name in _scalars(scope, stored, word)))
     paths = [stored.shape.columns[name] for name in names]
     paths += [part.path for part in stored.partition if part.path and not part.compute]
     attributes = {path.attribute for path in paths if not path.refs and not path.field.optional}
