@@ -72,10 +72,12 @@ def test_races_change_neither_the_verdict_nor_the_bill(cosmos_url, tmp_path):
     alone, raced = results
     copy = raced["layouts"]["copy"]
     assert copy["mix"]["conflicts"] > 0 == copy["mix"]["errors"] == copy["drift"]["mismatches"]
-    assert alone["verdict"]["winner"] == raced["verdict"]["winner"] == "copy"
+    # The copy saves $141 a month in throughput, but its 1.6 TB cost $404.
+    assert alone["verdict"]["ranking"] == raced["verdict"]["ranking"] == ["single", "copy"]
     for name in ("copy", "single"):
-        one, other = (each["layouts"][name]["design"]["forecast"]["money"]["monthly"] for each in results)
-        assert other == pytest.approx(one, rel=0.01)
+        one, other = (each["layouts"][name]["design"]["forecast"] for each in results)
+        assert other["money"]["monthly"] == pytest.approx(one["money"]["monthly"], rel=0.01)
+        assert other["charge_per_s"] == pytest.approx(one["charge_per_s"], rel=0.01)
 
 
 @pytest.mark.parametrize("cap", [500, 9000])
