@@ -66,7 +66,10 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
     unit, projected = summary.unit(result), mix.projected_charge_per_op
     run = f"{number(mix.charge_per_op)} {unit}", f"in the run, {result.target.charge}"
     charge = [] if projected is None else [(f"{number(projected)} {unit}", "an operation, projected")]
-    return [*charge, run, (summary.monthly(layout), "a month, projected"), requests]
+    bill = summary.monthly(layout), "a month, projected"
+    return (
+        [bill, *charge, run, requests] if result.verdict.basis == "cost" else [*charge, run, bill, requests]
+    )
 
 
 def _table_columns(collections: Iterable[CollectionDesign]) -> list[DiagramColumn]:
