@@ -11,6 +11,7 @@ from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, Pu
 from harness.plan.places import keyed
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
+from harness.study.fields import SCALARS
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Row
 
@@ -79,10 +80,25 @@ def _updates(
                 record.key,
             )
         else:
-            row = record.rows.get(collection) or find(collection, record.key)
+            row = record.rows.get(collection)
+            if not row or (update.method == "move" and is_remnant(collection, row)):
+                row = find(collection, record.key)
             if not row:
                 raise RowMoved(collection)
             yield from rewrite(collection, update.key, row, alterations, record.key)
+
+
+def is_remnant(collection: Collection, row: Row) -> bool:
+    """Whether it lacks a value that every record has.
+
+    On Cassandra an UPDATE of a row that has just been moved away makes a new one, with only what it sets.
+    """
+    for name, path in collection.shape.columns.items():
+        field = collection.entity.fields.get(str(path))
+        is_required = field and not field.optional and field.type.name in SCALARS
+        if is_required and name in row and row[name] is None:
+            return True
+    return False
 
 
 def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | None) -> object:
