@@ -1,6 +1,7 @@
 """The throughput that one container needs, and what is billed for it under each provisioned mode."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from statistics import fmean
 from typing import NamedTuple
@@ -45,7 +46,7 @@ class ContainerLoad:
     hourly: list[float]  # multiples of the demand
     stated_partitions: int = 1
 
-    @property
+    @cached_property
     def partitions(self) -> int:
         at_peak = self.demand.times(max(self.hourly))
         return max(at_peak.physical_partitions(self.billed_bytes, PHYSICAL), self.fewest_partitions)
