@@ -2,6 +2,7 @@
 
 from harness.check.cases import check
 from harness.check.drift import audit
+from harness.check.lost_updates import Books, balances
 from harness.check.subject import CheckResult, Example, Subject
 
-__all__ = ["CheckResult", "Example", "Subject", "audit", "check"]
+__all__ = ["Books", "CheckResult", "Example", "Subject", "audit", "balances", "check"]

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
+from harness.check.lost_updates import Books
 from harness.check.matching import as_list, comparable
 from harness.check.stored import normal, only_counts, rank
 from harness.check.subject import CheckResult, Example, Subject, settled
@@ -17,10 +18,10 @@ from harness.study.shapes import Nest, Row, Shape, Sort
 RowValues = dict[Path, Value]  # all that a row says of its record and of that record's ancestors
 
 
-def audit(subject: Subject, records: int = 10_000) -> CheckResult:
+def audit(subject: Subject, records: int = 10_000, books: Books | None = None) -> CheckResult:
     """Compares copies with one another, and aggregates and capped lists with the children that they sum up.
 
-    Beyond that many records it keeps a sample, chosen by key.
+    Beyond that many records it keeps a sample, chosen by key. With `books` it counts the lost updates too.
     """
     result = CheckResult()
 
@@ -30,6 +31,7 @@ def audit(subject: Subject, records: int = 10_000) -> CheckResult:
         return result.examples
 
     settled(attempt, time.monotonic() + subject.settle_s)
+    result.lost_updates = books.lost_updates(subject) if books else None
     return result
 
 

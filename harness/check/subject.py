@@ -57,6 +57,7 @@ class CheckResult:
     cases: int = 0
     mismatches: int = 0
     rows_compared: int = 0
+    lost_updates: int | None = None  # of the audit: acknowledged increments that are not stored
     examples: list[Example] = field(default_factory=list)
     rounds: list[dict[str, int]] = field(default_factory=list)  # drawn from the workload; others replay them
 

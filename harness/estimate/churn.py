@@ -2,6 +2,8 @@
 
     tombstones = those of one day x the days of grace
 
+Past the grace period Cassandra no longer counts a tombstone, but steps over it until compaction removes it.
+
 >>> from harness.estimate.estimator import estimator_of
 >>> layout = planned(hotels, "denormalized", cassandra)
 >>> reservations = layout.collections["reservations_by_confirmation"]
@@ -30,6 +32,8 @@ from harness.study.layouts import Collection
 from harness.study.patterns import Assignment, Pattern
 from harness.study.shapes import Constant
 from harness.units import DAY_S
+
+_DEAD_SHARE = 0.2  # of an SSTable, at which it is compacted by itself: the default `tombstone_threshold`
 
 
 @dataclass(frozen=True)
@@ -82,17 +86,17 @@ class Churns:
         horizon_days: float,
         cells: Callable[[Collection], float],
     ) -> None:
-        """`cells` gives those of a mean row."""
+        """`grace_days` is the default, and `cells` gives those of a mean row."""
         self._layout = layout
         self._estimator = estimator
         self._today = estimator.stored_in(layout.collections.values(), TODAY)
-        self._grace_days = grace_days
+        self._default_grace_days = grace_days
         self._horizon_days = horizon_days
         self._cells = cells
         self.of = cache(self._of)
 
     def _of(self, collection: Collection) -> list[Churn]:
-        found = list(self._expiries(collection))
+        expiries, found = list(self._expiries(collection)), list[Churn]()
         # A key or a cell holds one tombstone, whichever patterns write it. So their writes are pooled.
         keys: _Writes = {}
         cells: _Writes = {}
@@ -114,7 +118,30 @@ class Churns:
             )
         for path, writes in cells.items():
             found += self._overwrites(collection, path, writes)
-        return found
+        return [*expiries, *found, *self._uncompacted(collection, expiries, found)]
+
+    def _grace_days(self, collection: Collection) -> float:
+        seconds = collection.options.gc_grace_s
+        return self._default_grace_days if seconds is None else max(seconds, 1) / DAY_S
+
+    def _uncompacted(
+        self, collection: Collection, expiries: list[Churn], others: list[Churn]
+    ) -> Iterator[Churn]:
+        """What stays on disk after the grace period, by the table's compaction."""
+        ttl_days, window_s = (collection.ttl_s or 0) / DAY_S, collection.options.window_s
+        if window_s:
+            # An SSTable is dropped whole when its last row has expired. It is never merged with those of
+            # other windows, so a delete does not meet the row that it removes until then.
+            lifetimes = [(churn, self._grace_days(collection) + window_s / DAY_S) for churn in expiries]
+            lifetimes += [(churn, ttl_days or self._horizon_days) for churn in others if churn.kind == "dead"]
+        else:
+            lifetimes = [(churn, ttl_days * _DEAD_SHARE / (1 - _DEAD_SHARE)) for churn in expiries]
+        for churn, days in lifetimes:
+            longer = days / self._grace_days(collection) - 1
+            if longer > 0:
+                cause = f"{churn.cause}, until compaction drops them"
+                kept = churn.kept * longer
+                yield replace(churn, cause=cause, kept=kept, counted=False, born_with=frozenset())
 
     def _expiries(self, collection: Collection) -> Iterator[Churn]:
         if not collection.ttl_s or collection.ttl_s > self._horizon_days * DAY_S:
@@ -128,7 +155,7 @@ class Churns:
             "its TTL",
             "dead",
             rows * cells,
-            rows * cells * self._grace_days,
+            rows * cells * self._grace_days(collection),
             oldest=1,
             gone_with=frozenset(each for each in born_with if self._expires_within(each, collection.ttl_s)),
             born_with=born_with,
@@ -159,7 +186,7 @@ class Churns:
         # The server makes a view's deletes row by row, even for a range of its base.
         by_range = delete.records is not delete.rows and not collection.base
         per_day = pattern.rate * DAY_S * counts.members(delete.records if by_range else delete.rows).mean
-        kept = per_day * self._grace_days
+        kept = per_day * self._grace_days(collection)
         within = delete.predicates or any(part not in collection.partition for part, _ in delete.key)
         counted = bool(within or collection.base or collection.host)
         if by_range:
@@ -170,25 +197,37 @@ class Churns:
             yield Churn(cause, "dead", per_day * marks, kept * marks, gone_with=gone_with, counted=counted)
             return
         flow, records = self._estimator.flows[entity], self._today.records(entity)
-        kept *= min((records + flow.created * self._grace_days) / (flow.deleted * self._grace_days or 1), 1)
+        kept *= min(
+            (records + flow.created * self._grace_days(collection))
+            / (flow.deleted * self._grace_days(collection) or 1),
+            1,
+        )
         churn = Churn(cause, "dead", per_day, kept, gone_with=gone_with, counted=counted)
         takes_newest = pattern.pick == "newest" and counts.subject is entity
-        yield self._placed(churn, records, flow.created, flow.deleted, takes_newest)
+        yield self._placed(collection, churn, records, flow.created, flow.deleted, takes_newest)
 
-    def _placed(self, churn: Churn, rows: float, coming: float, going: float, takes_newest: bool) -> Churn:
+    def _placed(
+        self,
+        collection: Collection,
+        churn: Churn,
+        rows: float,
+        coming: float,
+        going: float,
+        takes_newest: bool,
+    ) -> Churn:
         """With the shares that lie at either end of time, where that many rows come and go in a day."""
         if takes_newest:  # New rows come to lie on top of the others.
             return replace(churn, newest=max(1 - coming / (going or 1e-30), 0))
         # Where records are replaced within the grace period, as in a queue, most dead ones came before them.
         turnover_days = rows / (min(coming, going) or 1e-30)
-        return replace(churn, oldest=max(1 - turnover_days / self._grace_days, 0))
+        return replace(churn, oldest=max(1 - turnover_days / self._grace_days(collection), 0))
 
     def _removals(self, update: UpdateStep, pattern: Pattern, counts: StepCardinality) -> Iterator[Churn]:
         for edit in update.edits:
             if edit.kind == "remove" and len(edit.nests) == 1 and not edit.nests[0].selection.limit:
                 per_day = pattern.rate * DAY_S * counts.members(edit.records).mean
                 cause = f"the members that `{pattern.name}` removes"
-                yield Churn(cause, "cells", per_day, per_day * self._grace_days)
+                yield Churn(cause, "cells", per_day, per_day * self._grace_days(update.collection))
 
     def _column_writes(
         self, collection: Collection, update: UpdateStep, pattern: Pattern, counts: StepCardinality
@@ -223,7 +262,7 @@ class Churns:
             other_keys = self._today.records(collection.entity) * max(
                 self._today.values.distinct(path) - 1, 1
             )
-            kept = _hit_at_least_once(other_keys, per_day * self._grace_days)
+            kept = _hit_at_least_once(other_keys, per_day * self._grace_days(collection))
             cause = f"the key changes of {_names(writes)}"
             yield Churn(cause, "moved", per_day, kept, counted=_moves_within_partitions(collection))
 
@@ -231,7 +270,7 @@ class Churns:
         """A move to a constant is a delete from under the other values, of no more rows than come there."""
         if not writes:
             return
-        entity, days = collection.entity, self._grace_days
+        entity, days = collection.entity, self._grace_days(collection)
         rows, created = self._today.records(entity), self._estimator.flows[entity].created
         shares = {write.constant: self._share(path, write.constant) for write in writes}
         shares[None] = max(1 - sum(shares.values()), 0)
@@ -246,7 +285,7 @@ class Churns:
             ever = rows * max(share, 1 - share) + created * days
             kept = min(going * days, rows * share + coming * days, ever)
             part = Churn(cause, "moved", min(going, max(coming, kept / days)), kept, counted=counted)
-            part = self._placed(part, rows * share, min(coming, created), going, takes_newest)
+            part = self._placed(collection, part, rows * share, min(coming, created), going, takes_newest)
             parts.append(part)
             scaled = replace(part, per_day=part.per_day / (share or 1), kept=kept / (share or 1))
             by_value.append(Vacated(path, value, scaled))
@@ -269,7 +308,9 @@ class Churns:
         per_day = sum(write.per_day * _share_leaving_tombstones(path, write.assignment) for write in leaving)
         if per_day:
             hits = sum(write.per_day for write in writes)
-            written = _hit_at_least_once(self._today.records(collection.entity), hits * self._grace_days)
+            written = _hit_at_least_once(
+                self._today.records(collection.entity), hits * self._grace_days(collection)
+            )
             is_collection = bool(path.field.type.item)
             cause = f"the {'overwrites of a collection' if is_collection else 'nulls'} by {_names(leaving)}"
             yield Churn(cause, "cells", per_day, written * per_day / hits, counted=not is_collection)

@@ -13,11 +13,14 @@ from harness.execute.cache import NotCached, RecordCache
 from harness.execute.mutations import RowMoved, mutations
 from harness.execute.post_image import PostImage
 from harness.execute.reader import Bounds, Reader, Replies
-from harness.execute.requests import LoadedLayout
+from harness.execute.requests import LoadedLayout, MoveRow, Mutation
 from harness.execute.writer import Writer, retries
+from harness.increments import Ledger
 from harness.meter import current_meter
+from harness.plan.effects import touched
 from harness.plan.handwritten import Handwritten
 from harness.plan.steps import LayoutPlan, Phase, Plan, Query
+from harness.study.consistency import Consistency, strength
 from harness.study.entities import Key
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
@@ -43,13 +46,15 @@ class Executor:
         self._storage = storage
         self._handwritten = handwritten or {}
         self._bounds = bounds
+        self.ledger = Ledger()  # of the numbers that patterns only add to
+        self._assigned = touched(layout.study, "set")
         self._reader = Reader(storage, bounds)
         self._writer = Writer(layout, storage, self._reader)
         self._runners = {name: self._runner(plan) for name, plan in layout.plans.items()}
         self._runners |= dict.fromkeys(self._handwritten, self._run_by_hand)
         self.collections = list(layout.collections.values())
         has_views = any(collection.base for collection in self.collections)
-        eventual = any(pattern.consistency == "eventual" for pattern in layout.study.patterns.values())
+        eventual = any(strength(each.consistency) == "eventual" for each in layout.study.patterns.values())
         self.settle_s = _LAG_S if has_views or eventual or storage.reads_may_lag else 0.0
 
     def run(self, operation: Operation) -> Finish:
@@ -102,18 +107,25 @@ class Executor:
             self._reader.store(self._reader.fetch(stage, cache, plan.pattern.consistency), cache)
 
     def _write(self, plan: Plan, operation: Operation) -> Finish:
-        cache = self._run_phase(plan, plan.inline, operation, None)
+        cache, post_image = self._run_phase(plan, plan.inline, operation, None)
 
         def finish() -> bool:
+            last = post_image
             if plan.deferred.writes:
-                self._run_phase(plan, plan.deferred, operation, cache)
+                _, last = self._run_phase(plan, plan.deferred, operation, cache)
+            self._note(last, acknowledged=True)
             return True
 
         return finish
 
+    def _note(self, post_image: PostImage, acknowledged: bool) -> None:
+        for record, attribute, amount in post_image.increments():
+            if amount and (record.entity, attribute) not in self._assigned:
+                self.ledger.note((record.entity.name, attribute, record.key), amount, acknowledged)
+
     def _run_phase(
         self, plan: Plan, phase: Phase, operation: Operation, inline: RecordCache | None
-    ) -> RecordCache:
+    ) -> tuple[RecordCache, PostImage]:
         """Reads and writes, and starts again if it loses the race for a row that it moves.
 
         `inline` is the cache of the inline phase, if this is the deferred one.
@@ -134,10 +146,9 @@ class Executor:
             self._read_into(cache, plan, phase)
             try:
                 post_image = PostImage(cache, plan, operation)
-                self._writer.send(
-                    list(mutations(phase.writes, cache, post_image, self._bounds, find)), consistency
-                )
-                return cache
+                changes = list(mutations(phase.writes, cache, post_image, self._bounds, find))
+                self._send(changes, post_image, consistency)
+                return cache, post_image
             except NotCached as missing:
                 if not any(map(self._is_movable, plan.queries)):
                     raise _vanished(missing) from None
@@ -147,6 +158,17 @@ class Executor:
             meter.conflict_charge = wasted + meter.charge - charge
             cache.forget_rows()
             next(pauses)
+
+    def _send(
+        self, changes: list[Mutation | MoveRow], post_image: PostImage, consistency: Consistency
+    ) -> None:
+        try:
+            self._writer.send(changes, consistency)
+        except RowMoved:  # Nothing was changed.
+            raise
+        except BaseException:  # Some of the writes may have been made, even if the greenlet is being ended.
+            self._note(post_image, acknowledged=False)
+            raise
 
     def _is_movable(self, query: Query) -> bool:
         """Whether its rows may be missing for a moment, between their old key and their new one."""

@@ -8,7 +8,7 @@ from harness.execute.cache import PLACES, CachedRecord, RecordCache
 from harness.execute.post_image import PostImage, capped
 from harness.execute.reader import Bounds, values_at
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
-from harness.plan.places import keyed
+from harness.plan.places import keyed, member_key
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
@@ -85,13 +85,17 @@ def _updates(
                 row = find(collection, record.key)
             if not row:
                 raise RowMoved(collection)
-            yield from rewrite(collection, update.key, row, alterations, record.key)
+            for change in rewrite(collection, update.key, row, alterations, record.key):
+                if isinstance(change, MoveRow) and not update.conditional:
+                    change = change._replace(remove=change.remove._replace(old=None))
+                yield change
 
 
 def is_remnant(collection: Collection, row: Row) -> bool:
     """Whether it lacks a value that every record has.
 
-    On Cassandra an UPDATE of a row that has just been moved away makes a new one, with only what it sets.
+    On Cassandra an UPDATE with no condition, of a row that has just been moved away, makes a new row with
+    only what it sets. A collection that takes both has conditions on them, unless it is `unsafe`.
     """
     for name, path in collection.shape.columns.items():
         field = collection.entity.fields.get(str(path))
@@ -114,9 +118,8 @@ def rewrite(
         new = _altered(new, alteration, 0)
     old, new = keyed(collection, old), keyed(collection, new)
     if any(old[part.name] != new[part.name] for part in key):
-        yield MoveRow(
-            collection, new, RemoveRow(collection, {part.name: old[part.name] for part in key}, old)
-        )
+        old_key = {part.name: old[part.name] for part in key}
+        yield MoveRow(collection, new, RemoveRow(collection, old_key, old))
     elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
         # A change beyond the cap of a list leaves nothing to write.
         yield RewriteRow(collection, new, old, alterations, record)
@@ -124,11 +127,15 @@ def rewrite(
 
 def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
     """A copy of the row, or of the member `depth` nests down, with the alteration made."""
-    edit, keys, value = alteration
+    edit, keys, value, seen = alteration
     if depth == len(edit.nests):
         return row | {edit.column: round(row[edit.column] + value, PLACES) if edit.kind == "add" else value}
     nest = edit.nests[depth]
     kind = edit.kind if depth == len(edit.nests) - 1 and not edit.column else "descend"
+    if kind == "fill" and nest.selection.limit:
+        # Another writer may have added a member since the list's records were read.
+        since = [each for each in row[nest.name] if tuple(each[c] for c in member_key(nest)) not in seen]
+        return row | {nest.name: capped([*value, *since], nest)}
     if kind == "fill":
         return row | {nest.name: value}
     stored = row[nest.name]

@@ -10,7 +10,7 @@ from harness.execute.cache import PLACES, CachedRecord, NotCached, RecordCache
 from harness.execute.requests import Alteration
 from harness.plan.places import Place, member_key, shape_at
 from harness.plan.steps import Edit, Plan, UpdateStep
-from harness.study.entities import Path
+from harness.study.entities import Key, Path
 from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape
@@ -95,8 +95,20 @@ class PostImage:
                     if edit.kind != "add" or value:
                         where = (edit.kind, edit.nests, edit.column, members)
                         keys = tuple(_key(member, nest) for member, nest in zip(members, place, strict=True))
-                        found.setdefault(row, {})[where] = Alteration(edit, keys, value)
+                        found.setdefault(row, {})[where] = Alteration(
+                            edit, keys, value, self._seen(edit, record)
+                        )
         return {row: _without_overlap(list(changes.values())) for row, changes in found.items()}
+
+    def _seen(self, edit: Edit, record: CachedRecord) -> frozenset[Key]:
+        if edit.kind != "fill" or not edit.nests[-1].selection.limit:
+            return frozenset()
+        nest = edit.nests[-1]
+        return frozenset(tuple(_key(each, nest).values()) for each in self._cache.related(record, nest.link))
+
+    def increments(self) -> Iterator[tuple[CachedRecord, str, Value]]:
+        for (record, attribute), amount in self._added.items():
+            yield record, attribute, amount
 
     def _containers(
         self, record: CachedRecord, place: Place

@@ -1,6 +1,6 @@
 """Sends an operation's mutations, grouped by partition, so that a race with another writer spoils nothing.
 
-Where the database detects races, by an ETag for example:
+Where the database detects races, by an ETag or a lightweight transaction, and a collection is not `unsafe`:
 
 - A rewrite that loses is made again, on the row as it is now.
 - A move removes its old row before anything else is written. That works as a lock: a rival finds no row under
@@ -56,10 +56,9 @@ class Writer:
         """Raises RowMoved if a move loses. Nothing is then changed, and the operation can start again."""
         moves = [change for change in changes if isinstance(change, MoveRow)]
         others = [change for change in changes if not isinstance(change, MoveRow)]
-        if moves and self._storage.detects_races:
-            lost = self._move(moves, others, consistency)
-        else:
-            lost = self._write([*(half for move in moves for half in _halves(move)), *others], consistency)
+        checked = [move for move in moves if move.remove.old and self._storage.detects_races]
+        others = [*(half for move in moves if move not in checked for half in _halves(move)), *others]
+        lost = self._move(checked, others, consistency) if checked else self._write(others, consistency)
         if not lost:
             return
         for _ in retries():
@@ -88,26 +87,24 @@ class Writer:
         for move in moves:
             remove, put = _halves(move)
             first.append(remove)
-            if _stays_in_partition(move):  # Then the two are one transaction.
+            if self._is_one_transaction(move):
                 first.append(put)
             else:
                 puts.append(put)
         # An operation that stays within one partition is one transaction as a whole.
-        if len({_partition(mutation) for mutation in (*first, *puts, *others)}) == 1:
+        if not puts and len({_partition(mutation) for mutation in (*first, *others)}) == 1:
             first, others = [*first, *others], []
         try:
             lost = set(map(id, self._write(first, consistency)))
         except RequestFailed as failure:
-            if (
-                failure.transient
-            ):  # A remove may have been applied all the same, and its row must not be lost.
-                between = [move for move in moves if not _stays_in_partition(move)]
-                with_retries(
-                    partial(self._write, [each for move in between for each in _undone(move)], consistency)
-                )
+            # A remove may have been applied all the same, and its row must not be lost.
+            if failure.transient:
+                between = [move for move in moves if not self._is_one_transaction(move)]
+                undo = [each for move in between for each in self._undone(move)]
+                with_retries(partial(self._write, undo, consistency))
             raise
         if lost:
-            undo = [each for move in moves if id(move.remove) not in lost for each in _undone(move)]
+            undo = [each for move in moves if id(move.remove) not in lost for each in self._undone(move)]
             with_retries(partial(self._write, undo, consistency))
             raise RowMoved(moves[0].collection)
         try:
@@ -116,6 +113,17 @@ class Writer:
             if failure.transient:  # Without its row, every later write of the record would fail too.
                 with_retries(partial(self._write, puts, consistency))
             raise
+
+    def _is_one_transaction(self, move: MoveRow) -> bool:
+        remove, put = _halves(move)
+        is_atomic = self._layout.batch_rules[table_of(move.collection)].atomic
+        return is_atomic and _partition(put) == _partition(remove)
+
+    def _undone(self, move: MoveRow) -> Iterator[Mutation]:
+        assert move.remove.old
+        if self._is_one_transaction(move):
+            yield RemoveRow(move.collection, {name: move.row[name] for name in move.remove.row})
+        yield PutRow(move.collection, move.remove.old)
 
     def _renewed(
         self, lost: list[Mutation], consistency: Consistency
@@ -168,18 +176,6 @@ def _reapplied(lost: PatchRow | RewriteRow | RemoveRow, row: Row) -> list[Mutati
 
 def _halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
     return move.remove, PutRow(move.collection, move.row)
-
-
-def _stays_in_partition(move: MoveRow) -> bool:
-    remove, put = _halves(move)
-    return _partition(put) == _partition(remove)
-
-
-def _undone(move: MoveRow) -> Iterator[Mutation]:
-    assert move.remove.old
-    if _stays_in_partition(move):
-        yield RemoveRow(move.collection, move.row)
-    yield PutRow(move.collection, move.remove.old)
 
 
 def _partition(mutation: Mutation) -> tuple[str, Key]:

@@ -11,17 +11,33 @@ from collections.abc import Hashable, Iterator
 
 from harness.plan.facts import Fact, equivalents, value_of
 from harness.plan.record_sets import RecordSet
-from harness.plan.steps import DeleteStep, LayoutPlan, Plan, UpdateStep, WriteStep, table_of
+from harness.plan.steps import DeleteStep, LayoutPlan, Phase, Plan, UpdateStep, WriteStep, table_of
 
 
 def is_atomic(plan: Plan, layout: LayoutPlan) -> bool:
-    """Whether the pattern makes one write, or several that one atomic batch takes if they are few enough."""
+    """Whether the pattern makes one write, or several that one atomic batch takes if they are few enough.
+
+    A logged batch counts: all of it is applied in the end, though a reader may see a part of it first.
+    """
+    if any(plan.writes == logged_writes(phase, layout) != [] for phase in (plan.inline, plan.deferred)):
+        return True
     partitions = {partition for write in plan.writes for partition in partitions_of(write)}
     if len(partitions) != 1 or None in partitions or (plan.inline.writes and plan.deferred.writes):
         return False
     first, *others = plan.writes
     is_one_write = not others and not is_repeated(first)
     return is_one_write or layout.batch_rules[table_of(first.collection)].atomic
+
+
+def logged_writes(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
+    """The steps of the phase's logged batch. There is none if they are sure to go to one partition."""
+    writes = [
+        write
+        for write in phase.writes
+        if layout.batch_rules[table_of(write.collection)].logged and not write.conditional
+    ]
+    partitions = {partition for write in writes for partition in partitions_of(write)}
+    return writes if len(partitions) > 1 or None in partitions else []
 
 
 def written_sets(write: WriteStep) -> tuple[RecordSet, ...]:

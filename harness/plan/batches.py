@@ -1,6 +1,7 @@
 """The one rule for what goes in a batch. `explain`, the forecast and every backend follow it.
 
-The writes of one phase to one partition of one table go together, cut to the table's `BatchRule`.
+The writes of one phase to one partition of one table go together, cut to the table's `BatchRule`. Those to
+tables whose rule is `logged` go in one logged batch instead, unless they have conditions.
 
 >>> rule = BatchRule(most_writes=100, most_bytes=2_000_000)
 >>> [len(batch) for batch in rule.split(range(251))]
@@ -22,6 +23,8 @@ class BatchRule:
     most_writes: int  # in one request; 1 if each write is sent by itself
     most_bytes: float = math.inf
     atomic: bool = True  # whether the writes of a batch are applied all or not at all
+    logged: bool = False
+    mixes_conditions: bool = True  # a row can take conditional writes and plain ones, and lose neither
 
     def split(
         self, writes: Iterable[Batched], size: Callable[[Batched], tuple[int, int]] = lambda _: (1, 0)

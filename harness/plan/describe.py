@@ -11,9 +11,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from harness.plan.atomicity import may_be_several, partitions_of, written_sets
-from harness.plan.batches import BatchRule
-from harness.plan.steps import Address, DeleteStep, Fetch, LayoutPlan, Phase, Plan, Query, WriteStep, table_of
+from harness.plan.atomicity import logged_writes, may_be_several, partitions_of, written_sets
+from harness.plan.conditions import can_lose_updates
+from harness.plan.steps import (
+    Address,
+    DeleteStep,
+    Fetch,
+    LayoutPlan,
+    Phase,
+    Plan,
+    Query,
+    WriteStep,
+    table_of,
+)
 from harness.study.layouts import Shard
 
 Describe = Callable[[Query | WriteStep], list[str]]  # a schema's wording of a step
@@ -43,9 +53,7 @@ def requests(
                 if isinstance(step, Query):
                     notes += read_notes(step.lead)
                 else:
-                    notes += _write_notes(
-                        step, phase, layout.batch_rules[table_of(step.collection)], overflows
-                    )
+                    notes += _write_notes(step, phase, layout, overflows)
                 found += [DescribedRequest(stage, text, tuple(notes)) for text in describe(step)]
     return found
 
@@ -72,7 +80,8 @@ def _for_each(address: Address) -> str:
     return "for each shard" if isinstance(address.part.compute, Shard) else "for each bucket"
 
 
-def _write_notes(write: WriteStep, phase: Phase, rule: BatchRule, overflows: bool) -> Iterator[str]:
+def _write_notes(write: WriteStep, phase: Phase, layout: LayoutPlan, overflows: bool) -> Iterator[str]:
+    rule, logged = layout.batch_rules[table_of(write.collection)], logged_writes(phase, layout)
     own = set(partitions_of(write))
     others = {partition for other in phase.writes if other is not write for partition in partitions_of(other)}
     sets = written_sets(write)
@@ -82,6 +91,16 @@ def _write_notes(write: WriteStep, phase: Phase, rule: BatchRule, overflows: boo
         yield from map(_for_each, write.spread)
     if several_rows:
         yield f"for each {sets[0].entity.name}"
+    if not write.conditional and can_lose_updates(write, layout):
+        yield "can lose updates"
+    if write in logged:
+        yield "in the logged batch"
+        return
+    if write.collection.logged and len(phase.writes) > 1:
+        if write.collection.counters:
+            yield "a counter cannot join a logged batch"
+        elif rule.logged and write.conditional:
+            yield "a condition cannot join a logged batch"
     if not (several_rows or shares_partition):
         return
     if rule.most_writes == 1:

@@ -15,6 +15,7 @@ from harness.errors import BadInput
 from harness.plan.access_paths import AccessPaths
 from harness.plan.advice import no_plan_message
 from harness.plan.answers import answer_fetch
+from harness.plan.conditions import add_conditions
 from harness.plan.effects import Effects
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
@@ -86,6 +87,7 @@ def plan_patterns(planned: LayoutPlan, patterns: Iterable[Pattern], rules: Rules
         for name, plan in planned.plans.items():
             if not all(query.lead.partition for query in plan.queries):
                 planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
+    add_conditions(planned)
     return costs
 
 

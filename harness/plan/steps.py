@@ -145,11 +145,17 @@ class Edit:
         """The records of the rows that it changes."""
         return self.records.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
 
+    @property
+    def top(self) -> str:
+        """The column or nest of the row itself in which it is made."""
+        return self.nests[0].name if self.nests else self.column
+
 
 @dataclass(frozen=True, eq=False)
 class InsertStep:
     collection: Collection
     rows: tuple[RecordSet, ...]
+    conditional: bool = False  # see `conditions.py`
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +167,7 @@ class DeleteStep:
     key: tuple[tuple[KeyPart, Path | None], ...]  # each part, with its path from `records`
     rows: RecordSet  # the records whose rows go
     predicates: tuple[Predicate, ...] = ()  # on the columns that follow the key, if only some rows go
+    conditional: bool = False
 
     def address(self, part: KeyPart) -> Address:
         """The buckets or shards of a part of the key that has no path: all that can hold such rows."""
@@ -190,6 +197,11 @@ class UpdateStep:
     rows: tuple[RecordSet, ...]
     edits: tuple[Edit, ...]
     key: tuple[KeyPart, ...]
+    conditional: bool = False  # of a move, both the delete and the insert are
+
+    @property
+    def writes_back(self) -> bool:
+        return self.method in ("rewrite", "move")
 
     @property
     def changes_partition(self) -> bool:
@@ -252,6 +264,9 @@ class LayoutPlan:
         return {
             write.collection for write in writes if isinstance(write, UpdateStep) and write.method == "move"
         }
+
+    def writes_to(self, collection: Collection) -> list[WriteStep]:
+        return [each for plan in self.plans.values() for each in plan.writes if each.collection is collection]
 
 
 def table_of(collection: Collection) -> str:

@@ -12,7 +12,7 @@ from locust.runners import MasterRunner
 from harness.backends.base import LimitReached
 from harness.backends.registry import backend_for
 from harness.budget import CapReached
-from harness.check import audit, check
+from harness.check import Books, audit, balances, check
 from harness.data.counts import split_counts
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
 from harness.meter import Meter, current_meter
@@ -137,8 +137,9 @@ class Coordinator:
                     self._runner, self._scheduler, self._context, self._loaded, self.live, self._verify_data
                 )
                 self._check(rounds)
+                books = self._open_books(rounds)
                 self._measure(rounds)
-                self._audit()
+                self._audit(books)
         except Aborted:
             pass
         except CapReached:
@@ -254,11 +255,20 @@ class Coordinator:
             self._checkpoint()
             self._progress("measure", settings.rounds, len(orders))
 
-    def _audit(self) -> None:
+    def _open_books(self, rounds: Rounds) -> dict[str, Books]:
+        """Hand-written operations do not tell what they add, so their layouts have none."""
+        books, study = {}, self._context.study
+        for name in self._loaded:
+            if name not in self._context.handwritten:
+                with suppress(RequestFailed):
+                    books[name] = Books(study, balances(self._subject(name), study), rounds.ledgers[name])
+        return books
+
+    def _audit(self, books: dict[str, Books]) -> None:
         for done, (name, layout) in enumerate(self._loaded.items()):
             self._progress("audit", done, len(self._loaded))
             with suppress(RequestFailed):  # A layout that cannot be scanned has an unknown drift.
-                layout.drift = audit(self._subject(name))
+                layout.drift = audit(self._subject(name), books=books.get(name))
         # Reads of data that has gone may have found nothing, cheaply and with no error.
         self._verify_data()
 

@@ -130,15 +130,25 @@ class _SoleWriter:
                 time.sleep(max(written_at + LAG_S - time.monotonic(), 0))
 
     def write(self, partitions: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
-        lost = []
+        rules, lost = self._layout.batch_rules, []
+        logged = [each for each in partitions if self._joins_logged_batch(each)]
+        if len(logged) > 1:  # It is safe to repeat, and its size is part of what is checked.
+            lost += with_retries(partial(self._storage.write, logged, consistency))
+            partitions = [each for each in partitions if each not in logged]
         for mutations in partitions:
-            for batch in self._layout.batch_rules[table_of(mutations[0].collection)].split(mutations):
+            for batch in rules[table_of(mutations[0].collection)].split(mutations):
                 lost += self._write_batch(batch, consistency)
                 collection, row = batch[0].collection, batch[0].row
                 key = tuple(row[part.name] for part in collection.partition)
                 for end in range(len(key) + 1):  # A read may give all of the key, a prefix of it, or none.
                     self._written_at[table_of(collection), key[:end] or None] = time.monotonic()
         return lost
+
+    def _joins_logged_batch(self, mutations: list[Mutation]) -> bool:
+        collections = {mutation.collection for mutation in mutations}
+        steps = [step for collection in collections for step in self._layout.writes_to(collection)]
+        is_logged = self._layout.batch_rules[table_of(mutations[0].collection)].logged
+        return is_logged and not any(step.conditional for step in steps)
 
     def _write_batch(self, batch: list[Mutation], consistency: Consistency) -> list[Mutation]:
         witness = next(filter(self._adds, batch), None) or next(filter(self._is_conditional, batch), None)

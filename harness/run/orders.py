@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from harness.increments import Increments
 from harness.run.hotkeys import Traffic
 from harness.run.job import Job
 from harness.run.messages import Failure
@@ -63,6 +64,7 @@ class Reply(BaseModel):
     overrun_s: float = 0.0
     busy: float = 0.0  # the share of a core
     traffic: dict[str, Traffic] = Field(default_factory=dict)
+    increments: list[Increments] = Field(default_factory=list)  # of a turn
     capped: bool = False  # it stopped because its allowance was spent
     failure: Failure | None = None
 

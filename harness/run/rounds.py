@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from locust.runners import MasterRunner
 
 from harness.errors import RequestFailed, TargetFailed
+from harness.increments import Ledger
 from harness.run.context import RunContext
 from harness.run.histogram import Histogram
 from harness.run.hotkeys import Traffic
@@ -68,6 +69,7 @@ class Rounds:
         `verify_data` raises if the run's tables have gone from the target.
         """
         self.layouts = layouts
+        self.ledgers: dict[str, Ledger] = defaultdict(Ledger)  # by layout, with the warm-up
         self._scheduler = scheduler
         self._context = context
         self._live = live
@@ -124,6 +126,7 @@ class Rounds:
         task = RunTurn(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
         replies = self._scheduler.ask(task)
         for reply in replies:
+            self.ledgers[layout].add(reply.increments)
             if reply.failure:
                 self._verify_data()
                 raise TargetFailed(f"{layout}: {reply.failure.message}")

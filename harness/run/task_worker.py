@@ -127,5 +127,6 @@ class TaskWorker(Worker):
         reply.requests, reply.charge = turn.requests, turn.charge
         reply.seconds, reply.overrun_s = turn.seconds, turn.overrun_s
         reply.traffic = traffic_by_table(turn.touched, task.weights)
+        reply.increments = self._context.executor(task.layout).ledger.drain()
         if turn.refusal:
             raise TargetFailed(str(turn.refusal))  # Unlike BadInput, this keeps the rounds so far.

@@ -1,13 +1,14 @@
 """Layouts: where each record is stored."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from harness.study.entities import Entity, Path
 from harness.study.fields import Type, Value
 from harness.study.shapes import Shape
+from harness.study.table_options import TableOptions
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -98,6 +99,9 @@ class Collection:
     serves: tuple[str, ...] = ()  # reads that must take their records from here
     counters: tuple[str, ...] = ()  # columns that can only be added to; a backend may split them off
     hierarchical: bool = False  # the parts of `partition` are levels, and the first few of them route a query
+    options: TableOptions = field(default_factory=TableOptions)
+    logged: bool = False  # its writes join the operation's logged batch
+    unsafe: bool = False  # a row that was read is written back with no condition
 
     @property
     def entity(self) -> Entity:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.study.consistency import Consistency as Consistency
 from harness.study.entities import Entity, Link, Path, Skew
 from harness.study.fields import Value
 from harness.study.shapes import Condition, Selection, Shape
-
-Consistency = Literal["eventual", "session", "strong"]
 
 
 @dataclass(frozen=True)

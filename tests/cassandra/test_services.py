@@ -123,7 +123,7 @@ def test_an_astra_bundle_leads_to_the_node(secure_url, pems):
     client = CassandraClient("cassandra://astra")
     assert (client.info.product, client.inspection.traits.limitations) == (
         "Astra DB",
-        {"no views", "indexes by class name"},
+        {"no views", "indexes by class name", "no table options", "no writes to one replica"},
     )
     assert client.execute("SELECT key FROM system.local") == [("local",)]
     with pytest.raises(BadInput, match="does not let CQL create keyspaces"):

@@ -138,3 +138,32 @@ def test_deleted_rows_fail_a_read_and_deleted_partitions_only_slow_it(keys, fail
     assert crossed(result, "list") == approx(100 * 864_000, rel=0.01)
     [told] = messages(result, "tombstones")
     assert bool(result.verdict.disqualified) == ("Cassandra fails" in told) == fails
+
+
+def expired(options, tmp_path):
+    """What a read from the old end of a series crosses."""
+    text = f"""
+entities:
+  sensor: {{count: 5, production: 100}}
+  reading:
+    key: [sensor, at]
+    refs: {{sensor: {{each: {{run: 10, production: 525_600}}}}}}
+    fields: {{at: {{sequence: 2026-01-01T00:00:00, every: 1m}}, value: {{between: 1..99}}}}
+patterns:
+  oldest: {{rate: 1, read: reading, by: sensor, order: at, limit: 10}}
+layouts:
+  only:
+    sensors: {{of: sensor}}
+    readings: {{of: reading, partition: sensor, order: at, ttl: 20d, {options}}}
+"""
+    return forecast(explained(text, tmp_path), "only").patterns["oldest"].tombstones
+
+
+def test_tombstones_follow_the_grace_period_and_the_compaction(tmp_path):
+    # 1,440 rows of one cell expire in a day.
+    assert expired("scan: false", tmp_path) == pytest.approx(14_400, rel=0.02)
+    # An SSTable is compacted by itself once a fifth of it is dead, which is 5 days beside the 20 alive.
+    assert expired("gc_grace_seconds: 1d", tmp_path) == pytest.approx(7200, rel=0.02)
+    # A window is dropped whole, a day of grace after its last row has expired.
+    windows = "gc_grace_seconds: 1d, compaction: {time_window: 12h}"
+    assert expired(windows, tmp_path) == pytest.approx(2160, rel=0.02)

@@ -57,6 +57,14 @@ def test_racing_writers_lose_no_vote_and_double_no_row():
     assert found["nested"]["plain_charge"] == pytest.approx(1 + 10.67, abs=0.3)
 
 
+def test_racing_writers_lose_no_vote_within_a_nest_or_a_key_on_cassandra(cassandra_url):
+    for layout in agreement(cassandra_url, "races").values():
+        assert layout["conflicts"] > 0
+        # A lightweight transaction that times out may have been applied all the same.
+        assert 190 < layout["succeeded"] <= layout["counted"] <= 200
+        assert layout["extra_rows"] == 0
+
+
 def test_a_create_that_stored_nothing_is_no_success(cosmos_url):
     assert agreement(cosmos_url, "vanished") == "failed"
 
@@ -71,11 +79,11 @@ def test_a_lost_race_spoils_no_record(kind, seed, request):
         for name, key in copies.items() if layout != "deferred" else ():
             # Each ticket is under the key that its own row gives.
             assert {(row["id"], row[key]) for row in tickets} <= {(row["id"], row[key]) for row in rows[name]}
-        if kind == "cosmos":  # whose ETags also let no row be left behind, and no vote be lost
-            assert found["conflicts"] > 0
-            assert {len(each) for each in rows.values()} == {6} and set(found["votes"].values()) == {30}, (
-                layout
-            )
+        # No row is left behind, whole or in part, and no vote is lost.
+        assert found["conflicts"] > 0
+        assert {len(each) for each in rows.values()} == {6}, layout
+        counting = {name: votes for name, votes in found["votes"].items() if "votes" in rows[name][0]}
+        assert set(counting.values()) == {30}, layout
 
 
 def test_a_move_whose_answer_is_lost_loses_no_row():

@@ -62,6 +62,17 @@ def seeking(fetch: Fetch) -> tuple[Predicate, ...]:
     return tuple(dict.fromkeys(sparing))
 
 
+def needs_no_read(edit: Edit, unsafe: bool = False) -> bool:
+    """Whether the edit can be sent without the row as it is now."""
+    if edit.kind == "add" or len(edit.nests) > 1:
+        return False
+    if not edit.nests or not edit.nests[0].link.many:
+        return True
+    if edit.kind == "fill":  # A capped list may have gained a member since its records were read.
+        return unsafe or is_keyed(edit.nests[0])
+    return is_keyed(edit.nests[0]) and edit.kind != "set"
+
+
 def compared_columns(edits: Iterable[Edit]) -> list[str]:
-    """The plain columns that a rewrite adds to. It applies only if they still hold what was read."""
-    return list(dict.fromkeys(edit.column for edit in edits if edit.kind == "add" and not edit.nests))
+    """The columns whose new values come from the old. A rewrite applies only if they hold what was read."""
+    return list(dict.fromkeys(edit.top for edit in edits if not needs_no_read(edit)))

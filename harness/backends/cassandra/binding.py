@@ -1,6 +1,6 @@
 """Mutations as statements with their values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Codec, Types
 from harness.execute.requests import Alteration, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.plan.steps import Edit
+from harness.study.fields import Value
 from harness.study.shapes import Row
 
 
@@ -22,8 +23,12 @@ class Bound(NamedTuple):
 
 
 class Binder:
-    def __init__(self, member: TableMapping) -> None:
+    def __init__(self, member: TableMapping, conditional: bool, changing: list[str]) -> None:
+        """`conditional` makes every write of a row a lightweight transaction. A move compares `changing`."""
         self._member = member
+        self._conditional = conditional
+        self._changing = changing
+        self._insert_if_absent = statements.insert_if_absent(member)
         self._insert = statements.insert(member)
         self._encoders = [(name, column.codec.encode) for name, column in member.columns.items()]
         self._constants = [column.codec.encode(value) for column, value in member.constants.items()]
@@ -37,28 +42,43 @@ class Binder:
     def bind(self, mutation: Mutation) -> Bound | None:
         """None if nothing would change."""
         if isinstance(mutation, PutRow):
-            return self.put(mutation.row)
+            return self._put_if_absent(mutation.row) if self._conditional else self.put(mutation.row)
         if isinstance(mutation, RemoveRow):
             return self._remove(mutation)
         if isinstance(mutation, PatchRow):
             assignments = self._patched(mutation)
-            return self._assign(mutation.row, assignments) if assignments else None
+            return self._only_if(self._assign(mutation.row, assignments)) if assignments else None
         return self._rewrite(mutation)
+
+    def _only_if(self, write: Bound, old: Row | None = None, compared: Sequence[str] = ()) -> Bound:
+        """If those columns are as in the old row or, with none, if the row exists."""
+        if not self._conditional:
+            return write
+        as_read = [_cell(self._member.columns[name], old[name]) for name in compared if old]
+        return Bound(statements.only_if(write.cql, self._member, compared), write.values + as_read, True)
+
+    def _put_if_absent(self, row: Row) -> Bound:
+        cql, columns = self._insert_if_absent
+        in_order = [*self._member.columns.values(), *self._member.constants]
+        values = dict(zip(in_order, self.put(row).values, strict=True))
+        return Bound(cql, [values[column] for column in columns], conditional=True)
 
     def _remove(self, remove: RemoveRow) -> Bound:
         names, columns = tuple(remove.row), self._member.columns
         cql = self._delete(names, tuple([(name, operator) for name, operator, _ in remove.within]))
         bounds = [columns[name].codec.encode(value) for name, _, value in remove.within]
-        return Bound(cql, self._where(remove.row, names) + bounds)
+        delete = Bound(cql, self._where(remove.row, names) + bounds)
+        takes_partition = self._member.static and not self._member.collection.host
+        if len(names) < len(self._key) or takes_partition:
+            return delete
+        return self._only_if(delete, remove.old, self._changing if remove.old else [])
 
     def _rewrite(self, rewrite: RewriteRow) -> Bound | None:
         assignments = self._changed(rewrite)
         if not assignments:
             return None
-        compared = tuple(compared_columns(alteration.edit for alteration in rewrite.alterations))
-        as_read = [self._member.columns[name].codec.to_driver(rewrite.old[name]) for name in compared]
-        values = self._assign(rewrite.row, assignments).values + as_read
-        return Bound(self._update(tuple(assignments), compared), values, conditional=bool(compared))
+        compared = compared_columns(alteration.edit for alteration in rewrite.alterations)
+        return self._only_if(self._assign(rewrite.row, assignments), rewrite.old, compared)
 
     def put(self, row: Row) -> Bound:
         if self.counters:  # adding to nothing makes the row
@@ -87,25 +107,30 @@ class Binder:
         return {text: self._operand(alterations) for text, alterations in gathered.items()}
 
     def _operand(self, alterations: list[Alteration]) -> Any:
-        edit, _, value = alterations[0]
-        column = self._member.columns[edit.nests[0].name if edit.nests else edit.column]
+        edit, value = alterations[0].edit, alterations[0].value
+        column = self._member.columns[edit.top]
         if not column.keyed:
-            return (_field_codec(edit) if edit.nests and edit.column else column.codec).to_driver(value)
+            return _field_codec(edit).to_driver(value) if edit.nests and edit.column else _cell(column, value)
         if edit.kind == "remove":
             return [column.keyed.key.encode(alteration.members[0]) for alteration in alterations]
         rows = [row for a in alterations for row in (a.value if a.edit.kind == "fill" else [a.value])]
         return column.codec.encode(rows)
 
     def _changed(self, rewrite: RewriteRow) -> dict[str, Any]:
-        """Only what differs is written: the last write wins, and should not undo others' work."""
+        """Only what differs is written, so that it does not undo others' work on the rest."""
         assignments: dict[str, Any] = {}
         for name, column in self._member.columns.items():
             old, new = rewrite.old[name], rewrite.row[name]
             if old != new and column.keyed:
                 assignments |= _member_changes(column, old, new)
             elif old != new:
-                assignments[statements.assignment(column)] = column.codec.to_driver(new)
+                assignments[statements.assignment(column)] = _cell(column, new)
         return assignments
+
+
+def _cell(column: CqlColumn, value: Value) -> Any:
+    """An empty list is always stored as null, so that a condition knows what to compare it with."""
+    return None if value == [] else column.codec.to_driver(value)
 
 
 def _member_changes(column: CqlColumn, old: list[Row], new: list[Row]) -> Iterable[tuple[str, Any]]:

@@ -25,6 +25,7 @@ from harness.target import Owned
 __all__ = ["CassandraClient", "Pending", "Statement"]
 
 PAGE_ROWS = 5000  # the drivers' default
+_MOST_LOGGED_ON_KEYSPACES = 100
 _LEVELS: dict[str, int] = ConsistencyLevel.name_to_value
 
 
@@ -102,16 +103,16 @@ class CassandraClient:
         consistency: str = "LOCAL_QUORUM",
         *,
         counter: bool = False,
+        logged: bool = False,
         timestamp: int | None = None,
     ) -> Pending:
-        """One unlogged batch of writes to one partition. They share a timestamp."""
-        if len(writes) > self.batch_limit:
-            raise RequestFailed(
-                "too_large", f"A batch of {len(writes)} is over the limit of {self.batch_limit}."
-            )
+        """One batch, whose writes share a timestamp. Unless it is logged, they go to one partition."""
+        limit = _MOST_LOGGED_ON_KEYSPACES if logged and self.service == "keyspaces" else self.batch_limit
+        if len(writes) > limit:
+            raise RequestFailed("too_large", f"A batch of {len(writes)} is over the limit of {limit}.")
         parts = [(statement, statement.encode(values)) for statement, values in writes]
         message = BatchMessage(
-            BatchType.COUNTER if counter else BatchType.UNLOGGED,
+            BatchType.COUNTER if counter else BatchType.LOGGED if logged else BatchType.UNLOGGED,
             [(True, statement.id, encoded) for statement, encoded in parts],
             self._level(parts[0][0], consistency),
             serial_consistency_level=next(

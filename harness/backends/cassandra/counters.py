@@ -122,4 +122,6 @@ def _counter_table(
         scan=collection.scan,
         increments=collection.increments,
         counters=tuple(counters),
+        options=collection.options,
+        logged=collection.logged,
     )

@@ -2,6 +2,7 @@
 
 WRITE_UNIT_BYTES = 1024
 READ_UNIT_BYTES = 4096
+LOGGED_FACTOR = 2  # on each row of a logged batch
 
 
 def row_bytes(

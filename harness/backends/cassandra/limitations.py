@@ -2,6 +2,8 @@
 
 from harness.backends.cassandra.settings import Service
 from harness.plan.batches import BatchRule
+from harness.study.consistency import CQL_LEVELS
+from harness.study.patterns import Pattern
 from harness.target import Traits
 
 NO_VIEWS = "no views"
@@ -13,6 +15,11 @@ NO_PARTITION_LIMIT = "no PER PARTITION LIMIT"
 FEW_COLUMNS = "few columns in a write"
 SIMPLE_SUMS = "simple sums"  # of a regular column as it is: no cast, and no clustering column
 NO_COUNTERS = "no counters"
+NO_TUNING = "no table options"  # The service decides compaction, compression, caching and the grace period.
+NO_UNIFIED = "no unified compaction"
+NO_LOGGED_BATCHES = "no logged batches"
+LOCAL_LEVELS = "local consistency levels"  # ONE, LOCAL_ONE and LOCAL_QUORUM, and only the last for a write
+NO_WEAK_WRITES = "no writes to one replica"
 CUSTOM_INDEXES = "indexes by class name"  # `CREATE CUSTOM INDEX`, in place of `USING 'sai'`
 
 # The regular columns of one INSERT or UPDATE on Amazon Keyspaces.
@@ -27,9 +34,18 @@ PRODUCTS: dict[Service, str] = {
     "scylla": "ScyllaDB",
 }
 _LIMITATIONS: dict[Service, set[str]] = {
-    "keyspaces": {NO_VIEWS, NO_INDEXES, NO_AGGREGATES, SMALL_BATCHES, NO_PARTITION_LIMIT, FEW_COLUMNS},
-    "astra": {NO_VIEWS, CUSTOM_INDEXES},
-    "cosmos": {NO_VIEWS, NO_INDEXES, NO_ATOMIC_BATCHES, SIMPLE_SUMS},
+    "keyspaces": {
+        NO_VIEWS,
+        NO_INDEXES,
+        NO_AGGREGATES,
+        SMALL_BATCHES,
+        NO_PARTITION_LIMIT,
+        FEW_COLUMNS,
+        NO_TUNING,
+        LOCAL_LEVELS,
+    },
+    "astra": {NO_VIEWS, CUSTOM_INDEXES, NO_TUNING, NO_WEAK_WRITES},
+    "cosmos": {NO_VIEWS, NO_INDEXES, NO_ATOMIC_BATCHES, SIMPLE_SUMS, NO_TUNING, NO_LOGGED_BATCHES},
 }
 
 
@@ -38,6 +54,17 @@ def traits_of(service: Service) -> Traits:
     if service not in _LIMITATIONS:
         return Traits()
     return Traits(frozenset(_LIMITATIONS[service]), billed_by=PRODUCTS[service])
+
+
+def lacking_level(pattern: Pattern, limitations: frozenset[str]) -> str | None:
+    """If the pattern names a level that the target refuses, the nearest one that it takes."""
+    level, writes = pattern.consistency, pattern.kind != "read"
+    is_weak = level in ("ANY", "ONE", "LOCAL_ONE")
+    if NO_WEAK_WRITES in limitations and writes and is_weak:
+        return "LOCAL_QUORUM"
+    if LOCAL_LEVELS in limitations and level in CQL_LEVELS and level != "LOCAL_QUORUM":
+        return "LOCAL_QUORUM" if writes or not is_weak else None
+    return None
 
 
 def batch_rule(limitations: frozenset[str]) -> BatchRule:

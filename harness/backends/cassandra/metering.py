@@ -35,6 +35,11 @@ def write_charge(values: EncodedValues, key_positions: Sequence[int]) -> float:
     return keyspaces_units.write_units(size)
 
 
+def batch_factor(message: Any) -> int:
+    is_logged = isinstance(message, protocol.BatchMessage) and message.batch_type.name == "LOGGED"
+    return keyspaces_units.LOGGED_FACTOR if is_logged else 1
+
+
 class RequestUnitRate:
     """Turns a write's modelled units into the most RU that Cosmos DB is likely to charge, for the cap."""
 
@@ -85,4 +90,4 @@ class SessionMetering:
             write_charge(values if prepared else [text.encode()], ())
             for prepared, text, values in message.queries
         )
-        return units * 2 if message.batch_type.name == "LOGGED" else units
+        return units * batch_factor(message)

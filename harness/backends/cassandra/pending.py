@@ -13,7 +13,13 @@ from gevent.hub import Waiter
 from harness.backends.cassandra import internals
 from harness.backends.cassandra.failures import failure, is_throttle, never_ran, retry_after_s
 from harness.backends.cassandra.internals import HEADER, VERSION, Connection, DriverRow
-from harness.backends.cassandra.metering import RequestUnitRate, measured_charge, read_charge, write_charge
+from harness.backends.cassandra.metering import (
+    RequestUnitRate,
+    batch_factor,
+    measured_charge,
+    read_charge,
+    write_charge,
+)
 from harness.backends.cassandra.settings import Service
 from harness.backends.cassandra.statement import EncodedValues, Statement
 from harness.budget import CapReached
@@ -176,7 +182,8 @@ class Pending:
             self._route.ru_rate.observe(charge, self._write_charge())
 
     def _write_charge(self) -> float:
-        return sum([write_charge(values, part.key_positions) for part, values in self._parts])
+        units = sum([write_charge(values, part.key_positions) for part, values in self._parts])
+        return units * batch_factor(self._message)
 
     def _refused(self, response: Any) -> None:
         if (

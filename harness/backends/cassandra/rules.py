@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.backends.cassandra.access import indexed, is_keyed, runs_backwards, seeking, uses_index
+from harness.backends.cassandra.access import (
+    indexed,
+    is_keyed,
+    needs_no_read,
+    runs_backwards,
+    seeking,
+    uses_index,
+)
 from harness.backends.cassandra.costing import CassandraCostModel
 from harness.backends.cassandra.counters import plain_columns, split_counters
 from harness.backends.cassandra.limitations import (
@@ -13,9 +20,12 @@ from harness.backends.cassandra.limitations import (
     NO_AGGREGATES,
     NO_COUNTERS,
     NO_INDEXES,
+    NO_LOGGED_BATCHES,
+    NO_UNIFIED,
     NO_VIEWS,
     SIMPLE_SUMS,
     batch_rule,
+    lacking_level,
 )
 from harness.forecast.plan_costs import PlanCosts
 from harness.forecast.size_limits import regular_columns
@@ -37,7 +47,17 @@ class CassandraRules:
         self.limitations = limitations
 
     def collections(self, study: Study, layout: Layout) -> dict[str, Collection]:
+        for pattern in study.patterns.values():
+            if instead := lacking_level(pattern, self.limitations):
+                raise Inexpressible(
+                    f"`{pattern.name}` asks for {pattern.consistency}, which this target refuses; "
+                    f"the nearest that it takes is {instead}"
+                )
         for collection in layout.collections.values():
+            if collection.logged and NO_LOGGED_BATCHES in self.limitations:
+                raise Inexpressible(f"`{collection.name}` asks for logged batches, which this target lacks")
+            if collection.options.compaction == "unified" and NO_UNIFIED in self.limitations:
+                raise Inexpressible(f"`{collection.name}` has unified compaction, which this target lacks")
             if collection.hierarchical:
                 raise Inexpressible(
                     f"`{collection.name}` has a hierarchical partition key, which Cassandra lacks"
@@ -132,11 +152,13 @@ class CassandraRules:
         return len(wanted) in (0, len(stored))
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
-        return bool(collection.counters) or all(map(_needs_no_read, edits))
+        return bool(collection.counters) or all(needs_no_read(edit, collection.unsafe) for edit in edits)
 
     def batch_rule(self, collection: Collection) -> BatchRule:
         # A batch of increments takes no delete, is not atomic, and cannot be sent again after a timeout.
-        return UNBATCHED if collection.counters else batch_rule(self.limitations)
+        if collection.counters:
+            return UNBATCHED
+        return replace(batch_rule(self.limitations), logged=collection.logged, mixes_conditions=False)
 
 
 def _is_simple_sum(fetch: Fetch) -> bool:
@@ -157,14 +179,6 @@ def _lists_clustering(fetch: Fetch) -> bool:
     """Over several partitions, an IN would only move the client's work to one coordinator."""
     indexes = any(uses_index(predicate, fetch.collection) for predicate in fetch.predicates)
     return bool(fetch.partition) and not indexes and set(seeking(fetch)) == set(fetch.predicates)
-
-
-def _needs_no_read(edit: Edit) -> bool:
-    if edit.kind == "add" or len(edit.nests) > 1:
-        return False
-    if not edit.nests or not edit.nests[0].link.many or edit.kind == "fill":
-        return True
-    return is_keyed(edit.nests[0]) and edit.kind != "set"
 
 
 def _on_the_server(predicate: Predicate, fetch: Fetch) -> bool:

@@ -1,13 +1,14 @@
 """A layout as keyspaces, user types, tables, views and indexes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from harness.backends import columns
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.access import compared_columns, indexed
 from harness.backends.cassandra.columns import columns_of
-from harness.backends.cassandra.limitations import CUSTOM_INDEXES
+from harness.backends.cassandra.limitations import CUSTOM_INDEXES, NO_TUNING
+from harness.backends.cassandra.options import cql_options
 from harness.backends.cassandra.tables import CqlColumn, CqlTable
 from harness.backends.cassandra.values import Types, quoted
 from harness.backends.names import namespace
@@ -44,6 +45,12 @@ class CassandraSchema:
             )
         self.members = {c: member for table in self.tables.values() for c, member in table.members.items()}
 
+    def changing(self, collection: Collection) -> list[str]:
+        """The columns beside the key that some pattern changes. A move is made only if they are as read."""
+        updates = [write for write in self.plan.writes_to(collection) if isinstance(write, UpdateStep)]
+        names = dict.fromkeys(edit.top for update in updates for edit in update.edits)
+        return [name for name in names if name not in self.members[collection].key]
+
     def objects(self) -> Iterator[SchemaObject]:
         """What `definitions` creates, in that order. An index goes with its table."""
         for types in self.keyspaces.values():
@@ -59,7 +66,11 @@ class CassandraSchema:
                 yield f"CREATE TYPE {quoted(keyspace)}.{name} ({fields})"
         for host in self._hosts():
             table = self.tables[host.name]
-            yield _view(table, self.tables[host.base]) if host.base else _table(table, host, throughput)
+            tuning = [] if NO_TUNING in self.plan.limitations else list(cql_options(host.options))
+            if host.base:
+                yield _view(table, self.tables[host.base], tuning)
+            else:
+                yield _table(table, host, throughput, tuning)
             yield from _indexes(table, self.plan.limitations)
 
     def _hosts(self) -> list[Collection]:
@@ -88,25 +99,27 @@ class CassandraSchema:
         if isinstance(step, Query):
             return [statements.select(step, self.members, self.plan.limitations).cql]
         member = self.members[step.collection]
+
+        def write(cql: str, compared: Iterable[str] = ()) -> str:
+            return statements.only_if(cql, member, compared) if step.conditional else cql
+
+        insert = statements.insert_if_absent(member)[0] if step.conditional else statements.insert(member)
         if isinstance(step, DeleteStep):
             within = [(predicate.column, predicate.operator) for predicate in step.predicates]
-            return [statements.delete(member, [part.name for part, _ in step.key], within)]
+            return [write(statements.delete(member, [part.name for part, _ in step.key], within))]
         if isinstance(step, InsertStep):
             adding = [
                 statements.assignment(member.columns[name], "+") for name in statements.counting(member)
             ]
-            return [statements.update(member, adding) if adding else statements.insert(member)]
+            return [statements.update(member, adding) if adding else insert]
         if step.method == "move":
-            return [statements.delete(member, member.key), statements.insert(member)]
+            return [write(statements.delete(member, member.key), self.changing(step.collection)), insert]
         if step.method == "patch":
             assignments = [statements.edit_assignment(edit, member) for edit in step.edits]
-        else:
-            columns = [
-                member.columns[edit.nests[0].name if edit.nests else edit.column] for edit in step.edits
-            ]
-            assignments = [statements.assignment(column, "+" if column.keyed else "") for column in columns]
-        compared = compared_columns(step.edits) if step.method == "rewrite" else []
-        return [statements.update(member, dict.fromkeys(assignments), compared)]
+            return [write(statements.update(member, dict.fromkeys(assignments)))]
+        columns = [member.columns[edit.top] for edit in step.edits]
+        assignments = [statements.assignment(column, "+" if column.keyed else "") for column in columns]
+        return [write(statements.update(member, dict.fromkeys(assignments)), compared_columns(step.edits))]
 
 
 def _names(columns: list[CqlColumn]) -> str:
@@ -118,8 +131,8 @@ def _primary_key(table: CqlTable) -> str:
     return f"PRIMARY KEY ({', '.join(filter(None, [partition, _names(table.clustering)]))})"
 
 
-def _options(table: CqlTable, ttl_s: int | None, throughput: int | None = None) -> str:
-    options = [f"default_time_to_live = {ttl_s}"] if ttl_s else []
+def _options(table: CqlTable, tuning: list[str], ttl_s: int | None, throughput: int | None = None) -> str:
+    options = [f"default_time_to_live = {ttl_s}", *tuning] if ttl_s else [*tuning]
     if throughput:
         options.append(f"cosmosdb_provisioned_throughput = {throughput}")
     if table.clustering:
@@ -128,19 +141,19 @@ def _options(table: CqlTable, ttl_s: int | None, throughput: int | None = None) 
     return f" WITH {' AND '.join(options)}" if options else ""
 
 
-def _table(table: CqlTable, host: Collection, throughput: int | None) -> str:
+def _table(table: CqlTable, host: Collection, throughput: int | None, tuning: list[str]) -> str:
     lines = [f"{c.cql} {c.type}{' STATIC' if c.static else ''}" for c in table.columns.values()]
     body = ",\n    ".join([*lines, _primary_key(table)])
-    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, host.ttl_s, throughput)}"
+    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, tuning, host.ttl_s, throughput)}"
 
 
-def _view(view: CqlTable, base: CqlTable) -> str:
+def _view(view: CqlTable, base: CqlTable, tuning: list[str]) -> str:
     present = " AND ".join(f"{column.cql} IS NOT NULL" for column in (*view.partition, *view.clustering))
     return (
         f"CREATE MATERIALIZED VIEW {view.cql} AS\n"
         f"    SELECT {_names(list(view.columns.values()))} FROM {base.cql}\n"
         f"    WHERE {present}\n"
-        f"    {_primary_key(view)}{_options(view, None)}"
+        f"    {_primary_key(view)}{_options(view, tuning, None)}"
     )
 
 

@@ -6,7 +6,14 @@ from typing import Any
 from cassandra import ConsistencyLevel, InvalidRequest, Unauthorized
 from cassandra.query import SimpleStatement
 
-from harness.backends.cassandra.limitations import NO_COUNTERS, NO_INDEXES, NO_VIEWS, PRODUCTS, traits_of
+from harness.backends.cassandra.limitations import (
+    NO_COUNTERS,
+    NO_INDEXES,
+    NO_UNIFIED,
+    NO_VIEWS,
+    PRODUCTS,
+    traits_of,
+)
 from harness.backends.cassandra.settings import CassandraSettings, Service, service_named
 from harness.errors import BadInput
 from harness.target import Inspection, TargetInfo, Traits
@@ -57,7 +64,8 @@ def identify(session: Any, settings: CassandraSettings) -> tuple[Service, Inspec
 
 
 def _cassandra_traits(session: Any, version: str) -> Traits:
-    lacks = {NO_VIEWS: not _views_enabled(session), NO_INDEXES: int(version.split(".")[0]) < 5}
+    is_old = int(version.split(".")[0]) < 5
+    lacks = {NO_VIEWS: not _views_enabled(session), NO_INDEXES: is_old, NO_UNIFIED: is_old}
     return Traits(frozenset(name for name, lacking in lacks.items() if lacking))
 
 
@@ -82,7 +90,7 @@ def _scylla_traits(session: Any, version: str, keyspace: str | None) -> Traits:
             session, "SELECT value FROM system.config WHERE name = 'tablets_mode_for_new_keyspaces'"
         )
         has_tablets = "enforced" in (mode or "")
-    limitations = {NO_INDEXES}
+    limitations = {NO_INDEXES, NO_UNIFIED}
     if has_tablets:
         limitations.add(NO_VIEWS)  # Later versions have them, but only with as many racks as replicas.
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _COUNTERS_WITH_TABLETS:

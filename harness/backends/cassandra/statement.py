@@ -1,5 +1,6 @@
 """A prepared statement, with all that can be worked out ahead of its requests."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,13 +13,16 @@ from harness.backends.cassandra.internals import VERSION, RowReader
 EncodedValues = list[Any]  # bytes, None or UNSET_VALUE for each marker
 
 
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+
+
 class Statement:
     def __init__(self, prepared: Any, idempotent: bool) -> None:
         columns = prepared.column_metadata or []
         self.cql: str = prepared.query_string
         self.id: bytes = prepared.query_id
         self.idempotent = idempotent and not any(column.type is CounterColumnType for column in columns)
-        is_conditional = self.cql.startswith("UPDATE ") and " = ? IF " in self.cql
+        is_conditional = "IF" in _QUOTED.sub("", self.cql).upper().split()
         self.serial_level: int | None = ConsistencyLevel.LOCAL_SERIAL if is_conditional else None
         self.reads = bool(prepared.result_metadata) and not is_conditional
         self.keyspace: str | None = columns[0].keyspace_name if columns else None

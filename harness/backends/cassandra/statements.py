@@ -146,11 +146,30 @@ def delete(member: TableMapping, key: Iterable[str], within: Iterable[tuple[str,
     return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}{bounds}"
 
 
-def update(member: TableMapping, assignments: Iterable[str], compared: Iterable[str] = ()) -> str:
-    """With columns to compare it is a lightweight transaction, which takes their values last."""
-    cql = f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
-    conditions = " AND ".join(f"{member.columns[name].cql} = ?" for name in compared)
-    return f"{cql} IF {conditions}" if conditions else cql
+def update(member: TableMapping, assignments: Iterable[str]) -> str:
+    return f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
+
+
+def only_if(cql: str, member: TableMapping, compared: Iterable[str] = ()) -> str:
+    """The write as a lightweight transaction, which takes the values to compare last.
+
+    A map is compared whole. On Cassandra 5.0.9, `IF map[key] = value` can hold whatever the value is, as it
+    does with UUID keys and a user type for values.
+    """
+    tests = " AND ".join(f"{member.columns[name].cql} = ?" for name in compared)
+    # The static row of a shared partition exists as soon as any collection has columns in it.
+    exists = f"{member.witness.cql} != null" if member.static else "EXISTS"
+    return f"{cql} IF {tests or exists}"
+
+
+def insert_if_absent(member: TableMapping) -> tuple[str, list[CqlColumn]]:
+    """With the columns whose values it takes."""
+    columns = [*member.columns.values(), *member.constants]
+    if not member.static:
+        return f"{insert(member)} IF NOT EXISTS", columns
+    key = [member.columns[name] for name in member.key]
+    rest = [column for column in columns if column not in key]
+    return f"{update(member, map(assignment, rest))} IF {member.witness.cql} = null", rest + key
 
 
 def assignment(column: CqlColumn, operator: str = "") -> str:
@@ -163,7 +182,7 @@ def counting(member: TableMapping) -> Sequence[str]:
 
 
 def edit_assignment(edit: Edit, member: TableMapping) -> str:
-    column = member.columns[edit.nests[0].name if edit.nests else edit.column]
+    column = member.columns[edit.top]
     if edit.kind == "add":
         return assignment(column, "+")
     if column.keyed:  # even a fill only adds: its members are the same, and an overwrite leaves a tombstone

@@ -14,17 +14,20 @@ from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT
 from harness.backends.cassandra.schema import CassandraSchema
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.errors import RequestFailed, TargetFailed
-from harness.execute.requests import Mutation, Read
+from harness.execute.requests import Mutation, PutRow, Read
 from harness.plan.batches import BatchRule
 from harness.plan.steps import Fetch, Query, table_of
 from harness.retry import with_retries
+from harness.study.consistency import SERIAL_LEVELS, cql_level
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
-_LEVELS = {"eventual": "LOCAL_ONE", "session": "LOCAL_QUORUM", "strong": "QUORUM"}
 _LOADED_AT_ONCE = 100  # rows of one partition
 _IN_FLIGHT = 512  # of one operation, or of a loader
+
+
+_Pair = tuple[Mutation, Bound]
 
 
 class Handles(NamedTuple):
@@ -35,7 +38,7 @@ class Handles(NamedTuple):
 
 
 class CassandraStorage:
-    detects_races = False  # The last write wins. Only what adds to a plain column is conditional.
+    detects_races = True
 
     def __init__(self, client: CassandraClient, schema: CassandraSchema) -> None:
         self._client = client
@@ -43,7 +46,14 @@ class CassandraStorage:
         self._limitations = schema.plan.limitations
         self._members = schema.members
         self._batch_rules = schema.plan.batch_rules
-        self._binders = {collection: Binder(member) for collection, member in schema.members.items()}
+        self._binders = {
+            collection: Binder(
+                member,
+                any(write.conditional for write in schema.plan.writes_to(collection)),
+                schema.changing(collection),
+            )
+            for collection, member in schema.members.items()
+        }
         self._select = cache(self._prepare_select)
         self.sdk = Handles(client.session, {name: table.cql for name, table in schema.tables.items()})
 
@@ -52,7 +62,8 @@ class CassandraStorage:
         return self._client.prepare(select.cql), select
 
     def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
-        level = _LEVELS[consistency]
+        # A write at ANY may have to read, and no read is made at that level.
+        level = "ONE" if consistency == "ANY" else cql_level(consistency)
         if len(reads) == 1:
             return [self._submit_read(reads[0], level).get()]
         return _gather([partial(self._submit_read, read, level) for read in reads])
@@ -62,6 +73,8 @@ class CassandraStorage:
         statement, select = self._select(query)
         given = partition + values if partition else values
         encoded = [encode(value) for encode, value in zip(select.encoders, given, strict=True)]
+        if level in SERIAL_LEVELS and not partition:  # Paxos works within one partition.
+            level = level.replace("SERIAL", "QUORUM")
         return self._client.submit(statement, encoded + select.constants, level)
 
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
@@ -77,32 +90,54 @@ class CassandraStorage:
                 yield fetch, row
 
     def write(self, partitions: list[list[Mutation]], consistency: Consistency) -> list[Mutation]:
-        level = _LEVELS[consistency]
         if len(partitions) == len(partitions[0]) == 1:  # the commonest case, which needs no batching
-            alone = self._binders[partitions[0][0].collection].bind(partitions[0][0])
-            result = self._send([alone], level)().get() if alone else []
-            return partitions[0] if _not_applied(result) else []
+            alone = self._bound(partitions[0])
+            return _lost(alone, self._sender(alone, consistency)().get()) if alone else []
         # With one timestamp, rival operations are put in the same order in every table that they both write.
         timestamp = self._client.timestamp()
-        batches = [batch for mutations in partitions for batch in self._batches(mutations)]
-        results = _gather([self._send([bound for _, bound in batch], level, timestamp) for batch in batches])
-        failed = [batch for batch, result in zip(batches, results, strict=True) if _not_applied(result)]
-        return [mutation for batch in failed for mutation, _ in batch]
+        groups = list(filter(None, map(self._bound, partitions)))
+        joining = [[pair for pair in pairs if self._joins_logged_batch(pair)] for pairs in groups]
+        logged = list(chain.from_iterable(joining)) if sum(map(bool, joining)) > 1 else []
+        if logged:
+            groups = [[pair for pair in pairs if not self._joins_logged_batch(pair)] for pairs in groups]
+        batches = [batch for pairs in groups if pairs for batch in self._batches(pairs)]
+        sends = [self._sender(batch, consistency, timestamp) for batch in batches]
+        if logged:
+            sends.append(self._sender(logged, consistency, timestamp, logged=True))
+        results = _gather(sends)
+        return [
+            each for batch, result in zip(batches, results, strict=False) for each in _lost(batch, result)
+        ]
 
-    def _batches(self, mutations: list[Mutation]) -> Iterator[list[tuple[Mutation, Bound]]]:
-        rule = self._batch_rules[table_of(mutations[0].collection)]
-        pairs = [(each, bound) for each in mutations if (bound := self._binders[each.collection].bind(each))]
+    def _bound(self, mutations: list[Mutation]) -> list[_Pair]:
+        return [(each, bound) for each in mutations if (bound := self._binders[each.collection].bind(each))]
+
+    def _joins_logged_batch(self, pair: _Pair) -> bool:
+        mutation, bound = pair
+        return self._batch_rules[table_of(mutation.collection)].logged and not bound.conditional
+
+    def _sender(
+        self, batch: list[_Pair], consistency: Consistency, timestamp: int | None = None, logged: bool = False
+    ) -> Callable[[], Pending]:
+        # A counter is read where it is stored before it is written, so a hint will not do.
+        level = "ONE" if consistency == "ANY" and batch[0][0].collection.counters else cql_level(consistency)
+        return self._send([bound for _, bound in batch], level, timestamp, logged)
+
+    def _batches(self, pairs: list[_Pair]) -> Iterator[list[_Pair]]:
+        rule = self._batch_rules[table_of(pairs[0][0].collection)]
         # A condition holds for its whole batch, so it can be in one only where batches are atomic.
         yield from ([pair] for pair in pairs if pair[1].conditional and not rule.atomic)
         yield from rule.split(pair for pair in pairs if rule.atomic or not pair[1].conditional)
 
-    def _send(self, batch: list[Bound], level: str, timestamp: int | None = None) -> Callable[[], Pending]:
+    def _send(
+        self, batch: list[Bound], level: str, timestamp: int | None = None, logged: bool = False
+    ) -> Callable[[], Pending]:
         client = self._client
         # A conditional write that timed out may have been applied, and would then seem to have lost.
         writes = [(client.prepare(each.cql, idempotent=not each.conditional), each.values) for each in batch]
         if len(writes) == 1:
             return partial(client.submit, *writes[0], level, timestamp=timestamp)
-        return partial(client.submit_batch, writes, level, timestamp=timestamp)
+        return partial(client.submit_batch, writes, level, logged=logged, timestamp=timestamp)
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         binder, names = self._binders[collection], [part.name for part in collection.partition]
@@ -136,9 +171,13 @@ class CassandraStorage:
             yield next(same)
 
 
-def _not_applied(result: list[Any]) -> bool:
+def _lost(batch: list[_Pair], result: list[Any]) -> list[Mutation]:
     """Only a conditional write returns a row, whose first column is `[applied]`."""
-    return bool(result) and not result[0][0]
+    if not result or result[0][0]:
+        return []
+    mutations = [mutation for mutation, _ in batch]
+    # Rows that are there already were put by an earlier try, whose answer was lost.
+    return [] if all(isinstance(each, PutRow) for each in mutations) else mutations
 
 
 def _never(failure: RequestFailed) -> bool:

@@ -29,6 +29,7 @@ from harness.forecast.cost_model import (
 from harness.forecast.prices import Prices
 from harness.plan.places import Place, shape_at
 from harness.plan.steps import Edit, LayoutPlan, UpdateStep, table_of
+from harness.study.consistency import strength
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
 from harness.units import GB, MB
@@ -85,7 +86,7 @@ class CosmosCostModel:
         if not is_point(model.query):
             work = query_work(model, self._schema, self._formula)
             return replace(work, unbacked=self._still_unbacked(work.unbacked))
-        price = partial(self._formula.read, strong=model.pattern.consistency == "strong")
+        price = partial(self._formula.read, strong=strength(model.pattern.consistency) == "strong")
         sizes = model.found[0].rows.weight()
         charge = sizes.expect(price)
         large = sizes.expect(lambda size: price(size) * request_units.is_large(size))

@@ -18,6 +18,7 @@ from harness.backends.cosmos.storage import CosmosStorage
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.plan.steps import LayoutPlan
 from harness.retry import with_retries
+from harness.study.consistency import strength
 from harness.target import Inspection, Traits
 
 _SHARED = "nh-shared-"  # A database of one layout's own starts with "nh_".
@@ -140,7 +141,8 @@ class CosmosDatabase:
 
     def _check_consistency(self, plan: LayoutPlan) -> None:
         client = self._client
-        strong = [pattern.name for pattern in plan.study.patterns.values() if pattern.consistency == "strong"]
+        patterns = plan.study.patterns.values()
+        strong = [pattern.name for pattern in patterns if strength(pattern.consistency) == "strong"]
         # An emulator may take any level, and says so itself if it does not.
         if not strong or not (client.is_azure or client.is_simulator):
             return

@@ -10,6 +10,7 @@ from harness.backends.cosmos.statements import order_by
 from harness.estimate.distribution import total
 from harness.forecast.cost_model import ReadModel, Work
 from harness.plan.steps import Predicate
+from harness.study.consistency import strength
 from harness.units import MB
 
 _PAGE_BYTES = 4 * MB
@@ -30,7 +31,7 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
         predicates=bool(lead.partition) + kinds + len(lead.predicates) + model.listed - 1,
         ordered=bool(lead.order),
         presorted=len(order_by(lead)) - len(lead.order),
-        strong=model.pattern.consistency == "strong",
+        strong=strength(model.pattern.consistency) == "strong",
     )
 
     indexed = [each for each in lead.predicates if _is_indexed(each, model, schema)]

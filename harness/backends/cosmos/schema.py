@@ -73,4 +73,4 @@ class CosmosSchema:
             return [f"patch {place}: {', '.join(operations)}"]
         if step.method == "move":
             return [f"delete from {place}", f"upsert into {place}, under the new key"]
-        return [f"replace in {place}" + (", if its ETag still matches" if step.method == "rewrite" else "")]
+        return [f"replace in {place}" + (", if its ETag still matches" if step.conditional else "")]

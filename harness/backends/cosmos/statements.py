@@ -157,7 +157,7 @@ def patch_target(edit: Edit, items: ItemMapping) -> tuple[str, str]:
 
 
 def patch_operation(alteration: Alteration, items: ItemMapping) -> dict[str, Any]:
-    edit, _, value = alteration
+    edit, value = alteration.edit, alteration.value
     if edit.kind in ("insert", "fill"):
         value = (member if edit.kind == "insert" else nested)(edit.nests[-1], value)
     operation, pointer = patch_target(edit, items)

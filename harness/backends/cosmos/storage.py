@@ -14,11 +14,12 @@ from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
 from harness.retry import with_retries
+from harness.study.consistency import Strength, strength
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
-_LEVELS: dict[Consistency, client.ConsistencyHeader] = {
+_LEVELS: dict[Strength, client.ConsistencyHeader] = {
     "eventual": "Eventual",
     "session": None,
     "strong": "Strong",
@@ -37,7 +38,7 @@ class CosmosStorage:
         self.sdk = {table: container.sdk for table, container in self.containers.items()}
 
     def read(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
-        level = _LEVELS[consistency]
+        level = _LEVELS[strength(consistency)]
         if len(reads) == 1:
             return [self._read(reads[0], level)]
         return client.concurrently([partial(self._read, read, level) for read in reads])
@@ -103,7 +104,8 @@ class CosmosStorage:
             return client.Patch(
                 items.id_of(mutation.row), [patch_operation(a, items) for a in mutation.alterations]
             )
-        return client.Replace(items.item(mutation.row), mutation.old.get("_etag"))
+        etag = None if mutation.collection.unsafe else mutation.old.get("_etag")
+        return client.Replace(items.item(mutation.row), etag)
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         _refuse_inexact_integers(collection, rows)

@@ -98,6 +98,14 @@ def duration(node: YamlNode) -> float:
     return _with_unit(node, _SECONDS, "a duration", "30s, 5m, 2h, 10d or 1w")
 
 
+def seconds(node: YamlNode) -> int:
+    """A number of seconds, as CQL takes it, or a duration."""
+    amount = whole(node) if NUMBER.fullmatch(word(node)) else round(duration(node))
+    if not 0 <= amount < 2**31:
+        raise Fault(node, f"`{node}` is out of range. Write it like 0, 3600, 3h or 10d.")
+    return amount
+
+
 def long_duration(node: YamlNode) -> float:
     """In days."""
     days = {"d": 1, "w": 7, "mo": YEAR_DAYS / 12, "y": YEAR_DAYS}

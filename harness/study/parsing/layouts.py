@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.study.entities import Entity, Path
 from harness.study.layouts import Collection, Layout
-from harness.study.parsing import amounts, forms, keys
+from harness.study.parsing import amounts, forms, keys, table_options
 from harness.study.parsing.document import Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Reported, advice, listed
 from harness.study.parsing.indexes import with_indexes
@@ -83,6 +83,10 @@ class _LayoutParser:
                 ["with", "in", "index", "exclude", "composite", "unique", "upkeep", "write", "increments"],
                 "a view",
             )
+            spec.refuse(["batch", "races"], "a view", "Set it on its base")
+        if spec.in_ is not None:
+            spec.refuse([*table_options.KEYS, "batch"], "a collection with `in`", f"Set it on `{spec.in_}`")
+        options, logged = table_options.table_options(scope, spec), spec.batch == "logged"
         declared = scope.attempt(self.partition, draft, spec)
         ordered = scope.attempt(keys.order, draft, spec.order or [])
         served = scope.attempt(self.serves, name, draft.entity, spec.serves or [])
@@ -101,6 +105,12 @@ class _LayoutParser:
                         spec.at(key), f"this takes its `{key}` from `{leader}`. Set it there instead."
                     )
             group, ttl_s = leader.group, leader.ttl_s
+            if spec.from_ is None:
+                options, logged = leader.options, leader.logged
+            elif leader.options.gc_grace_s == 0:
+                raise Fault(
+                    word, f"a view needs the tombstones of `{leader}`. Raise `gc_grace_seconds` there."
+                )
         return replace(
             with_indexes(scope, scope.settled(stored), spec),
             name=name,
@@ -115,6 +125,9 @@ class _LayoutParser:
             ttl_s=ttl_s,
             serves=scope.settled(served),
             hierarchical=keys.hierarchy(spec.partition) is not None,
+            options=options,
+            logged=logged,
+            unsafe=spec.races == "unsafe",
         )
 
     def partition(self, draft: ShapeDraft, spec: CollectionSpec) -> Parts:

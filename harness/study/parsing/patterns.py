@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from harness.study.consistency import SERIAL_LEVELS
 from harness.study.entities import Entity, Path
 from harness.study.parsing import amounts, forms
 from harness.study.parsing.changes import resolve_changes
@@ -70,6 +71,7 @@ def _pattern(scope: Scope, name: Word, node: YamlNode) -> Pattern:
     kind = next(kind for kind in _REFUSED if kind == given)
     spec.refuse(_REFUSED[kind], f"a pattern with `{kind}`")
     entity = scope.entity(getattr(spec, kind))
+    scope.attempt(_check_level, kind, spec)
     # Each part is tried before any is used, so that all of their faults are told.
     held = scope.attempt(_by, scope, entity, kind, spec)
     spans = scope.attempt(_spans, scope, entity, spec.range)
@@ -94,6 +96,15 @@ def _pattern(scope: Scope, name: Word, node: YamlNode) -> Pattern:
     )
     settle_links(pattern, name)
     return pattern
+
+
+def _check_level(kind: PatternKind, spec: PatternSpec) -> None:
+    level, at = spec.consistency, spec.at("consistency")
+    if kind == "read" and level == "ANY":
+        raise Fault(at, "`ANY` is only for writes, since a hint cannot be read. Use `ONE`.")
+    if kind != "read" and level in SERIAL_LEVELS:
+        quorum = level.replace("SERIAL", "QUORUM")
+        raise Fault(at, f"`{level}` is only for reads. A condition is serial by itself, so use `{quorum}`.")
 
 
 def _by(scope: Scope, entity: Entity, kind: PatternKind, spec: PatternSpec) -> tuple[Path, ...]:

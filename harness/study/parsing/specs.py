@@ -42,6 +42,8 @@ Tail = Literal["uniform", "zipf"]
 UpkeepKey = Literal["inline", "deferred"]
 WriteKeys = Literal["patch", "replace"]
 IncrementKeys = Literal["counter", "column"]
+BatchKeys = Literal["unlogged", "logged"]
+RaceKeys = Literal["safe", "unsafe"]
 
 Pick = Annotated[Skew, choice(Skew)]
 Inner = Annotated[YamlNode, later(defined("field"))]
@@ -50,6 +52,9 @@ Where = Annotated[Pairs, Form(pairs, map_of(WORD))]
 With = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, map_of(any_of(defined("nest"), NULL)))))]
 Set = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, {"type": "object"})))]
 Thresholds = Annotated[YamlNode, later(defined("thresholds"))]
+
+
+TableOption = Annotated[YamlNode, later(any_of({"type": "string"}, map_of(AMOUNT)))]
 
 
 def key(description: str, default: object = None) -> Any:
@@ -189,7 +194,9 @@ class PatternSpec(NestSpec):
     set_: Set | None = key("what changes: a path, {path: constant} or {path: {add: 1}}")
     then: Annotated[list[YamlNode], Form(items, list_of(defined("then")))] | None = key("more writes")
     pick: Pick = key("which records the traffic hits", "uniform")
-    consistency: Annotated[Consistency, choice(Consistency)] = key("the consistency level", "session")
+    consistency: Annotated[Consistency, choice(Consistency)] = key(
+        "eventual, session or strong, or one of Cassandra's levels, such as LOCAL_ONE", "session"
+    )
     thresholds: Thresholds | None = key("what this pattern must stay under")
 
 
@@ -215,7 +222,13 @@ _HIERARCHY = {
 class CollectionSpec(Spec):
     noun = "a collection"
     example = "{of: order, partition: customer}"
-    synonyms = _synonyms(of="entity", order="sort sort_key clustering order_by", with_="embed include nest")
+    synonyms = _synonyms(
+        of="entity",
+        order="sort sort_key clustering order_by",
+        with_="embed include nest",
+        ttl="default_time_to_live",
+        gc_grace_seconds="gc_grace grace",
+    )
     of: Scalar = required("the entity that it stores one row for")
     partition: Annotated[list[YamlNode], Form(items, any_of(list_of(_NAMED_PART), _HIERARCHY))] | None = key(
         "paths and computed parts, each alone or as {name: part}, or {hierarchy: [two or three of them]}; "
@@ -239,6 +252,18 @@ class CollectionSpec(Spec):
     write: Annotated[WriteKeys, choice(WriteKeys)] = key("how an update is sent", "patch")
     increments: Annotated[IncrementKeys, choice(IncrementKeys)] | None = key(
         "where Cassandra keeps integers that are added to; by default, wherever costs less"
+    )
+    races: Annotated[RaceKeys, choice(RaceKeys)] = key(
+        "unsafe writes a row back with no condition, which is cheaper and loses updates", "safe"
+    )
+    batch: Annotated[BatchKeys, choice(BatchKeys)] = key(
+        "logged puts its writes in the operation's one logged batch, on Cassandra", "unlogged"
+    )
+    compaction: TableOption | None = key("size_tiered, leveled, unified or {time_window: 1d}")
+    compression: TableOption | None = key("lz4, zstd, snappy, deflate or none; {lz4: 4KB} sizes its chunks")
+    caching: TableOption | None = key("keys, none, rows, or {rows: 100} for the first of each partition")
+    gc_grace_seconds: Annotated[int, Form(amounts.seconds, AMOUNT)] | None = key(
+        "how long tombstones are kept: seconds, or a duration such as 3h"
     )
     physical_partitions: Count | None = key("how many the container already has, as after an import")
     scan: Flag = key("lets Cassandra scan the table", False)
