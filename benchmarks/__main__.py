@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 
-from benchmarks import explaining, footprint, generating, latte, load, verdicts, wide
+from benchmarks import explaining, footprint, generating, importing, latte, load, verdicts, wide
 from benchmarks.tools import Line
 from harness.api import serve
 
@@ -27,6 +27,7 @@ def main(names: list[str]) -> int:
             "memory": lambda: footprint.memory(url("cassandra")),
             "start-up": footprint.start_up,
             "explain": explaining.lines,
+            "import": importing.lines,
             "latte": lambda: latte.lines(url("cassandra")),
             "verdicts": lambda: verdicts.lines(url("cassandra")),
             "soak": lambda: footprint.soak(url("cosmos")),

@@ -13,12 +13,14 @@ from harness.errors import BadInput, HarnessError, Interrupted, TargetFailed
 if TYPE_CHECKING:
     from harness.api import (
         Explanation,
+        Imported,
         Observer,
         Result,
         Sweep,
         calibrate,
         compare,
         explain,
+        import_study,
         open_result,
         sweep,
     )
@@ -27,6 +29,7 @@ __all__ = [
     "BadInput",
     "Explanation",
     "HarnessError",
+    "Imported",
     "Interrupted",
     "Observer",
     "Result",
@@ -35,6 +38,7 @@ __all__ = [
     "calibrate",
     "compare",
     "explain",
+    "import_study",
     "open_result",
     "sweep",
 ]

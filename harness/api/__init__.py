@@ -7,6 +7,7 @@ from harness.api.calibrating import Calibrated, calibrate
 from harness.api.cleaning import clean
 from harness.api.comparing import compare
 from harness.api.explaining import explain, suggest
+from harness.api.importing import Imported, import_study
 from harness.api.loading import Loaded, load
 from harness.api.observer import Observer
 from harness.api.saving import open_result
@@ -17,6 +18,7 @@ from harness.run.launch import work
 __all__ = [
     "Calibrated",
     "Explanation",
+    "Imported",
     "Loaded",
     "Observer",
     "Result",
@@ -25,6 +27,7 @@ __all__ = [
     "clean",
     "compare",
     "explain",
+    "import_study",
     "load",
     "open_result",
     "serve",

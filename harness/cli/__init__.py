@@ -5,7 +5,19 @@ from typing import NoReturn
 
 import click
 
-from harness.cli import calibrate, clean, compare, explain, init, load, report, serve, suggest, sweep
+from harness.cli import (
+    calibrate,
+    clean,
+    compare,
+    explain,
+    importing,
+    init,
+    load,
+    report,
+    serve,
+    suggest,
+    sweep,
+)
 from harness.cli.streams import guard_output, output_failure
 from harness.errors import HarnessError, Interrupted
 from harness.signals import interruptible
@@ -19,7 +31,7 @@ def command() -> None:
     \b
     Try it:    nosql-harness compare customers
     Bundled:   catalog, customers, hotels, orders, profiles, tenants
-    Your own:  init, edit study.yaml, then suggest, explain and compare it
+    Your own:  import or init, edit the study, then suggest, explain and compare it
 
     \b
     Exit codes: 0 done; 1 wrong answers, no layout fit for production, or a
@@ -34,6 +46,7 @@ for each in (
     sweep.sweep,
     suggest.suggest,
     report.report,
+    importing.import_study,
     init.init,
     init.schema,
     load.load,
