@@ -19,7 +19,9 @@ SPEED = ["cosmos", "cassandra", "generating", "memory", "start-up", "explain"]
 
 def main(names: list[str]) -> int:
     with ExitStack() as servers:
-        url = cache(lambda kind: servers.enter_context(serve(kind)))
+        url = cache(
+            lambda kind: servers.enter_context(serve(kind, nodes=1 if kind == "cassandra" else None)).url
+        )
         parts: dict[str, Callable[[], Iterator[Line]]] = {
             "cosmos": lambda: load.cosmos(url("cosmos")),
             "cassandra": lambda: load.cassandra(url("cassandra")),

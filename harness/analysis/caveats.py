@@ -8,18 +8,19 @@ from pydantic import BaseModel
 from harness.analysis.design import Design
 from harness.analysis.disagreement import disagreements
 from harness.analysis.figures import LayoutResult
+from harness.analysis.server_work import state_of
 from harness.analysis.statistics import FEWEST_ROUNDS
-from harness.run.measurement import Measurement
+from harness.run.measurement import FULL_CPU, Measurement
 from harness.target import TargetInfo
 from harness.units import GB
-from harness.wording import brief, counted, listed, percent
+from harness.wording import brief, counted, listed, percent, times
 
-FULL_CPU = 0.9
 MOST_LAG_MS = 20  # at p90
 _MOSTLY_EMPTY = 0.5
 _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
 _CONTENDED = 0.05  # conflicts for each operation
+_COLD = 1.5  # times the CPU time of warm nodes
 _SURELY_IN_MEMORY = GB
 
 CaveatKind = Literal[
@@ -29,11 +30,15 @@ CaveatKind = Literal[
     "target",
     "meaningless_latency",
     "unknown_charge",
+    "modelled_work",
+    "cold_servers",
     "errors",
     "throttled",
     "conflicts",
+    "lost_updates",
     "lost_writes",
     "drift",
+    "materialized_view",
     "empty_reads",
     "uncalibrated",
     "model_differs",
@@ -139,6 +144,8 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
     if rounds and target.charge == "unknown":
         message = "The target reports a flat charge or none, so the run's charge is unknown."
         yield Caveat(kind="unknown_charge", message=message)
+    if rounds:
+        yield from _of_the_servers(measurement, layouts)
     if rounds and target.real_latency and (message := _smallness(measurement, layouts)):
         yield Caveat(kind="small_data", message=message)
     for name, reason in measurement.skipped.items():
@@ -150,6 +157,24 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
         yield Caveat(
             kind="not_removed", message=f"Not removed: {left}. Run `nosql-harness clean --target URL`."
         )
+
+
+def _of_the_servers(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
+    state = state_of(measurement.servers)
+    if state and state.slowness > _COLD:
+        message = (
+            f"The nodes took {times(state.slowness)} the CPU time of warm ones for plain requests, and "
+            f"compiling took {percent(state.compiling)} of theirs. The measured times are high for that, and "
+            "the projections allow for it. A longer --duration warms them further."
+        )
+        yield Caveat(kind="cold_servers", message=message)
+    if not measurement.servers and any(layout.design.cluster for layout in layouts.values()):
+        message = (
+            "The servers' CPU time, the bytes on disk and so the number of nodes are modelled, from "
+            "constants of Cassandra 5.0. They are measured only on nodes that `--target cassandra` "
+            "starts, on Linux."
+        )
+        yield Caveat(kind="modelled_work", message=message)
 
 
 def _smallness(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> str:
@@ -180,6 +205,9 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
     if raced:
         cost = "That adds to the run's latency and charge, but not to the projected charge"
         yield "conflicts", f"writers of {listed(raced)} often raced. {cost}; a larger --scale lessens it."
+    if layout.drift and layout.drift.lost_updates:
+        lost = counted(layout.drift.lost_updates, "acknowledged update")
+        yield "lost_updates", f"the audit found {lost} missing."
     if layout.lost_writes:
         lost = counted(layout.lost_writes, "write")
         yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'."
@@ -193,10 +221,10 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:
     for name, doubt in disagreements(layout).items():
-        figures, what = layout.patterns[name], "charge" if doubt.of_charge else "requests"
+        figures = layout.patterns[name]
         yield (
             "model_differs",
-            f"at the run's size the model gives {name} {brief(doubt.modelled)} for its {what}, and "
+            f"at the run's size the model gives {name} {brief(doubt.modelled)} for its {doubt.of}, and "
             f"{counted(figures.operations, 'operation')} showed {brief(doubt.measured)}. "
             "So no winner rests on its projection.",
         )
@@ -207,16 +235,22 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
     by_hand = [name for name, pattern in design.patterns.items() if pattern.handwritten]
     if by_hand:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
+    unsafe = [name for name, pattern in design.patterns.items() if pattern.may_lose_updates]
+    if unsafe:
+        yield (
+            "lost_updates",
+            f"{listed(unsafe)} can lose updates when writers race, as `races: unsafe` allows.",
+        )
     crossing = [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]
     if crossing:
         verb = "crosses" if len(crossing) == 1 else "cross"
         yield "cross_partition", f"{listed(crossing)} {verb} partitions."
-    yield from ((each.kind, each.message) for each in design.forecast.breaches if each.applies_to(product))
+    yield from ((each.kind, each.message) for each in design.judged.breaches if each.applies_to(product))
     yield from (("contradiction", message) for message in design.forecast.contradictions)
 
 
 def _far_from_production(layout: LayoutResult, target: TargetInfo) -> Iterator[str]:
-    forecast = layout.design.forecast
+    forecast = layout.design.judged
     for name, figures in layout.patterns.items():
         pattern = forecast.patterns[name]
         if target.bills_by_request:

@@ -1,7 +1,8 @@
 """Whether one layout clearly costs more than another in production, with or without a run.
 
-The bill decides. Where minimums make the bills tie, or there is no bill, the charge does. A gap counts only
-if it holds over the run's noise, over what the model may be off by, and over each unmeasured term's range.
+The bill decides. Where minimums or whole nodes make the bills tie, or there is no bill, the work does. A gap
+counts only if it holds over the run's noise, over what the model may be off by, and over each unmeasured
+term's range.
 """
 
 from collections.abc import Mapping
@@ -11,12 +12,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from harness.analysis.design import Design
-from harness.backends.registry import backend_named
 from harness.forecast.model import Forecast
 from harness.forecast.projection import with_terms
 
 LEAST_GAP = 0.05
 _BISECTIONS = 12
+_UNSERVED = 1000  # stands for a ratio without end
 
 Factors = tuple[tuple[str, float], ...]  # terms, each with a multiple of its modelled charge
 
@@ -37,13 +38,12 @@ class Contender:
     """A layout whose charge is known."""
 
     def __init__(self, design: Design) -> None:
-        self.forecast = design.forecast
+        self.forecast = design.judged
         self._design = design
         self.repriced = cache(self._repriced)
 
     def _repriced(self, factors: Factors) -> Forecast:
-        tariff = backend_named(self._design.database).tariff
-        return with_terms(self.forecast, dict(factors), tariff, self._design.prices)
+        return with_terms(self.forecast, dict(factors), self._design.tariff, self._design.prices)
 
     @property
     def terms(self) -> dict[str, tuple[float, float]]:
@@ -57,11 +57,12 @@ def cost_gap(ours: Contender, theirs: Contender, noise: float = 1, model_error: 
     gap = _plain_gap(ours.forecast, theirs.forecast)
     # An error in the charge moves only the part of a bill that follows the charge.
     follows = 1 if gap.of == "charge" else max(map(_share_for_throughput, (ours.forecast, theirs.forecast)))
-    if gap.ratio < 1 + LEAST_GAP:
+    ratio = (gap.of == "bill" and _ratio_of_nodes(ours.forecast, theirs.forecast)) or gap.ratio
+    if ratio < 1 + LEAST_GAP:
         gap.doubt = "small"
-    elif gap.ratio * noise**follows <= 1:
+    elif ratio * noise**follows <= 1:
         gap.doubt = "noise"
-    elif gap.ratio * model_error**follows < 1 + LEAST_GAP:
+    elif ratio * model_error**follows < 1 + LEAST_GAP:
         gap.doubt = "model"
     else:
         gap.turns_at = _turning_point(ours, theirs)
@@ -72,12 +73,27 @@ def cost_gap(ours: Contender, theirs: Contender, noise: float = 1, model_error: 
 def _plain_gap(ours: Forecast, theirs: Forecast) -> CostGap:
     by_charge = CostGap(ratio=_ratio(ours.charge_per_s or 0, theirs.charge_per_s or 0), of="charge")
     if ours.money.monthly is None or theirs.money.monthly is None:
+        if ours.nodes or theirs.nodes:  # No number of nodes serves the other.
+            return CostGap(ratio=1 / _UNSERVED if ours.nodes else _UNSERVED, of="bill")
         return by_charge
     ratio = _ratio(ours.money.monthly, theirs.money.monthly)
-    at_minimum = any(each.deployment and each.deployment.at_minimum for each in (ours, theirs))
-    return (
-        by_charge if at_minimum and max(ratio, 1 / ratio) < 1 + LEAST_GAP else CostGap(ratio=ratio, of="bill")
-    )
+    of_nodes = _ratio_of_nodes(ours, theirs)
+    if of_nodes:
+        ties = _is_tie(ratio) or _is_tie(of_nodes)
+    else:
+        ties = _is_tie(ratio) and any(
+            each.deployment and each.deployment.at_minimum for each in (ours, theirs)
+        )
+    return by_charge if ties else CostGap(ratio=ratio, of="bill")
+
+
+def _is_tie(ratio: float) -> bool:
+    return max(ratio, 1 / ratio) < 1 + LEAST_GAP
+
+
+def _ratio_of_nodes(ours: Forecast, theirs: Forecast) -> float | None:
+    """Before they are rounded up, since a hair's more work can take a whole node more."""
+    return ours.nodes.needed / theirs.nodes.needed if ours.nodes and theirs.nodes else None
 
 
 def _ratio(ours: float, theirs: float) -> float:
@@ -85,8 +101,10 @@ def _ratio(ours: float, theirs: float) -> float:
 
 
 def _share_for_throughput(forecast: Forecast) -> float:
-    [bill] = [bill for bill in forecast.money.bills if bill.name == forecast.money.cheapest]
-    return (bill.throughput or 0) / bill.total if bill.total else 0
+    if forecast.nodes:
+        return forecast.nodes.set_by not in ("replicas", "disk")
+    bill = next((bill for bill in forecast.money.bills if bill.name == forecast.money.cheapest), None)
+    return (bill.throughput or 0) / bill.total if bill and bill.total else 0
 
 
 def _turning_point(ours: Contender, theirs: Contender) -> dict[str, float]:

@@ -6,12 +6,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from harness.backends.base import Backend, Schema
+from harness.backends.cluster import RUN_REPLICATION
 from harness.backends.columns import DiagramColumn
+from harness.backends.registry import backend_named
 from harness.data import Dataset
+from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
-from harness.forecast.projection import forecast
 from harness.plan.atomicity import is_atomic
+from harness.plan.conditions import can_lose_updates
 from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
@@ -51,6 +54,7 @@ class PatternDesign(BaseModel):
     tables: list[str] = []
     crosses_partitions: bool = False
     atomic: bool | None = None  # None if it writes nothing
+    may_lose_updates: bool = False  # it writes back what it has read, with no condition
 
 
 class Design(BaseModel):
@@ -59,8 +63,18 @@ class Design(BaseModel):
     ddl: str
     collections: dict[str, CollectionDesign]
     patterns: dict[str, PatternDesign]
-    forecast: Forecast
+    forecast: Forecast  # in the units of the service that bills by request
+    cluster: Forecast | None = None  # in the CPU time of servers of one's own, if it is planned for such
     prices: Prices
+
+    @property
+    def judged(self) -> Forecast:
+        """The forecast that the verdict goes by."""
+        return self.cluster or self.forecast
+
+    @property
+    def tariff(self) -> Tariff:
+        return backend_named(self.database).tariffs[self.judged.money.service]
 
     @property
     def tables(self) -> dict[str, dict[str, CollectionDesign]]:
@@ -70,7 +84,7 @@ class Design(BaseModel):
         return tables
 
 
-def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
+def design_of(plan: LayoutPlan, backend: Backend, prices: Prices, run_nodes: int = RUN_REPLICATION) -> Design:
     schema, dataset = backend.schema(plan), _dataset(plan.study)
     collections = {}
     for name, collection in plan.collections.items():
@@ -89,7 +103,7 @@ def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
             columns=schema.diagram(collection),
             sample=_shortened(schema.sample(collection, rows[0])) if rows else None,
         )
-    foreseen = forecast(plan, backend.cost_model(plan, prices), prices)
+    foreseen, on_cluster = backend.forecasts(plan, prices, run_nodes)
     overflowing = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
     return Design(
         layout=plan.layout.name,
@@ -101,7 +115,8 @@ def design_of(plan: LayoutPlan, backend: Backend, prices: Prices) -> Design:
             for name, pattern in plan.study.patterns.items()
         },
         forecast=foreseen,
-        prices=prices.stated(backend.tariff.price_list),
+        cluster=on_cluster,
+        prices=prices.stated([each.price_list for each in backend.tariffs.values()]),
     )
 
 
@@ -117,6 +132,8 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
     if not plan:
         return PatternDesign(kind=pattern.kind, rate=pattern.rate, handwritten=True)
     tables = [query.table for query in plan.queries] + [table_of(write.collection) for write in plan.writes]
+    # A view follows its table a moment later, and can miss a write for good.
+    feeds_a_view = any(each.base in tables[len(plan.queries) :] for each in layout.collections.values())
     return PatternDesign(
         kind=pattern.kind,
         rate=pattern.rate,
@@ -126,7 +143,8 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         ],
         tables=list(dict.fromkeys(tables)),
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
-        atomic=is_atomic(plan, layout) and not overflows if plan.writes else None,
+        atomic=is_atomic(plan, layout) and not (overflows or feeds_a_view) if plan.writes else None,
+        may_lose_updates=any(can_lose_updates(each, layout) and not each.conditional for each in plan.writes),
     )
 
 

@@ -1,17 +1,18 @@
 """Where a run and the model disagree at the run's size, and how far that leaves a projection in doubt."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from harness.analysis.figures import LayoutResult
 
 _MOST_APART = 1.25
+_MOST_APART_IN_CPU = 1.6  # A charge is a formula, and CPU time varies with much that no model has.
 _FEWEST_OPERATIONS = 10  # of a pattern; the mean of fewer says little, and the run's interval shows that
 
 
 class Disagreement(NamedTuple):
     modelled: float
     measured: float
-    of_charge: bool  # or else of requests
+    of: Literal["charge", "requests", "ms of server CPU"]
 
     @property
     def factor(self) -> float:
@@ -27,13 +28,16 @@ def disagreements(layout: LayoutResult) -> dict[str, Disagreement]:
         if not model or figures.operations < _FEWEST_OPERATIONS or figures.errors:
             continue
         measured = layout.design.forecast.patterns[name].measured
-        if measured and figures.modelled_charge_per_op:
-            gap = Disagreement(figures.modelled_charge_per_op, measured, of_charge=True)
+        cpu_ms = layout.design.cluster and layout.design.cluster.patterns[name].measured
+        if cpu_ms and figures.modelled_cpu_ms:
+            gap = Disagreement(figures.modelled_cpu_ms, cpu_ms, "ms of server CPU")
+        elif measured and figures.modelled_charge_per_op:
+            gap = Disagreement(figures.modelled_charge_per_op, measured, "charge")
         elif figures.requests_per_op and not (figures.conflicts or figures.throttled):
-            gap = Disagreement(model.requests, figures.requests_per_op, of_charge=False)
+            gap = Disagreement(model.requests, figures.requests_per_op, "requests")
         else:
             continue
-        if gap.factor > _MOST_APART:
+        if gap.factor > (_MOST_APART_IN_CPU if cpu_ms else _MOST_APART):
             found[name] = gap
     return found
 
@@ -43,13 +47,15 @@ def charge_range(layout: LayoutResult) -> tuple[float, float]:
 
     What was measured is certain. Where the model was off by some factor, so may be all that it adds to that.
     """
-    forecast = layout.design.forecast
+    forecast = layout.design.judged
     less = more = 0.0
     for name, gap in disagreements(layout).items():
         pattern = forecast.patterns[name]
-        if pattern.charge is not None and pattern.measured is not None:
-            added = pattern.charge - pattern.measured
-            ends = [max(pattern.measured + added * each, 0) for each in (gap.factor, 1 / gap.factor)]
+        if pattern.charge is not None:
+            measured = pattern.measured or 0
+            ends = [
+                max(measured + (pattern.charge - measured) * each, 0) for each in (gap.factor, 1 / gap.factor)
+            ]
             less += pattern.rate * (pattern.charge - min(ends))
             more += pattern.rate * (max(ends) - pattern.charge)
     whole = forecast.charge_per_s

@@ -13,10 +13,12 @@ from harness.analysis.design import Design
 from harness.analysis.figures import Figures, LayoutResult, Projections
 from harness.analysis.ranking import rank_by_cost
 from harness.analysis.result import Result, without_secrets
+from harness.analysis.server_work import cpu_figures
 from harness.analysis.verdict import Verdict
 from harness.forecast.model import Deployment, PatternForecast, broken_limits
 from harness.plan.study_plan import StudyPlan
 from harness.plan.why import Reasons
+from harness.run.measurement import HighestRate
 from harness.study import StudySource
 from harness.study.model import Goal
 
@@ -25,6 +27,7 @@ class ExplainedLayout(BaseModel):
     patterns: dict[str, Projections]
     mix: Projections
     deployment: Deployment
+    capacity: HighestRate = Field(default_factory=HighestRate)
     design: Design
 
 
@@ -74,12 +77,11 @@ def explanation(
     """`product` is the service whose own limits apply, if any."""
     layouts = {}
     for name, design in designs.items():
-        patterns = design.forecast.patterns
-        figures = {pattern: _projections([each]) for pattern, each in patterns.items()}
+        figures = {pattern: _projections(design, [pattern]) for pattern in design.patterns}
         layouts[name] = _LayoutWithNulls(
             patterns=figures,
-            mix=_projections(list(patterns.values())),
-            deployment=design.forecast.deployment,
+            mix=_projections(design, list(design.patterns)),
+            deployment=design.judged.deployment,
             design=design,
         )
     verdict = _judge(designs, product, plan.study.goal)
@@ -98,7 +100,8 @@ def explanation(
     return whole
 
 
-def _projections(patterns: list[PatternForecast]) -> Projections:
+def _projections(design: Design, names: list[str]) -> Projections:
+    patterns = [design.forecast.patterns[name] for name in names]
     rate = sum(each.rate for each in patterns)
 
     def mean(figure: Callable[[PatternForecast], float | None]) -> float | None:
@@ -113,14 +116,15 @@ def _projections(patterns: list[PatternForecast]) -> Projections:
         projected_charge_per_op=mean(lambda each: each.charge),
         projected_requests_per_op=mean(lambda each: each.requests),
     )
-    return figures
+    rates = {name: design.patterns[name].rate for name in names}
+    return figures.model_copy(update=cpu_figures(rates, design.cluster))
 
 
 def _judge(designs: Mapping[str, Design], product: str, goal: Goal) -> Verdict:
     verdict = Verdict(basis="cost" if goal == "cost" else None)
-    broken = broken_limits({name: design.forecast for name, design in designs.items()}, product)
+    broken = broken_limits({name: design.judged for name, design in designs.items()}, product)
     verdict.disqualified = {name: [each.message for each in found] for name, found in broken.items() if found}
-    forecasts = {name: design.forecast for name, design in designs.items() if not broken[name]}
+    forecasts = {name: design.judged for name, design in designs.items() if not broken[name]}
     unknown = [name for name, forecast in forecasts.items() if forecast.charge_per_s is None]
     if not forecasts:
         verdict.reason = "Every layout is disqualified."
@@ -138,4 +142,5 @@ def _judge(designs: Mapping[str, Design], product: str, goal: Goal) -> Verdict:
         verdict.take(
             rank_by_cost(forecasts, cache(lambda one, other: cost_gap(contenders[one], contenders[other])))
         )
+    verdict.add_risks(designs)
     return verdict

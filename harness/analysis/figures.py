@@ -3,16 +3,26 @@
 from collections.abc import Callable, Mapping
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from harness.analysis.design import Design
+from harness.analysis.server_work import corrected, cpu_figures, measured_cpu
+from harness.backends.cluster import TableEvidence
 from harness.backends.registry import backend_named
 from harness.check import CheckResult
 from harness.errors import ErrorKind
 from harness.forecast.model import Deployment, Forecast
 from harness.forecast.projection import with_measured
 from harness.run.histogram import Histogram
-from harness.run.measurement import HotKey, LayoutMeasurement, LoadFigures, PatternMeasurement, Usage
+from harness.run.measurement import (
+    HighestRate,
+    HotKey,
+    LayoutMeasurement,
+    LoadFigures,
+    PatternMeasurement,
+    ServerMeasurement,
+    Usage,
+)
 from harness.target import TargetInfo
 
 _CURVE = (0.1, 0.25, 0.5, 0.65, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999)
@@ -44,6 +54,9 @@ class Projections(BaseModel):
     modelled_charge_per_op: float | None  # from the study alone, at the run's size
     projected_charge_per_op: float | None  # at production size
     projected_requests_per_op: float | None = None
+    # On a cluster, for one operation over all nodes, if they are warm and have the model's cores:
+    modelled_cpu_ms: float | None = None  # from the study alone, at the run's size
+    projected_cpu_ms: float | None = None  # at production size, with compaction
 
 
 class Figures(Projections):
@@ -63,6 +76,8 @@ class Figures(Projections):
     rows_per_op: float | None
     bytes_per_op: float | None
     charge_per_op: float | None  # in the run, and measured or modelled as the target says
+    server_cpu_ms: float | None = None  # measured over all nodes, if the harness started them
+    server_cpu_interval_ms: tuple[float, float] | None = None
     typical_ms: float | None  # each pattern's median service time: what a verdict on latency compares
     latency_ms: Percentiles  # of successes, from the scheduled start
     service_ms: Percentiles  # of successes, from the real start
@@ -82,10 +97,14 @@ class LayoutResult(BaseModel):
     hottest: dict[str, HotKey]
     load: LoadFigures
     deployment: Deployment | None = None  # None only in a result of the first release
-    design: Design  # its forecast scaled to the charges of the run
+    capacity: HighestRate = Field(default_factory=HighestRate)
+    tables: dict[str, TableEvidence] = {}  # on a cluster
+    design: Design  # its forecasts scaled to what the run measured
 
 
-def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInfo) -> LayoutResult:
+def layout_result(
+    measured: LayoutMeasurement, design: Design, target: TargetInfo, servers: ServerMeasurement | None
+) -> LayoutResult:
     patterns = measured.patterns if any(p.rounds for p in measured.patterns.values()) else {}
     reads = {name for name, pattern in design.patterns.items() if pattern.kind == "read"}
     clean = {name: pattern.clean_charge_per_op for name, pattern in patterns.items()}
@@ -94,8 +113,14 @@ def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInf
     model = design.forecast
     forecast = with_measured(model, charges, target, tariff, design.prices) if charges else model
 
+    design = design.model_copy(update={"forecast": forecast, "cluster": corrected(design, measured, servers)})
+
     def figures(some: Mapping[str, PatternMeasurement]) -> Figures:
-        return _figures(some, reads, model, forecast, target)
+        found = _figures(some, reads, model, forecast, target)
+        rates = {name: pattern.rate for name, pattern in some.items()}
+        return found.model_copy(
+            update=cpu_figures(rates, design.cluster) | measured_cpu(rates, measured, servers)
+        )
 
     mix = figures(patterns) if patterns else None
     return LayoutResult(
@@ -111,8 +136,10 @@ def layout_result(measured: LayoutMeasurement, design: Design, target: TargetInf
         lost_writes=measured.lost_writes,
         hottest=measured.hottest,
         load=measured.load,
-        deployment=forecast.deployment,
-        design=design.model_copy(update={"forecast": forecast}),
+        deployment=design.judged.deployment,
+        capacity=measured.capacity,
+        tables=measured.tables,
+        design=design,
     )
 
 

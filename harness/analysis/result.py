@@ -17,6 +17,7 @@ from pydantic import BaseModel, PrivateAttr, ValidationError, model_validator
 from harness.analysis.caveats import Caveat, caveats
 from harness.analysis.design import Design
 from harness.analysis.figures import LayoutResult, layout_result
+from harness.analysis.server_work import ServerState, state_of
 from harness.analysis.thresholds import Threshold, thresholds
 from harness.analysis.verdict import Verdict, judge
 from harness.errors import BadInput
@@ -50,6 +51,7 @@ class Result(BaseModel):
     aborted: str | None
     target: Target
     settings: RunSettings
+    servers: ServerState | None = None  # of nodes that the harness started
     requests: int | None = None  # of all stages: loading, checking and warming up too
     charge: float | None = None
     machine: str  # of the master
@@ -77,7 +79,10 @@ class Result(BaseModel):
             for each in self.thresholds
         )
         none_fit = self.verdict.disqualified.keys() == self.layouts.keys()
-        if wrong or unmet or none_fit:
+        none_holds = self.settings.p99_ms and not any(
+            layout.capacity.operations_per_s for layout in self.layouts.values()
+        )
+        if wrong or unmet or none_fit or none_holds:
             return 1
         return 3 if self.verdict.failed else 0
 
@@ -117,7 +122,8 @@ def conclude(
     """`designs` has one for each layout of the measurement, and `command` is what repeats the run."""
     target = measurement.target
     layouts = {
-        name: layout_result(measured, designs[name], target) for name, measured in measurement.layouts.items()
+        name: layout_result(measured, designs[name], target, measurement.servers)
+        for name, measured in measurement.layouts.items()
     }
     held = thresholds(study, layouts, measurement.skipped, target)
     verdict = judge(measurement, layouts, held, study.goal)
@@ -131,6 +137,7 @@ def conclude(
         aborted=measurement.aborted,
         target=Target(**asdict(target), url=_CREDENTIALS.sub("", job.target)),
         settings=measurement.settings,
+        servers=state_of(measurement.servers),
         requests=measurement.requests,
         charge=None if target.charge == "unknown" else measurement.charge,
         machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",

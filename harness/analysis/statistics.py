@@ -1,7 +1,7 @@
 """Ratios between two layouts, with confidence intervals over rounds in which both did the same work."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from statistics import NormalDist
 from typing import Literal
 
@@ -68,7 +68,6 @@ def charge_ratio(
     )
     if not (our_total and their_total):
         return None
-    value = our_total / their_total
     pairs = _paired(
         ours,
         theirs,
@@ -76,6 +75,36 @@ def charge_ratio(
         _growth(ours, our_charges),
         _growth(theirs, their_charges),
     )
+    return _ratio_of_means(our_total / their_total, pairs)
+
+
+def cpu_ratio(
+    ours: Mapping[str, list[float]],
+    theirs: Mapping[str, list[float]],
+    our_work: Mapping[str, float],
+    their_work: Mapping[str, float],
+) -> Ratio:
+    """Of the servers' work in production. Each pattern has its time in each round, and its work a second."""
+
+    def by_round(rounds: Mapping[str, list[float]], work: Mapping[str, float]) -> NDArray[np.float64]:
+        scaled = [np.array(each) * work[name] / np.mean(each) for name, each in rounds.items()]
+        return np.asarray(np.sum(scaled, axis=0))
+
+    pairs = np.column_stack([by_round(ours, our_work), by_round(theirs, their_work)])
+    return _ratio_of_means(sum(our_work.values()) / sum(their_work.values()), pairs)
+
+
+def mean_interval(samples: Sequence[float]) -> tuple[float, float] | None:
+    if len(samples) < FEWEST_ROUNDS:
+        return None
+    mean = float(np.mean(samples))
+    reach = math.exp(
+        _student(len(samples) - 1) * float(np.std(samples, ddof=1)) / mean / math.sqrt(len(samples))
+    )
+    return mean / reach, mean * reach
+
+
+def _ratio_of_means(value: float, pairs: NDArray[np.float64]) -> Ratio:
     count = len(pairs)
     if count < FEWEST_ROUNDS or not pairs.any(axis=0).all():
         return Ratio(value=value)

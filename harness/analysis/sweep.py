@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from harness.analysis.caveats import FULL_CPU, fell_behind
+from harness.analysis.caveats import fell_behind
 from harness.analysis.comparison import Basis
 from harness.analysis.figures import LayoutResult
 from harness.analysis.parameter import TOTAL_RATE, Parameter
 from harness.analysis.result import Result
+from harness.run.measurement import FULL_CPU
 from harness.wording import brief, percent
 
 FILE = "sweep.json"
@@ -109,7 +110,7 @@ def conclude(parameter: Parameter, runs: Sequence[SweepRun], not_measured: Seque
         real_latency=first.target.real_latency,
         basis=first.verdict.basis,
         unit=first.target.unit,
-        currency=first.layouts[names[0]].design.forecast.money.currency,
+        currency=first.layouts[names[0]].design.judged.money.currency,
         command=first.command,
         parameter=parameter,
         points=[_point(run) for run in runs],
@@ -143,7 +144,7 @@ def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
         return Standing(disqualified=disqualified)
     return Standing(
         charge_per_op=mix.projected_charge_per_op or mix.charge_per_op,
-        monthly_cost=layout.design.forecast.money.monthly,
+        monthly_cost=layout.design.judged.money.monthly,
         operations_per_s=layout.operations_per_s,
         service_ms=mix.typical_ms,
         p50_ms=mix.latency_ms.p50,
@@ -186,7 +187,7 @@ def _lead(run: SweepRun, one: str, other: str) -> _Lead | None:
         assert comparison.cost
         ratio, whole = (
             comparison.cost.ratio,
-            standing.monthly_cost or layout.design.forecast.charge_per_s or 0,
+            standing.monthly_cost or layout.design.judged.charge_per_s or 0,
         )
     return _Lead(run.value, next(clear, None), whole * (ratio - 1))
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from harness.analysis.caveats import FULL_CPU
 from harness.analysis.figures import Figures, LayoutResult
+from harness.run.measurement import FULL_CPU
 from harness.study import Study
 from harness.target import TargetInfo
 from harness.wording import brief, listed
@@ -77,9 +77,14 @@ def _value(
         return None, "the layout was not measured"
     figures = layout.patterns[pattern] if pattern else layout.mix
     if name == "monthly_cost":
-        forecast = layout.design.forecast
+        forecast = layout.design.judged
         if forecast.money.monthly is None:
             return None, "the cost is unknown"
+        if forecast.money.currency != layout.design.prices.currency:
+            return (
+                None,
+                f"there are no prices in {layout.design.prices.currency} for {forecast.money.service}",
+            )
         return forecast.money.monthly, f"{forecast.money.currency}, projected"
     if name == "error_rate":
         return figures.error_rate, "no operation ran" if figures.error_rate is None else "measured"

@@ -38,7 +38,7 @@ def _patterns(
 ) -> Iterator[str]:
     def ratio(pattern: str, rival: str) -> float:
         if basis != "latency":
-            ours, theirs = (charges(layouts[name]) for name in (winner, rival))
+            ours, theirs = (_work(layouts[name]) for name in (winner, rival))
             return ours[pattern] / theirs[pattern] if ours and theirs and theirs[pattern] else 0
         our, their = ({pattern: measurement.layouts[name].patterns[pattern]} for name in (winner, rival))
         found = time_ratio(our, their)
@@ -52,6 +52,12 @@ def _patterns(
         if value >= _NOTABLE:
             verb = "costs {} as much" if basis != "latency" else "takes {} as long"
             yield f"{pattern} {verb.format(times(value))} as under {rival}."
+
+
+def _work(layout: LayoutResult) -> dict[str, float] | None:
+    if not layout.design.cluster:
+        return charges(layout)
+    return {name: pattern.charge or 0 for name, pattern in layout.design.cluster.patterns.items()}
 
 
 def _storage(ours: LayoutResult, rivals: Mapping[str, LayoutResult]) -> Iterator[str]:

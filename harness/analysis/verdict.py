@@ -9,9 +9,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from harness.analysis.caveats import FULL_CPU, Caveat, fell_behind, overworked
+from harness.analysis.caveats import Caveat, fell_behind, overworked
 from harness.analysis.comparison import Basis, Comparison, comparisons, is_clear
 from harness.analysis.cost_gaps import LEAST_GAP, CostGap
+from harness.analysis.design import Design
 from harness.analysis.figures import LayoutResult
 from harness.analysis.ranking import NOISE, SMALL, CostRanking, rank_by_cost
 from harness.analysis.thresholds import Threshold
@@ -19,7 +20,7 @@ from harness.analysis.tradeoffs import tradeoffs
 from harness.backends.registry import backend_named
 from harness.errors import ErrorKind
 from harness.forecast.model import Breach, broken_limits
-from harness.run.measurement import Measurement
+from harness.run.measurement import FULL_CPU, Measurement
 from harness.study.model import Goal
 from harness.target import TargetInfo
 from harness.wording import brief, counted, listed, times
@@ -67,6 +68,14 @@ class Verdict(BaseModel):
         else:
             self.outcome, self.winner = "winner", ranking[0]
 
+    def add_risks(self, designs: Mapping[str, Design]) -> None:
+        """Whoever reads only the verdict must still learn what its choice rests on."""
+        for name in [self.winner] if self.winner else self.tied:
+            if any(pattern.may_lose_updates for pattern in designs[name].patterns.values()):
+                self.reason += f" Under {name}, writers that race can lose updates."
+            for breach in designs[name].judged.views:
+                self.reason += f" Under {name}, {breach.message}"
+
     def caveats(self) -> list[Caveat]:
         return [
             Caveat(kind="uncalibrated", message=message, layouts=[self.ranking[0], rival])
@@ -82,7 +91,7 @@ def judge(
 ) -> Verdict:
     target = measurement.target
     verdict = Verdict(basis=_basis(target, layouts, goal), comparisons=comparisons(measurement, layouts))
-    broken = broken_limits({name: each.design.forecast for name, each in layouts.items()}, target.product)
+    broken = broken_limits({name: each.design.judged for name, each in layouts.items()}, target.product)
     for name, layout in layouts.items():
         own = [threshold for threshold in thresholds if threshold.layout == name]
         failures = list(_failures(layout, own))
@@ -93,28 +102,37 @@ def judge(
             verdict.disqualified[name] = faults
     candidates = {name: layout for name, layout in layouts.items() if name not in verdict.disqualified}
 
+    _rank(verdict, measurement, candidates)
+    verdict.add_risks({name: layout.design for name, layout in layouts.items()})
+    return verdict
+
+
+def _rank(verdict: Verdict, measurement: Measurement, candidates: Mapping[str, LayoutResult]) -> None:
+    target = measurement.target
     verdict.reason = _obstacle(verdict, measurement, candidates) or ""
     if verdict.reason or not verdict.basis:
-        return verdict
+        return
     if len(candidates) == 1:
         verdict.ranking = list(candidates)
         verdict.winner, verdict.outcome = verdict.ranking[0], "last standing"
         verdict.reason = "Every other layout is disqualified."
-        return verdict
+        return
     if verdict.basis == "latency":
         _rank_by_latency(verdict, candidates)
     else:
-        forecasts = {name: layout.design.forecast for name, layout in candidates.items()}
+        forecasts = {name: layout.design.judged for name, layout in candidates.items()}
         verdict.take(rank_by_cost(forecasts, partial(_cost_gap, verdict)))
     if target.real_latency and not _distrust(candidates):
-        verdict.disagreement = _disagreement(verdict, verdict.basis, target.unit)
+        verdict.disagreement = _disagreement(verdict, verdict.basis, target)
     if verdict.winner:
         over_rivals = [verdict.comparison(verdict.winner, rival) for rival in verdict.beaten]
         verdict.tradeoffs = tradeoffs(verdict.winner, verdict.basis, candidates, over_rivals, measurement)
-    return verdict
 
 
 def _basis(target: TargetInfo, layouts: Mapping[str, LayoutResult], goal: Goal) -> Basis | None:
+    on_nodes = [each.design.cluster for each in layouts.values() if not each.failure]
+    if goal == "cost" and on_nodes and all(each and each.charge_per_s is not None for each in on_nodes):
+        return "cost"
     if goal == "latency" or not target.bills_by_request or target.charge == "unknown":
         return "latency" if target.real_latency else None
     return (
@@ -183,6 +201,8 @@ def _obstacle(
                 "run's records lie too thinly over its buckets. Raise the run's `each`, or mark a time "
                 "`created`."
             )
+    if verdict.basis == "cost" and not measurement.servers and next(iter(candidates.values())).design.cluster:
+        return None  # The work is modelled, and so has no noise.
     ratios = [verdict.comparison(*pair).ratio(verdict.basis) for pair in permutations(candidates, 2)]
     if not all(ratios):
         return f"The {verdict.basis} of some layout is unknown."
@@ -221,16 +241,18 @@ def _rank_by_latency(verdict: Verdict, candidates: Mapping[str, LayoutResult]) -
     verdict.conclude(ranking, beaten, f"{'; '.join(parts)}.{doubts}")
 
 
-def _disagreement(verdict: Verdict, basis: Basis, unit: str) -> str | None:
+def _disagreement(verdict: Verdict, basis: Basis, target: TargetInfo) -> str | None:
     leader, *rest = verdict.ranking
     other: Basis = "charge" if basis == "latency" else "latency"
     better = [
-        (ratio.value, c.against)
+        (ratio.value, c)
         for c in (verdict.comparison(leader, name) for name in rest)
         if (ratio := c.ratio(other)) and is_clear(ratio)
     ]
     if not better:
         return None
-    value, rival = max(better)
-    worse = f"takes {times(value)} as long" if other == "latency" else f"needs {times(value)} as many {unit}"
-    return f"Charge and latency disagree: {leader} {worse} as {rival}."
+    value, rival = max(better, key=lambda each: each[0])
+    is_work = rival.server_cpu or (basis == "cost" and not target.bills_by_request)
+    units = "as much of the servers' CPU" if is_work else f"as many {target.unit}"
+    worse = f"takes {times(value)} as long" if other == "latency" else f"needs {times(value)} {units}"
+    return f"{'Work' if is_work else 'Charge'} and latency disagree: {leader} {worse} as {rival.against}."

@@ -5,7 +5,7 @@ from harness.analysis.result import Result
 from harness.analysis.sweep import Sweep
 from harness.api.calibrating import Calibrated, calibrate
 from harness.api.cleaning import clean
-from harness.api.comparing import compare
+from harness.api.comparing import capacity, compare
 from harness.api.explaining import explain, suggest
 from harness.api.importing import Imported, import_study
 from harness.api.loading import Loaded, load
@@ -24,6 +24,7 @@ __all__ = [
     "Result",
     "Sweep",
     "calibrate",
+    "capacity",
     "clean",
     "compare",
     "explain",

@@ -12,11 +12,11 @@ from harness.analysis.result import Result
 from harness.analysis.thresholds import unjudgeable
 from harness.api import saving
 from harness.api.observer import Observer, checked
-from harness.api.options import CompareOptions, StudyName
+from harness.api.options import CapacityOptions, CompareOptions, MeasureOptions, StudyName
 from harness.api.preparation import Preparation
-from harness.errors import Interrupted
+from harness.errors import BadInput, Interrupted
 from harness.files import write_whole
-from harness.local.servers import RunningTarget
+from harness.local.servers import LAUNCHERS
 from harness.plan.study_plan import StudyPlan
 from harness.report import html
 from harness.run import launch
@@ -34,12 +34,36 @@ def compare(study: StudyName, *, observer: Observer | None = None, **options: An
     """Loads, checks and measures each layout, says which wins, and saves `result.json` and `report.html`.
 
     `study` is a YAML file or the name of a bundled study. The options are those of the command: `target`,
-    `layouts`, `scale`, `seed`, `duration`, `rate`, `users`, `max_charge`, `prices`, `python`, `out`, `keep`,
-    `yes`, `processes`, `workers`, `bind`, `bind_port` and `metrics_port`.
+    `nodes`, `layouts`, `scale`, `seed`, `duration`, `rate`, `users`, `max_charge`, `prices`, `python`, `out`,
+    `keep`, `yes`, `processes`, `workers`, `bind`, `bind_port` and `metrics_port`.
 
     Raises BadInput, TargetFailed or Interrupted. A run that was cut short comes back with `aborted` set.
     """
     given, observer = CompareOptions.of(options), checked(observer)
+    result = _run("compare", study, given, observer, keep=given.keep)
+    if given.keep and given.target in LAUNCHERS:
+        observer.warn(
+            "A local target takes its data with it. To keep it, start one with `serve` and give its URL."
+        )
+    return result
+
+
+@interruptible()
+def capacity(
+    study: StudyName, p99: str | float, *, observer: Observer | None = None, **options: Any
+) -> Result:
+    """Compares the layouts, and then finds the highest rate at which each keeps its p99 within `p99`.
+
+    That is a time such as "20ms". It takes the options of `compare`, but for `rate`, `users` and `keep`, and
+    raises the same exceptions. Each layout of the result has its `capacity`.
+    """
+    given = CapacityOptions.of(options | {"p99": p99})
+    if given.rate or given.users:
+        raise BadInput("`capacity` sets the load itself. Leave out --rate and --users.")
+    return _run("capacity", study, given, checked(observer), p99_ms=given.p99_ms)
+
+
+def _run(command: str, study: StudyName, given: MeasureOptions, observer: Observer, **of_job: Any) -> Result:
     preparation = Preparation(given, observer)
     plan = preparation.plan(find_study(study, given.scale))
     saving.refuse_taken(given.out)
@@ -48,16 +72,12 @@ def compare(study: StudyName, *, observer: Observer | None = None, **options: An
         saving.reserved(given.out, plan.study.name) as folder,
         preparation.target.started(observer, prices=preparation.prices(plan)) as target,
     ):
-        job = preparation.job(plan, target.url, keep=given.keep)
-        run = ComparisonRun(preparation, plan, job, given.command("compare", study), folder)
-        result = run.measure_and_save(target, observer.concluded)
+        job = preparation.job(plan, target.url, nodes=target.nodes, target_ends=bool(target.nodes), **of_job)
+        run = ComparisonRun(preparation, plan, job, given.command(command, study), folder)
+        result = run.measure_and_save(observer.concluded)
     observer.note(f"Report: {folder / saving.REPORT}")
     if run.interrupted:
         raise Interrupted(result.aborted or "Interrupted.", folder)
-    if given.keep and not preparation.target.url:
-        observer.warn(
-            "A local target takes its data with it. To keep it, start one with `serve` and give its URL."
-        )
     return result
 
 
@@ -76,12 +96,12 @@ class ComparisonRun:
         self._folder = folder
         self._next_save = 0.0
 
-    def measure_and_save(self, target: RunningTarget, concluded: Callable[[Result], object]) -> Result:
+    def measure_and_save(self, concluded: Callable[[Result], object]) -> Result:
         """`concluded` hears the result before it is saved. No signal can come between the two."""
         with held_back() as signals:
             with self._observer.progress() as progress:
                 heeding = partial(_unless_signalled, signals, progress)
-                measurement = launch.run(self._job, heeding, target.flush, self._on_checkpoint)
+                measurement = launch.run(self._job, heeding, self._on_checkpoint)
             result = self._result(measurement)
             concluded(result)
             saving.save_somewhere(self._folder, partial(_save, result))

@@ -26,6 +26,7 @@ def explain(study: StudyName, **options: Any) -> Explanation:
     traits = backend.expected_traits(given.target)
     plan = plan_study(find_study(study), backend.rules(traits.limitations), given.layouts, given.python)
     prices = prices_for(plan.study, prices)
+    backend.require_replicas(plan.study, given.target, None, prices)
     designs = {name: design_of(layout, backend, prices) for name, layout in plan.layouts.items()}
     return explanation(
         plan,

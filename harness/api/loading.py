@@ -9,6 +9,7 @@ from harness.api.observer import Observer, checked
 from harness.api.options import LoadOptions, StudyName
 from harness.api.preparation import Preparation
 from harness.errors import Interrupted
+from harness.local.servers import RunningTarget
 from harness.run import launch
 from harness.run.measurement import Measurement
 from harness.scenarios import preparing
@@ -21,7 +22,7 @@ class Loaded:
     measurement: Measurement
     record: LoadRecord
     locust_command: str
-    is_local: bool  # Then the target, and its data, last only as long as the block.
+    local: RunningTarget | None  # If there is one, it and its data last only as long as the block.
 
     @property
     def exit_code(self) -> int:
@@ -37,16 +38,16 @@ def load(study: StudyName, *, observer: Observer | None = None, **options: Any) 
     preparing.refuse_second_load(plan.source, None if is_local else given.target)
     [plan] = preparation.approve([plan])
     with preparation.target.started(observer) as target:
-        job = preparation.job(plan, target.url, load_only=True)
+        job = preparation.job(plan, target.url, nodes=target.nodes, load_only=True)
         with observer.progress() as progress:
-            measurement = launch.run(job, progress, target.flush)
+            measurement = launch.run(job, progress)
         if measurement.interrupted and measurement.aborted:
             raise Interrupted("\nNot removed: ".join([measurement.aborted, *measurement.not_removed]))
         for notice in measurement.target.notices:
             observer.warn(notice)
         record = preparing.record(job, measurement, plan)
         try:
-            yield Loaded(measurement, record, preparing.locust_command(record), is_local)
+            yield Loaded(measurement, record, preparing.locust_command(record), target if is_local else None)
         finally:
             if is_local:
                 record.forget()

@@ -1,10 +1,11 @@
 """The commands' options, checked in one place for the command line and for Python."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FilePath, ValidationError
 
 from harness.errors import BadInput
 from harness.study.parsing.faults import advice
@@ -26,6 +27,18 @@ def _names(given: Any) -> Any:
 def _at_home(given: Any) -> Any:
     """A shell turns `~` into the home folder, and a notebook does not."""
     return Path(given).expanduser() if str(given).partition("/")[0] == "~" else given
+
+
+def _milliseconds(text: str) -> float:
+    """A bare number is in milliseconds, as `p99_ms` is."""
+    time = re.fullmatch(r"\s*(\d*\.?\d+)\s*(us|µs|ms|s|)\s*", text.lower())
+    return float(time[1]) * {"us": 0.001, "µs": 0.001, "s": 1000}.get(time[2], 1) if time else 0
+
+
+def _is_a_time(text: str) -> str:
+    if not _milliseconds(text):
+        raise ValueError
+    return text
 
 
 # The description of each says what a wrong value is not, and how to mend it.
@@ -55,6 +68,8 @@ class Options(BaseModel):
             name = str(error.errors()[0]["loc"][0])
         if name not in cls.model_fields:
             raise BadInput(f"There is no option `{name}`. {advice(name, cls.model_fields)}")
+        if given.get(name) is None:
+            raise BadInput(f"{_flag(name)} is missing. It is {cls.model_fields[name].description}.")
         shown = "The value" if name == "target" else given[name]  # A target may hold a key by mistake.
         raise BadInput(f"{_flag(name)}: {shown} is not {cls.model_fields[name].description}.")
 
@@ -98,7 +113,11 @@ class ExplainOptions(_PlanOptions):
     format: Annotated[str, Field(pattern="^(terminal|json)$", description="terminal or json")] = "terminal"
 
 
-class LoadOptions(_PlanOptions):
+class ServeOptions(Options):
+    nodes: Annotated[int | None, _whole(1, 250)] = None
+
+
+class LoadOptions(_PlanOptions, ServeOptions):
     scale: Annotated[float, Field(gt=0, description="a number above 0. Give one such as 0.1")] = 1.0
     seed: Annotated[int, _whole(0, 2**63 - 1)] = 0
     max_charge: _AmountOption = None
@@ -120,6 +139,19 @@ class MeasureOptions(LoadOptions):
 
 class CompareOptions(MeasureOptions):
     keep: _SwitchOption = False
+
+
+class CapacityOptions(MeasureOptions):
+    p99: Annotated[
+        str,
+        BeforeValidator(str),
+        AfterValidator(_is_a_time),
+        Field(description="a time above 0. Write it like 20ms"),
+    ]
+
+    @property
+    def p99_ms(self) -> float:
+        return _milliseconds(self.p99)
 
 
 class SweepOptions(MeasureOptions):

@@ -12,6 +12,7 @@ from harness.api import consent
 from harness.api.observer import Observer
 from harness.api.options import WORKER_PORT, LoadOptions, MeasureOptions
 from harness.api.targets import ChosenTarget
+from harness.backends.cluster import RUN_REPLICATION
 from harness.backends.registry import backends
 from harness.budget import DEFAULT_CAP
 from harness.errors import BadInput
@@ -33,7 +34,7 @@ def prices_for(study: Study, overrides: Prices) -> Prices:
 
 
 def _price_lists() -> list[type[ServicePrices]]:
-    return [backend.tariff.price_list for backend in backends().values()]
+    return [tariff.price_list for backend in backends().values() for tariff in backend.tariffs.values()]
 
 
 class Preparation:
@@ -42,7 +43,7 @@ class Preparation:
     def __init__(self, options: LoadOptions, observer: Observer) -> None:
         self.options = options
         self.observer = observer
-        self.target = ChosenTarget.of(options.target)
+        self.target = ChosenTarget.of(options.target, options.nodes)
         self._measuring = options if isinstance(options, MeasureOptions) else None
         self._prices = read_prices(self._measuring.prices if self._measuring else None)
         self._traits = self.target.backend.expected_traits(options.target)
@@ -53,9 +54,13 @@ class Preparation:
         rules = self.target.backend.rules(self._traits.limitations)
         plan = plan_study(source, rules, self.options.layouts, self.options.python)
         self.job(plan, self.target.given)
+        self._require_replicas(plan, self.target.nodes)
         if self._measuring:
             self.designs(plan)
         return plan
+
+    def _require_replicas(self, plan: StudyPlan, nodes: int | None) -> None:
+        self.target.backend.require_replicas(plan.study, self.target.given, nodes, self.prices(plan))
 
     def prices(self, plan: StudyPlan) -> Prices:
         return prices_for(plan.study, self._prices)
@@ -63,8 +68,9 @@ class Preparation:
     def designs(self, plan: StudyPlan) -> dict[str, Design]:
         if plan not in self._designs:
             backend, prices = self.target.backend, prices_for(plan.study, self._prices)
+            nodes = self.target.nodes or RUN_REPLICATION
             self._designs[plan] = {
-                name: design_of(each, backend, prices) for name, each in plan.layouts.items()
+                name: design_of(each, backend, prices, nodes) for name, each in plan.layouts.items()
             }
         return self._designs[plan]
 
@@ -81,7 +87,10 @@ class Preparation:
         if not self.target.url:
             return list(plans)
         with self.observer.waiting("Connecting"):
-            expected, self._traits = self._traits, launch.inspect(self.target.given).traits
+            inspection = launch.inspect(self.target.given)
+        expected, self._traits = self._traits, inspection.traits
+        for plan in plans:
+            self._require_replicas(plan, inspection.info.nodes)
         found_to_bill = self._traits.billed_by and not expected.billed_by
         if expected.billed_by:
             self._traits = replace(self._traits, billed_by=self._traits.billed_by or expected.billed_by)
@@ -105,9 +114,7 @@ class Preparation:
     def _warn_of_unfit(self, plans: Sequence[StudyPlan]) -> None:
         for plan in dict.fromkeys(plans) if self._measuring else ():
             product = self._traits.billed_by or ""
-            broken = broken_limits(
-                {name: each.forecast for name, each in self.designs(plan).items()}, product
-            )
+            broken = broken_limits({name: each.judged for name, each in self.designs(plan).items()}, product)
             if all(broken.values()):
                 where = "".join(f" at {name}={value}" for name, value in plan.source.overrides.items())
                 self.observer.warn(

@@ -62,9 +62,9 @@ def sweep(study: StudyName, vary: str, *, observer: Observer | None = None, **op
                     observer.note(f"{parameter.name}={step.text} ({place} of {len(steps)})")
                     if given.workers and place > 1:
                         observer.warn("A worker serves one run. Start the workers again for this value.")
-                    job = preparation.job(plan, target.url, rate=step.rate)
+                    job = preparation.job(plan, target.url, nodes=target.nodes, rate=step.rate)
                     run = ComparisonRun(preparation, plan, job, command, folder / step.folder)
-                    result = run.measure_and_save(target, partial(_keep, runs, step))
+                    result = run.measure_and_save(partial(_keep, runs, step))
                     if run.interrupted:
                         raise Interrupted(result.aborted or "Interrupted.", folder)
                     if result.aborted:

@@ -6,15 +6,19 @@ from dataclasses import dataclass, field
 from typing import Literal, NoReturn, Protocol
 
 from harness.backends.calibration import Calibration
+from harness.backends.cluster import RUN_REPLICATION, Servers
 from harness.backends.columns import DiagramColumn
 from harness.data import Dataset
 from harness.errors import BadInput, TargetFailed
 from harness.execute.requests import LoadedLayout
 from harness.forecast.cost_model import CostModel, Tariff
+from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast
 from harness.plan.rules import Rules
 from harness.plan.steps import LayoutPlan, Query, WriteStep
 from harness.study.layouts import Collection
+from harness.study.model import Study
 from harness.study.shapes import Row
 from harness.target import Inspection, Owned, Traits
 
@@ -113,6 +117,7 @@ class Backend(ABC):
     schemes: tuple[str, ...]  # of its URLs
     url_form: str  # for messages: "cassandra://HOST:PORT"
     tariff: Tariff
+    cluster_tariff: Tariff | None = None  # for servers of one's own, if it can run on such
     notation: Literal["tables", "documents"] = "tables"  # of a report's diagrams
     suggestions = SuggestionStyle(affords_scans=False)
     unmetered_advice = "Choose a target that reports one of them."  # if one tells neither charge nor latency
@@ -159,6 +164,25 @@ class Backend(ABC):
             f"--target: the cost model of {self.rules().name} has no constants that `calibrate` can measure. "
             "Run `compare` on this target instead, which measures your study's own requests."
         )
+
+    @property
+    def tariffs(self) -> dict[str, Tariff]:
+        """By service."""
+        return {tariff.service: tariff for tariff in (self.tariff, self.cluster_tariff) if tariff}
+
+    def forecasts(
+        self, plan: LayoutPlan, prices: Prices, run_nodes: int = RUN_REPLICATION
+    ) -> tuple[Forecast, Forecast | None]:
+        """In the service's units; and in CPU time, if the layout is planned for servers of one's own."""
+        return forecast(plan, self.cost_model(plan, prices), prices), None
+
+    def servers(self, database: Database) -> Servers | None:
+        """None if the target is a service."""
+        return None
+
+    def require_replicas(self, study: Study, target: str, nodes: int | None, prices: Prices) -> None:
+        """Raises BadInput if a pattern needs more replicas than a run on so many nodes has, or production."""
+        return
 
     def expected_traits(self, target: str) -> Traits:
         """As far as a URL or the backend's name shows, with no credentials. A tunnel hides them."""

@@ -7,6 +7,7 @@ import click
 
 from harness.cli import (
     calibrate,
+    capacity,
     clean,
     compare,
     explain,
@@ -44,6 +45,7 @@ for each in (
     compare.compare,
     explain.explain,
     sweep.sweep,
+    capacity.capacity,
     suggest.suggest,
     report.report,
     importing.import_study,

@@ -7,6 +7,7 @@ from harness.cli import options
 
 @click.command()
 @options.loading
+@options.pacing
 @options.measuring
 @click.option("--keep", is_flag=True, default=None, help="Leave the data on the target.")
 @options.workers

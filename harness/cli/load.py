@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -15,7 +16,6 @@ def load(study: str, **given: Any) -> int:
     """
     from harness import api
     from harness.cli.screen import Screen, note
-    from harness.cli.serve import wait_for_interrupt
 
     with api.load(study, observer=Screen(), **given) as loaded:
         for name, layout in loaded.measurement.layouts.items():
@@ -24,9 +24,10 @@ def load(study: str, **given: Any) -> int:
             note(f"{name}: skipped. {reason}")
         note("Now run this. Add `--headless -u 10 -t 30s` to do without the web UI.", "bold")
         click.echo(loaded.locust_command)
-        if loaded.is_local:
+        if loaded.local:
             note("The target runs until Ctrl-C, and takes its data with it.")
-            wait_for_interrupt()
+            with suppress(KeyboardInterrupt):
+                loaded.local.watch()
         elif loaded.record.kept:
             note(f"The data stays, and may be billed, until you run: {loaded.record.clean_command()}")
         else:

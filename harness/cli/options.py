@@ -26,6 +26,7 @@ target = option(
     "https://ACCOUNT or cassandra://HOST:PORT.",
 )
 database = option("--target", metavar="TARGET", help="cosmos (the default) or cassandra. None is started.")
+nodes = option("--nodes", metavar="N", help="Of a Cassandra that is started for you; 3 by default.")
 layouts = option("--layouts", metavar="A,B", help="Only these layouts.")
 prices = option("--prices", metavar="FILE", help="A YAML file of your own prices and regions.")
 python = option("--python", metavar="FILE", help="A Python module of hand-written operations.")
@@ -35,6 +36,7 @@ yes = option("--yes", is_flag=True, default=None, help="Do not ask before changi
 loading = together(
     study,
     target,
+    nodes,
     layouts,
     option("--scale", metavar="X", help="Multiply the record counts, as by 0.1."),
     option(
@@ -48,14 +50,12 @@ loading = together(
 )
 
 # How it is measured.
+pacing = together(
+    option("--rate", metavar="N", help="Operations a second. By default a probe picks it."),
+    option("--users", metavar="N", help="A closed loop of N users, in place of a rate."),
+)
 measuring = together(
     option("--duration", metavar="SECONDS", help="For each layout; about 8 by default."),
-    option("--rate", metavar="N", help="Operations a second. By default a probe picks it."),
-    option(
-        "--users",
-        metavar="N",
-        help="A closed loop of N users, in place of a rate.",
-    ),
     option("--metrics-port", metavar="PORT", help="Serve Prometheus metrics here."),
     prices,
     option(

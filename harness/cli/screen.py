@@ -42,7 +42,7 @@ class Screen(api.Observer):
     @contextmanager
     def progress(self) -> Iterator[Callable[[str, int, int], None]]:
         """A bar for each stage. Without a terminal, a line as each begins."""
-        columns = TextColumn("{task.description:<9}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        columns = TextColumn("{task.description:<11}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
         bars = Progress(
             *columns, console=errors, transient=True, refresh_per_second=4, disable=not errors.is_terminal
         )

@@ -1,7 +1,8 @@
-import threading
 from contextlib import suppress
 
 import click
+
+from harness.cli import options
 
 _PORT = click.IntRange(0, 65535)
 
@@ -11,7 +12,8 @@ _PORT = click.IntRange(0, 65535)
     "database",
 )
 @click.option("--port", type=_PORT, default=0, metavar="PORT", help="On 127.0.0.1; by default a free one.")
-def serve(database: str, port: int) -> None:
+@options.nodes
+def serve(database: str, port: int, nodes: str | None) -> None:
     """Keep a local target running until Ctrl-C.
 
     DATABASE is cosmos or cassandra. Its URL is printed once it is ready. Its data goes when it stops.
@@ -19,14 +21,9 @@ def serve(database: str, port: int) -> None:
     from harness import api
     from harness.cli.screen import Screen
 
-    with api.serve(database, port, Screen()) as url:
-        click.echo(url)
-        wait_for_interrupt()
-
-
-def wait_for_interrupt() -> None:
-    with suppress(KeyboardInterrupt):
-        threading.Event().wait()
+    with api.serve(database, port, Screen(), nodes=nodes) as target, suppress(KeyboardInterrupt):
+        click.echo(target.url)
+        target.watch()
 
 
 @click.command()

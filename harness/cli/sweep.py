@@ -14,6 +14,7 @@ from harness.cli import options
     help="ENTITY.each, ENTITY.count, ENTITY.FIELD.size, PATTERN.rate, or rate for the total.",
 )
 @options.loading
+@options.pacing
 @options.measuring
 @options.workers
 def sweep(study: str, vary: tuple[str, ...], **given: Any) -> int:

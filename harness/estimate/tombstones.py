@@ -23,7 +23,7 @@ import numpy as np
 from harness.data.extents import bucket_width
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.churn import Churn
-from harness.estimate.distribution import Distribution, Floats
+from harness.estimate.distribution import ZERO, Distribution, Floats
 from harness.estimate.matches import Match, Matches, beyond, identifies
 from harness.estimate.requests import spread
 from harness.estimate.steps import StepCardinality
@@ -58,18 +58,21 @@ class ReadPage:
         self._page_rows = min(page_rows, fetch.limit or page_rows)
 
     def crosses(self, churn: Churn) -> float:
+        return self.crossed(churn).worst(among=self._all_rows / (self._live.mean or 1))
+
+    def crossed(self, churn: Churn) -> Distribution:
+        """Over the keys that are read."""
         entity = self._fetch.collection.entity
         is_one_record = identifies(entity, self._matches) or self._fetch.access == "point"
         if churn.kind != "cells" and self._fetch.access in ("point", "index"):
-            return 0
+            return ZERO
         if churn.kind == "dead" and (is_one_record or _names_any(entity, self._matches, churn.gone_with)):
-            return 0
+            return ZERO
         if self._expires_whole(churn):  # No live row is left to end the page.
             each = self._live.values * self._share_in_bucket() * churn.all_expired
         else:
             each = self._crossed(self._under_key(churn))
-        crossed = Distribution(each, self._live.weights)
-        return crossed.worst(among=self._all_rows / (self._live.mean or 1))
+        return Distribution(each, self._live.weights)
 
     def daily_gain(self, churn: Churn) -> float:
         """How many more it crosses with each day, from none, until the first ones are purged."""

@@ -41,6 +41,7 @@ class RowWrites:
 class Batches(NamedTuple):
     work: Work
     partitions: float
+    bytes: float  # of all of them, at worst
     worst: dict[str, float]  # the largest batch that production will see, by `Limit.of`
 
 
@@ -54,14 +55,16 @@ def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batc
         requests = max(requests, partitions)
     charge = sum(each.count.mean * each.work.charge for each in writes)
     hidden = sum(each.count.mean * each.work.hidden for each in writes)
+    charge += requests * max(each.work.per_request for each in writes)
     work = Work(
         charge,
         hidden,
         requests,
         unbacked=_unbacked(writes, in_partition, charge),
-        cpu_s=requests * max(each.work.cpu_s for each in writes),
         surcharge=requests * max(each.work.surcharge for each in writes),
         conditional=requests * max(each.work.conditional for each in writes),
+        in_log=sum(each.count.mean * each.work.in_log for each in writes),
+        per_log=max(each.work.per_log for each in writes),
     )
 
     worst = {"deleted": max(each.covered for each in writes)}
@@ -70,7 +73,7 @@ def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batc
         largest_row = max((each.work.sent or ZERO).worst(operations) for each in writes)
         worst["operations"] = most_rows
         worst["batch"] = largest_row + (min(most_rows, rule.most_writes) - 1) * mean_bytes
-    return Batches(work, partitions, worst)
+    return Batches(work, partitions, most_rows * max(partitions, 1) * mean_bytes, worst)
 
 
 def _by_partition(writes: list[RowWrites]) -> tuple[float, Distribution]:
@@ -95,5 +98,6 @@ def _unbacked(writes: list[RowWrites], in_partition: Distribution, charge: float
         part = each.count.mean * each.work.charge / (charge or 1)
         for reason, share in each.work.unbacked.items():
             shares[reason] += part * share
-        shares["batch"] += part * (1 - sum(each.work.unbacked.values())) * share_batched
+        if not each.work.per_request:  # Otherwise the model tells a request from its rows, as measured.
+            shares["batch"] += part * (1 - sum(each.work.unbacked.values())) * share_batched
     return dict(shares)

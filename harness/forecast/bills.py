@@ -5,18 +5,37 @@
 >>> from harness.forecast.projection import forecast
 >>> layout = planned(customers, "embedded", cosmos)
 >>> model = forecast(layout, cosmos.cost_model(layout), Prices())
->>> money, deployment = monthly_bills(cosmos.tariff, model.tables, model.patterns, Prices(), None)
+>>> money, deployment, *_ = monthly_bills(cosmos.tariff, model.tables, model.patterns, Prices(), None)
 >>> money.cheapest, deployment.containers["customers"].physical_partitions
 ('manual', 1)
 """
 
+from typing import NamedTuple
+
 from harness.errors import BadInput
+from harness.forecast.breaches import mode_breaches
 from harness.forecast.cost_model import Offer, Tariff
-from harness.forecast.model import Bill, Deployment, Money, PatternForecast, TableLoad, TableSize
+from harness.forecast.model import (
+    Bill,
+    Breach,
+    ClusterSize,
+    Deployment,
+    Money,
+    PatternForecast,
+    TableLoad,
+    TableSize,
+)
 from harness.forecast.prices import Prices
 from harness.study.parsing.faults import advice
 from harness.units import GB
 from harness.wording import brief, counted
+
+
+class Priced(NamedTuple):
+    money: Money
+    deployment: Deployment
+    breaches: list[Breach]  # of the deployment
+    physical_partitions: int | None = None  # of every table, where the deployment decides that
 
 
 def monthly_bills(
@@ -25,7 +44,7 @@ def monthly_bills(
     patterns: dict[str, PatternForecast],
     prices: Prices,
     unknown: str | None,
-) -> tuple[Money, Deployment]:
+) -> Priced:
     """`unknown` says why the throughput cannot be priced, if so."""
     loads = _loads(tables, patterns)
     offers = {offer.name: offer for offer in tariff.offers(tables, loads, prices)}
@@ -37,27 +56,41 @@ def monthly_bills(
     chosen = _chosen(bills, prices)
     money = Money(
         service=tariff.service,
-        currency=prices.currency,
+        currency=prices.currency_of(tariff.price_list),
         prices_as_of=prices.of(tariff.price_list).as_of.isoformat(),
         regions=prices.regions,
         bills=bills,
         cheapest=chosen.name if chosen else None,
         monthly=chosen.total if chosen else None,
     )
+    breaches = [] if unknown else [breach for offer in offers.values() for breach in offer.breaches]
+    breaches += mode_breaches(money, prices.mode) if prices.mode and not unknown else ()
+    breaches = [breach.model_copy(update={"of_deployment": True}) for breach in breaches]
     if not chosen:
-        return money, Deployment()
+        return Priced(money, Deployment(), breaches)
+    offer = offers[chosen.name]
     deployment = Deployment(
         monthly_cost=chosen.total,
-        containers=dict(offers[chosen.name].containers),
-        at_minimum=offers[chosen.name].at_minimum,
-        assumptions=_assumptions(prices),
+        containers=dict(offer.containers),
+        at_minimum=offer.at_minimum,
+        assumptions=_assumptions(prices, offer),
     )
+    if offer.cluster:
+        _count_nodes(deployment, offer.cluster, prices.regions)
     if prices.regions > 1:
         spare = {name: _without_a_region(load, prices.regions) for name, load in loads.items()}
-        sturdy = [offer for offer in tariff.offers(tables, spare, prices) if not offer.throttles]
-        cheapest = _chosen([_bill(offer, tariff, tables, prices, None) for offer in sturdy], prices)
+        sturdy = [each for each in tariff.offers(tables, spare, prices) if not each.throttles]
+        cheapest = _chosen([_bill(each, tariff, tables, prices, None) for each in sturdy], prices)
         deployment.monthly_cost_to_lose_a_region = cheapest.total if cheapest else None
-    return money, deployment
+    return Priced(money, deployment, breaches, offer.physical_partitions)
+
+
+def _count_nodes(deployment: Deployment, cluster: ClusterSize, regions: int) -> None:
+    assert deployment.monthly_cost is not None
+    each = deployment.monthly_cost / cluster.nodes
+    deployment.cluster, deployment.nodes = cluster, cluster.nodes * regions
+    deployment.nodes_range = cluster.fewest * regions, cluster.most and cluster.most * regions
+    deployment.monthly_cost_range = cluster.fewest * each, cluster.most and cluster.most * each
 
 
 def _bill(
@@ -67,12 +100,13 @@ def _bill(
     gigabytes = sum(table.billed_bytes for table in tables.values()) / GB * prices.regions
     storage, throughput = max(gigabytes - offer.free_gb, 0) * gb_month, None if unknown else offer.monthly
     in_regions = f", in each of {prices.regions} regions" if prices.regions > 1 else ""
+    plus_storage = f"; plus storage at {gb_month:g} a GB{in_regions}" if gb_month else ""
     return Bill(
         name=offer.name,
         throughput=throughput,
         storage=storage,
         total=None if throughput is None else throughput + storage,
-        formula=f"{offer.formula}; plus storage at {gb_month:g} a GB{in_regions}.",
+        formula=f"{offer.formula}{plus_storage}.",
         note=unknown or offer.note,
     )
 
@@ -93,22 +127,20 @@ def _without_a_region(load: TableLoad, regions: int) -> TableLoad:
     )
 
 
-def _assumptions(prices: Prices) -> list[str]:
+def _assumptions(prices: Prices, offer: Offer) -> list[str]:
     if prices.profile:
         load = f"the day's profile, whose busiest hour has {brief(prices.busiest)} times the rates"
     elif prices.peak > 1:
         load = f"a peak of {brief(prices.peak)} times the rates for an hour a day"
     else:
-        load = "a steady load at the patterns' rates, with no headroom"
+        load = "a steady load at the patterns' rates" + ("" if offer.cluster else ", with no headroom")
     regions = counted(prices.regions, "region")
     if prices.regions > 1:
         regions += ", which share the reads evenly and each make every write"
-    found = [
-        "today's production size",
-        load,
-        regions,
-        "the free tier" if prices.free_tier else "no free tier",
-    ]
+    found = ["today's production size", load, regions]
+    if offer.cluster:
+        return [*found, offer.formula[0].lower() + offer.formula[1:]]
+    found.append("the free tier" if prices.free_tier else "no free tier")
     return [*found, f"payment by {prices.mode}" if prices.mode else "the cheapest way of paying"]
 
 

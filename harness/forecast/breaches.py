@@ -21,7 +21,6 @@ _KINDS: dict[Limited, BreachKind] = {
     "reads": "hot_partition",
     "writes": "hot_partition",
     "load": "hot_partition",
-    "cores": "hot_partition",
     "conditional": "hot_partition",
 }
 _COUNTED = {
@@ -46,7 +45,7 @@ def breach_of(limit: Limit, subject: str, fact: str) -> Breach:
 
 
 def amount_of(limit: Limit, value: float) -> str:
-    if limit.of in ("row", "list", "partition", "batch"):
+    if limit.of in ("row", "list", "partition", "batch", "logged batch"):
         return size(value)
     return f"{value:,.0f} {_COUNTED.get(limit.of, limit.of)}"
 
@@ -57,7 +56,12 @@ def batch_breaches(limits: tuple[Limit, ...], pattern: str, steps: list[StepLoad
         worst = step.batch.get(limit.of, 0) if step else 0
         if step and worst > limit.most:
             verb, place = ("deletes about", "from") if limit.of == "deleted" else ("sends up to", "to")
-            fact = f"`{pattern}` {verb} {amount_of(limit, worst)} {place} one partition of `{step.table}`"
+            where = (
+                "in a logged batch"
+                if limit.of == "logged batch"
+                else f"{place} one partition of `{step.table}`"
+            )
+            fact = f"`{pattern}` {verb} {amount_of(limit, worst)} {where}"
             yield breach_of(limit, pattern, f"{fact}, which is over {amount_of(limit, limit.most)}")
 
 

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
-from harness.forecast.model import ContainerSetting, TableLoad, TableSize
+from harness.forecast.model import Breach, ClusterSize, ContainerSetting, TableLoad, TableSize
 from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
 from harness.study.layouts import Collection
@@ -43,6 +43,7 @@ class ReadModel:
     passing: Callable[[Iterable[Predicate]], Distribution]  # the first fetch's rows under just these terms
     listed: float = 1  # the values in its IN
     spans: Distribution = ONE  # the physical partitions that hold the data under its prefix of the key
+    rows_in_partition: float = 1  # on average, for a scan
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ class Work:
     visit: float = 0  # the charge for each further physical partition, which is also a further request
     unbacked: dict[str, float] = field(default_factory=dict)  # shares of the charge, by what they rest on
     sent: Distribution | None = None  # the bytes of a write
-    cpu_s: float = 0  # of all the partition's replicas, where the servers are one's own
+    per_request: float = 0  # for the write of a row: what each request adds, however many rows it has
+    in_log: float = 0  # and what the row adds if it is part of a logged batch,
+    per_log: float = 0  # and what that batch itself adds
     surcharge: float = 0  # what the servers do beyond what the charge shows. Only the planner heeds it
     conditional: float = 0  # those of its requests that must take turns within their partition
 
@@ -87,7 +90,6 @@ class Work:
             hidden=self.hidden * count,
             requests=self.requests * count,
             visit=self.visit * count,
-            cpu_s=self.cpu_s * count,
             surcharge=self.surcharge * count,
             conditional=self.conditional * count,
         )
@@ -99,6 +101,7 @@ Limited = Literal[
     "list",  # within a row
     "partition",
     "batch",
+    "logged batch",  # over all its partitions
     "partition key",
     "clustering key",
     # Counts:
@@ -112,7 +115,6 @@ Limited = Literal[
     "reads",  # their charge a second
     "writes",
     "load",  # both
-    "cores",  # that its replicas keep busy
     "conditional",  # writes a second
 ]
 
@@ -181,6 +183,9 @@ class Offer(NamedTuple):
     at_minimum: bool = False  # minimums, and not the charge, set most of it
     throttles: bool = False  # some partition needs more than any payment gives
     free_gb: float = 0
+    cluster: ClusterSize | None = None  # where what is paid for is nodes
+    physical_partitions: int | None = None  # of every table, where the offer itself decides that
+    breaches: tuple[Breach, ...] = ()  # the limits that the load passes on it
 
 
 class Tariff(Protocol):

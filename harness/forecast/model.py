@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+CPU_UNIT = "ms of server CPU"
 _SOON = 1.05  # the day on which a limit is passed is found to within this factor
 
 
@@ -23,6 +24,15 @@ class CollectionSize(BaseModel):
     table: str
     rows: float
     row_bytes: Extent
+
+
+class DiskUse(BaseModel):
+    """One replica of a table on a node's disk: compressed, with its indexes and tombstones."""
+
+    bytes: float
+    run_bytes: float  # the same at the run's size, by the model
+    most_fill: float  # the share of a disk that such data may take, so that compaction has room
+    measured: bool = False  # `bytes` is scaled by what a run's SSTables took
 
 
 class TableSize(BaseModel):
@@ -42,9 +52,10 @@ class TableSize(BaseModel):
     physical_partitions: int | None = None  # None where they do not change the charge
     hottest_requests_per_s: float = 0.0  # to the busiest partition
     hottest_charge_per_s: float | None = None
+    disk: DiskUse | None = None  # on nodes of one's own
 
 
-BreachKind = Literal["hot_partition", "large_partition", "tombstones", "limit"]
+BreachKind = Literal["hot_partition", "large_partition", "tombstones", "materialized_view", "limit"]
 
 
 class Breach(BaseModel):
@@ -60,6 +71,7 @@ class Breach(BaseModel):
     days: float | None = None  # until it is passed; None if it is already
     before_horizon: bool = False  # for `later`
     by_rates: bool = False  # only the patterns' rates imply it, and no `growth`
+    of_deployment: bool = False  # it is judged anew whenever the layout is priced
 
     @property
     def disqualifies(self) -> bool:
@@ -75,6 +87,10 @@ class Cost(BaseModel):
     requests: float
     charge: float | None  # as a run would meter it; None is unknown
     hidden: float = 0.0  # billed on top, for data that the client never sees, as when a filter drops rows
+
+    @property
+    def billed(self) -> float:
+        return (self.charge or 0) + self.hidden
 
 
 class TableLoad(BaseModel):
@@ -108,6 +124,7 @@ class PatternForecast(BaseModel):
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
     terms: dict[str, float] = Field(default_factory=dict)  # `unbacked`, by what it rests on
     tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
+    crossings: dict[str, float] = Field(default_factory=dict)  # its queries with no partition key, by table
     tombstones: float | None = None  # the most that one page crosses; None where there is no such thing
 
     @property
@@ -134,11 +151,29 @@ class ContainerSetting(BaseModel):
     physical_partitions: int
 
 
+SetBy = Literal["replicas", "CPU", "the hottest partition", "queries with no partition key", "disk"]
+
+
+class ClusterSize(BaseModel):
+    """The nodes of one region, and what sets their number."""
+
+    nodes: int
+    fewest: int  # if the work and the data are at the low end of what they may be
+    most: int | None  # and at the high end; None if no number would then serve
+    needed: float  # before it is rounded up to a whole node
+    set_by: SetBy
+    cores: float  # that are busy at the peak
+    disk_bytes: float  # of all replicas
+
+
 class Deployment(BaseModel):
     """The cheapest one that holds the data and serves the peak, its hottest partition included."""
 
     monthly_cost: float | None = None
-    nodes: int | None = None
+    nodes: int | None = None  # in all regions
+    nodes_range: tuple[int, int | None] | None = None
+    monthly_cost_range: tuple[float, float | None] | None = None
+    cluster: ClusterSize | None = None
     containers: dict[str, ContainerSetting] = Field(default_factory=dict)
     at_minimum: bool = False  # the least that can be bought sets the bill for throughput, and not the load
     monthly_cost_to_lose_a_region: float | None = None  # if the others must then serve all reads
@@ -157,7 +192,7 @@ class Money(BaseModel):
 
 class Forecast(BaseModel):
     database: str
-    unit: str  # "RU" or "Keyspaces units"
+    unit: str  # "RU", "Keyspaces units" or "ms of server CPU"
     collections: dict[str, CollectionSize]
     tables: dict[str, TableSize]
     breaches: list[Breach]  # the gravest first
@@ -171,6 +206,15 @@ class Forecast(BaseModel):
     deployment: Deployment | None = None  # None only in a result of the first release
     # For each term that no measurement backs: the least and the most it may be, as multiples of the model's.
     term_ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
+
+    @property
+    def nodes(self) -> ClusterSize | None:
+        return self.deployment.cluster if self.deployment else None
+
+    @property
+    def views(self) -> list[Breach]:
+        """The advice against its materialized views."""
+        return [breach for breach in self.breaches if breach.kind == "materialized_view"]
 
     def broken(self, product: str) -> list[Breach]:
         """The limits that disqualify the layout on this product."""

@@ -26,6 +26,7 @@ from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
 from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.sizing import Sizing
+from harness.plan.atomicity import logged_writes
 from harness.plan.batches import BatchRule
 from harness.plan.steps import (
     DeleteStep,
@@ -57,6 +58,7 @@ class StepLoad:
     crossings: float = 0  # its requests that go to every physical partition
     hottest: Work = _NO_WORK  # what reaches the table's busiest partition
     rows: float = 0  # that it writes
+    bytes: float = 0  # and what they come to, at worst
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
     prefix: PrefixLoad = _NO_PREFIX
 
@@ -75,9 +77,27 @@ def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]
         for write in phase.writes:
             for rows in operation.row_writes(write):
                 together.setdefault((table_of(rows.collection), rows.moved_away), []).append(rows)
-        for (table, _), writes in sorted(together.items()):
-            loads.append(operation.write(writes, layout.batch_rules[table]))
+        writes = [
+            operation.write(each, layout.batch_rules[table]) for (table, _), each in sorted(together.items())
+        ]
+        tables = {table_of(write.collection) for write in logged_writes(phase, layout)}
+        logged = [each for each in writes if each.table in tables]
+        loads += [_in_logged_batch(each, logged) if each in logged else each for each in writes]
     return loads
+
+
+def _in_logged_batch(load: StepLoad, batch: list[StepLoad]) -> StepLoad:
+    """The batch is one request, which its tables share."""
+    work, requests = load.work, sum(each.work.requests for each in batch)
+    if requests <= 1:
+        return load
+    share = work.requests / requests
+    charge = work.charge + work.in_log + share * work.per_log
+    return replace(
+        load,
+        work=replace(work, charge=charge, requests=share),
+        batch=load.batch | {"logged batch": sum(each.bytes for each in batch)},
+    )
 
 
 class OperationModel:
@@ -97,7 +117,11 @@ class OperationModel:
             found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
         passing = partial(requests.rows, query.lead)
         spans = partitions_spanned(query.lead, self._sizing, self._counts)
-        return requests, ReadModel(self._pattern, query, found, passing, requests.values_each, spans)
+        model = ReadModel(self._pattern, query, found, passing, requests.values_each, spans)
+        if query.lead.access == "scan":
+            rows = self._sizing.table(query.lead.collection).partition_rows.typical
+            model = replace(model, rows_in_partition=max(rows, 1))
+        return requests, model
 
     def read(self, query: Query) -> StepLoad:
         lead, counts = query.lead, self._counts
@@ -150,6 +174,7 @@ class OperationModel:
             work=batches.work,
             hottest=batches.work.times(share),
             rows=sum(each.count.mean for each in writes),
+            bytes=batches.bytes,
             batch=batches.worst,
             prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
         )

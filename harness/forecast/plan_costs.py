@@ -28,7 +28,9 @@ _UNSERVABLE = 1e6  # for one that no number of partitions can serve, so that any
 
 
 class PlanCosts:
-    def __init__(self, layout: LayoutPlan, cost_model: CostModel) -> None:
+    def __init__(self, layout: LayoutPlan, cost_model: CostModel, point_read: float = 1) -> None:
+        """`point_read` is the charge of a small one, which every cost is a multiple of."""
+        self._point_read = point_read
         self._layout = layout
         self._cost_model = cost_model
         self._sizing = Sizings(layout, cost_model).at(TODAY)
@@ -48,7 +50,7 @@ class PlanCosts:
         work = self._cost_model.read(model)
         kilobytes = sum(found.number.mean * found.rows.weight().mean for found in model.found) / KB
         cost = self._cost(query.table, work, crosses=not query.lead.partition)
-        cost += work.visit * splits + (0 if query.lead.total else _KB_COST * kilobytes)
+        cost += work.visit / self._point_read * splits + (0 if query.lead.total else _KB_COST * kilobytes)
         cost += _KB_COST * len(query.lead.place)  # The same row without its nest is less to send.
         # Rounded, so that the last bits of a sum cannot give two machines different plans.
         return float(f"{requests.count * cost:.6g}")
@@ -85,10 +87,10 @@ class PlanCosts:
         }
 
     def _cost(self, table: str, work: Work, crosses: bool) -> float:
-        cost = work.billed + work.surcharge + _REQUEST_COST * work.requests
+        cost = (work.billed + work.surcharge) / self._point_read + _REQUEST_COST * work.requests
         if not crosses:
             return cost
-        cost += work.visit * (self._physical_partitions(table) - 1)
+        cost += work.visit / self._point_read * (self._physical_partitions(table) - 1)
         return cost * (_UNSERVABLE if table in self._overloaded else _CROSSING)
 
     def _physical_partitions(self, table: str) -> int:

@@ -39,10 +39,12 @@ class ServicePrices(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     section: ClassVar[str]  # its key in a file of prices
+    shown_beside: ClassVar[str | None] = None  # the section of another way to run the same database
     as_of: date
     gb_month: Price = 0.25
 
     def left_at_default(self) -> list[str]:
+        """The amounts of money."""
         return [name for name in type(self).model_fields if name not in {"as_of", *self.model_fields_set}]
 
 
@@ -119,7 +121,7 @@ class Prices(BaseModel):
         """One service's prices. The defaults are in dollars, so another currency needs each one given."""
         own = price_list.model_validate((self.model_extra or {}).get(price_list.section, {}))
         missing = own.left_at_default()
-        if missing and self.currency != DEFAULT_CURRENCY:
+        if missing and self.currency_of(price_list) != DEFAULT_CURRENCY:
             raise BadInput(
                 f"The deployment's `currency` is {self.currency}, but `{price_list.section}` lacks "
                 f"{', '.join(missing)}, whose defaults are in {DEFAULT_CURRENCY}. Give these in "
@@ -127,13 +129,20 @@ class Prices(BaseModel):
             )
         return own
 
+    def currency_of(self, price_list: type[ServicePrices]) -> str:
+        """Prices for one way to run a database leave the other way at its defaults, in their currency."""
+        given = self.model_extra or {}
+        is_left_out = price_list.section not in given and price_list.shown_beside in given
+        return DEFAULT_CURRENCY if is_left_out else self.currency
+
     def amount(self, money: float) -> str:
         """For a cost that the user is warned of, and so never as nothing."""
         return f"{max(money, 0.01):,.2f} {self.currency}"
 
-    def stated(self, price_list: type[ServicePrices]) -> "Prices":
-        """With that service's defaults written out, so that a saved result says what it rests on."""
-        return self.model_copy(update={price_list.section: self.of(price_list).model_dump(mode="json")})
+    def stated(self, price_lists: Sequence[type[ServicePrices]]) -> "Prices":
+        """With those defaults written out, so that a saved result says what it rests on."""
+        own = (each for each in price_lists if self.currency_of(each) == self.currency)
+        return self.model_copy(update={each.section: self.of(each).model_dump(mode="json") for each in own})
 
 
 def load_prices(file: Path | None, price_lists: Sequence[type[ServicePrices]]) -> Prices:

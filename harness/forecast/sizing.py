@@ -11,6 +11,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cache, partial
 
 from harness.estimate.cardinality import OVERVIEW, Cardinality, Viewpoint
@@ -46,6 +47,12 @@ class Sizing:
         self.stored = cache(self._stored)
         self.rows = cache(self._rows)
         self.table = cache(self._table)
+
+    def costed_by(self, cost_model: CostModel) -> Sizing:
+        """For a model that weighs rows alike, so that they need not be weighed again."""
+        other = copy(self)
+        other.cost_model = cost_model
+        return other
 
     def _stored(self, collection: Collection) -> Cardinality:
         """Of the records that have a row in this collection, which its TTL may make fewer than all."""

@@ -17,7 +17,7 @@ from harness.forecast.operations import StepLoad
 from harness.forecast.prices import Prices
 from harness.plan.steps import LayoutPlan
 from harness.study.layouts import Collection
-from harness.wording import brief, roughly, times
+from harness.wording import roughly, times
 
 _HOT = 2  # a partition is hot if it takes this many times the throughput that an even load would
 
@@ -47,13 +47,11 @@ class TableTraffic:
         """It adds up every step's share, as if all had the same favourite."""
         reads = sum(rate * step.hottest.billed for rate, step in self.steps if not step.writes)
         writes = sum(rate * step.hottest.billed for rate, step in self.steps if step.writes)
-        cores = sum(rate * step.hottest.cpu_s for rate, step in self.steps)
         conditional = sum(rate * step.hottest.conditional for rate, step in self.steps)
         return {
             "reads": reads,
             "writes": writes,
             "load": reads + writes,
-            "cores": cores,
             "conditional": conditional,
         }
 
@@ -77,11 +75,7 @@ def load_breaches(
         load = loads.get(limit.of, 0)
         if load <= limit.most:
             continue
-        if limit.of == "cores":
-            needs = (
-                f"gets {roughly(traffic.hottest_requests)} requests a second, for about {brief(load)} cores"
-            )
-        elif limit.of == "conditional":
+        if limit.of == "conditional":
             needs = f"gets {roughly(load)} conditional writes a second"
         else:
             needs = f"needs {roughly(load)} {unit} a second" + (

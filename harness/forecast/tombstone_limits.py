@@ -7,7 +7,7 @@
 0
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from harness.estimate.churn import Churn, Churns
@@ -17,7 +17,9 @@ from harness.estimate.tombstones import ReadPage
 from harness.forecast.breaches import breach_of
 from harness.forecast.cost_model import Limit
 from harness.forecast.model import Breach
-from harness.forecast.sizing import Sizings
+from harness.forecast.sizing import Sizing, Sizings
+from harness.plan.steps import LayoutPlan, Plan, Query
+from harness.study.layouts import Collection
 from harness.wording import duration, roughly
 
 _UNCOUNTED = (
@@ -42,25 +44,26 @@ class Crossing(NamedTuple):
     uncounted: Pile
 
 
+def churns_of(sizings: Sizings, horizon_days: float) -> Churns:
+    rule, today = sizings.cost_model.tombstones, sizings.at(TODAY)
+    assert rule
+    return Churns(
+        sizings.layout,
+        sizings.estimator,
+        rule.grace_days,
+        horizon_days,
+        lambda c: today.rows(c).weight("cells").mean,
+    )
+
+
 def worst_crossings(sizings: Sizings, horizon_days: float) -> dict[str, Crossing]:
     """By pattern. It is empty where the database keeps no tombstones."""
-    layout, rule, today = sizings.layout, sizings.cost_model.tombstones, sizings.at(TODAY)
-    if not rule:
+    if not sizings.cost_model.tombstones:
         return {}
-    churns = Churns(
-        layout, sizings.estimator, rule.grace_days, horizon_days, lambda c: today.rows(c).weight("cells").mean
-    )
-    found = {}
-    for name, plan in layout.plans.items():
-        counts = StepCardinality(plan.pattern, today.cardinality)
+    churns, found = churns_of(sizings, horizon_days), {}
+    for name, plan in sizings.layout.plans.items():
         piles = [(Pile(), Pile())]
-        for query in plan.queries:
-            met: list[tuple[ReadPage, Churn]] = []
-            for fetch in (fetch for fetch in query.fetches if churns.of(fetch.collection)):
-                page = ReadPage(
-                    fetch, rule.seeking(fetch), rule.page_rows, counts, today.stored(fetch.collection)
-                )
-                met += [(page, churn) for churn in churns.of(fetch.collection)]
+        for query, met in _met(plan, sizings.at(TODAY), churns.of):
             piles.append((_pile(query.table, met, counted=True), _pile(query.table, met, counted=False)))
         found[name] = Crossing(
             max(counted.tombstones + uncounted.tombstones for counted, uncounted in piles),
@@ -68,6 +71,32 @@ def worst_crossings(sizings: Sizings, horizon_days: float) -> dict[str, Crossing
             max((uncounted for _, uncounted in piles), key=lambda pile: pile.tombstones),
         )
     return found
+
+
+def mean_crossings(
+    layout: LayoutPlan, sizing: Sizing, churns: Mapping[Collection, list[Churn]]
+) -> dict[Query, float]:
+    """The tombstones in one page of each query, on average."""
+    return {
+        query: sum(page.crossed(churn).mean for page, churn in met)
+        for plan in layout.plans.values()
+        for query, met in _met(plan, sizing, lambda collection: churns.get(collection, []))
+    }
+
+
+def _met(
+    plan: Plan, sizing: Sizing, churns: Callable[[Collection], list[Churn]]
+) -> Iterator[tuple[Query, list[tuple[ReadPage, Churn]]]]:
+    rule, counts = sizing.cost_model.tombstones, StepCardinality(plan.pattern, sizing.cardinality)
+    assert rule
+    for query in plan.queries:
+        met = []
+        for fetch in (fetch for fetch in query.fetches if churns(fetch.collection)):
+            page = ReadPage(
+                fetch, rule.seeking(fetch), rule.page_rows, counts, sizing.stored(fetch.collection)
+            )
+            met += [(page, churn) for churn in churns(fetch.collection)]
+        yield query, met
 
 
 def _pile(table: str, met: list[tuple[ReadPage, Churn]], counted: bool) -> Pile:

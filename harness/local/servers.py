@@ -1,41 +1,58 @@
 """Starts the target that a backend's bare name stands for."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NoReturn
 
 from harness.backends.cosmos.tariff import CosmosPrices
 from harness.forecast.prices import Prices
+from harness.local.cassandra.handle import NodeHandle, require_alive
+
+DEFAULT_NODES = {"cassandra": 3}  # of the local targets that have any
+_WATCH_EVERY_S = 0.5
+
+
+@dataclass(frozen=True)
+class Launch:
+    note: Callable[[str], object]  # hears of any download
+    port: int  # 0 is any free one
+    nodes: int | None
+    prices: Prices
 
 
 @dataclass(frozen=True)
 class RunningTarget:
     url: str
-    flush: Callable[[], None] | None = None  # has what was loaded take the path to disk that production's has
+    nodes: list[NodeHandle] = field(default_factory=list)
+
+    def watch(self) -> NoReturn:
+        """Raises TargetFailed once a node has died."""
+        while True:
+            require_alive(self.nodes)
+            time.sleep(_WATCH_EVERY_S)
 
 
 @contextmanager
-def _cosmos(port: int, note: Callable[[str], object], prices: Prices) -> Iterator[RunningTarget]:
+def _cosmos(launch: Launch) -> Iterator[RunningTarget]:
     from harness.local import cosmos
 
-    charges = prices.of(CosmosPrices).charges.model_dump()
+    charges = launch.prices.of(CosmosPrices).charges.model_dump()
     # The strongest level serves any study, and the client lowers it to what each pattern asks for.
-    with cosmos.running(port, consistency="Strong", charges=charges) as url:
+    with cosmos.running(launch.port, consistency="Strong", charges=charges) as url:
         yield RunningTarget(url)
 
 
 @contextmanager
-def _cassandra(port: int, note: Callable[[str], object], prices: Prices) -> Iterator[RunningTarget]:
+def _cassandra(launch: Launch) -> Iterator[RunningTarget]:
     from harness.local import cassandra
 
-    with cassandra.running(port, on_fetch=note) as server:
-        yield RunningTarget(server.url, server.flush)
+    with cassandra.running(launch.port, on_fetch=launch.note, nodes=launch.nodes or 1) as cluster:
+        yield RunningTarget(cluster.url, cluster.handles)
 
 
-# Each takes a port, or 0 for a free one, a function that hears of any download, and the user's prices.
-LAUNCHERS: dict[
-    str, Callable[[int, Callable[[str], object], Prices], AbstractContextManager[RunningTarget]]
-] = {
+LAUNCHERS: dict[str, Callable[[Launch], AbstractContextManager[RunningTarget]]] = {
     "cosmos": _cosmos,
     "cassandra": _cassandra,
 }

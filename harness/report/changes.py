@@ -127,11 +127,11 @@ def _figures(runs: Mapping[str, Result]) -> Table:
 
 
 def _currency(result: Result) -> str:
-    return next(iter(result.layouts.values())).design.forecast.money.currency
+    return next(iter(result.layouts.values())).design.judged.money.currency
 
 
 def _monthly(result: Result, layout: str) -> float | None:
-    return result.layouts[layout].design.forecast.money.monthly if layout in result.layouts else None
+    return result.layouts[layout].design.judged.money.monthly if layout in result.layouts else None
 
 
 def _moved(values: list[float | None]) -> bool:

@@ -11,14 +11,18 @@ from harness.report import summary
 from harness.report.blocks import printable
 
 _TIMES = ("latency_ms", "service_ms")
+_INTERVALS = ("server_cpu_interval_ms",)
 _NUMBERS = [
-    name for name in Figures.model_fields if name not in (*_TIMES, "errors_by_kind", "error_examples")
+    name
+    for name in Figures.model_fields
+    if name not in (*_TIMES, "errors_by_kind", "error_examples", *_INTERVALS)
 ]
 _COLUMNS = [
     *("study", "target", "layout", "pattern", "standing", "charge_is", "charge_unit"),
     *_NUMBERS,
     *(f"{timing}_{name}" for timing in _TIMES for name in Percentiles.model_fields),
     *(f"errors_{kind}" for kind in get_args(ErrorKind)),
+    *(f"{interval}_{end}" for interval in _INTERVALS for end in ("low", "high")),
 ]
 
 
@@ -34,6 +38,7 @@ def render(result: Result) -> str:
             numbers = [getattr(figures, name) for name in _NUMBERS]
             numbers += [value for timing in _TIMES for _, value in getattr(figures, timing)]
             numbers += [figures.errors_by_kind.get(kind, 0) for kind in get_args(ErrorKind)]
+            numbers += [end for interval in _INTERVALS for end in getattr(figures, interval) or (None, None)]
             writer.writerow([*map(_text, texts), *(f"{n:.6g}" if type(n) is float else n for n in numbers)])
     return file.getvalue()
 

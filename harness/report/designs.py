@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from harness.analysis.design import CollectionDesign, Design, PatternDesign
-from harness.forecast.model import Breach
+from harness.forecast.model import CPU_UNIT, Breach
 from harness.report.blocks import Column, Group, Points, Table
 from harness.wording import UNKNOWN, brief, counted, listed, money, number, size
 
@@ -38,6 +38,8 @@ def remarks(pattern: PatternDesign) -> list[str]:
         found.append("crosses partitions")
     if pattern.atomic is not None:
         found.append("atomic" if pattern.atomic else "not atomic")
+    if pattern.may_lose_updates:
+        found.append("can lose updates")
     return found
 
 
@@ -52,7 +54,14 @@ def _when(breach: Breach) -> str:
 
 
 def limits(designs: Iterable[Design]) -> Points:
-    breaches = [(design.layout, breach) for design in designs for breach in design.forecast.breaches]
+    breaches = [
+        (design.layout, breach)
+        for design in designs
+        for breach in (
+            *design.judged.breaches,
+            *(each for each in design.forecast.breaches if each not in design.judged.breaches),
+        )
+    ]
     found = [f"{layout}, {_when(breach)}: {breach.message}" for layout, breach in breaches]
     grave = any(breach.disqualifies for _, breach in breaches)
     return Points("Limits", found or ["No layout breaks a limit at production size."], grave)
@@ -60,21 +69,27 @@ def limits(designs: Iterable[Design]) -> Points:
 
 def charges(designs: Iterable[Design]) -> Table:
     """Layouts side by side, by the model alone."""
-    forecasts = {design.layout: design.forecast for design in designs}
+    forecasts = {design.layout: design.judged for design in designs}
     first = next(iter(forecasts.values()))
     groups = []
     for name, pattern in first.patterns.items():
         rows = []
         for layout, forecast in forecasts.items():
-            costs = forecast.patterns[name].run, forecast.patterns[name].production
-            figures = [(cost.requests, cost.charge) if cost else (None, None) for cost in costs]
-            rows.append([layout, *(number(figure) for pair in figures for figure in pair)])
+            each = forecast.patterns[name]
+            costs = each.run, each.production
+            figures = [
+                figure
+                for cost in costs
+                for figure in ((cost.requests, cost.charge) if cost else (None, None))
+            ]
+            if forecast.unit == CPU_UNIT:
+                figures[-1] = each.charge  # which has compaction too
+            rows.append([layout, *map(number, figures)])
         groups.append(Group(name, rows, f"{brief(pattern.rate)}/s"))
-    unit = "RU" if first.unit == "RU" else "units"
+    unit = {"RU": "RU", CPU_UNIT: "CPU ms"}.get(first.unit, "units")
     columns = [Column(name, label) for label in ("modelled", "projected") for name in ("requests", unit)]
     note = "For one operation: modelled at the run's size, and projected to production."
-    if unit != first.unit:  # The heading has it shortened.
-        note += f" Units are {first.unit}."
+    note += {"units": f" Units are {first.unit}.", "CPU ms": " CPU is that of all nodes."}.get(unit, "")
     return Table([Column("", text=True), *columns], groups, note)
 
 

@@ -21,14 +21,14 @@ def with_interval(ratio: Ratio | None) -> str:
 def ratios(result: Result) -> Table:
     order = list(result.ranked)
     rows = [
-        [f"{c.layout} / {c.against}", *map(with_interval, (c.charge, c.latency, c.tail))]
+        [f"{c.layout} / {c.against}", *map(with_interval, (c.ratio("cost"), c.latency, c.tail))]
         for c in sorted(
             result.verdict.comparisons, key=lambda c: (order.index(c.against), order.index(c.layout))
         )
         if order.index(c.layout) > order.index(c.against)
     ]
     columns = [
-        Column("charge", "projected"),
+        Column("server CPU" if result.servers else "charge", "projected"),
         Column("service p50", "measured"),
         Column("service p90", "measured"),
     ]
@@ -44,7 +44,15 @@ def checks(result: Result) -> Table:
             else [UNKNOWN] * 3
         )
 
-    rows = [[name, *cells(layout.check), *cells(layout.drift)] for name, layout in result.ranked.items()]
+    rows = [
+        [
+            name,
+            *cells(layout.check),
+            *cells(layout.drift),
+            brief(layout.drift.lost_updates if layout.drift else None),
+        ]
+        for name, layout in result.ranked.items()
+    ]
     columns = [
         Column("cases", "check"),
         Column("rows", "check"),
@@ -52,6 +60,7 @@ def checks(result: Result) -> Table:
         Column("values", "audit"),
         Column("rows", "audit"),
         Column("drifted", "audit"),
+        Column("lost updates", "audit"),
     ]
     note = (
         "The check compares answers and stored copies with an independent reference, before measuring. "

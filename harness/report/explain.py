@@ -10,6 +10,7 @@ from harness.analysis.explanation import Explanation
 from harness.backends.registry import backend_named
 from harness.plan.search import STAGE_COST
 from harness.plan.why import Weighed
+from harness.report import cluster
 from harness.report import console as out
 from harness.report import designs as words
 from harness.report.blocks import Points
@@ -28,7 +29,14 @@ def show_designs(designs: Mapping[str, Design], console: Console) -> None:
     for design in designs.values():
         _layout(design, console)
     console.rule(out.text("side by side", "bold"), align="left")
-    for table in (words.charges, words.sizes, words.partitions, words.bills, words.deployments):
+    for table in (
+        words.charges,
+        words.sizes,
+        words.partitions,
+        words.bills,
+        words.deployments,
+        cluster.nodes,
+    ):
         shown = table(designs.values())
         if shown.groups:
             console.print()

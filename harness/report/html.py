@@ -14,10 +14,10 @@ from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE, Ratio
 from harness.backends.columns import DiagramColumn
-from harness.report import charts, designs, evidence, summary
+from harness.report import charts, cluster, designs, evidence, summary
 from harness.report.charts import Axis, Bar, ChartSeries
 from harness.report.pages import TEMPLATES
-from harness.wording import brief, money, number, size, times
+from harness.wording import brief, counted, money, number, size, times
 
 _KEY_ORDER = {"partition": 0, "ascending": 1, "descending": 1, "static": 2}
 
@@ -41,6 +41,7 @@ def render(result: Result) -> str:
         summary=summary,
         evidence=evidence,
         words=designs,
+        cluster=cluster,
         tile=_tile,
         table_columns=_table_columns,
         as_json=partial(json.dumps, indent=2, ensure_ascii=False),
@@ -63,6 +64,8 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
         return [service, (f"{number(mix.latency_ms.p99)} ms", "p99 latency"), requests, storage]
     if result.verdict.basis is None:
         return [requests, storage]
+    if summary.by_nodes(result):
+        return [*_on_nodes(layout), requests]
     unit, projected = summary.unit(result), mix.projected_charge_per_op
     run = f"{number(mix.charge_per_op)} {unit}", f"in the run, {result.target.charge}"
     charge = [] if projected is None else [(f"{number(projected)} {unit}", "an operation, projected")]
@@ -70,6 +73,19 @@ def _tile(result: Result, layout: LayoutResult) -> list[tuple[str, str]]:
     return (
         [bill, *charge, run, requests] if result.verdict.basis == "cost" else [*charge, run, bill, requests]
     )
+
+
+def _on_nodes(layout: LayoutResult) -> Iterator[tuple[str, str]]:
+    deployment, mix = layout.deployment, layout.mix
+    assert mix
+    if deployment and deployment.nodes:
+        yield counted(deployment.nodes, "node"), f"projected, in a range of {cluster.node_range(deployment)}"
+        yield summary.monthly(layout), "a month, projected"
+    else:
+        yield "No number of nodes", "serves it"
+    yield f"{number(mix.projected_cpu_ms)} ms", "of server CPU, projected"
+    if mix.server_cpu_ms:
+        yield f"{number(mix.server_cpu_ms)} ms", "in the run, measured"
 
 
 def _table_columns(collections: Iterable[CollectionDesign]) -> list[DiagramColumn]:
@@ -97,7 +113,10 @@ def _panels(result: Result) -> Iterator[Panel]:
         yield from (*_distribution(result), *_gaps(result), service)
         yield from (charge, replace(_cost(result), wide=True)) if target.charge != "unknown" else ()
     else:
-        if target.charge != "unknown":
+        if summary.by_nodes(result):
+            note = "Milliseconds of all nodes for one operation, projected to production."
+            yield _by_pattern(result, "Server CPU by pattern", note, lambda figures: figures.projected_cpu_ms)
+        elif target.charge != "unknown":
             yield charge
         yield from (_cost(result), *_distribution(result))
         if target.real_latency:
@@ -121,9 +140,14 @@ def _cost(result: Result) -> Panel:
     colours, bills = _colours(result), defaultdict(list)
     for name, layout in result.ranked.items():
         cost = layout.design.forecast.money
-        for bill in cost.bills:
-            bills[bill.name].append(Bar(name, colours[name], bill.total, money(bill.total, cost.currency)))
-    note = f"Projected, on {cost.service}: throughput and storage, for each way to pay."
+        own = layout.design.cluster
+        for each in (own.money, cost) if own else (cost,):
+            for bill in each.bills:
+                bills[bill.name].append(
+                    Bar(name, colours[name], bill.total, money(bill.total, each.currency))
+                )
+    where = f"on nodes of your own, and on {cost.service}" if own else f"on {cost.service}"
+    note = f"Projected, {where}: throughput and storage, for each way to pay."
     return Panel("Cost a month", note, charts.bars(bills))
 
 

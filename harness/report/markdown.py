@@ -3,7 +3,7 @@
 import re
 
 from harness.analysis.result import Result
-from harness.report import designs, summary
+from harness.report import cluster, designs, summary
 from harness.report.blocks import Block, Points, Table, printable
 
 # An underscore inside a word is no markup, and names are full of them.
@@ -30,7 +30,12 @@ def render(result: Result) -> str:
         *(block(points) for points in summary.findings(result)),
     ]
     ranked = [layout.design for layout in result.ranked.values()]
-    tables = (summary.side_by_side(result), designs.bills(ranked), designs.deployments(ranked))
+    tables = (
+        summary.side_by_side(result),
+        designs.bills(ranked),
+        designs.deployments(ranked),
+        cluster.nodes(ranked),
+    )
     parts += [
         *(block(table) for table in tables if table.groups),
         f"{escaped(summary.setting(result))}. To repeat it:",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.figures import Figures, LayoutResult
 from harness.analysis.result import Result
+from harness.report import cluster
 from harness.report.blocks import Column, Group, Points, Table
 from harness.wording import brief, counted, listed, money, number, percent, size
 
@@ -16,6 +17,8 @@ def setting(result: Result) -> str:
     """The run in one line."""
     settings = result.settings
     parts = [f"{result.study.name} on {result.target}"]
+    if result.target.nodes and any(layout.design.cluster for layout in result.layouts.values()):
+        parts.append(counted(result.target.nodes, "node"))
     if settings.rounds:
         load = counted(settings.users, "user") if settings.users else f"{brief(settings.rate)} op/s"
         parts.append(f"{counted(settings.rounds, 'round')} at {load}")
@@ -55,14 +58,24 @@ def unit(result: Result) -> str:
     return "RU" if result.target.unit == "RU" else "units"
 
 
+def by_nodes(result: Result) -> bool:
+    """Whether the verdict goes by what a cluster of one's own would cost."""
+    return result.verdict.basis == "cost" and any(layout.design.cluster for layout in result.layouts.values())
+
+
 def side_by_side(result: Result) -> Table:
     target, charge = result.target, unit(result)
     cells: list[Cell] = [(Column("requests", "measured"), lambda f: number(f.requests_per_op))]
+    on_nodes = by_nodes(result)
+    if result.servers:
+        cells.append((Column("CPU ms", "measured"), lambda f: number(f.server_cpu_ms)))
+    if on_nodes:
+        cells.append((Column("CPU ms", "projected"), lambda f: number(f.projected_cpu_ms)))
     if target.charge != "unknown":
         cells.append((Column(charge, target.charge), lambda f: number(f.charge_per_op)))
     if target.charge == "measured":
         cells.append((Column(charge, "modelled"), lambda f: number(f.modelled_charge_per_op)))
-    if result.verdict.basis in ("cost", "charge"):
+    if result.verdict.basis in ("cost", "charge") and not on_nodes:
         cells.append((Column(charge, "projected"), lambda f: number(f.projected_charge_per_op)))
     if result.verdict.basis == "latency":
         cells.append((Column("service", "ms"), lambda f: number(f.typical_ms)))
@@ -76,6 +89,8 @@ def side_by_side(result: Result) -> Table:
         note += ". Service is each pattern's median from the real start, weighted by rate in the mix"
         if not result.settings.users:
             note += "; the percentiles count from the scheduled start"
+    if on_nodes or result.servers:
+        note += ". CPU is that of all nodes"
     if charge == "units" and target.charge != "unknown":
         note += f". Units are {target.unit}"
     if any(f.latency_ms.p99 is None for _, layouts in sections(result) for f in layouts.values()):
@@ -105,25 +120,28 @@ def counts(result: Result) -> Table:
 
 
 def monthly(layout: LayoutResult) -> str:
-    bill = layout.design.forecast.money
+    bill = layout.design.judged.money
     return money(bill.monthly, bill.currency)
 
 
 def cost_line(result: Result) -> str | None:
+    """A cluster's own cost has a table. Then this is the service's, for comparison."""
     if result.verdict.basis not in ("cost", "charge"):
         return None
     known = {name: each for name, each in result.ranked.items() if each.design.forecast.money.monthly}
     if not known:
         return None
     moneys = [each.design.forecast.money for each in known.values()]
-    bills = ", ".join(f"{name} {monthly(each)}" for name, each in known.items())
-    deployment = next(iter(known.values())).deployment
+    bills = ", ".join(
+        f"{name} {money(each.monthly, each.currency)}" for name, each in zip(known, moneys, strict=True)
+    )
+    deployment = None if by_nodes(result) else next(iter(known.values())).deployment
     assumed = f" That assumes {'; '.join(deployment.assumptions)}." if deployment else ""
     return f"A month on {moneys[0].service}, projected: {bills}.{assumed}"
 
 
 def findings(result: Result) -> list[Points]:
-    """All that qualifies the verdict, the gravest first."""
+    """All that qualifies the verdict, the gravest first, and then any capacities."""
     verdict = result.verdict
     unjudged: dict[str, list[str]] = {}
     for threshold in result.thresholds:
@@ -141,6 +159,7 @@ def findings(result: Result) -> list[Points]:
         Points(f"Worse under {verdict.winner}" if verdict.winner else "Trade-offs", worse),
         Points("Warnings", [warning.message for warning in result.warnings]),
     ]
+    found.append(cluster.capacities(result))
     return [points for points in found if points.items]
 
 
@@ -161,7 +180,7 @@ def circumstances(result: Result) -> dict[str, str]:
     load = f"{brief(settings.rate)} operations a second"
     if settings.probed:
         load += ", picked by a probe"
-    bill = next(iter(result.layouts.values())).design.forecast.money
+    bill = next(iter(result.layouts.values())).design.judged.money
     return {
         "study": study.file,
         "scale": f"{study.scale:g}",

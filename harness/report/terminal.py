@@ -3,8 +3,8 @@
 from rich.console import Console
 
 from harness.analysis.result import Result
+from harness.report import cluster, summary
 from harness.report import console as out
-from harness.report import summary
 
 
 def show(result: Result, console: Console) -> None:
@@ -16,6 +16,10 @@ def show(result: Result, console: Console) -> None:
     if table.groups:
         console.print()
         out.show(table, console, highlight=verdict.winner)
+    nodes = cluster.nodes(layout.design for layout in result.ranked.values())
+    if nodes.groups:
+        console.print()
+        out.show(nodes, console, highlight=verdict.winner)
     console.print()
     out.headline(verdict, console)
     cost = summary.cost_line(result)

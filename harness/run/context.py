@@ -1,5 +1,7 @@
 """What every process of a run derives from the job for itself."""
 
+from copy import copy
+
 from harness.backends.registry import backend_for
 from harness.data import Dataset, Workload
 from harness.execute.executor import Executor
@@ -24,6 +26,7 @@ class RunContext:
         self.handwritten = planned.handwritten
         self.dataset = Dataset(self.study, job.seed)
         self.workload = Workload(self.dataset)
+        self._own_workloads: dict[str, Workload] = {}
         self._opened: dict[str, LoadedLayout] = {}
         self._executors: dict[str, Executor] = {}
 
@@ -31,6 +34,13 @@ class RunContext:
         """Each collection with its number of rows. The server fills views itself."""
         collections = self.plans[layout].collections.values()
         return {each: self.dataset.count(each.entity) for each in collections if not each.base}
+
+    def own_workload(self, layout: str) -> Workload:
+        """It goes on from where the shared one stands, for this layout alone."""
+        if layout not in self._own_workloads:
+            self._own_workloads[layout] = copy(self.workload)
+            self._executors.pop(layout, None)
+        return self._own_workloads[layout]
 
     def opened(self, layout: str) -> LoadedLayout:
         if layout not in self._opened:
@@ -43,4 +53,5 @@ class RunContext:
         return self._executors[layout]
 
     def executor_on(self, layout: str, storage: LoadedLayout) -> Executor:
-        return Executor(self.plans[layout], storage, self.workload.bounds, self.handwritten.get(layout))
+        workload = self._own_workloads.get(layout, self.workload)
+        return Executor(self.plans[layout], storage, workload.bounds, self.handwritten.get(layout))

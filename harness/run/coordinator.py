@@ -13,30 +13,34 @@ from harness.backends.base import LimitReached
 from harness.backends.registry import backend_for
 from harness.budget import CapReached
 from harness.check import Books, audit, balances, check
-from harness.data.counts import split_counts
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.local.cassandra.handle import require_alive
 from harness.meter import Meter, current_meter
 from harness.run import liveness, metrics
 from harness.run.admin import drop_all
+from harness.run.cluster import LOADS, Cluster
 from harness.run.context import RunContext
 from harness.run.control import Aborted, Control
 from harness.run.guarded import LAG_S, Guarded
 from harness.run.job import Job
-from harness.run.measurement import LayoutMeasurement, Measurement, PatternMeasurement, RunSettings, Stage
+from harness.run.measurement import LayoutMeasurement, Measurement, RunSettings, Stage
 from harness.run.messages import Failure
-from harness.run.mix import Counts, turn_orders
 from harness.run.orders import Join, LoadLayout, Reply
-from harness.run.pacing import WarmUp, refuse_impossible
+from harness.run.pacing import refuse_impossible
 from harness.run.parent import Parent
 from harness.run.recorder import Totals
 from harness.run.rounds import Rounds
 from harness.run.scheduler import TaskScheduler
+from harness.run.trials import Trials
+
+_WATCH_EVERY_S = 0.25
 
 
 class Coordinator:
     _context: RunContext
     _scheduler: TaskScheduler
     _result: Measurement
+    _cluster: Cluster | None
 
     def __init__(self, runner: MasterRunner) -> None:
         self.live = Totals()  # all measured operations so far
@@ -78,9 +82,10 @@ class Coordinator:
                 renewing = gevent.spawn_later(
                     liveness.RENEW_EVERY_S, liveness.renew_marks, self._context.database, job.run
                 )
+                watching = gevent.spawn(self._watch_nodes)
                 self._go_through_stages()
                 self._stages_over = True
-                renewing.kill()
+                gevent.killall([renewing, watching])
             finally:
                 self._scheduler.dismiss()
             current_meter.set(Meter())
@@ -92,6 +97,20 @@ class Coordinator:
             message = "\nNot removed: ".join([str(control.cause), *self._result.not_removed])
             raise TargetFailed(message) if self._result.not_removed else BadInput(message)
         return self._so_far()
+
+    def _watch_nodes(self) -> None:
+        """A quorum outlives one node, so without this the run would go on, and measure another cluster."""
+        while self._job.nodes and not (death := self._dead_node()):
+            gevent.sleep(_WATCH_EVERY_S)
+        if self._job.nodes and death:
+            self._control.stop(death)
+
+    def _dead_node(self) -> TargetFailed | None:
+        try:
+            require_alive(self._job.nodes)
+        except TargetFailed as death:
+            return death
+        return None
 
     def _so_far(self) -> Measurement:
         result, control = self._result, self._control
@@ -109,6 +128,8 @@ class Coordinator:
         """Everything that can be refused before the target is changed."""
         job = self._job
         self._context = context = RunContext(job)
+        servers = context.backend.servers(context.database)
+        self._cluster = Cluster(context, servers) if servers else None
         if not job.load_only:
             refuse_impossible(context)
         self._result = Measurement(
@@ -120,6 +141,7 @@ class Coordinator:
                 rate=job.rate,
                 users=job.users,
                 duration_s=job.duration_s,
+                p99_ms=job.p99_ms,
             ),
             layouts={name: LayoutMeasurement() for name in context.plans},
             skipped=context.skipped,
@@ -138,16 +160,27 @@ class Coordinator:
                 )
                 self._check(rounds)
                 books = self._open_books(rounds)
-                self._measure(rounds)
+                trials = Trials(
+                    self._context, rounds, self._control, self._cluster, self._result, self._after_round
+                )
+                self._progress("warm up")
+                trials.measure()
                 self._audit(books)
+                trials.search_capacity()
         except Aborted:
             pass
         except CapReached:
             self._control.stop_at_cap()
         except RequestFailed as error:
-            self._control.stop(self._vanished() or error)
+            self._control.stop(self._dead_node() or self._vanished() or error)
         except Exception as error:
-            self._control.stop(Failure.of(error).error())
+            self._control.stop(self._dead_node() or Failure.of(error).error())
+
+    def _after_round(self, stage: Stage, done: int, total: int) -> None:
+        require_alive(self._job.nodes)
+        if done:
+            self._checkpoint()
+        self._progress(stage, done, total)
 
     def _create(self) -> None:
         database, plans = self._context.database, self._context.plans
@@ -183,28 +216,33 @@ class Coordinator:
 
     def _load(self) -> None:
         rows = {name: sum(self._context.to_load(name).values()) for name in self._loaded}
-        before, total = 0, sum(rows.values())
-        for name, layout in self._loaded.items():
-            self._load_layout(name, layout, before, total)
-            before += rows[name]
+        total, parts = sum(rows.values()), LOADS if self._job.nodes else 1
+        for part in range(parts):
+            for name, layout in self._loaded.items():
+                self._load_layout(LoadLayout(layout=name, part=part, parts=parts), layout, total)
+            if self._cluster:
+                self._cluster.flush()
         if len(self._loaded) < len(rows):
             self._verify_data()
         if not self._loaded:
             causes = "".join(f"\n  {name}: {layout.failure}" for name, layout in self._result.layouts.items())
             raise TargetFailed(f"No layout could be loaded.{causes}")
         self._progress("load", total, total)
-        self._parent.ask(loaded=True)
+        if self._cluster and not self._job.load_only:
+            self._cluster.age(self._loaded)
 
-    def _load_layout(self, name: str, layout: LayoutMeasurement, before: int, total: int) -> None:
-        load, began = layout.load, time.perf_counter()
+    def _load_layout(self, task: LoadLayout, layout: LayoutMeasurement, total: int) -> None:
+        name, load, earlier, began = task.layout, layout.load, layout.load.model_copy(), time.perf_counter()
 
         def note(replies: list[Reply]) -> None:
-            load.seconds = time.perf_counter() - began
+            load.seconds = earlier.seconds + time.perf_counter() - began
             for figure in ("rows", "cpu_s", "requests", "charge"):
-                setattr(load, figure, sum(getattr(reply, figure) for reply in replies))
-            self._progress("load", before + load.rows, total)
+                setattr(
+                    load, figure, getattr(earlier, figure) + sum(getattr(reply, figure) for reply in replies)
+                )
+            self._progress("load", sum(each.load.rows for each in self._result.layouts.values()), total)
 
-        for reply in self._scheduler.ask(LoadLayout(layout=name), note):
+        for reply in self._scheduler.ask(task, note):
             if reply.failure and reply.failure.blame != "layout":
                 self._verify_data()
                 raise TargetFailed(
@@ -231,29 +269,6 @@ class Coordinator:
         for name, result in results.items():
             self._result.layouts[name].check = result
         rounds.skip(next(iter(results.values())).rounds)
-
-    def _measure(self, rounds: Rounds) -> None:
-        context, settings = self._context, self._result.settings
-        refuse_impossible(context)  # again, since the check has used up records
-        for name, layout in self._loaded.items():
-            layout.patterns = {
-                pattern.name: PatternMeasurement(
-                    rate=pattern.rate, handwritten=pattern.name in context.handwritten.get(name, {})
-                )
-                for pattern in context.study.patterns.values()
-            }
-        self._progress("warm up")
-        warm_up = WarmUp(context, rounds, self._control)
-        pace, counts, settings.duration_s = warm_up.run()
-        orders = turn_orders(list(self._loaded), self._job.duration_s)
-        settings.rate, settings.probed = pace.rate, not (self._job.rate or self._job.users)
-        settings.planned_rounds, settings.warm_up_operations = len(orders), warm_up.made.total()
-        self._progress("measure", 0, len(orders))
-        for part, order in zip(split_counts(counts, len(orders)), orders, strict=True):
-            rounds.measure(Counts(part), pace, order, warm_up.mix.weights(counts))
-            settings.rounds += 1
-            self._checkpoint()
-            self._progress("measure", settings.rounds, len(orders))
 
     def _open_books(self, rounds: Rounds) -> dict[str, Books]:
         """Hand-written operations do not tell what they add, so their layouts have none."""
@@ -297,7 +312,7 @@ class Coordinator:
 
     def _clean_up(self) -> None:
         job, result, database = self._job, self._result, self._context.database
-        if not self._created:
+        if not self._created or job.target_ends or self._dead_node():  # Nodes take their data with them.
             return
         keeps = job.keep or (job.load_only and not self._control.cause)
         if not keeps:

@@ -18,7 +18,6 @@ from harness.target import Inspection, Owned
 def run(
     job: Job,
     progress: Callable[[Stage, int, int], object],
-    after_load: Callable[[], object] | None = None,
     on_checkpoint: Callable[[Measurement], object] | None = None,
 ) -> Measurement:
     """`progress` hears each stage with how much is done and how much there is (0 if that is unknown).
@@ -36,8 +35,6 @@ def run(
             latest = Measurement.model_validate_json(event["checkpoint"])
             if on_checkpoint:
                 on_checkpoint(latest)
-        elif "loaded" in event and after_load:
-            after_load()
 
     _try_to_listen(job.bind_host, job.bind_port)
     master = Conversation(children.master(job.bind_host, job.bind_port))
@@ -47,7 +44,9 @@ def run(
         if not latest:
             raise
         gave_up = isinstance(ending, Interrupted)  # The user has asked twice, and will not wait for cleaning.
-        left = [f"all that run {job.run} created"] if gave_up or job.keep else _remove_data_of(job)
+        left = [] if job.target_ends else [f"all that run {job.run} created"]
+        if left and not (gave_up or job.keep):
+            left = _remove_data_of(job)
         measurement = latest.model_copy(update={"aborted": str(ending), "not_removed": left})
         if not latest.settings.rounds and not gave_up:
             raise TargetFailed(f"{ending} {CLEAN_ADVICE}" if left else str(ending)) from None

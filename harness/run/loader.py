@@ -9,7 +9,7 @@ from harness.budget import Budget
 from harness.meter import Meter, current_meter
 from harness.plan.steps import table_of
 from harness.run.context import RunContext
-from harness.run.orders import Order, Reply
+from harness.run.orders import LoadLayout, Order, Reply
 from harness.study.layouts import Collection
 
 _FEWEST_ROWS = 16
@@ -20,25 +20,25 @@ _CHUNK_BYTES = 8_000_000
 
 def load_share(
     context: RunContext,
-    layout: str,
+    task: LoadLayout,
     order: Order,
     budget: Budget | None,
     reply: Reply,
     on_chunk: Callable[[], bool],
 ) -> None:
     """Keeps `reply` current, also when it fails. `on_chunk` says whether to go on."""
-    storage = context.opened(layout)
+    storage = context.opened(task.layout)
     # A target that bills by request limits each table's throughput, so its tables are loaded side by side.
     side_by_side = context.database.inspect().info.bills_by_request
     queues: dict[str, list[Collection]] = {}
-    counts = context.to_load(layout)
+    counts = context.to_load(task.layout)
     for collection in counts:
         queues.setdefault(table_of(collection) if side_by_side else "", []).append(collection)
     failures: list[Exception] = []
+    share, shares = task.part * order.workers + order.worker_index, task.parts * order.workers
 
     def load_collection(collection: Collection) -> bool:
-        start = counts[collection] * order.worker_index // order.workers
-        end = counts[collection] * (order.worker_index + 1) // order.workers
+        start, end = (counts[collection] * each // shares for each in (share, share + 1))
         size = _FEWEST_ROWS
         while start < end:
             stop = min(start + size, end)

@@ -4,12 +4,17 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from harness.backends.cluster import TableEvidence
 from harness.check import CheckResult
 from harness.errors import ErrorKind
 from harness.run.histogram import Histogram
 from harness.target import Owned, TargetInfo
 
-Stage = Literal["connect", "create", "load", "check", "warm up", "measure", "audit", "clean up"]
+Stage = Literal[
+    "connect", "create", "load", "check", "warm up", "measure", "measure CPU", "audit", "capacity", "clean up"
+]
+
+FULL_CPU = 0.9  # of a core, at which a generator is taken to have run out
 
 
 class Timings(BaseModel):
@@ -104,6 +109,25 @@ class HotKey(BaseModel):
     requests: int  # to the whole table, in the run
 
 
+class HighestRate(BaseModel):
+    """What `capacity` found. All is None after `compare`."""
+
+    operations_per_s: float | None = None  # the highest rate that held; None if none did
+    p99_ms: float | None = None  # at that rate
+    failed_at: float | None = None  # the lowest that did not
+    limit: Literal["target", "generator", "data"] | None = None  # what gave out
+    why: str | None = None
+
+
+class ServerMeasurement(BaseModel):
+    """The state of nodes on this machine, while their CPU time was measured."""
+
+    # By pattern, for each round: the nodes' time for plain requests, as a multiple of the model's.
+    slowness: dict[str, list[float]] = Field(default_factory=dict)
+    with_garbage: float = 1  # what collecting it adds to every time, as a factor
+    compiling: float = 0  # the share of their CPU
+
+
 class LayoutMeasurement(BaseModel):
     load: LoadFigures = Field(default_factory=LoadFigures)
     failure: str | None = None  # why it could not be created or loaded; then it has nothing below
@@ -118,6 +142,11 @@ class LayoutMeasurement(BaseModel):
     cpu_s: float = 0.0  # of the generators, in those rounds
     busiest: float = 0.0  # the highest share of a core that one generator used in one round
     lag: Histogram = Field(default_factory=Histogram)  # real less scheduled start; zero in a closed loop
+    server_cpu_ms: dict[str, list[float]] = Field(
+        default_factory=dict
+    )  # by pattern: an operation's, by round
+    tables: dict[str, TableEvidence] = Field(default_factory=dict)  # on a cluster
+    capacity: HighestRate = Field(default_factory=HighestRate)
 
 
 class RunSettings(BaseModel):
@@ -133,11 +162,13 @@ class RunSettings(BaseModel):
     rounds: int = 0  # whole rounds measured
     planned_rounds: int = 0
     warm_up_operations: int = 0  # for each layout
+    p99_ms: float | None = None  # that `capacity` was asked to keep
 
 
 class Measurement(BaseModel):
     target: TargetInfo
     settings: RunSettings
+    servers: ServerMeasurement | None = None
     layouts: dict[str, LayoutMeasurement] = Field(default_factory=dict)
     skipped: dict[str, str] = Field(default_factory=dict)  # layouts that the database cannot express, and why
     requests: int = 0  # for data, in all stages: the warm-up and unfinished rounds too

@@ -20,6 +20,8 @@ class Join(BaseModel):
 class LoadLayout(BaseModel):
     kind: Literal["load"] = "load"
     layout: str
+    part: int = 0
+    parts: int = 1
 
 
 class GenerateRound(BaseModel):
@@ -28,6 +30,7 @@ class GenerateRound(BaseModel):
     kind: Literal["draw"] = "draw"
     skip: list[dict[str, int]]
     counts: dict[str, int]
+    only_for: str | None = None  # a layout, whose operations differ from the others' from here on
 
 
 class RunTurn(BaseModel):

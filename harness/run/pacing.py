@@ -39,6 +39,10 @@ def _shortage(context: RunContext, counts: Counts) -> str | None:
     return context.workload.shortage(counts, rounds=max(10, counts.total() // _TRIAL_ROUND))
 
 
+def fits(context: RunContext, counts: Counts) -> bool:
+    return _shortage(context, counts) is None
+
+
 def _mix_of(context: RunContext, costly: frozenset[str] = frozenset()) -> Mix:
     return Mix({name: pattern.rate for name, pattern in context.study.patterns.items()}, costly)
 
@@ -48,15 +52,21 @@ def _first_round(mix: Mix) -> Counts:
 
 
 def _warm_up_s(context: RunContext) -> float:
-    """For each layout. A JVM needs seconds of load to compile its hot paths; a service is warm, and bills."""
-    share, most_s = (0.1, 2.0) if context.database.inspect().info.bills_by_request else (0.5, 10.0)
+    """For each layout. A JVM needs seconds of load to compile its hot paths; a service is warm, and bills.
+
+    Nodes whose CPU time is measured have had a longer warm-up already.
+    """
+    is_warm = context.database.inspect().info.bills_by_request or context.job.measures_cpu
+    share, most_s = (0.1, 2.0) if is_warm else (0.5, 10.0)
     return min(context.job.duration_s * share, most_s)
 
 
 class WarmUp:
     """Rounds like the measured ones, whose figures serve only to choose the pace."""
 
-    def __init__(self, context: RunContext, rounds: Rounds, control: Control) -> None:
+    def __init__(self, context: RunContext, rounds: Rounds, control: Control, elsewhere: Counts) -> None:
+        """`elsewhere` are the operations of the run's other stages."""
+        self._elsewhere = elsewhere
         self.mix = _mix_of(context)
         self.made = Counts()
         self._context = context
@@ -137,7 +147,7 @@ class WarmUp:
         return turns
 
     def _fits(self, counts: Counts) -> bool:
-        return _shortage(self._context, self.made + counts) is None
+        return fits(self._context, self._elsewhere + self.made + counts)
 
     def _affordable(self) -> float:
         """How many more operations the charge cap leaves for each layout, with some to spare."""

@@ -90,14 +90,19 @@ class Rounds:
     def run(
         self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float] | None = None
     ) -> dict[str, TurnResult]:
-        self._scheduler.ask(GenerateRound(skip=self._skip, counts=counts))
+        self.generate(counts)
+        return {layout: self.take_turn(layout, pace, weights) for layout in order}
+
+    def generate(self, counts: Counts, only_for: str | None = None) -> None:
+        self._scheduler.ask(GenerateRound(skip=self._skip, counts=counts, only_for=only_for))
         self._skip = []
-        return {layout: self._take_turn(layout, pace, weights or {}) for layout in order}
 
     def measure(self, counts: Counts, pace: Pace, order: Sequence[str], weights: dict[str, float]) -> None:
         """Nothing is kept unless every layout finishes the round."""
         self._measuring = True
-        for name, result in self.run(counts, pace, order, weights).items():
+        results = self.run(counts, pace, order, weights)
+        self._measuring = False
+        for name, result in results.items():
             layout, tables = self.layouts[name], self._traffic[name]
             layout.seconds += result.seconds
             layout.busiest = max(layout.busiest, result.busiest)
@@ -121,9 +126,13 @@ class Rounds:
         if self._measuring:
             self._live.add(delta)
 
-    def _take_turn(self, layout: str, pace: Pace, weights: dict[str, float]) -> TurnResult:
+    def take_turn(
+        self, layout: str, pace: Pace, weights: dict[str, float] | None = None, may_overload: bool = False
+    ) -> TurnResult:
+        """Sends the layout the round that was generated last."""
         self._turn = turn = Totals()
-        task = RunTurn(layout=layout, behind_s=self._behind_s[layout], weights=weights, **asdict(pace))
+        behind_s = self._behind_s[layout] if self._measuring else 0
+        task = RunTurn(layout=layout, behind_s=behind_s, weights=weights or {}, **asdict(pace))
         replies = self._scheduler.ask(task)
         for reply in replies:
             self.ledgers[layout].add(reply.increments)
@@ -134,6 +143,8 @@ class Rounds:
         lag = turn.lag.get(layout, Histogram())
         result = TurnResult({name: turn.of(layout, name) for name in patterns}, lag, replies)
         writes = [usage for name, usage in result.usage.items() if patterns[name].kind != "read"]
+        if may_overload:
+            return result
         self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
         if result.total.errors.keys() & {"not_found", "rejected"}:
             self._verify_data()

@@ -76,7 +76,7 @@ class TaskWorker(Worker):
 
         def load() -> None:
             try:
-                load_share(self._context, task.layout, order, self._budget, reply, on_chunk)
+                load_share(self._context, task, order, self._budget, reply, on_chunk)
             except Exception as error:
                 reply.failure = Failure.of(error)
 
@@ -92,6 +92,8 @@ class TaskWorker(Worker):
         workload = self._context.workload
         for counts in task.skip:
             workload.next_round(counts, only=slice(0))
+        if task.only_for:
+            workload = self._context.own_workload(task.only_for)
         self._operations = workload.next_round(
             task.counts, only=slice(order.worker_index, None, order.workers)
         )

@@ -10,7 +10,6 @@ from harness.backends.base import Backend, SuggestionStyle
 from harness.errors import BadInput
 from harness.forecast.model import Breach, Forecast
 from harness.forecast.prices import Prices
-from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Fetch, LayoutPlan
@@ -138,10 +137,11 @@ class _LayoutSearch:
             self.refusal = str(refusal)
             return None
         scans = list(dict.fromkeys(pattern for pattern, _ in _scans(plan)))
+        metered, on_cluster = self._backend.forecasts(plan, self._prices)
         return Candidate(
             choices,
             drafts,
-            forecast(plan, self._backend.cost_model(plan, self._prices), self._prices),
+            on_cluster or metered,
             scans,
             _lookups(plan, drafts),
             self._style,

@@ -9,12 +9,22 @@ SHORT = {"duration": 0.5, "rate": 100}
 
 
 def test_increments_of_counters_are_not_called_a_batch(cassandra_url, tmp_path):
-    study = CASES / "plans" / "counters-not-atomic.yaml"
+    study = tmp_path / "counters.yaml"
+    text = (CASES / "plans" / "counters-not-atomic.yaml").read_text()
+    study.write_text(text.replace("partition: cart.id", "partition: cart.id, increments: counter"))
     rows = harness.compare(study, target=cassandra_url, out=tmp_path, **SHORT).layouts["rows"]
     assert rows.design.patterns == harness.explain(study, target="cassandra").layouts["rows"].design.patterns
     bump = rows.design.patterns["bump"]
     assert (bump.atomic, bump.requests[-1].notes) == (False, ["for each line", "not batched"])
     assert rows.patterns["bump"].requests_per_op == rows.patterns["bump"].projected_requests_per_op == 5
+
+
+def test_increments_under_a_condition_are_one_atomic_batch(cassandra_url, tmp_path):
+    """A read and one lightweight transaction take less CPU than five increments and a second table."""
+    study = CASES / "plans" / "counters-not-atomic.yaml"
+    rows = harness.compare(study, target=cassandra_url, out=tmp_path, duration=0.5, users=1).layouts["rows"]
+    assert rows.design.patterns["bump"].atomic
+    assert rows.patterns["bump"].requests_per_op == rows.patterns["bump"].projected_requests_per_op == 2
 
 
 def requests_and_atomicity(layout):

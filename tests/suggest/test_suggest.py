@@ -10,7 +10,6 @@ from ruamel.yaml import YAML
 
 from harness.backends.registry import backend_named
 from harness.forecast.prices import Prices
-from harness.forecast.projection import forecast
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.report.suggestions import render
@@ -43,7 +42,8 @@ def for_bundled(name, kind):
 def monthly(study, layout, kind):
     backend = backend_named(kind)
     plan = plan_layout(study, layout, backend.rules())
-    return forecast(plan, backend.cost_model(plan), Prices()).money.monthly
+    metered, on_cluster = backend.forecasts(plan, Prices())
+    return (on_cluster or metered).money.monthly
 
 
 def best_of(text, kind="cosmos"):

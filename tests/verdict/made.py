@@ -7,6 +7,7 @@ import numpy as np
 
 from harness.analysis.design import design_of
 from harness.analysis.result import conclude
+from harness.backends.cassandra.limitations import traits_of
 from harness.backends.registry import backend_named
 from harness.check import CheckResult
 from harness.forecast.prices import Prices
@@ -38,14 +39,19 @@ RATES = {"get_customer": 900, "create_customer": 30, "update_customer": 70}
 
 
 @cache
-def designs(kind):
+def designs(kind, limitations=frozenset()):
     study = load_study(SOURCE)
     return {
         name: design_of(
-            plan_layout(study, layout, backend_named(kind).rules()), backend_named(kind), Prices()
+            plan_layout(study, layout, backend_named(kind).rules(limitations)), backend_named(kind), Prices()
         )
         for name, layout in study.layouts.items()
     }
+
+
+def _limitations(target):
+    is_a_cql_service = target.database == "cassandra" and target.bills_by_request
+    return traits_of("keyspaces").limitations if is_a_cql_service else frozenset()
 
 
 def pattern(rate, rounds, charge=1.0):
@@ -71,19 +77,31 @@ def layout(ms=1.0, charge=1.0, rounds=12, each=20, **changes):
     return LayoutMeasurement(patterns=patterns, **fields | changes)
 
 
-def result(target, *, text=SOURCE.text, using=None, aborted=None, skipped=(), **layouts):
+def result(
+    target, *, text=SOURCE.text, using=None, aborted=None, skipped=(), goal=None, servers=None, **layouts
+):
+    """On Cassandra the goal is latency unless it is given, since most made-up runs have no CPU times."""
     rounds = max((len(p.rounds) for each in layouts.values() for p in each.patterns.values()), default=0)
     settings = RunSettings(
         run="a1", seed=0, processes=1, rate=100, duration_s=8, rounds=rounds, planned_rounds=12
     )
     measurement = Measurement(
-        target=target, settings=settings, layouts=layouts, aborted=aborted, skipped=dict(skipped)
+        target=target,
+        settings=settings,
+        layouts=layouts,
+        aborted=aborted,
+        skipped=dict(skipped),
+        servers=servers,
     )
     job = Job(study=replace(SOURCE, text=text), target="http://127.0.0.1:8081")
     return conclude(
         job,
-        load_study(job.study),
+        replace(
+            load_study(job.study),
+            goal=goal
+            or ("latency" if target.database == "cassandra" and not target.bills_by_request else "cost"),
+        ),
         measurement,
-        using or designs(target.database),
+        using or designs(target.database, _limitations(target)),
         ["nosql-harness", "compare", "customers"],
     )

@@ -68,7 +68,7 @@ def test_a_charge_that_rests_on_a_far_projection_is_flagged_once_for_all_its_lay
 
 def test_a_verdict_on_latency_names_a_pattern_that_makes_far_more_requests_in_production():
     using = forecasts("cassandra")
-    using["referenced"].forecast.patterns["get_customer"].production.requests = 400
+    using["referenced"].cluster.patterns["get_customer"].production.requests = 400
     found = result(CASSANDRA, using=using, embedded=layout(), referenced=layout())
     [far] = [warning.message for warning in found.warnings if warning.kind == "far_projection"]
     assert far.startswith("referenced: get_customer makes about 400 requests in production")
@@ -145,7 +145,7 @@ def test_a_stray_timeout_is_only_a_warning():
 def test_only_a_limit_broken_now_on_this_product_disqualifies(when, only_on, winner):
     using = forecasts("cassandra")
     breach = Breach(when=when, only_on=only_on, limit="size", subject="customers", message="Too big.")
-    using["embedded"].forecast.breaches = [breach]
+    using["embedded"].cluster.breaches = [breach]
     found = result(CASSANDRA, using=using, embedded=layout(), referenced=layout(2))
     assert found.verdict.winner == winner
     assert (found.verdict.outcome == "last standing") == (winner == "referenced")

@@ -2,15 +2,23 @@
 
 from harness.backends.base import Backend, Database, RunOutline, TargetUrl
 from harness.backends.cassandra.costing import CassandraCostModel
-from harness.backends.cassandra.limitations import PRODUCTS, traits_of
+from harness.backends.cassandra.limitations import PRODUCTS, is_managed, traits_of
 from harness.backends.cassandra.rules import CassandraRules
 from harness.backends.cassandra.schema import CassandraSchema
+from harness.backends.cassandra.servers.cpu import ClusterCostModel
+from harness.backends.cassandra.servers.projection import cluster_forecast
+from harness.backends.cassandra.servers.replicas import require_replicas
 from harness.backends.cassandra.settings import DEFAULT_RU_PER_S, check_credentials, parse
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesPrices
+from harness.backends.cluster import RUN_REPLICATION, Servers
 from harness.backends.cosmos.tariff import CosmosPrices
 from harness.data import Dataset
+from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
+from harness.forecast.projection import forecast_of
+from harness.forecast.sizing import Sizings
 from harness.plan.steps import LayoutPlan
+from harness.study.model import Study
 from harness.target import Traits, is_loopback
 
 _RU_PER_ROW = 10  # about what Cosmos DB charges to write a small one
@@ -21,6 +29,7 @@ class CassandraBackend(Backend):
     schemes = ("cassandra",)
     url_form = "cassandra://HOST:PORT"
     tariff = CassandraCostModel.tariff
+    cluster_tariff = ClusterCostModel.tariff
 
     def rules(self, limitations: frozenset[str] = frozenset()) -> CassandraRules:
         return CassandraRules(limitations)
@@ -30,6 +39,27 @@ class CassandraBackend(Backend):
 
     def cost_model(self, plan: LayoutPlan, prices: Prices | None = None) -> CassandraCostModel:
         return CassandraCostModel(plan)
+
+    def forecasts(
+        self, plan: LayoutPlan, prices: Prices, run_nodes: int = RUN_REPLICATION
+    ) -> tuple[Forecast, Forecast | None]:
+        sizings = Sizings(plan, CassandraCostModel(plan))
+        metered = forecast_of(sizings, prices)
+        if is_managed(plan.limitations):
+            return metered, None
+        return metered, cluster_forecast(sizings, metered, prices, run_nodes)
+
+    def servers(self, database: Database) -> Servers | None:
+        from harness.backends.cassandra.database import CassandraDatabase
+
+        assert isinstance(database, CassandraDatabase)
+        return None if database.inspect().traits.billed_by else database.servers
+
+    def require_replicas(self, study: Study, target: str, nodes: int | None, prices: Prices) -> None:
+        if self.expected_traits(target).billed_by:
+            return
+        settings = None if target == self.name else parse(target)
+        require_replicas(study, settings, nodes, prices)
 
     def parse_url(self, url: str) -> TargetUrl:
         settings = parse(url)

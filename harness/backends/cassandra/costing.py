@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import ceil, log2
 
 from harness.backends.cassandra import keyspaces_units
-from harness.backends.cassandra.access import compared_columns, indexed, is_keyed, seeking
+from harness.backends.cassandra.access import indexed, is_keyed, seeking
 from harness.backends.cassandra.limits import limits_of
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesTariff
 from harness.estimate.distribution import Distribution, total
@@ -20,7 +20,8 @@ from harness.forecast.cost_model import (
     WriteModel,
 )
 from harness.forecast.prices import Prices
-from harness.plan.steps import LayoutPlan, UpdateStep
+from harness.plan.steps import LayoutPlan
+from harness.study.consistency import strength
 from harness.study.fields import Type, Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row
@@ -28,12 +29,9 @@ from harness.study.shapes import Nest, Row
 _FIXED_BYTES = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "date": 4, "uuid": 16}  # others have 8
 _LENGTH_BYTES = 4  # before each part of a collection or a user type
 _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
-_PAGE_ROWS = 5000
+PAGE_ROWS = 5000
 _UNBACKED = {"Keyspaces' documented formula": 1.0}
 _GRACE_DAYS = 10  # the default `gc_grace_seconds`
-# The CPU time of three replicas together. docs/cost.md has the measurement.
-_READ_S, _WRITE_S = 621e-6, 414e-6
-_CONDITIONAL_WRITE = 3.45  # plain ones
 _NODES_ASKED = 8  # by a query with no partition key
 
 
@@ -45,7 +43,7 @@ class CassandraCostModel:
     has_cells = True
     row_overhead: float = 100
     physical_partitions: PhysicalPartitions | None = None
-    tombstones: Tombstones | None = Tombstones(_GRACE_DAYS, _PAGE_ROWS, seeking)
+    tombstones: Tombstones | None = Tombstones(_GRACE_DAYS, PAGE_ROWS, seeking)
 
     def __init__(self, plan: LayoutPlan) -> None:
         lacking = [c for c in plan.collections.values() if c.base or indexed(c)]
@@ -86,42 +84,29 @@ class CassandraCostModel:
         )
 
     def read(self, model: ReadModel) -> Work:
-        lead, quorum = model.query.lead, model.pattern.consistency != "eventual"
+        lead, quorum = model.query.lead, strength(model.pattern.consistency) != "eventual"
 
         def units(size: float) -> float:
             return keyspaces_units.read_units(size, quorum)
 
-        rows = _result_rows(model.found)
-        pages = 1 if lead.total else rows.expect(lambda count: max(ceil(count / _PAGE_ROWS), 1))
+        rows = result_rows(model.found)
+        pages = 1 if lead.total else rows.expect(lambda count: max(ceil(count / PAGE_ROWS), 1))
         returned = units(0) if lead.total else _volume(model.found, whole=False).expect(units)
         # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
-        first, *others = model.found
-        if lead.access != "point" and len(seeking(lead)) < len(lead.predicates):
-            looked_at = model.passing(seeking(lead))
-            if lead.limit:
-                looked_at = first.number * (looked_at.mean / (model.passing(lead.predicates).mean or 1))
-            first = first._replace(number=looked_at)
         # It bills each value of an IN as a query of its own.
-        billed = model.listed * (_volume([first, *others], whole=True) * (1 / model.listed)).expect(units)
+        billed = model.listed * (_volume(examined(model), whole=True) * (1 / model.listed)).expect(units)
         return Work(
             returned,
             max(billed - returned, 0),
             pages,
             unbacked=_UNBACKED,
-            cpu_s=pages * _READ_S,
             surcharge=0 if lead.partition else _NODES_ASKED - 1,
         )
 
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write
         collection = write.collection
-        key = [part.name for part in (*collection.partition, *collection.clustering)]
-        if model.kind == "insert":
-            sent = rows.weight()
-        elif model.kind == "delete":
-            sent = rows.weight(only=key)
-        else:
-            sent = _assigned(model, key)
+        key, sent = _key_of(collection), sent_by(model)
         doubled = keyspaces_units.row_bytes(
             0, 0, round(rows.weight("key", key).mean), len(collection.partition)
         )
@@ -132,18 +117,37 @@ class CassandraCostModel:
         charge = sent.expect(units)
         # A delete is billed for the rows that it removes.
         removed = model.covered * rows.weight().expect(units) if model.kind == "delete" else 0
-        is_rewrite = isinstance(write, UpdateStep) and write.method == "rewrite"
-        is_conditional = is_rewrite and bool(compared_columns(model.edits))
-        effort = _CONDITIONAL_WRITE if is_conditional else 1
         return Work(
             charge,
             max(removed - charge, 0),
             unbacked=_UNBACKED,
             sent=sent,
-            cpu_s=effort * _WRITE_S,
-            surcharge=effort - 1,
-            conditional=is_conditional,
+            in_log=charge * (keyspaces_units.LOGGED_FACTOR - 1),
+            conditional=write.conditional,
         )
+
+
+def examined(model: ReadModel) -> list[Found]:
+    """The rows that the server looks at, of which a filter may leave few."""
+    lead, (first, *others) = model.query.lead, model.found
+    if lead.access != "point" and len(seeking(lead)) < len(lead.predicates):
+        looked_at = model.passing(seeking(lead))
+        if lead.limit:
+            looked_at = first.number * (looked_at.mean / (model.passing(lead.predicates).mean or 1))
+        first = first._replace(number=looked_at)
+    return [first, *others]
+
+
+def sent_by(model: WriteModel) -> Distribution:
+    """The bytes of the write."""
+    key = _key_of(model.write.collection)
+    if model.kind == "update":
+        return _assigned(model, key)
+    return model.rows.weight(only=key if model.kind == "delete" else None)
+
+
+def _key_of(collection: Collection) -> list[str]:
+    return [part.name for part in (*collection.partition, *collection.clustering)]
 
 
 def _assigned(model: WriteModel, key: list[str]) -> Distribution:
@@ -161,7 +165,7 @@ def _assigned(model: WriteModel, key: list[str]) -> Distribution:
     return total([rows.weight(only=whole), *changed])
 
 
-def _result_rows(found: list[Found]) -> Distribution:
+def result_rows(found: list[Found]) -> Distribution:
     """Static columns come with each row of the others."""
     listed = [each.number for each in found if each.fetch.collection.clustering]
     return total(listed) if listed else found[0].number

@@ -5,6 +5,7 @@ from functools import cache
 from harness.backends.cassandra.client import CassandraClient
 from harness.backends.cassandra.failures import server_words
 from harness.backends.cassandra.schema import CassandraSchema
+from harness.backends.cassandra.servers.connected import CassandraServers
 from harness.backends.cassandra.storage import CassandraStorage
 from harness.errors import RequestFailed, TargetFailed
 from harness.plan.steps import LayoutPlan
@@ -19,6 +20,7 @@ class CassandraDatabase:
         self.drop = client.drop
         self.close = client.close
         self._keyspace_of = cache(client.ownership.existing_keyspace_of)
+        self.servers = CassandraServers(client, self._schema)
 
     def inspect(self) -> Inspection:
         return self._client.inspection

@@ -56,6 +56,11 @@ def traits_of(service: Service) -> Traits:
     return Traits(frozenset(_LIMITATIONS[service]), billed_by=PRODUCTS[service])
 
 
+def is_managed(limitations: frozenset[str]) -> bool:
+    """Whether these are a service's, and not those of a cluster of one's own."""
+    return NO_TUNING in limitations
+
+
 def lacking_level(pattern: Pattern, limitations: frozenset[str]) -> str | None:
     """If the pattern names a level that the target refuses, the nearest one that it takes."""
     level, writes = pattern.consistency, pattern.kind != "read"

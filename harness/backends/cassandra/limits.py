@@ -2,17 +2,15 @@
 
 from harness.backends.cassandra.limitations import MOST_COLUMNS, MOST_EXPIRING_COLUMNS, PRODUCTS
 from harness.forecast.cost_model import Limit
-from harness.units import GB, MB
+from harness.units import GB, KB, MB
 
 _KEYSPACES, _COSMOS = PRODUCTS["keyspaces"], PRODUCTS["cosmos"]
 _OTHER_ENGINES = (_KEYSPACES, _COSMOS)  # They store data in their own way, with no replicas to run out of.
 
-_REPLICA_CORES = 3 * 8  # three nodes of eight
-_CORE_BUDGET = _REPLICA_CORES / 3  # The rest is headroom, and is kept for compaction and repair.
-
 _SPREAD = "Spread it over more partitions, such as shards."
 _BUCKET = "Compaction and repair suffer, so add a bucket or shards to the key, or narrow them."
 _PURGE = "Read from the live end, narrow the time bucket, or delete by range."
+_UNLOG = "Log fewer of its tables, or none."
 _THROTTLES = f"{_KEYSPACES} throttles the rest."
 _TOO_LONG = f"{_KEYSPACES} refuses a longer key."
 _TOO_WIDE = f"{_KEYSPACES} writes no more at once."
@@ -24,16 +22,8 @@ def limits_of(max_partition_bytes: float) -> tuple[Limit, ...]:
         Limit("partition size", "partition", 100 * MB, f"That is a rule of thumb. {_BUCKET}", hard=False),
         Limit("tombstones", "tombstones", 100_000, f"Cassandra fails such a read. {_PURGE}"),
         Limit("tombstones", "tombstones", 1000, f"Cassandra warns of such a read. {_PURGE}", hard=False),
-        Limit(
-            "partition load", "cores", _REPLICA_CORES, f"Three replicas of 8 cores have no more. {_SPREAD}"
-        ),
-        Limit(
-            "partition load",
-            "cores",
-            _CORE_BUDGET / 2,
-            f"That is half of what three replicas of 8 cores can spare. {_SPREAD}",
-            hard=False,
-        ),
+        Limit("logged batch", "logged batch", 50 * KB, f"Cassandra refuses it. {_UNLOG}"),
+        Limit("logged batch", "logged batch", 5 * KB, f"Cassandra warns of it. {_UNLOG}", hard=False),
         # Each takes four round trips between replicas, so at 1 ms for each a partition gets through 250.
         Limit(
             "conditional writes",

@@ -25,8 +25,11 @@ from harness.backends.cassandra.limitations import (
     NO_VIEWS,
     SIMPLE_SUMS,
     batch_rule,
+    is_managed,
     lacking_level,
 )
+from harness.backends.cassandra.servers.constants import cpu_ms, plain_read
+from harness.backends.cassandra.servers.cpu import ClusterCostModel, ClusterState
 from harness.forecast.plan_costs import PlanCosts
 from harness.forecast.size_limits import regular_columns
 from harness.plan.batches import UNBATCHED, BatchRule
@@ -111,7 +114,9 @@ class CassandraRules:
         return plain_columns(study, layout)
 
     def costs(self, layout: LayoutPlan) -> PlanCosts:
-        return PlanCosts(layout, CassandraCostModel(layout))
+        if is_managed(self.limitations):
+            return PlanCosts(layout, CassandraCostModel(layout))
+        return PlanCosts(layout, ClusterCostModel(layout, ClusterState()), cpu_ms(plain_read(replicas=2)))
 
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.clustering

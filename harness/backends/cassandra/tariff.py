@@ -12,6 +12,7 @@ KEYSPACES = "Amazon Keyspaces"
 
 class KeyspacesPrices(ServicePrices):
     section = "keyspaces"
+    shown_beside = "cassandra"
     as_of: date = date(2025, 11, 5)
     million_reads: Price = 0.125
     million_writes: Price = 0.625

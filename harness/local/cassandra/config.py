@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.units import GB
+
 
 class Ports(NamedTuple):
     client: int
@@ -19,6 +21,7 @@ class Tls:
     client_ca: Path | None = None  # if given, clients must show a certificate that it signed
 
 
+NODE_BYTES = 1.4 * GB  # of memory: a full heap, and what lies outside it
 JMX_USER = "harness"
 JMX_PASSWORDS = "jmx.password"
 
@@ -83,6 +86,8 @@ def node_settings(index: int, nodes: int, ports: Ports, password: bool, tls: Tls
         "auto_snapshot": False,  # or every DROP leaves a copy behind
         "materialized_views_enabled": True,
         "storage_compatibility_mode": "NONE",
+        "flush_compression": "table",  # or new SSTables would have LZ4, whatever their table asks for
+        "row_cache_size": "64MiB",  # for the tables that ask for it; the default is none
     }
     if password:
         settings["authenticator"] = "PasswordAuthenticator"
@@ -113,9 +118,10 @@ def server_options(jars: Path, folder: Path, jmx_port: int) -> list[str]:
     return [
         f"-javaagent:{next(jars.glob('jamm-*.jar'))}",
         "-Xms512M",  # where it may, Cassandra locks this much into memory, which delays its start
-        "-Xmx2G",
+        "-Xmx1G",
         "-XX:+UseG1GC",
         "-XX:+ExitOnOutOfMemoryError",
+        "-XX:-UseDynamicNumberOfCompilerThreads",  # so that their CPU time can be told from the rest
         f"-Djava.io.tmpdir={folder}",  # native libraries are unpacked here
         f"-Djna.tmpdir={folder}",
         "-Djdk.attach.allowAttachSelf=true",
@@ -141,4 +147,17 @@ def server_options(jars: Path, folder: Path, jmx_port: int) -> list[str]:
         "-Dcassandra.superuser_setup_delay_ms=0",
         "-Dcassandra.unsafesystem=true",
         "-Dcassandra.test.flush_local_schema_changes=false",
+    ]
+
+
+def nodetool_options(folder: Path, jmx_port: int) -> list[str]:
+    return [
+        "-XX:TieredStopAtLevel=1",
+        "-XX:+UseSerialGC",
+        f"-Duser.home={folder}",  # where it keeps its history
+        f"-Dlogback.configurationFile={folder / 'logback.xml'}",
+        "org.apache.cassandra.tools.NodeTool",
+        f"--port={jmx_port}",
+        f"--username={JMX_USER}",
+        f"--password-file={folder / JMX_PASSWORDS}",
     ]
