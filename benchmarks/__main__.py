@@ -10,7 +10,18 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 
-from benchmarks import explaining, footprint, generating, importing, latte, load, verdicts, wide
+from benchmarks import (
+    cluster,
+    explaining,
+    footprint,
+    generating,
+    importing,
+    latte,
+    load,
+    token_ranges,
+    verdicts,
+    wide,
+)
 from benchmarks.tools import Line
 from harness.api import serve
 
@@ -32,6 +43,10 @@ def main(names: list[str]) -> int:
             "import": importing.lines,
             "latte": lambda: latte.lines(url("cassandra")),
             "verdicts": lambda: verdicts.lines(url("cassandra")),
+            "cpu-verdicts": cluster.verdicts,
+            "cpu-tenfold": cluster.tenfold,
+            "three-nodes": cluster.default_run,
+            "token-ranges": token_ranges.lines,
             "soak": lambda: footprint.soak(url("cosmos")),
             "wide-cosmos": lambda: wide.lines(url("cosmos")),
             "wide-cassandra": lambda: wide.lines(url("cassandra")),

@@ -1,4 +1,5 @@
 question: Does the harness tell two layouts apart only when they differ?
+goal: latency
 
 entities:
   customer:

@@ -10,6 +10,7 @@ from harness.analysis.disagreement import disagreements
 from harness.analysis.figures import LayoutResult
 from harness.analysis.server_work import state_of
 from harness.analysis.statistics import FEWEST_ROUNDS
+from harness.forecast.model import CPU_UNIT
 from harness.run.measurement import FULL_CPU, Measurement
 from harness.target import TargetInfo
 from harness.units import GB
@@ -20,6 +21,7 @@ _MOSTLY_EMPTY = 0.5
 _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
 _CONTENDED = 0.05  # conflicts for each operation
+_NOTABLE_WORK = 0.1  # of the mix
 _COLD = 1.5  # times the CPU time of warm nodes
 _SURELY_IN_MEMORY = GB
 
@@ -220,13 +222,19 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
 
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:
+    forecast = layout.design.judged
     for name, doubt in disagreements(layout).items():
-        figures = layout.patterns[name]
+        pattern, operations = forecast.patterns[name], counted(layout.patterns[name].operations, "operation")
+        modelled, measured = brief(doubt.modelled), brief(doubt.measured)
+        if doubt.of != CPU_UNIT:
+            gap = f"{modelled} for its {doubt.of}, and {operations} showed {measured}"
+        elif pattern.rate * (pattern.charge or 0) >= _NOTABLE_WORK * (forecast.charge_per_s or 0):
+            gap = f"{modelled} {CPU_UNIT}, and the nodes showed {measured}"
+        else:
+            continue  # Rare patterns get short turns, and stray further. The verdict still allows for them.
         yield (
             "model_differs",
-            f"at the run's size the model gives {name} {brief(doubt.modelled)} for its {doubt.of}, and "
-            f"{counted(figures.operations, 'operation')} showed {brief(doubt.measured)}. "
-            "So no winner rests on its projection.",
+            f"at the run's size the model gives {name} {gap}. So no winner rests on its projection.",
         )
     yield from (("far_projection", message) for message in _far_from_production(layout, target))
 

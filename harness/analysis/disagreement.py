@@ -1,8 +1,9 @@
 """Where a run and the model disagree at the run's size, and how far that leaves a projection in doubt."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from harness.analysis.figures import LayoutResult
+from harness.forecast.model import CPU_UNIT
 
 _MOST_APART = 1.25
 _MOST_APART_IN_CPU = 1.6  # A charge is a formula, and CPU time varies with much that no model has.
@@ -12,7 +13,7 @@ _FEWEST_OPERATIONS = 10  # of a pattern; the mean of fewer says little, and the 
 class Disagreement(NamedTuple):
     modelled: float
     measured: float
-    of: Literal["charge", "requests", "ms of server CPU"]
+    of: str  # "charge", "requests", or the unit of CPU time
 
     @property
     def factor(self) -> float:
@@ -30,7 +31,7 @@ def disagreements(layout: LayoutResult) -> dict[str, Disagreement]:
         measured = layout.design.forecast.patterns[name].measured
         cpu_ms = layout.design.cluster and layout.design.cluster.patterns[name].measured
         if cpu_ms and figures.modelled_cpu_ms:
-            gap = Disagreement(figures.modelled_cpu_ms, cpu_ms, "ms of server CPU")
+            gap = Disagreement(figures.modelled_cpu_ms, cpu_ms, CPU_UNIT)
         elif measured and figures.modelled_charge_per_op:
             gap = Disagreement(figures.modelled_charge_per_op, measured, "charge")
         elif figures.requests_per_op and not (figures.conflicts or figures.throttled):

@@ -14,6 +14,7 @@ from harness.plan.why import Reasons, reasons
 from harness.study import find_study, load_study
 from harness.study.parsing.faults import advice
 from harness.suggest import search
+from harness.suggest.candidate import Candidate
 
 
 def explain(study: StudyName, **options: Any) -> Explanation:
@@ -51,7 +52,7 @@ def _why(name: str, plan: StudyPlan, backend: Backend) -> dict[str, Reasons]:
     }
 
 
-def suggest(study: StudyName, **options: Any) -> dict[str, search.Candidate]:
+def suggest(study: StudyName, **options: Any) -> dict[str, Candidate]:
     """Layouts for the study's patterns, the cheapest first. The options are `target` and `prices`."""
     given = SuggestOptions.of(options)
     backend, source, prices = backend_for(given.target), find_study(study), read_prices(given.prices)

@@ -67,7 +67,7 @@ def monthly_bills(
     breaches += mode_breaches(money, prices.mode) if prices.mode and not unknown else ()
     breaches = [breach.model_copy(update={"of_deployment": True}) for breach in breaches]
     if not chosen:
-        return Priced(money, Deployment(), breaches)
+        return Priced(money, Deployment(), breaches, next(iter(offers.values())).physical_partitions)
     offer = offers[chosen.name]
     deployment = Deployment(
         monthly_cost=chosen.total,

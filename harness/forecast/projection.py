@@ -144,7 +144,7 @@ def with_servers(
     """The same for a cluster: each pattern's CPU time in a run, and each table's bytes on disk."""
     patterns = dict(modelled.patterns)
     for name, measured in cpu_ms.items():
-        patterns[name] = _scaled(patterns[name], measured, real=not patterns[name].run, own_units=True)
+        patterns[name] = _grown(patterns[name], measured)
     tables = dict(modelled.tables)
     for name, measured in loaded_bytes.items():
         disk = tables[name].disk
@@ -152,6 +152,23 @@ def with_servers(
             disk = disk.model_copy(update={"bytes": disk.bytes * measured / disk.run_bytes, "measured": True})
             tables[name] = tables[name].model_copy(update={"disk": disk})
     return priced(modelled.model_copy(update={"tables": tables}), patterns, tariff, prices)
+
+
+def _grown(pattern: PatternForecast, measured: float) -> PatternForecast:
+    """What the model adds for production is added as it is.
+
+    A small run is mostly the cost of requests, which says little of what further rows and tombstones cost.
+    """
+    run, production = pattern.run, pattern.production
+    if not (run and run.charge and production and production.charge and pattern.charge):
+        return pattern.model_copy(update={"measured": measured, "charge": measured})
+    added = production.charge - run.charge
+    charge = (
+        measured + added if added > 0 else measured * production.charge / run.charge
+    ) + production.hidden
+    factor = charge / pattern.charge
+    terms = {term: min(share / factor, 1) for term, share in pattern.terms.items()}
+    return _times(pattern, factor).model_copy(update={"measured": measured, "terms": terms})
 
 
 def _scaled(pattern: PatternForecast, measured: float, real: bool, own_units: bool) -> PatternForecast:

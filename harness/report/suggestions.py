@@ -6,12 +6,13 @@ import textwrap
 from collections.abc import Iterator
 
 from harness.report.blocks import printable
-from harness.suggest.search import Candidate
-from harness.wording import brief, listed, money, size, times
+from harness.suggest.candidate import Candidate
+from harness.wording import brief, counted, listed, money, size, times
 
 _WIDTH = 100
 # Anything else is quoted, so that no YAML reader takes it for a number, a truth value or syntax.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)-?[a-z][\w.]*", re.IGNORECASE)
+_AMOUNT = re.compile(r"[1-9]\d*(m|h|d|w|mo)")
 
 
 def render(candidates: dict[str, Candidate]) -> str:
@@ -43,15 +44,15 @@ def _standing(candidate: Candidate, best: Candidate) -> str:
     if monthly is None:
         return f"The cost is unknown; {stored}. {forecast.unknown or ''}"
     ratio = f", {times(monthly / least)} the first" if least and candidate is not best else ""
+    paid_for = counted(forecast.nodes.nodes, "node") if forecast.nodes else forecast.money.cheapest
     return (
-        f"{money(monthly, forecast.money.currency)} a month ({forecast.money.cheapest}){ratio}; "
+        f"{money(monthly, forecast.money.currency)} a month ({paid_for}){ratio}; "
         f"{brief(forecast.charge_per_s)} {forecast.unit} a second; {stored}."
     )
 
 
 def _warnings(candidate: Candidate) -> Iterator[str]:
-    for breach in candidate.forecast.breaches:
-        yield f"{'BREAKS A LIMIT' if breach in candidate.broken else 'Beware'}: {breach.message}"
+    yield from (f"Beware: {breach.message}" for breach in candidate.breaches)
     if candidate.scans:
         what = "Crosses partitions" if candidate.style.affords_scans else "SCANS a table"
         yield f"{what} in {listed(candidate.scans)}."
@@ -77,6 +78,6 @@ def _flow(value: object) -> str:
         return f"{{{', '.join(f'{_flow(key)}: {_flow(each)}' for key, each in value.items())}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, str) and _PLAIN.fullmatch(value):
+    if isinstance(value, str) and (_PLAIN.fullmatch(value) or _AMOUNT.fullmatch(value)):
         return value
     return json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -18,7 +18,8 @@ from harness.wording import brief, percent
 _CLOSE = 1.1  # the failing rate over the holding one, at which the search ends
 _FEWEST = 200  # operations in a trial, so that its p99 is not just its slowest
 _TRIAL_SHARE = 0.25  # of the duration
-_LONGEST_TRIAL_S = 20
+_LONGEST_TRIAL = 2.5  # times the duration. A rate whose trial would be longer is too low to be worth one.
+_LEAD_IN_S = 1.5
 _TOLERATED_FAILURES = 0.01
 _USUAL_TRIALS = 8
 
@@ -44,18 +45,19 @@ class CapacitySearch:
             after_trials(trials, max(_USUAL_TRIALS, trials + bool(self._next)))
 
     def _step(self, name: str, found: HighestRate, rate: float) -> None:
+        # A service lets a table spend what it has saved while idle, which a short trial would live on.
+        throttles = self._context.database.inspect().info.bills_by_request
+        lead_in = scaled(self._rates, rate * _LEAD_IN_S) if throttles else Counts()
         # One stall of the machine must not end the search, so a rate fails only if it does so twice.
         for _ in range(2):
             counts = scaled(self._rates, max(rate * self._context.job.duration_s * _TRIAL_SHARE, _FEWEST))
-            if not fits(self._context, self._made[name] + counts):
+            if not fits(self._context, self._made[name] + lead_in + counts):
                 found.limit = "data"
                 found.why = f"The records would run out at {brief(rate)} a second. Raise --scale."
                 return
-            self._made[name] += counts
-            self._rounds.generate(counts, only_for=name)
-            turn = self._rounds.take_turn(
-                name, Pace(rate, grace_s=1 + self._limit_ms / 1000), may_overload=True
-            )
+            if lead_in:
+                self._send(name, lead_in, rate)
+            turn = self._send(name, counts, rate)
             p99_ms, fault = self._judge(turn)
             if not fault:
                 break
@@ -67,6 +69,11 @@ class CapacitySearch:
         else:
             found.operations_per_s, found.p99_ms = rate, p99_ms
         self._plan_next(name, found)
+
+    def _send(self, name: str, counts: Counts, rate: float) -> TurnResult:
+        self._made[name] += counts
+        self._rounds.generate(counts, only_for=name)
+        return self._rounds.take_turn(name, Pace(rate, grace_s=1 + self._limit_ms / 1000), may_overload=True)
 
     def _judge(self, turn: TurnResult) -> tuple[float, str | None]:
         """The trial's p99, and why it failed, if so."""
@@ -90,7 +97,7 @@ class CapacitySearch:
             if failed > held * _CLOSE:
                 self._next[name] = _rounded(math.sqrt(held * failed))
         elif failed:
-            if _FEWEST / (failed / 2) <= _LONGEST_TRIAL_S:
+            if _FEWEST / (failed / 2) <= _LONGEST_TRIAL * self._context.job.duration_s:
                 self._next[name] = _rounded(failed / 2)
         elif held and 2 * held <= MOST_ASKED * self._context.job.workers:
             self._next[name] = 2 * held

@@ -55,7 +55,12 @@ def scaled(counts: Counts, total: float) -> Counts:
 
 
 def turn_orders(layouts: Sequence[str], duration_s: float) -> list[list[str]]:
-    """For each round, the order of the layouts.
+    rounds = max(_FEWEST_ROUNDS, min(duration_s / _SHORT_ROUND_S, _ENOUGH_ROUNDS), duration_s / _LONG_ROUND_S)
+    return balanced_orders(layouts, rounds)
+
+
+def balanced_orders(layouts: Sequence[str], rounds: float) -> list[list[str]]:
+    """For each of at least that many rounds, the order of the layouts.
 
     A Williams design: each layout takes each place equally often, and follows each other layout equally
     often, so neither drift nor what a layout leaves behind (a compaction, a collection) favours one.
@@ -65,5 +70,4 @@ def turn_orders(layouts: Sequence[str], duration_s: float) -> list[list[str]]:
     cycle = [[layouts[(start + shift) % size] for start in first] for shift in range(size)]
     if size % 2:
         cycle += [order[::-1] for order in cycle]
-    rounds = max(_FEWEST_ROUNDS, min(duration_s / _SHORT_ROUND_S, _ENOUGH_ROUNDS), duration_s / _LONG_ROUND_S)
     return cycle * math.ceil(rounds / len(cycle))

@@ -77,7 +77,35 @@ class Subdivide:
     key: TableKey
 
 
-Choice = Placement | Copy | Keep | Split | Forgo | Lookup | Subdivide
+@dataclass(frozen=True)
+class Bucketed:
+    """Adds a bucket of time to a key."""
+
+    entity: Entity
+    key: TableKey
+    path: Path
+    every: str  # "1d"
+
+
+@dataclass(frozen=True)
+class Sharded:
+    """Adds a hash of each record's identity to a key."""
+
+    entity: Entity
+    key: TableKey
+    shards: int
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """Gives reads that filter on fixed values a collection with those fields in its key."""
+
+    entity: Entity
+    key: TableKey
+
+
+Cure = Subdivide | Bucketed | Sharded  # for a partition that is too large or too busy
+Choice = Placement | Copy | Keep | Split | Forgo | Lookup | Narrow | Cure
 Choices = tuple[Choice, ...]
 
 
@@ -112,6 +140,7 @@ def offered(study: Study, needs: list[Need]) -> list[Choice]:
         found += [Keep(entity, p.attribute) for p in paths if not p.refs and p.attribute in entity.aggregates]
         found += _splits(study, entity)
         keys = dict.fromkeys(need.key for need in own if need.reads)
+        found += [Narrow(entity, need.narrow_key) for need in own if need.narrow_key]
         found += [Forgo(entity, key) for key in keys if len(keys) > 1]
     return list(dict.fromkeys(found))
 
@@ -162,6 +191,7 @@ def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
         ("embedded", places("embed")),
         ("colocated", places("share")),
         ("split", splits),
+        ("keyed", [choice for choice in choices if isinstance(choice, Narrow)]),
     ):
         found |= {name: taking(*chosen, *stored)} if chosen else {}
     newest = places("newest")

@@ -9,17 +9,20 @@ from harness.study.model import Study
 from harness.study.shapes import Sort
 from harness.suggest.choices import (
     FEW,
+    Bucketed,
     Choices,
     Copy,
     Forgo,
     Keep,
     Lookup,
+    Narrow,
     Placement,
+    Sharded,
     Split,
     Subdivide,
     longest,
 )
-from harness.suggest.needs import Need, TableKey, hierarchy_of, own_key, parent_key
+from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of, own_key, parent_key
 from harness.wording import brief, listed
 
 T = TypeVar("T")
@@ -65,18 +68,26 @@ class _Drafter:
         required = [own_key(entity)] if hosting else []
         required += [parent_key(link) for link in self._placed(entity, "share")]
         keys += [key for key in required if not any(map(key.same_partition, keys))]
+        if not (keys or needs) and self._is_only_a_key(entity):
+            return []
         if not keys and not embedded:
             finds = (need.key for need in apart if need.held and (need.via or len(need.held) == 1))
             keys = [next(finds, parent_key(entity.owner.inverse) if entity.owner else own_key(entity))]
-        tables = [Draft(key) for key in dict.fromkeys(keys)]
+        narrow = [choice.key for choice in self._made(Narrow, entity)]
+        tables = [Draft(key) for key in dict.fromkeys([*keys, *narrow])]
         if tables and not embedded:
             next((table for table in tables if table.key == own_key(entity)), tables[0]).home = True
         for need in apart:
             fitting = [table for table in tables if need.held.issuperset(table.key.partition)]
-            exact = [table for table in tables if table.key == need.key]
+            exact = [table for key in (need.narrow_key, need.key) for table in tables if table.key == key]
             for table in (exact or fitting or [table for table in tables if table.home])[:1]:
                 table.needs.append(need)
         return tables
+
+    def _is_only_a_key(self, entity: Entity) -> bool:
+        """Then its children's rows hold all that there is of it."""
+        has_children = any(ref.target is entity for each in self._needs for ref in each.refs.values())
+        return has_children and not entity.refs and set(entity.attributes) <= set(entity.identity)
 
     def drafts(self) -> list[Draft]:
         found = []
@@ -104,13 +115,30 @@ class _Drafter:
                 f"Hierarchy: {listed(_words(key.partition))} alone would break a limit of one partition. "
                 "Reads are routed by a prefix of the key."
             )
+        computed = [self._computed_part(table, cure) for cure in self._cures(key)]
+        if computed:
+            table.spec["partition"] = [*_words(key.partition), *computed]
         table.spec |= {"order": _sorts(order)} if order else {}
         return table
+
+    def _cures(self, key: TableKey) -> list[Bucketed | Sharded]:
+        return [c for c in self._choices if isinstance(c, Bucketed | Sharded) and c.key == key]
+
+    def _computed_part(self, table: Draft, cure: Bucketed | Sharded) -> CollectionYaml:
+        if isinstance(cure, Bucketed):
+            table.reasons.append(
+                f"Bucket: {cure.every} of {cure.path} is the widest that keeps a partition in bounds."
+            )
+            return {"bucket": str(cure.path), "every": cure.every}
+        table.reasons.append(
+            f"Shards: {cure.shards} are the fewest that keep a partition in bounds. A read asks them all."
+        )
+        return {"hash": str(distinguishing(cure.key)), "shards": cure.shards}
 
     def _table(self, table: Draft) -> list[Draft]:
         key, entity = table.key, table.key.entity
         self._start(table, entity.name if table.home else "")
-        table.reasons.append(self._why_keyed(table))
+        table.reasons.insert(0, self._why_keyed(table))
         self._relate(table)
         extras = self._extras(entity, table.needs, table.reasons, key.paths, every_aggregate=table.home)
         everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.aggregates]
@@ -144,13 +172,16 @@ class _Drafter:
         """What a row holds without its being listed. A hierarchy may have no room for all of a key."""
         subdivided = Subdivide(key.entity, key) in self._choices
         partition = hierarchy_of(key, self._needs[key.entity]) if subdivided else key.partition
-        return {*partition, *(sort.path for sort in key.order), *own_key(key.entity).partition}
+        bucketed = [cure.path for cure in self._cures(key) if isinstance(cure, Bucketed)]
+        return {*partition, *bucketed, *(sort.path for sort in key.order), *own_key(key.entity).partition}
 
     def _split(self, table: Draft) -> Split | None:
         return next(iter(self._made(Split, table.key.entity)), None) if table.home else None
 
     def _why_keyed(self, table: Draft) -> str:
-        users = _patterns(need for need in table.needs if need.key.same_partition(table.key))
+        users = _patterns(
+            need for need in table.needs if need.key.same_partition(table.key) or need.narrow_key == table.key
+        )
         by = f"by {listed(_words(table.key.partition))}" if table.key.partition else "among all"
         if not users:
             return f"Key: {table.key.entity} is stored {by}."
@@ -245,6 +276,7 @@ class _Drafter:
         keys = [table.key for table in self._tables[entity]]
         keys += [parent_key(place.link) for place in self._made(Placement, entity)]
         paths = [path for key in keys for path in key.paths]
+        paths += [cure.path for cure in self._made(Bucketed, entity)]
         # A copied value is reached through the record's own ref.
         return [Path(entity, (), a) for p in paths for a in (p.refs[0].leaves if p.refs else [p.attribute])]
 

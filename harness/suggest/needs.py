@@ -45,6 +45,22 @@ class Need:
     def reads(self) -> bool:
         return self.pattern.kind == "read"
 
+    @property
+    def narrow_key(self) -> TableKey | None:
+        """The key with the fields that a read fixes, if its own would leave them to a filter."""
+        fixed = [
+            c.path
+            for c in self.selection.conditions
+            if c.operator == "=" and c.path not in self.key.partition
+        ]
+        is_one_record = any(
+            set(_own(self.entity, each)) <= set(self.key.partition) for each in self.entity.unique
+        )
+        if not (self.reads and fixed) or is_one_record:
+            return None
+        order = tuple(sort for sort in self.key.order if sort.path not in fixed)
+        return TableKey(self.entity, (*self.key.partition, *dict.fromkeys(fixed)), order)
+
     def is_under(self, link: Link) -> bool:
         """Whether its records all belong to one known parent, at the start of this way back."""
         return self.entity is link.target and self.held.issuperset(parent_key(link).partition)
@@ -58,17 +74,22 @@ def parent_key(link: Link) -> TableKey:
     return TableKey(link.target, _own(link.target, link.leaves))
 
 
+def distinguishing(key: TableKey) -> Path | None:
+    """The last part of a record's identity that the partition key lacks."""
+    return next((path for path in own_key(key.entity).partition[::-1] if path not in key.partition), None)
+
+
 def hierarchy_of(key: TableKey, needs: Iterable[Need]) -> tuple[Path, ...]:
     """Levels for a key: first the paths that most reads hold, so that those reads have a prefix.
 
     Empty if the key identifies a record already, or has no path to start from.
     """
-    own = [path for path in own_key(key.entity).partition if path not in key.partition]
-    if not (own and key.partition):
+    last = distinguishing(key)
+    if not (last and key.partition):
         return ()
     held = [need.held for need in needs if need.entity is key.entity and need.reads]
     first = sorted(key.partition, key=lambda path: -sum(path in each for each in held))
-    return (*first[:2], own[-1])
+    return (*first[:2], last)
 
 
 def needs_of(study: Study) -> list[Need]:

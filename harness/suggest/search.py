@@ -1,14 +1,11 @@
 """Costs the layouts that the rules give, and improves the best of them one choice at a time."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 
-from harness.backends.base import Backend, SuggestionStyle
-from harness.errors import BadInput
-from harness.forecast.model import Breach, Forecast
+from harness.backends.base import Backend
+from harness.errors import BadInput, HarnessError
 from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
@@ -17,55 +14,36 @@ from harness.study import Study, StudySource
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.layouts import resolve_layouts
 from harness.study.parsing.scope import Scope
-from harness.suggest.choices import Choice, Choices, Lookup, Subdivide, offered, stances, toggled
+from harness.suggest.candidate import Candidate
+from harness.suggest.choices import Choice, Choices, Cure, Lookup, offered, stances, toggled
+from harness.suggest.cures import Cures
 from harness.suggest.drafting import CollectionYaml, Draft, draft
-from harness.suggest.needs import TableKey, hierarchy_of, needs_of, own_key, parent_key
+from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _FEWEST_TRIES = 8
-_WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    choices: Choices
-    drafts: list[Draft]
-    forecast: Forecast
-    scans: list[str]  # the patterns that read every partition of some collection
-    lookups: list[Lookup]  # that might spare them that
-    style: SuggestionStyle
-
-    @property
-    def broken(self) -> list[Breach]:
-        """On the service that the bill is for, or on servers of one's own."""
-        applying = (self.forecast.money.service, "")
-        return [b for b in self.forecast.breaches if b.disqualifies and any(map(b.applies_to, applying))]
-
-    @property
-    def faults(self) -> tuple[bool, bool]:
-        must_scan = bool(self.scans) and not self.style.affords_scans
-        return self.forecast.money.monthly is None or must_scan, bool(self.broken)
-
-    @property
-    def rank(self) -> tuple[tuple[bool, bool], float, float]:
-        monthly, charge = self.forecast.money.monthly, self.forecast.charge_per_s
-        return self.faults, math.inf if monthly is None else round(monthly, 2), charge or math.inf
-
-    def improves_on(self, other: "Candidate") -> bool:
-        (faults, monthly, charge), (their_faults, their_monthly, their_charge) = self.rank, other.rank
-        saves = monthly < their_monthly * _WORTHWHILE or charge < their_charge * _WORTHWHILE
-        simpler = len(self.drafts) < len(other.drafts)
-        return self.rank < other.rank and (faults < their_faults or saves or simpler)
+class NothingFits(HarnessError):
+    exit_code = 1
 
 
 def suggest(source: StudySource, study: Study, backend: Backend, prices: Prices) -> dict[str, Candidate]:
-    """Distinct layouts, the best first, under names that the study does not use."""
+    """Distinct layouts that break no limit, the best first, under names that the study does not use."""
     search = _LayoutSearch(source, study, backend, prices)
     starts = stances(search.offered, search.needs)
     found = {name: each for name, made in starts.items() if (each := search.candidate(made))}
     if not found:
         raise BadInput(f"No layout that the rules give can serve {source.file}:\n{search.refusal}")
-    found["tuned"] = search.improved(min(found.values(), key=lambda each: each.rank))
+    found["tuned"] = best = search.improved(min(found.values(), key=lambda each: each.rank))
+    cured = search.cures.applied(best, for_warnings=True)
+    if cured.costs_as_little_as(best):
+        found = {name: cured if each is best else each for name, each in found.items()}
+    found["cured"] = cured
+    found = {name: each for name, each in found.items() if not each.broken}
+    if not found:
+        faults = "".join(f"\n  {breach.message}" for breach in best.broken)
+        raise NothingFits(f"No layout that the rules give is fit for production. In the nearest:{faults}")
 
     taken = {name.casefold() for name in study.layouts}
     distinct: dict[str, tuple[str, Candidate]] = {}
@@ -84,6 +62,8 @@ class _LayoutSearch:
         self.offered = offered(study, self.needs)
         self.refusal = ""  # why the last layout that failed did
         self.candidate = cache(self._candidate)
+        self._costed = cache(self._cost)
+        self.cures = Cures(study, self.needs, self._costed)
 
     def improved(self, best: Candidate) -> Candidate:
         tried: set[Choice] = set()
@@ -96,7 +76,9 @@ class _LayoutSearch:
             if not choice:
                 break
             tried.add(choice)
-            kept = tuple(c for c in best.choices if self._style.affords_scans or not isinstance(c, Lookup))
+            # Cures, and the lookups that a plan needs, are found anew for each layout.
+            found_anew = Cure if self._style.affords_scans else Cure | Lookup
+            kept = tuple(each for each in best.choices if not isinstance(each, found_anew))
             rival = self.candidate(toggled(kept, choice))
             if rival and rival.improves_on(best):
                 best, changed = rival, True
@@ -116,18 +98,10 @@ class _LayoutSearch:
         )
 
     def _candidate(self, choices: Choices) -> Candidate | None:
-        """With a hierarchy for each key that breaks a partition's limit, if the database has them."""
         plain = self._costed(choices)
-        if not plain:
-            return None
-        full = {breach.subject for breach in plain.broken if "partition" in breach.limit}
-        keys = [table.key for table in plain.drafts if table.name in full and "in" not in table.spec]
-        further = [Subdivide(key.entity, key) for key in keys if hierarchy_of(key, self.needs)]
-        further = [choice for choice in further if choice not in choices]
-        rival = self._costed((*plain.choices, *further)) if further else None
-        return rival if rival and len(rival.broken) < len(plain.broken) else plain
+        return plain and self.cures.applied(plain, for_warnings=False)
 
-    def _costed(self, choices: Choices) -> Candidate | None:
+    def _cost(self, choices: Choices) -> Candidate | None:
         try:
             if self._style.affords_scans:  # Then a lookup is a choice like any other.
                 drafts, plan = self._planned(choices, self._style.options)
@@ -144,6 +118,7 @@ class _LayoutSearch:
             on_cluster or metered,
             scans,
             _lookups(plan, drafts),
+            {name: {query.table for query in each.queries} for name, each in plan.plans.items()},
             self._style,
         )
 

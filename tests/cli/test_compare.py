@@ -51,12 +51,12 @@ def test_embedded_wins_on_cosmos(tmp_path):
 def test_customers_on_a_cassandra_of_its_own(tmp_path):
     temp = tmp_path / "temp"
     temp.mkdir()
-    harness(
-        "compare", "customers", "--target", "cassandra", *QUICK, "--out", tmp_path, env={"TMPDIR": str(temp)}
-    )
+    target = ("--target", "cassandra", "--nodes", 1)
+    harness("compare", "customers", *target, *QUICK, "--out", tmp_path, env={"TMPDIR": str(temp)})
     result = result_in(tmp_path)
     assert_sound(result)
-    assert (result["target"]["version"], result["verdict"]["basis"]) == ("5.0.9", "latency")
+    assert (result["target"]["version"], result["verdict"]["basis"]) == ("5.0.9", "cost")
+    assert result["target"]["nodes"] == 1 and result["layouts"]["embedded"]["mix"]["server_cpu_ms"] > 0
     assert set(requests_per_op(result, "embedded").values()) == {1}
     assert not list(temp.iterdir())
 

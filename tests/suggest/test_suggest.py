@@ -66,7 +66,7 @@ def test_the_best_suggestion_costs_little_more_than_the_best_by_hand(name, kind)
     costs = [monthly(study, layout, kind) for layout in study.layouts.values()]
 
     assert costs == pytest.approx([each.forecast.money.monthly for each in found.values()])
-    faults = [each.faults for each in found.values()]  # One that breaks a limit comes last, however cheap.
+    faults = [each.faults for each in found.values()]  # One that scans comes last, however cheap.
     assert list(zip(faults, costs, strict=True)) == sorted(zip(faults, costs, strict=True))
     assert costs[0] <= 1.1 * min(filter(None, by_hand))
     assert not any(next(iter(found.values())).faults)
@@ -149,14 +149,6 @@ def test_cassandra_gets_a_lookup_for_a_write_in_place_of_a_scan():
     printed = render(for_bundled("catalog", "cassandra"))
     assert "so that rename_tag finds its rows" in printed
     assert "scan:" not in printed
-
-
-def test_a_layout_that_breaks_a_limit_is_marked():
-    _, printed = best_of(
-        "entities: {event: {count: 100, production: 900000000, fields: {at: date_time, note: {text: 200}}}}\n"
-        "patterns: {latest: {rate: 5, read: event, by: [], order: -at, limit: 5}}\n"
-    )
-    assert "# BREAKS A LIMIT: The largest partition" in printed
 
 
 @pytest.mark.parametrize("name", ["no", "null", "2024", "a: b #c", "it's {x}", "Größe", "a\u202eb"])

@@ -1,0 +1,114 @@
+"""The known remedies for a partition that is too large, too busy or full of tombstones.
+
+Each is tried in the mildest dose that helps as much as the strongest: the widest bucket, the fewest shards.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.forecast.model import Breach
+from harness.study.entities import Path
+from harness.study.model import Study
+from harness.suggest.candidate import Candidate
+from harness.suggest.choices import Bucketed, Choices, Cure, Sharded, Subdivide
+from harness.suggest.drafting import Draft
+from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of
+
+_WIDTHS = ("12mo", "3mo", "1mo", "1w", "1d", "6h", "1h", "10m", "1m")
+_WIDTHS_OF_DATES = _WIDTHS[:5]
+_SHARDS = tuple(2**power for power in range(1, 11))
+_CURABLE = ("large_partition", "hot_partition", "tombstones")
+
+
+class Cures:
+    def __init__(
+        self, study: Study, needs: list[Need], costed: Callable[[Choices], Candidate | None]
+    ) -> None:
+        self._study = study
+        self._needs = needs
+        self._costed = costed
+        self._known: dict[tuple[TableKey, bool], Choices] = {}  # what helped that key before
+
+    def applied(self, candidate: Candidate, *, for_warnings: bool) -> Candidate:
+        """For the hard limits that it passes or grows towards, or for all that it is warned of too."""
+        hosts = {table.spec.get("in") for table in candidate.drafts}
+        for table in candidate.drafts:
+            is_shared = "in" in table.spec or table.name in hosts
+            if not is_shared and any(_faults(candidate, table, for_warnings)):
+                candidate = self._cured(candidate, table, for_warnings)
+        return candidate
+
+    def _cured(self, ailing: Candidate, table: Draft, for_warnings: bool) -> Candidate:
+        key = table.key
+        others = tuple(each for each in ailing.choices if not (isinstance(each, Cure) and each.key == key))
+
+        def faults(cures: Choices) -> tuple[float, ...]:
+            candidate = self._costed((*others, *cures))
+            return _faults(candidate, table, for_warnings) if candidate else (float("inf"),)
+
+        # A read of all shards would cross the same tombstones, only in more pages.
+        may_shard = any(breach.kind != "tombstones" for breach in _breaches(ailing, table))
+        known = self._known.get((key, for_warnings))
+        remedies = (
+            [known] if known and not any(faults(known)) else list(self._remedies(key, faults, may_shard))
+        )
+        tried = [(cures, each) for cures in remedies if (each := self._costed((*others, *cures)))]
+        cures, best = min(
+            [((), ailing), *tried], key=lambda each: (_faults(each[1], table, for_warnings), each[1].rank)
+        )
+        self._known[key, for_warnings] = cures
+        return best
+
+    def _remedies(
+        self, key: TableKey, faults: Callable[[Choices], tuple[float, ...]], may_shard: bool
+    ) -> Iterator[Choices]:
+        def mildest(doses: Sequence[Choices]) -> Choices:
+            least = faults(doses[-1])
+            return doses[bisect_left(doses, True, hi=len(doses) - 1, key=lambda dose: faults(dose) <= least)]
+
+        entity, time = key.entity, self._creation_time(key)
+        shards = (
+            [(Sharded(entity, key, count),) for count in _SHARDS] if may_shard and distinguishing(key) else []
+        )
+        if hierarchy_of(key, self._needs):
+            yield (Subdivide(entity, key),)
+        if shards:
+            yield mildest(shards)
+        if time:
+            widths = _WIDTHS_OF_DATES if time.field.type.name == "date" else _WIDTHS
+            buckets = [(Bucketed(entity, key, time, every),) for every in widths]
+            yield (bucket := mildest(buckets))
+            if shards and any(faults(bucket)):  # No bucket spreads the load, which all goes to the newest.
+                fewest = mildest([(*buckets[-1], *each) for each in shards])[-1]
+                yield mildest([(*each, fewest) for each in buckets])
+
+    def _creation_time(self, key: TableKey) -> Path | None:
+        """That which the rows are ordered by, if there are several."""
+        values = estimator_of(self._study).at(TODAY).values
+        own = [Path(key.entity, (), name) for name in key.entity.fields]
+        return next(
+            (
+                path
+                for path in (*(sort.path for sort in key.order), *own)
+                if path.field.type.name in ("date", "timestamp")
+                and path not in key.partition
+                and values.follows_creation(path)
+            ),
+            None,
+        )
+
+
+def _breaches(candidate: Candidate, table: Draft) -> list[Breach]:
+    def is_of_table(breach: Breach) -> bool:
+        of_a_read = breach.kind == "tombstones" and table.name in candidate.reads.get(breach.subject, ())
+        return breach.kind in _CURABLE and (breach.subject == table.name or of_a_read)
+
+    return list(filter(is_of_table, candidate.breaches))
+
+
+def _faults(candidate: Candidate, table: Draft, with_warnings: bool) -> tuple[int, int]:
+    """How many limits the table breaks, and how many lesser faults it has."""
+    found = _breaches(candidate, table)
+    lesser = [each for each in found if with_warnings or (each.when == "later" and not each.by_rates)]
+    return sum(each.disqualifies for each in found), sum(not each.disqualifies for each in lesser)

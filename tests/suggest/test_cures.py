@@ -1,0 +1,81 @@
+import pytest
+from ruamel.yaml import YAML
+
+import harness
+from tests.command import CASES
+from tests.command import harness as command
+
+
+def suggested(text, target, folder):
+    """The layouts as they are printed, and their explanation."""
+    file = folder / "study.yaml"
+    file.write_text(text.partition("\nlayouts:")[0] + "\n")
+    printed = command("suggest", file, "--target", target).stdout
+    file.write_text(file.read_text() + printed)
+    explanation = harness.explain(file, target=target)
+    assert not explanation.verdict.disqualified
+    return YAML(typ="safe").load(printed)["layouts"], explanation
+
+
+def case(name):
+    return next(CASES.glob(f"*/{name}.yaml")).read_text()
+
+
+def partitions(layout):
+    return [collection["partition"] for collection in layout.values()]
+
+
+def first(layouts):
+    return next(iter(layouts.values()))
+
+
+def test_a_filter_becomes_part_of_a_key(tmp_path):
+    layouts, _ = suggested(case("filter-in-partition"), "cassandra", tmp_path)
+    assert ["task.id", "state"] in partitions(first(layouts))
+
+
+def test_one_key_for_all_is_not_offered(tmp_path):
+    layouts, explanation = suggested(case("all-in-one-key"), "cosmos", tmp_path)
+    assert not any({"constant": "all"} in partitions(layout) for layout in layouts.values())
+    assert not [each for each in explanation.warnings if each.kind == "large_partition"]
+
+
+def test_a_line_that_is_too_large_and_too_busy_gets_a_bucket_and_shards(tmp_path):
+    layouts, explanation = suggested(case("one-partition"), "cassandra", tmp_path)
+    [(bucket, shards)] = partitions(first(layouts))
+    assert (bucket["bucket"], shards["hash"]) == ("at", "id")
+    warned = {name for each in explanation.warnings if "partition" in each.kind for name in each.layouts}
+    assert "cured" in layouts.keys() - warned
+
+
+def test_a_bucket_is_the_widest_that_does(tmp_path):
+    """A day of 2.5 million rows is 590 MB, six hours are 150 MB, and one is 25 MB."""
+    text = (
+        "entities: {event: {count: 100, production: 900000000, fields: "
+        "{at: {between: 2026-01-01T00:00:00..2026-12-31T00:00:00}, note: {text: 200}}}}\n"
+        "patterns: {latest: {rate: 5, read: event, by: [], order: -at, limit: 5}}\n"
+    )
+    layouts, _ = suggested(text, "cassandra", tmp_path)
+    assert partitions(first(layouts)) == [{"bucket": "at", "every": "1h"}]
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_tenants_get_a_layout_that_breaks_no_limit(target, tmp_path):
+    layouts, _ = suggested((CASES / "cosmos" / "tenants.yaml").read_text(), target, tmp_path)
+    assert layouts
+
+
+def test_nothing_is_offered_if_nothing_is_fit(tmp_path):
+    (tmp_path / "study.yaml").write_text(
+        "entities: {film: {count: 5, fields: {reel: {text: 3MB}}}}\npatterns: {get: {rate: 1, read: film}}\n"
+    )
+    done = command("suggest", tmp_path / "study.yaml", code=1)
+    assert not done.stdout and "fit for production" in done.stderr and "over 2 MB" in done.stderr
+
+
+def test_an_entity_that_is_only_a_key_gets_no_collection(tmp_path):
+    text = (
+        "entities: {sensor: {count: 5}, reading: {refs: {sensor: {each: 9}}, fields: {value: word}}}\n"
+        "patterns: {all: {rate: 1, read: reading, by: sensor}}\n"
+    )
+    assert list(first(suggested(text, "cosmos", tmp_path)[0])) == ["reading"]
