@@ -70,7 +70,15 @@ class Verdict(BaseModel):
 
     def add_risks(self, designs: Mapping[str, Design]) -> None:
         """Whoever reads only the verdict must still learn what its choice rests on."""
-        for name in [self.winner] if self.winner else self.tied:
+        leaders = [self.winner] if self.winner else self.tied
+        doubts = [
+            (name, each) for name in leaders for each in designs[name].judged.breaches if each.undecided
+        ]
+        if self.winner and doubts:
+            self.winner, self.outcome = None, "no verdict"
+        for name, doubt in doubts:
+            self.reason += f" That may understate {name}. {doubt.message}"
+        for name in leaders:
             if any(pattern.may_lose_updates for pattern in designs[name].patterns.values()):
                 self.reason += f" Under {name}, writers that race can lose updates."
             for breach in designs[name].judged.views:

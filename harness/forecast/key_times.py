@@ -59,4 +59,7 @@ def busy_dates(sizings: Sizings) -> Iterator[Breach]:
             rate = sizings.estimator.flows[entity].created / DAY_S * share
             if rate > _BUSY.most:
                 fact = f"one partition of `{name}` gets {roughly(rate)} new records a second"
-                yield breach_of(_BUSY, name, f"If `{path}` is the day on which a record is created, {fact}")
+                breach = breach_of(
+                    _BUSY, name, f"If `{path}` is the day on which a record is created, {fact}"
+                )
+                yield breach.model_copy(update={"undecided": True})

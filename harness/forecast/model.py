@@ -71,6 +71,7 @@ class Breach(BaseModel):
     days: float | None = None  # until it is passed; None if it is already
     before_horizon: bool = False  # for `later`
     by_rates: bool = False  # only the patterns' rates imply it, and no `growth`
+    undecided: bool = False  # the study leaves open whether it is passed, and the figures take it not to be
     of_deployment: bool = False  # it is judged anew whenever the layout is priced
 
     @property

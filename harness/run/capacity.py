@@ -19,7 +19,10 @@ _CLOSE = 1.1  # the failing rate over the holding one, at which the search ends
 _FEWEST = 200  # operations in a trial, so that its p99 is not just its slowest
 _TRIAL_SHARE = 0.25  # of the duration
 _LONGEST_TRIAL = 2.5  # times the duration. A rate whose trial would be longer is too low to be worth one.
-_LEAD_IN_S = 1.5
+_SAVED_S = 1.1  # of its throughput, that a service lets an idle table spend at once
+_LEAD_IN_USERS = 8  # More would wait so long for their last retries that the table could save again.
+_MOST_THROTTLED = 0.05
+_MOST_BACKLOG = 0.05  # at the end of a trial, as a share of its length
 _TOLERATED_FAILURES = 0.01
 _USUAL_TRIALS = 8
 
@@ -45,9 +48,9 @@ class CapacitySearch:
             after_trials(trials, max(_USUAL_TRIALS, trials + bool(self._next)))
 
     def _step(self, name: str, found: HighestRate, rate: float) -> None:
-        # A service lets a table spend what it has saved while idle, which a short trial would live on.
+        # A short trial could live on what a table has saved, so a few users spend that first.
         throttles = self._context.database.inspect().info.bills_by_request
-        lead_in = scaled(self._rates, rate * _LEAD_IN_S) if throttles else Counts()
+        lead_in = scaled(self._rates, 2 * rate * _SAVED_S) if throttles else Counts()
         # One stall of the machine must not end the search, so a rate fails only if it does so twice.
         for _ in range(2):
             counts = scaled(self._rates, max(rate * self._context.job.duration_s * _TRIAL_SHARE, _FEWEST))
@@ -56,9 +59,9 @@ class CapacitySearch:
                 found.why = f"The records would run out at {brief(rate)} a second. Raise --scale."
                 return
             if lead_in:
-                self._send(name, lead_in, rate)
-            turn = self._send(name, counts, rate)
-            p99_ms, fault = self._judge(turn)
+                self._send(name, lead_in, Pace(users=_LEAD_IN_USERS * self._context.job.workers))
+            turn = self._send(name, counts, Pace(rate, grace_s=1 + self._limit_ms / 1000))
+            p99_ms, fault = self._judge(turn, rate)
             if not fault:
                 break
         if fault:
@@ -70,12 +73,12 @@ class CapacitySearch:
             found.operations_per_s, found.p99_ms = rate, p99_ms
         self._plan_next(name, found)
 
-    def _send(self, name: str, counts: Counts, rate: float) -> TurnResult:
+    def _send(self, name: str, counts: Counts, pace: Pace) -> TurnResult:
         self._made[name] += counts
         self._rounds.generate(counts, only_for=name)
-        return self._rounds.take_turn(name, Pace(rate, grace_s=1 + self._limit_ms / 1000), may_overload=True)
+        return self._rounds.take_turn(name, pace, may_overload=True)
 
-    def _judge(self, turn: TurnResult) -> tuple[float, str | None]:
+    def _judge(self, turn: TurnResult, rate: float) -> tuple[float, str | None]:
         """The trial's p99, and why it failed, if so."""
         total = turn.total
         p99_ms = total.succeeded.latency.estimate(0.99) / 1000
@@ -86,9 +89,16 @@ class CapacitySearch:
         if sum(errors.values()) > _TOLERATED_FAILURES * total.operations:
             share, kind = sum(errors.values()) / total.operations, max(errors, key=errors.__getitem__)
             return p99_ms, f"{percent(share)} of operations failed ({kind})."
+        if total.throttled > _MOST_THROTTLED * total.operations:
+            return p99_ms, f"{total.throttled:,} requests were throttled in {total.operations:,} operations."
         if p99_ms > self._limit_ms:
-            throttled = f", with {total.throttled:,} requests throttled" if total.throttled else ""
-            return p99_ms, f"The p99 was {brief(p99_ms)} ms{throttled}."
+            return p99_ms, f"The p99 was {brief(p99_ms)} ms."
+        # A queue that keeps growing would pass any limit in a longer trial.
+        backlog_s = (
+            min(reply.overrun_s for reply in turn.replies) - total.succeeded.service.estimate(0.1) / 1e6
+        )
+        if backlog_s > _MOST_BACKLOG * total.operations / rate:
+            return p99_ms, f"It ended {brief(backlog_s * 1000)} ms behind its schedule."
         return p99_ms, None
 
     def _plan_next(self, name: str, found: HighestRate) -> None:

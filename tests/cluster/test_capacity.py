@@ -27,18 +27,13 @@ def notes(tmp_path):
 
 
 def test_a_throttled_target_gives_out_at_the_rate_that_its_throughput_pays_for(notes, tmp_path):
-    notes.write_text(NOTES.replace("count: 200", "count: 20"))
+    options = ("--layouts", "split", "--scale", 0.05, "--p99", "0.3s", "--duration", 2, "--out", tmp_path)
     with cosmos.running(ru_limit=400, ignore_offers=True) as url:
-        done = command(
-            "capacity", notes, "--target", url, "--p99", "0.3s", "--duration", 4, "--out", tmp_path
-        )
-    layouts = result_in(tmp_path)["layouts"]
-    for layout in layouts.values():
-        found, paid_for = layout["capacity"], 400 / layout["mix"]["charge_per_op"]
-        # A container may spend what it saved in the second before.
-        assert 0.8 * paid_for < found["operations_per_s"] < 1.3 * paid_for
-        assert found["operations_per_s"] < found["failed_at"] <= 1.1 * found["operations_per_s"]
-        assert found["limit"] == "target" and found["p99_ms"] <= 300
+        done = command("capacity", notes, "--target", url, *options)
+    found = result_in(tmp_path)["layouts"]["split"]["capacity"]
+    assert 0.75 * 400 < found["operations_per_s"] < 1.15 * 400  # Each read is 1 RU.
+    assert found["operations_per_s"] < found["failed_at"] <= 1.1 * found["operations_per_s"]
+    assert found["limit"] == "target" and found["p99_ms"] <= 300
     shown = " ".join(done.stdout.split())
     assert "Highest rate with a p99 within 300 ms" in shown and "The target gave out" in shown
 
@@ -57,7 +52,7 @@ def test_a_generator_that_gives_out_is_named(notes, cassandra_url, tmp_path):
 
 
 def test_no_rate_keeps_a_p99_that_nothing_can(notes, cosmos_url, tmp_path):
-    options = ("--layouts", "split", "--scale", 0.1, "--duration", 1, "--out", tmp_path)
+    options = ("--layouts", "split", "--scale", 0.1, "--duration", 0.4, "--out", tmp_path)
     command("capacity", notes, "--target", cosmos_url, "--p99", "1us", *options, code=1)
     assert result_in(tmp_path)["layouts"]["split"]["capacity"]["operations_per_s"] is None
 

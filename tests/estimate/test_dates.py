@@ -124,6 +124,9 @@ def test_a_date_that_would_be_hot_as_todays_is_asked_about(tmp_path):
     [told] = messages(result, "hot_partition")
     assert "gets 3,000 new records a second" in told and "`created: true`" in told
     assert not result.verdict.disqualified
+    rival = "  twice: {events: {of: event}, again: {of: event}}\n"
+    verdict = explained(EVENTS.format(created="") + rival, tmp_path, "cosmos", layouts="day,twice").verdict
+    assert (verdict.ranking[0], verdict.winner) == ("day", None) and "`created: true`" in verdict.reason
     result = explained(EVENTS.format(created=", created: false"), tmp_path, "cosmos")
     assert not messages(result, "hot_partition")
     assert forecast(result, "day").tables["events"].hottest_requests_per_s == approx(3000 / 365, rel=0.01)

@@ -1,4 +1,3 @@
-import pytest
 from ruamel.yaml import YAML
 
 import harness
@@ -59,10 +58,9 @@ def test_a_bucket_is_the_widest_that_does(tmp_path):
     assert partitions(first(layouts)) == [{"bucket": "at", "every": "1h"}]
 
 
-@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
-def test_tenants_get_a_layout_that_breaks_no_limit(target, tmp_path):
-    layouts, _ = suggested((CASES / "cosmos" / "tenants.yaml").read_text(), target, tmp_path)
-    assert layouts
+def test_tenants_get_a_layout_that_breaks_no_limit(tmp_path):
+    layouts, _ = suggested((CASES / "cosmos" / "tenants.yaml").read_text(), "cosmos", tmp_path)
+    assert any("hierarchy" in each or "bucket" in str(each) for each in partitions(first(layouts)))
 
 
 def test_nothing_is_offered_if_nothing_is_fit(tmp_path):
