@@ -21,6 +21,7 @@ _TRIAL_SHARE = 0.25  # of the duration
 _LONGEST_TRIAL = 2.5  # times the duration. A rate whose trial would be longer is too low to be worth one.
 _SAVED_S = 1.1  # of its throughput, that a service lets an idle table spend at once
 _LEAD_IN_USERS = 8  # More would wait so long for their last retries that the table could save again.
+_THROTTLED_TRIAL_S = 2  # at least, so that what a table saves between two turns counts for little
 _MOST_THROTTLED = 0.05
 _MOST_BACKLOG = 0.05  # at the end of a trial, as a share of its length
 _TOLERATED_FAILURES = 0.01
@@ -51,9 +52,11 @@ class CapacitySearch:
         # A short trial could live on what a table has saved, so a few users spend that first.
         throttles = self._context.database.inspect().info.bills_by_request
         lead_in = scaled(self._rates, 2 * rate * _SAVED_S) if throttles else Counts()
+        seconds = self._context.job.duration_s * _TRIAL_SHARE
+        seconds = max(2 * seconds, _THROTTLED_TRIAL_S) if throttles else seconds
         # One stall of the machine must not end the search, so a rate fails only if it does so twice.
         for _ in range(2):
-            counts = scaled(self._rates, max(rate * self._context.job.duration_s * _TRIAL_SHARE, _FEWEST))
+            counts = scaled(self._rates, max(rate * seconds, _FEWEST))
             if not fits(self._context, self._made[name] + lead_in + counts):
                 found.limit = "data"
                 found.why = f"The records would run out at {brief(rate)} a second. Raise --scale."
@@ -62,7 +65,7 @@ class CapacitySearch:
                 self._send(name, lead_in, Pace(users=_LEAD_IN_USERS * self._context.job.workers))
             turn = self._send(name, counts, Pace(rate, grace_s=1 + self._limit_ms / 1000))
             p99_ms, fault = self._judge(turn, rate)
-            if not fault:
+            if not fault or turn.total.throttled:
                 break
         if fault:
             found.failed_at, found.why = rate, fault

@@ -27,7 +27,7 @@ def notes(tmp_path):
 
 
 def test_a_throttled_target_gives_out_at_the_rate_that_its_throughput_pays_for(notes, tmp_path):
-    options = ("--layouts", "split", "--scale", 0.05, "--p99", "0.3s", "--duration", 2, "--out", tmp_path)
+    options = ("--layouts", "split", "--scale", 0.05, "--p99", "0.3s", "--duration", 1, "--out", tmp_path)
     with cosmos.running(ru_limit=400, ignore_offers=True) as url:
         done = command("capacity", notes, "--target", url, *options)
     found = result_in(tmp_path)["layouts"]["split"]["capacity"]
@@ -51,9 +51,9 @@ def test_a_generator_that_gives_out_is_named(notes, cassandra_url, tmp_path):
     assert found.limit == "generator" and "--processes" in found.why and found.failed_at < 500
 
 
-def test_no_rate_keeps_a_p99_that_nothing_can(notes, cosmos_url, tmp_path):
+def test_no_rate_keeps_a_p99_that_nothing_can(notes, cassandra_url, tmp_path):
     options = ("--layouts", "split", "--scale", 0.1, "--duration", 0.4, "--out", tmp_path)
-    command("capacity", notes, "--target", cosmos_url, "--p99", "1us", *options, code=1)
+    command("capacity", notes, "--target", cassandra_url, "--p99", "1us", *options, code=1)
     assert result_in(tmp_path)["layouts"]["split"]["capacity"]["operations_per_s"] is None
 
 
