@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# The tests' servers end long before the optimizing compiler would have paid for its time.
+os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+
 
 @pytest.fixture(scope="session")
 def cosmos_url():

@@ -5,7 +5,6 @@ if __name__ == "__main__":
 
 import contextlib
 import functools
-import os
 import pickle
 import runpy
 import subprocess
@@ -22,8 +21,6 @@ def patched(test):
             input=pickle.dumps(fixtures),
             capture_output=True,
             cwd=Path(__file__).parents[2],
-            env=os.environ
-            | {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"},  # short-lived servers start sooner
             timeout=120,
         )
         # Anything on stderr is a failure too: a flooded log, or a greenlet that died.

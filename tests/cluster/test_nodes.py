@@ -5,6 +5,7 @@ import random
 import pytest
 
 import harness
+from harness.backends.cassandra.servers.ring import token_ranges
 from harness.errors import BadInput
 from tests.command import CASES
 from tests.command import harness as command
@@ -236,3 +237,19 @@ def test_hotels_keeps_a_table_for_each_query():
     verdict = harness.explain("hotels", target="cassandra").verdict
     assert verdict.ranking[0] == "denormalized"
     assert {"indexed", "normalized"} <= set(verdict.beaten)
+
+
+@pytest.mark.parametrize(("nodes", "replication"), [(4, 3), (5, 3), (12, 3), (40, 3), (12, 5), (6, 1)])
+def test_token_ranges_are_those_of_a_walk_round_a_ring(nodes, replication):
+    def requests(seed):
+        ring = random.Random(seed).sample(list(range(nodes)) * 16, nodes * 16)
+        count, common = 0, set()
+        for start in range(len(ring)):
+            replicas = set(list(dict.fromkeys(ring[start:] + ring[:start]))[:replication])
+            common &= replicas
+            if len(common) <= replication // 2:
+                count, common = count + 1, replicas
+        return count
+
+    walked = sum(map(requests, range(5))) / 5
+    assert token_ranges(nodes, replication, 16) == pytest.approx(walked, rel=0.2)

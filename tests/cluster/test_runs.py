@@ -10,7 +10,6 @@ from harness.analysis.result import load
 from tests.cli.support import ends, started, wait_until
 from tests.command import CASES, QUICK, harness, result_in
 
-QUICK_START = {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"}
 QUEUE = CASES / "cassandra" / "shallow-queue.yaml"
 
 
@@ -18,7 +17,7 @@ QUEUE = CASES / "cassandra" / "shallow-queue.yaml"
 def queue(tmp_path_factory):
     folder = tmp_path_factory.mktemp("queue")
     (folder / "temp").mkdir()
-    env = QUICK_START | {"TMPDIR": str(folder / "temp")}
+    env = {"TMPDIR": str(folder / "temp")}
     done = harness("compare", QUEUE, "--target", "cassandra", "--duration", 2, "--out", folder, env=env)
     assert not list((folder / "temp").iterdir())
     return load(folder), " ".join(done.stdout.split())
@@ -84,7 +83,7 @@ def test_a_node_that_dies_ends_the_run_and_the_finished_rounds_are_kept(tmp_path
         2,
     )
     arguments = ("compare", "customers", "--target", "cassandra", *options, "--out", "out")
-    with started(*arguments, cwd=tmp_path, env=QUICK_START) as run:
+    with started(*arguments, cwd=tmp_path) as run:
         wait_until((tmp_path / "out" / "result.json").exists, run)
         nodes = [each for each in psutil.Process(run.pid).children(recursive=True) if each.name() == "java"]
         os.kill(nodes[1].pid, signal.SIGKILL)
@@ -98,7 +97,7 @@ def test_a_node_that_dies_ends_the_run_and_the_finished_rounds_are_kept(tmp_path
 
 
 def test_serve_ends_when_its_node_does(tmp_path):
-    with started("serve", "cassandra", "--nodes", 1, cwd=tmp_path, env=QUICK_START) as server:
+    with started("serve", "cassandra", "--nodes", 1, cwd=tmp_path) as server:
         assert server.stdout.readline().startswith("cassandra://127.0.0.1:")
         [node] = [
             each for each in psutil.Process(server.pid).children(recursive=True) if each.name() == "java"

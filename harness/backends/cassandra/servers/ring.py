@@ -5,7 +5,7 @@ It walks the ring's token ranges, and asks for neighbours together while they ha
 >>> [token_ranges(nodes, replication=3, tokens=1) for nodes in (3, 4, 12)]
 [1, 2, 6]
 >>> [token_ranges(nodes, replication=3, tokens=16) for nodes in (3, 4, 12)]
-[1, 16, 87]
+[1, 8, 72]
 """
 
 from math import ceil
@@ -17,9 +17,9 @@ def token_ranges(nodes: int, replication: int, tokens: int) -> int:
     """At LOCAL_QUORUM."""
     if nodes <= replication:
         return 1
-    # Each step along the ring drops one replica, unless the next token is that same node's again.
-    drops = 1 if tokens == 1 else 1 - 1 / (nodes - replication + 1)
-    return ceil(nodes * tokens * drops / ranges_together("LOCAL_QUORUM", replication))
+    # A step along the ring changes one replica, unless its token belongs to a node that is one already.
+    changes = nodes if tokens == 1 else tokens * (nodes - replication)
+    return ceil(changes / ranges_together("LOCAL_QUORUM", replication))
 
 
 def ranges_together(consistency: Consistency, replication: int) -> int:
