@@ -22,6 +22,7 @@ _SPREAD = 4  # of those, the ones that have a part of each partition
 _SCANNED = 500
 _MATCHES = 50
 _BATCH = 40
+_LARGE_CHUNK_KB = 128
 _RANDOM = random.Random(0)
 _WORDS = " ".join(_RANDOM.choices(Provider.word_list, k=200_000))
 _OPTIONS = "WITH compaction = {'class': 'SizeTieredCompactionStrategy', 'enabled': false}"
@@ -81,6 +82,8 @@ class Tables:
         for name, compressor in _COMPRESSORS.items():
             yield table(f"three.{name}", options=f" AND compression = {{'class': '{compressor}'}}")
         yield table("three.cached", options=" AND caching = {'rows_per_partition': 'ALL'}")
+        chunked = f"'class': 'LZ4Compressor', 'chunk_length_in_kb': {_LARGE_CHUNK_KB}"
+        yield table("three.chunked", options=f" AND compression = {{{chunked}}}")
         yield table("three.uncached", options=" AND caching = {'keys': 'NONE'}")
         yield "CREATE TABLE three.counts (k int PRIMARY KEY, n counter)"
         yield (
@@ -122,7 +125,7 @@ class Tables:
 
     def _other_rows(self) -> Iterator[list[Any]]:
         for key in range(KEYS):
-            for name in ("plain", "cached", "uncached", *_COMPRESSORS):
+            for name in ("plain", "cached", "uncached", "chunked", *_COMPRESSORS):
                 yield [self.insertion(f"three.{name}", key)]
             for name in ("three.indexed", "one.indexed"):
                 yield [self.insertion(name, key, first=f"only {key}")]
@@ -190,6 +193,7 @@ def reads(tables: Tables) -> dict[str, Probe]:
             _read(2, _SCANNED, scanned_partition=_SCANNED),
             20,
         ),
+        "a row in a chunk of 128 KB": Probe(of("chunked"), _read(2, lz4_chunk=_LARGE_CHUNK_KB / 16 - 1)),
         "a row under Zstd": Probe(of("zstd"), _read(2, zstd_chunk=1)),
         "a row under Deflate": Probe(of("deflate"), _read(2, deflate_chunk=1)),
         "a row by an index": Probe(search("three.indexed"), _read(2, **index), 200),

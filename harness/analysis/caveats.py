@@ -22,6 +22,7 @@ _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
 _CONTENDED = 0.05  # conflicts for each operation
 _NOTABLE_WORK = 0.1  # of the mix
+_COMPILING = 0.3  # of the nodes' CPU
 _COLD = 1.5  # times the CPU time of warm nodes
 _SURELY_IN_MEMORY = GB
 
@@ -163,11 +164,11 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
 
 def _of_the_servers(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
     state = state_of(measurement.servers)
-    if state and state.slowness > _COLD:
+    if state and (state.slowness > _COLD or state.compiling > _COMPILING):
         message = (
-            f"The nodes took {times(state.slowness)} the CPU time of warm ones for plain requests, and "
-            f"compiling took {percent(state.compiling)} of theirs. The measured times are high for that, and "
-            "the projections allow for it. A longer --duration warms them further."
+            f"Compiling took {percent(state.compiling)} of the nodes' CPU, and plain requests "
+            f"{times(state.slowness)} the model's time. The projections allow for that, but rarer kinds of "
+            "request may be colder still, and seem dearer. A longer --duration warms the nodes."
         )
         yield Caveat(kind="cold_servers", message=message)
     if not measurement.servers and any(layout.design.cluster for layout in layouts.values()):

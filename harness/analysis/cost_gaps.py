@@ -49,6 +49,7 @@ class Contender:
     def terms(self) -> dict[str, tuple[float, float]]:
         """The ranges of those that its charge rests on."""
         used = {term for pattern in self.forecast.patterns.values() for term in pattern.terms}
+        used |= {term for table in self.forecast.tables.values() if table.disk for term in table.disk.terms}
         return {term: ends for term, ends in self.forecast.term_ranges.items() if term in used}
 
 
@@ -57,8 +58,11 @@ def cost_gap(ours: Contender, theirs: Contender, noise: float = 1, model_error: 
     gap = _plain_gap(ours.forecast, theirs.forecast)
     # An error in the charge moves only the part of a bill that follows the charge.
     follows = 1 if gap.of == "charge" else max(map(_share_for_throughput, (ours.forecast, theirs.forecast)))
-    ratio = (gap.of == "bill" and _ratio_of_nodes(ours.forecast, theirs.forecast)) or gap.ratio
-    if ratio < 1 + LEAST_GAP:
+    ratio = gap.ratio
+    if gap.of == "bill" and ours.forecast.nodes and theirs.forecast.nodes:
+        # A hair's more work can take a whole node more.
+        ratio = _ratio(_unrounded(ours.forecast), _unrounded(theirs.forecast))
+    if min(ratio, gap.ratio) < 1 + LEAST_GAP:
         gap.doubt = "small"
     elif ratio * noise**follows <= 1:
         gap.doubt = "noise"
@@ -77,23 +81,18 @@ def _plain_gap(ours: Forecast, theirs: Forecast) -> CostGap:
             return CostGap(ratio=1 / _UNSERVED if ours.nodes else _UNSERVED, of="bill")
         return by_charge
     ratio = _ratio(ours.money.monthly, theirs.money.monthly)
-    of_nodes = _ratio_of_nodes(ours, theirs)
-    if of_nodes:
-        ties = _is_tie(ratio) or _is_tie(of_nodes)
+    if ours.nodes and theirs.nodes:
+        may_tie = ours.nodes.nodes == theirs.nodes.nodes
     else:
-        ties = _is_tie(ratio) and any(
-            each.deployment and each.deployment.at_minimum for each in (ours, theirs)
-        )
-    return by_charge if ties else CostGap(ratio=ratio, of="bill")
+        may_tie = any(each.deployment and each.deployment.at_minimum for each in (ours, theirs))
+    return by_charge if may_tie and max(ratio, 1 / ratio) < 1 + LEAST_GAP else CostGap(ratio=ratio, of="bill")
 
 
-def _is_tie(ratio: float) -> bool:
-    return max(ratio, 1 / ratio) < 1 + LEAST_GAP
-
-
-def _ratio_of_nodes(ours: Forecast, theirs: Forecast) -> float | None:
-    """Before they are rounded up, since a hair's more work can take a whole node more."""
-    return ours.nodes.needed / theirs.nodes.needed if ours.nodes and theirs.nodes else None
+def _unrounded(forecast: Forecast) -> float:
+    """A cluster's bill if a part of a node could be bought."""
+    assert forecast.nodes
+    [bill] = forecast.money.bills
+    return (bill.throughput or 0) * forecast.nodes.needed / forecast.nodes.nodes + bill.storage
 
 
 def _ratio(ours: float, theirs: float) -> float:

@@ -19,8 +19,8 @@ from harness.forecast.model import Deployment, PatternForecast, broken_limits
 from harness.plan.study_plan import StudyPlan
 from harness.plan.why import Reasons
 from harness.run.measurement import HighestRate
-from harness.study import StudySource
-from harness.study.model import Goal
+from harness.study import Study, StudySource
+from harness.wording import money
 
 
 class ExplainedLayout(BaseModel):
@@ -84,7 +84,7 @@ def explanation(
             deployment=design.judged.deployment,
             design=design,
         )
-    verdict = _judge(designs, product, plan.study.goal)
+    verdict = _judge(designs, product, plan.study)
     whole: Explanation = _ExplanationWithNulls(
         harness=version("nosql-harness"),
         question=plan.study.question,
@@ -120,11 +120,17 @@ def _projections(design: Design, names: list[str]) -> Projections:
     return figures.model_copy(update=cpu_figures(rates, design.cluster))
 
 
-def _judge(designs: Mapping[str, Design], product: str, goal: Goal) -> Verdict:
+def _judge(designs: Mapping[str, Design], product: str, study: Study) -> Verdict:
+    goal, most = study.goal, study.thresholds.get("monthly_cost")
     verdict = Verdict(basis="cost" if goal == "cost" else None)
     broken = broken_limits({name: design.judged for name, design in designs.items()}, product)
     verdict.disqualified = {name: [each.message for each in found] for name, found in broken.items() if found}
-    forecasts = {name: design.judged for name, design in designs.items() if not broken[name]}
+    for name, design in designs.items():
+        bill = design.judged.money
+        if most and (bill.monthly or 0) > most and bill.currency == design.prices.currency:
+            fault = f"It costs {money(bill.monthly, bill.currency)} a month, over the threshold of {most:,g}."
+            verdict.disqualified.setdefault(name, []).append(fault)
+    forecasts = {name: design.judged for name, design in designs.items() if name not in verdict.disqualified}
     unknown = [name for name, forecast in forecasts.items() if forecast.charge_per_s is None]
     if not forecasts:
         verdict.reason = "Every layout is disqualified."

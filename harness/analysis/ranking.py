@@ -58,9 +58,9 @@ def rank_by_cost(forecasts: Mapping[str, Forecast], gap: Callable[[str, str], Co
         return cheaper, forecasts[name].money.monthly or forecasts[name].charge_per_s or 0
 
     order = sorted(forecasts, key=standing)
-    # A saving too small to count is no reason to put a layout with a materialized view first.
+    # A saving too small to count is no reason to put a layout with a risk first.
     alike = [name for name in order if name == order[0] or gap(name, order[0]).doubt == "small"]
-    leader = min(alike, key=lambda name: bool(forecasts[name].views))
+    leader = min(alike, key=lambda name: bool(forecasts[name].risks))
     leader, *rest = order = sorted(order, key=lambda name: name != leader)
     gaps = {name: gap(name, leader) for name in rest}
     first, sentences = forecasts[leader], []

@@ -31,6 +31,8 @@ class Standing(BaseModel):
 
     charge_per_op: float | None = None  # of the mix: projected to production where it can be
     monthly_cost: float | None = None
+    nodes: int | None = None
+    cpu_ms: float | None = None  # of the servers, for an operation of the mix in production
     operations_per_s: float | None = None
     service_ms: float | None = None  # what a verdict on latency compares
     p50_ms: float | None = None
@@ -145,6 +147,8 @@ def _standing(layout: LayoutResult, disqualified: list[str]) -> Standing:
     return Standing(
         charge_per_op=mix.projected_charge_per_op or mix.charge_per_op,
         monthly_cost=layout.design.judged.money.monthly,
+        nodes=layout.deployment.nodes if layout.deployment else None,
+        cpu_ms=mix.projected_cpu_ms,
         operations_per_s=layout.operations_per_s,
         service_ms=mix.typical_ms,
         p50_ms=mix.latency_ms.p50,

@@ -81,8 +81,8 @@ class Verdict(BaseModel):
         for name in leaders:
             if any(pattern.may_lose_updates for pattern in designs[name].patterns.values()):
                 self.reason += f" Under {name}, writers that race can lose updates."
-            for breach in designs[name].judged.views:
-                self.reason += f" Under {name}, {breach.message}"
+            for breach in designs[name].judged.risks:
+                self.reason += f" Under {name}: {breach.message}"
 
     def caveats(self) -> list[Caveat]:
         return [
@@ -112,6 +112,9 @@ def judge(
 
     _rank(verdict, measurement, candidates)
     verdict.add_risks({name: layout.design for name, layout in layouts.items()})
+    drifted = [name for name in verdict.tied if (drift := layouts[name].drift) and drift.mismatches]
+    if drifted:  # A winner has this among its trade-offs.
+        verdict.reason += f" In this run, writers that raced left copies adrift under {listed(drifted)}."
     return verdict
 
 

@@ -48,6 +48,8 @@ def monthly_bills(
     """`unknown` says why the throughput cannot be priced, if so."""
     loads = _loads(tables, patterns)
     offers = {offer.name: offer for offer in tariff.offers(tables, loads, prices)}
+    if len(offers) == 1:  # There is nothing to choose, and the mode is for a service beside it.
+        prices = prices.model_copy(update={"mode": None})
     if prices.mode and prices.mode not in offers:
         raise BadInput(
             f"The deployment's `mode`: {tariff.service} has no `{prices.mode}`. {advice(prices.mode, offers)}"
@@ -76,7 +78,7 @@ def monthly_bills(
         assumptions=_assumptions(prices, offer),
     )
     if offer.cluster:
-        _count_nodes(deployment, offer.cluster, prices.regions)
+        _count_nodes(deployment, offer.cluster, chosen, prices.regions)
     if prices.regions > 1:
         spare = {name: _without_a_region(load, prices.regions) for name, load in loads.items()}
         sturdy = [each for each in tariff.offers(tables, spare, prices) if not each.throttles]
@@ -85,12 +87,14 @@ def monthly_bills(
     return Priced(money, deployment, breaches, offer.physical_partitions)
 
 
-def _count_nodes(deployment: Deployment, cluster: ClusterSize, regions: int) -> None:
-    assert deployment.monthly_cost is not None
-    each = deployment.monthly_cost / cluster.nodes
+def _count_nodes(deployment: Deployment, cluster: ClusterSize, bill: Bill, regions: int) -> None:
+    each = (bill.throughput or 0) / cluster.nodes
     deployment.cluster, deployment.nodes = cluster, cluster.nodes * regions
     deployment.nodes_range = cluster.fewest * regions, cluster.most and cluster.most * regions
-    deployment.monthly_cost_range = cluster.fewest * each, cluster.most and cluster.most * each
+    deployment.monthly_cost_range = (
+        cluster.fewest * each + bill.storage,
+        cluster.most and cluster.most * each + bill.storage,
+    )
 
 
 def _bill(

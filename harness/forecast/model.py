@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 CPU_UNIT = "ms of server CPU"
+COMPRESSION = "the bytes of a compression other than the default"  # a term, until a run weighs them
 _SOON = 1.05  # the day on which a limit is passed is found to within this factor
 
 
@@ -33,6 +34,9 @@ class DiskUse(BaseModel):
     run_bytes: float  # the same at the run's size, by the model
     most_fill: float  # the share of a disk that such data may take, so that compaction has room
     measured: bool = False  # `bytes` is scaled by what a run's SSTables took
+    growth: float = 1  # of its bytes, by the horizon
+    terms: list[str] = Field(default_factory=list)  # that no measurement backs, and that its size goes by
+    key: str = ""  # Tables with the same partition key have a key's rows on the same replicas.
 
 
 class TableSize(BaseModel):
@@ -55,7 +59,9 @@ class TableSize(BaseModel):
     disk: DiskUse | None = None  # on nodes of one's own
 
 
-BreachKind = Literal["hot_partition", "large_partition", "tombstones", "materialized_view", "limit"]
+BreachKind = Literal[
+    "hot_partition", "large_partition", "tombstones", "materialized_view", "lost_updates", "limit"
+]
 
 
 class Breach(BaseModel):
@@ -71,6 +77,7 @@ class Breach(BaseModel):
     days: float | None = None  # until it is passed; None if it is already
     before_horizon: bool = False  # for `later`
     by_rates: bool = False  # only the patterns' rates imply it, and no `growth`
+    is_risk: bool = False  # advice that a verdict must repeat, if the layout leads
     undecided: bool = False  # the study leaves open whether it is passed, and the figures take it not to be
     of_deployment: bool = False  # it is judged anew whenever the layout is priced
 
@@ -125,6 +132,7 @@ class PatternForecast(BaseModel):
     unbacked_by: list[str] = Field(default_factory=list)  # "patch", "batch", ...
     terms: dict[str, float] = Field(default_factory=dict)  # `unbacked`, by what it rests on
     tables: dict[str, TableLoad] = Field(default_factory=dict)  # `charge`, by table; empty if hand-written
+    from_run: float = 1  # for a hand-written pattern: its charge in production, as a multiple of a run's
     crossings: dict[str, float] = Field(default_factory=dict)  # its queries with no partition key, by table
     tombstones: float | None = None  # the most that one page crosses; None where there is no such thing
 
@@ -161,7 +169,7 @@ class ClusterSize(BaseModel):
     nodes: int
     fewest: int  # if the work and the data are at the low end of what they may be
     most: int | None  # and at the high end; None if no number would then serve
-    needed: float  # before it is rounded up to a whole node
+    needed: float  # before it is rounded up to a whole node, and raised to the replicas
     set_by: SetBy
     cores: float  # that are busy at the peak
     disk_bytes: float  # of all replicas
@@ -213,9 +221,8 @@ class Forecast(BaseModel):
         return self.deployment.cluster if self.deployment else None
 
     @property
-    def views(self) -> list[Breach]:
-        """The advice against its materialized views."""
-        return [breach for breach in self.breaches if breach.kind == "materialized_view"]
+    def risks(self) -> list[Breach]:
+        return [breach for breach in self.breaches if breach.is_risk]
 
     def broken(self, product: str) -> list[Breach]:
         """The limits that disqualify the layout on this product."""

@@ -30,7 +30,11 @@ from harness.study.parsing.faults import Fault, Faults, advice
 
 HOURS = 730  # in a month
 _DAY_HOURS = 24
-_EXAMPLES = {"profile": "[1, 1, 2, 5, ...]", "mode": "autoscale"}  # of the keys that have no default
+_EXAMPLES = {
+    "profile": "[1, 1, 2, 5, ...]",
+    "mode": "autoscale",
+    "node_month": 202,
+}  # of the keys that have no default
 DEFAULT_CURRENCY = "USD"  # of every default price
 Price = Annotated[float, Field(ge=0, le=1e12)]
 

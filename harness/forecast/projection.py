@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Mapping
+from math import prod
 
 from harness.estimate.contradictions import contradictions
 from harness.estimate.estimator import RUN, TODAY
@@ -14,7 +15,7 @@ from harness.forecast.bills import monthly_bills
 from harness.forecast.breaches import batch_breaches, gravest_first
 from harness.forecast.cost_model import CostModel, Limit, Tariff
 from harness.forecast.feeds import unseen_deletes, with_feeds
-from harness.forecast.model import Breach, Forecast, Money, PatternForecast, TableSize
+from harness.forecast.model import COMPRESSION, Breach, Forecast, Money, PatternForecast, TableSize
 from harness.forecast.operations import step_loads
 from harness.forecast.patterns import pattern_forecasts, spanning
 from harness.forecast.prices import Prices
@@ -149,7 +150,10 @@ def with_servers(
     for name, measured in loaded_bytes.items():
         disk = tables[name].disk
         if disk and disk.run_bytes >= _WEIGHABLE:
-            disk = disk.model_copy(update={"bytes": disk.bytes * measured / disk.run_bytes, "measured": True})
+            terms = [term for term in disk.terms if term != COMPRESSION]
+            disk = disk.model_copy(
+                update={"bytes": disk.bytes * measured / disk.run_bytes, "measured": True, "terms": terms}
+            )
             tables[name] = tables[name].model_copy(update={"disk": disk})
     return priced(modelled.model_copy(update={"tables": tables}), patterns, tariff, prices)
 
@@ -161,7 +165,7 @@ def _grown(pattern: PatternForecast, measured: float) -> PatternForecast:
     """
     run, production = pattern.run, pattern.production
     if not (run and run.charge and production and production.charge and pattern.charge):
-        return pattern.model_copy(update={"measured": measured, "charge": measured})
+        return pattern.model_copy(update={"measured": measured, "charge": measured * pattern.from_run})
     added = production.charge - run.charge
     charge = (
         measured + added if added > 0 else measured * production.charge / run.charge
@@ -201,8 +205,17 @@ def with_terms(modelled: Forecast, factors: Mapping[str, float], tariff: Tariff,
         )
         for name, pattern in modelled.patterns.items()
     }
+    tables = dict(modelled.tables)
+    for name, table in tables.items():
+        if table.disk and table.disk.terms:
+            disk_bytes = table.disk.bytes * prod(factors.get(term, 1) for term in table.disk.terms)
+            tables[name] = table.model_copy(
+                update={"disk": table.disk.model_copy(update={"bytes": disk_bytes})}
+            )
     unpriced = None if modelled.money.monthly is not None else "It has no bill."
-    return priced(modelled, patterns, tariff, prices, modelled.unknown, unpriced)
+    return priced(
+        modelled.model_copy(update={"tables": tables}), patterns, tariff, prices, modelled.unknown, unpriced
+    )
 
 
 def _times(pattern: PatternForecast, factor: float) -> PatternForecast:

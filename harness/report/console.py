@@ -9,6 +9,7 @@ from harness.analysis.verdict import Verdict
 from harness.report.blocks import Block, Points, Table, printable
 
 _GAP = 2
+_LEAST_NAME = 14  # characters of a row's name, before the other columns must fold too
 
 
 def text(words: str, style: str = "") -> Text:
@@ -49,7 +50,8 @@ def _table(table: Table, console: Console, highlight: str | None) -> None:
     headers = [[column.name for column in table.columns], [column.label for column in table.columns]]
     rows = [row for group in table.groups for row in group.rows]
     widths = [max(text(cell).cell_len for cell in cells) for cells in zip(*headers, *rows, strict=True)]
-    widths[0] = max(min(widths[0], console.width - indent - sum(w + _GAP for w in widths[1:])), 1)
+    room = console.width - indent - sum(width + _GAP for width in widths[1:])
+    widths[0] = min(widths[0], max(room, _LEAST_NAME))
 
     def grid(styled: list[tuple[list[str], str]]) -> None:
         made = Grid.grid(padding=(0, _GAP))

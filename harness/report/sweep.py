@@ -198,12 +198,19 @@ def _figures(sweep: Sweep) -> list[Figure]:
         return [Figure("Service time", "ms, measured", lambda each: each.service_ms), p99]
     words = partial(money, currency=sweep.currency)
     cost = Figure("Monthly cost", f"{sweep.currency}, projected", lambda each: each.monthly_cost, words)
-    charge = Figure("Charge", f"{sweep.unit}/op, projected", lambda each: each.charge_per_op)
+    if sweep.basis == "cost" and any(
+        each.cpu_ms for point in sweep.points for each in point.layouts.values()
+    ):
+        nodes = Figure("Nodes", "projected", lambda each: each.nodes, brief)
+        return [cost, nodes, Figure("Server CPU", "ms/op, projected", lambda each: each.cpu_ms)]
+    unit = "RU" if sweep.unit == "RU" else "units"
+    charge = Figure("Charge", f"{unit}/op, projected", lambda each: each.charge_per_op)
     return [cost, charge] if sweep.basis == "cost" else [charge, cost]
 
 
 def _table(sweep: Sweep, *, bars: bool) -> Table:
     figures = _figures(sweep)
+    bars = bars and not any(each.title == "Nodes" for each in figures)  # They would leave the names no room.
     most = max(figures[0].of(each) or 0 for point in sweep.points for each in point.layouts.values())
 
     def row(point: Point, name: str, standing: Standing) -> list[str]:

@@ -13,6 +13,7 @@ from harness.run.measurement import FULL_CPU, HighestRate
 from harness.run.mix import Counts, scaled
 from harness.run.pacing import fits
 from harness.run.rounds import Pace, Rounds, TurnResult
+from harness.run.turn import MOST_IN_FLIGHT
 from harness.wording import brief, percent
 
 _CLOSE = 1.1  # the failing rate over the holding one, at which the search ends
@@ -69,9 +70,9 @@ class CapacitySearch:
                 break
         if fault:
             found.failed_at, found.why = rate, fault
-            found.limit = "generator" if turn.busiest >= FULL_CPU else "target"
-            if found.limit == "generator":
-                found.why = f"It used {percent(turn.busiest)} of a core. Add --processes or --workers."
+            found.limit = "target"
+            if strain := self._strain(turn, rate):
+                found.limit, found.why = "generator", f"{strain} Add --processes or --workers."
         else:
             found.operations_per_s, found.p99_ms = rate, p99_ms
         self._plan_next(name, found)
@@ -103,6 +104,18 @@ class CapacitySearch:
         if backlog_s > _MOST_BACKLOG * total.operations / rate:
             return p99_ms, f"It ended {brief(backlog_s * 1000)} ms behind its schedule."
         return p99_ms, None
+
+    def _strain(self, turn: TurnResult, rate: float) -> str | None:
+        """What shows that the generator gave out, if so."""
+        if turn.busiest >= FULL_CPU:
+            return f"It used {percent(turn.busiest)} of a core."
+        # On a busy machine it never gets a whole core. It then starts operations late, though users are free.
+        total, service = turn.total, turn.total.succeeded.service
+        has_users = rate * service.estimate(0.9) / 1e6 < MOST_IN_FLIGHT * self._context.job.workers / 2
+        late_us = turn.lag.estimate(0.99)
+        if has_users and late_us > service.estimate(0.99) and not (total.failures or total.throttled):
+            return f"It started operations up to {brief(late_us / 1000)} ms late."
+        return None
 
     def _plan_next(self, name: str, found: HighestRate) -> None:
         held, failed = found.operations_per_s, found.failed_at

@@ -152,7 +152,7 @@ def test_limits_then_a_frozen_server_then_a_dead_one():
         assert meter.requests == 50
         with pytest.raises(TargetFailed):
             client.owned()
-        with pytest.raises(TargetFailed, match="could not flush"):
+        with pytest.raises(TargetFailed, match="stopped: It was killed by SIGKILL"):
             server.flush()
     assert not server.nodes[0].folder.exists()
 

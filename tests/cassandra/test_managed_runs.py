@@ -221,7 +221,7 @@ def test_scylla_runs_without_tablets_or_skips_what_they_lack(cassandra_url, tmp_
 def test_what_scylla_lacks_depends_on_its_version_and_the_keyspace(cassandra_url):
     def lacks(version, options=""):
         client = CassandraClient(Scylla(cassandra_url, version, "enabled").url + options)
-        return client.inspection.traits.limitations - {"no storage-attached indexes"}
+        return client.inspection.traits.limitations - {"no storage-attached indexes", "no unified compaction"}
 
     with leaving_nothing(cassandra_url) as client, their_keyspace(client) as theirs:
         assert lacks("6.2.1") == set()

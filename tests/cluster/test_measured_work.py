@@ -51,7 +51,7 @@ def test_cold_nodes_raise_the_measured_time_and_not_the_projection():
 
 
 def test_measured_work_sets_the_nodes_and_a_model_that_is_off_is_named():
-    result = judged(jitter=0, one=1, heavy=30)
+    result = judged(jitter=0, one=1, heavy=60)
     one, heavy = (layout.deployment for layout in result.layouts.values())
     assert (one.nodes, heavy.cluster.set_by) == (3, "CPU")
     assert heavy.nodes == int(np.ceil(heavy.cluster.cores / (8 * 0.33))) > 5

@@ -122,7 +122,7 @@ def test_each_way_to_keep_a_copy_has_its_price(tmp_path):
     assert put["copied"] == pytest.approx(2 * put["plain"], rel=0.05)
     logged, copied = (result.layouts[name].patterns["put"] for name in ("logged", "copied"))
     assert (logged.projected_requests_per_op, logged.projected_charge_per_op) == pytest.approx((1, 4))
-    assert (copied.projected_requests_per_op, copied.projected_charge_per_op) == (2, 2)
+    assert (copied.projected_requests_per_op, copied.projected_charge_per_op) == pytest.approx((2, 2))
 
 
 def test_a_logged_batch_over_50_kb_disqualifies(tmp_path):

@@ -24,7 +24,8 @@ def limits_of(max_partition_bytes: float) -> tuple[Limit, ...]:
         Limit("tombstones", "tombstones", 1000, f"Cassandra warns of such a read. {_PURGE}", hard=False),
         Limit("logged batch", "logged batch", 50 * KB, f"Cassandra refuses it. {_UNLOG}"),
         Limit("logged batch", "logged batch", 5 * KB, f"Cassandra warns of it. {_UNLOG}", hard=False),
-        # Each takes four round trips between replicas, so at 1 ms for each a partition gets through 250.
+        # Each takes four round trips between replicas, so at 0.5 ms for each a partition gets through 500.
+        Limit("conditional writes", "conditional", 500, f"They take turns within a partition. {_SPREAD}"),
         Limit(
             "conditional writes",
             "conditional",

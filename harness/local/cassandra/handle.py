@@ -1,5 +1,6 @@
 """A started node as any process on this machine can see it: its log, its CPU time and its files."""
 
+import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -7,12 +8,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
 from pydantic import BaseModel
 
 from harness.errors import TargetFailed
 
 _NODETOOL_S = 300
+_NOTED_S = 0.5  # by when a supervisor has noted that its node has ended
 _PAUSE_S = 0.004
 _MOST_PAUSES = 50
 _QUIET = 0.2  # of a core
@@ -31,11 +32,15 @@ class NodeHandle(BaseModel):
     def log(self) -> str:
         return (self.folder / "server.log").read_text(errors="replace")
 
-    def is_alive(self) -> bool:
-        try:
-            return psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+    def cause_of_death(self) -> str | None:
+        """None while it runs."""
+        ended = self.folder / "ended"  # The supervisor makes it.
+        if not ended.is_symlink():
+            return None
+        code = int(ended.readlink().name)
+        if code < 0:
+            return f"It was killed by {signal.Signals(-code).name}, perhaps for want of memory."
+        return complaint(self.log()) or f"It logged no error, and its exit code was {code}."
 
     def sstables(self, keyspace: str, table: str) -> list[int]:
         """The bytes of each, with its indexes. Its statistics are left out, since they do not grow."""
@@ -49,10 +54,7 @@ class NodeHandle(BaseModel):
 
 def require_alive(nodes: Sequence[NodeHandle], when: str = "") -> None:
     for node in nodes:
-        if not node.is_alive():
-            cause = (
-                complaint(node.log()) or "It logged no error, so it was killed, perhaps for want of memory."
-            )
+        if cause := node.cause_of_death():
             raise TargetFailed(f"The local Cassandra on {node.address} stopped{when}: {cause}")
 
 
@@ -126,6 +128,7 @@ class CpuClock:
         try:
             whole = sum(time.clock_gettime(~node.pid << 3 | 2) for node in self._nodes)
         except OSError:
+            time.sleep(_NOTED_S)
             require_alive(self._nodes)
             raise
         apart = [

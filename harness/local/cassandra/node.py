@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -35,11 +36,13 @@ class CassandraNode:
             start_new_session=True,  # out of reach of the terminal's Ctrl-C, so that clean-up has a server
         )
         assert self._supervisor.stdout
-        self.process = psutil.Process(int(self._supervisor.stdout.readline()))
+        pid = int(self._supervisor.stdout.readline())
         nodetool = [*jvm, *config.nodetool_options(self.folder, jmx_port)]
-        self.handle = NodeHandle(
-            address=self.address, pid=self.process.pid, folder=self.folder, nodetool=nodetool
-        )
+        self.handle = NodeHandle(address=self.address, pid=pid, folder=self.folder, nodetool=nodetool)
+
+    @cached_property
+    def process(self) -> psutil.Process:
+        return psutil.Process(self.handle.pid)
 
     def __enter__(self) -> Self:
         return self

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 
@@ -15,13 +16,20 @@ def supervise(folder: Path, command: list[str]) -> None:
         signal.signal(ending, lambda *_: sys.exit())
     with (folder / "server.log").open("ab") as log:
         server = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    noting = threading.Thread(target=_note_end, args=(server, folder))
     try:
+        noting.start()
         print(server.pid, flush=True)
         sys.stdin.buffer.read(1)
     finally:
         server.kill()  # its data is thrown away, so a graceful stop would only cost time
-        server.wait()
+        noting.join()
         shutil.rmtree(folder)
+
+
+def _note_end(server: "subprocess.Popen[bytes]", folder: Path) -> None:
+    """A link appears whole or not at all, so its target can be read as the exit code at any moment."""
+    (folder / "ended").symlink_to(str(server.wait()))
 
 
 if __name__ == "__main__":

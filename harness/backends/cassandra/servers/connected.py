@@ -15,11 +15,11 @@ from harness.backends.cassandra.costing import CassandraCostModel
 from harness.backends.cassandra.schema import CassandraSchema
 from harness.backends.cassandra.servers.ageing import aged, dead_rows
 from harness.backends.cassandra.servers.constants import cpu_ms, plain_read, plain_write
+from harness.backends.cassandra.servers.disk import churns_on_disk
 from harness.backends.cluster import RUN_REPLICATION, Reference, TableEvidence
 from harness.data import Dataset
 from harness.forecast.prices import Prices, prices_of
 from harness.forecast.sizing import Sizings
-from harness.forecast.tombstone_limits import churns_of
 from harness.plan.batches import BatchRule
 from harness.plan.steps import LayoutPlan, table_of
 from harness.units import MB
@@ -41,8 +41,7 @@ class CassandraServers:
 
     def age(self, plan: LayoutPlan, run: str, dataset: Dataset) -> dict[str, int]:
         sizings, members = Sizings(plan, CassandraCostModel(plan)), self._schema_of(plan, run).members
-        of_today = churns_of(sizings, prices_of(plan.study, None, Prices()).horizon_days)
-        churns = {collection: of_today.of(collection) for collection in plan.collections.values()}
+        churns = churns_on_disk(sizings, prices_of(plan.study, None, Prices()).horizon_days)
         written: dict[str, int] = defaultdict(int)
         for collection, its_churns in aged(sizings, churns).items():
             member = members[collection]

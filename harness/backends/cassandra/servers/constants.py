@@ -21,7 +21,8 @@ MICROSECONDS = {
     "bloom_filter": 1.7,  # of each SSTable that has none of it
     "key_cache_miss": 10,
     "row_cache_hit": -8.9,
-    "zstd_chunk": 35,  # of 16 KB, beyond what LZ4 takes
+    "lz4_chunk": 6,  # of 16 KB
+    "zstd_chunk": 35,  # beyond what LZ4 takes
     "deflate_chunk": 75,
     "scanned_partition": 4.5,
     "index_read": 75,

@@ -11,7 +11,7 @@ from harness.backends.cassandra.access import indexed, uses_index
 from harness.backends.cassandra.costing import PAGE_ROWS, CassandraCostModel, examined, result_rows, sent_by
 from harness.backends.cassandra.servers.constants import cpu_ms
 from harness.backends.cassandra.servers.ring import ranges_together
-from harness.backends.cassandra.servers.sstables import IN_A_RUN, OnDisk
+from harness.backends.cassandra.servers.sstables import CHUNK_KB, IN_A_RUN, OnDisk
 from harness.backends.cassandra.servers.tariff import ClusterTariff
 from harness.forecast.cost_model import Found, ReadModel, Tariff, Work, WriteModel
 from harness.forecast.model import CPU_UNIT
@@ -23,7 +23,6 @@ from harness.units import KB
 # What rests on how compaction lays a table out, which no short run can show.
 _SSTABLES, _COMPACTION = "reads of further SSTables", "compaction"
 TERM_RANGES = {_SSTABLES: (0.3, 2.0), _COMPACTION: (0.5, 2.0)}
-_CHUNK_KB = 16  # the default of every compressor
 _MOST_OVERLAPPING = 30  # SSTables whose range of keys has a given one
 _PLANNED_RANGES = (
     8  # The planner does not know the cluster's size, and takes it to have outgrown its replicas.
@@ -35,6 +34,7 @@ class ClusterState:
     """What the CPU time of a request depends on, beyond the request."""
 
     replication: int = 3
+    regions: int = 1
     on_disk: Mapping[str, OnDisk] = field(default_factory=dict)  # by table
     tombstones: Mapping[Query, float] = field(default_factory=dict)  # that one page crosses, on average
 
@@ -53,7 +53,8 @@ class ClusterCostModel(CassandraCostModel):
 
     def read(self, model: ReadModel) -> Work:
         lead, level, replication = model.query.lead, model.pattern.consistency, self._state.replication
-        replicas = min(replicas_needed(level, replication), replication)
+        regions = self._state.regions
+        replicas = min(replicas_needed(level, replication, regions), replication * regions)
         looked_at, on_disk = examined(model), self._on_disk(lead.collection)
         rows = sum(each.number.mean for each in looked_at)
         # The coordinator pages through the rows that it adds up, as a client would.
@@ -76,9 +77,9 @@ class ClusterCostModel(CassandraCostModel):
             further_sstables = {"sstable": pages * (on_disk.sstables - 1)}
             partitions = 0
         else:
-            further_sstables = {"sstable": pages * (on_disk.for_a_read - 1)}
+            further_sstables = {"sstable": pages * (on_disk.for_rows(rows / pages) - 1)}
             partitions = pages
-        on_replica |= self._look_ups(lead.collection, partitions, kilobytes)
+        on_replica |= self._look_ups(lead.collection, partitions, rows, kilobytes)
 
         on_coordinator = {
             "read": pages,
@@ -102,20 +103,25 @@ class ClusterCostModel(CassandraCostModel):
             unbacked={_SSTABLES: in_sstables / whole} if on_disk != IN_A_RUN else {},
         )
 
-    def _look_ups(self, collection: Collection, partitions: float, kilobytes: float) -> dict[str, float]:
+    def _look_ups(
+        self, collection: Collection, partitions: float, rows: float, kilobytes: float
+    ) -> dict[str, float]:
         """What it takes to find that many partitions on disk, by the table's caching and compression."""
         on_disk, options = self._on_disk(collection), self._collections[table_of(collection)].options
+        for_a_read = on_disk.for_rows(rows / max(partitions, 1))
         hits = partitions * on_disk.rows_cached if options.cached_rows else 0
-        sstables = (partitions - hits) * on_disk.for_a_read
+        sstables = (partitions - hits) * for_a_read
         counts = {
             "row_cache_hit": hits,
-            "bloom_filter": partitions
-            * min(max(on_disk.sstables - on_disk.for_a_read, 0), _MOST_OVERLAPPING),
+            "bloom_filter": partitions * min(max(on_disk.sstables - for_a_read, 0), _MOST_OVERLAPPING),
             "key_cache_miss": sstables * (1 if options.caches_keys is False else 1 - on_disk.keys_cached),
         }
-        if options.compression in ("zstd", "deflate"):  # A read unpacks whole chunks.
-            unpacked_kb = sstables * (options.chunk_kb or _CHUNK_KB) + kilobytes
-            counts[f"{options.compression}_chunk"] = unpacked_kb / _CHUNK_KB
+        # A read unpacks whole chunks. One of LZ4's is in the other constants.
+        chunks = (options.chunk_kb or CHUNK_KB) / CHUNK_KB
+        if options.compression != "none":
+            counts["lz4_chunk"] = sstables * (chunks - 1)
+        if options.compression in ("zstd", "deflate"):
+            counts[f"{options.compression}_chunk"] = sstables * chunks + kilobytes / CHUNK_KB
         return counts
 
     def write(self, model: WriteModel) -> Work:

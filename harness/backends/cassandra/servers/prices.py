@@ -11,12 +11,14 @@ from harness.study.parsing import amounts
 from harness.study.parsing.document import Word
 from harness.study.parsing.faults import Fault
 
+_VCPU_MONTH = 202 / 8
+
 
 class ClusterPrices(ServicePrices):
     section = "cassandra"
     shown_beside = "keyspaces"
     as_of: date = date(2027, 1, 1)
-    node_month: Annotated[float, Field(gt=0, le=1e12)] = 202
+    node_month: Annotated[float, Field(gt=0, le=1e12)] | None = None
     gb_month: Price = 0  # A node comes with its disk.
     vcpus: Annotated[float, Field(gt=0, le=1024)] = 8
     disk: str = "1746GB"
@@ -32,6 +34,10 @@ class ClusterPrices(ServicePrices):
             if not text.isdigit() and amounts.size(Word(text, 1)) > 0:
                 return text
         raise ValueError("it is not a size above 0 with a unit")
+
+    @property
+    def node_price(self) -> float:
+        return self.node_month or _VCPU_MONTH * self.vcpus
 
     @property
     def disk_bytes(self) -> float:
