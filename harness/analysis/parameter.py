@@ -4,7 +4,6 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from harness.data import fanout
 from harness.study import Study
 from harness.study.fields import Several, Text
 from harness.units import KB, MB
@@ -32,7 +31,7 @@ class Parameter(BaseModel):
                 assert owner and owner.each
                 article = "an" if owner.target.name[0].lower() in "aeio" else "a"
                 many, one = (f"{child} {article} {owner.target}" for child in (owner.inverse.name, entity))
-                return cls(name=name, noun=many, singular=one), fanout.mean(owner.each)
+                return cls(name=name, noun=many, singular=one), owner.each.mean
         entity, field, _ = name.split(".")
         source = study.entities[entity].fields[field].source
         assert isinstance(source, Text | Several)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import zip_longest
 
-from harness.check.matching import Candidates, difference
+from harness.check.matching import Candidates, difference, totals_difference
 from harness.check.probes import Probes
 from harness.check.reference import Reference
+from harness.check.reshaped import Flattened, PartialRowCheck
 from harness.check.stored import StoredRowCheck
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.data import Dataset, Operation, Workload
@@ -39,7 +40,7 @@ class _Check:
     def __init__(self, dataset: Dataset, workload: Workload, subjects: Mapping[str, Subject]) -> None:
         self._dataset = dataset
         self._workload = workload
-        self._subjects = subjects
+        self._subjects = {name: Flattened(subject) for name, subject in subjects.items()}
         self._reference = Reference(dataset)
         self._rng = random.Random((dataset.rng / "check").seed)
         self._probes = Probes(self._reference, self._rng)
@@ -95,8 +96,11 @@ class _Check:
             self._results[name].rows_compared += expected.count
 
     def _wrong(self, subject: Subject, operation: Operation, expected: Candidates) -> list[Example]:
-        shape = self._dataset.study.patterns[operation.pattern].shape
-        fault = difference(shape, expected, subject.answer(operation))
+        pattern, found = self._dataset.study.patterns[operation.pattern], subject.answer(operation)
+        if pattern.totals:
+            fault = totals_difference(list(pattern.totals.groups), expected.ties[0], found)
+        else:
+            fault = difference(pattern.shape, expected, found)
         return [Example.of(operation.pattern, operation.given, *fault)] if fault else []
 
     def _write(self, operation: Operation) -> None:
@@ -124,7 +128,8 @@ class _Check:
         return reads
 
     def _compare(self, name: str, collection: Collection) -> None:
-        comparison = StoredRowCheck(self._reference, collection)
+        kind = StoredRowCheck if collection.is_complete else PartialRowCheck
+        comparison = kind(self._reference, collection)
 
         def attempt() -> list[Example]:
             return comparison.faults(self._subjects[name].scan(collection))

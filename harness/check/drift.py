@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from harness.check.lost_updates import Books
 from harness.check.matching import as_list, comparable
+from harness.check.reshaped import Flattened
 from harness.check.stored import normal, only_counts, rank
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.study.entities import Entity, Key, Link, Path
@@ -27,7 +28,7 @@ def audit(subject: Subject, records: int = 10_000, books: Books | None = None) -
 
     def attempt() -> list[Example]:
         nonlocal result
-        result = _Audit(subject, records).run()
+        result = _Audit(Flattened(subject), records).run()
         return result.examples
 
     settled(attempt, time.monotonic() + subject.settle_s)
@@ -51,7 +52,12 @@ class _Location:
     def complete(self) -> bool:
         """Whether every record belongs here, exactly once."""
         whole = all(nest.link.back and nest.selection.limit is None for nest in self.nests)
-        return whole and self.collection.ttl_s is None and not only_counts(self.collection)
+        return (
+            whole
+            and self.collection.is_complete
+            and self.collection.ttl_s is None
+            and not only_counts(self.collection)
+        )
 
     def holds(self, path: Path) -> bool:
         inherited = self.nests[-1].link.leaves if self.nests and self.nests[-1].link.back else ()
@@ -93,7 +99,7 @@ class _Audit:
 
     def run(self) -> CheckResult:
         result = CheckResult()
-        for collection in self._subject.collections:
+        for collection in (each for each in self._subject.collections if not each.grouping):
             for row in self._subject.scan(collection):
                 result.rows_compared += 1
                 self._note(self._places[collection, ()], normal(collection.shape, row), {})
@@ -126,7 +132,9 @@ class _Audit:
 
     def _note(self, place: _Location, row: Row, inherited: RowValues) -> None:
         entity = place.shape.entity
-        known = inherited | {path: row.get(name) for name, path in place.shape.columns.items()}
+        known = inherited | {
+            path: row.get(name) for name, path in place.shape.columns.items() if not path.several
+        }
         holders = {refs: self._holder(entity, refs, known) for refs in {(), *(path.refs for path in known)}}
         for path, value in known.items():
             holder = holders[path.refs]

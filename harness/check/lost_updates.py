@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.check.matching import as_list
+from harness.check.reshaped import Flattened
 from harness.check.subject import Subject
 from harness.increments import Account, Increments, Ledger
 from harness.study.entities import Entity, Key, Path
@@ -47,7 +48,8 @@ def balances(subject: Subject, study: Study) -> Balances:
     wanted = {(c.entity, each.attribute) for c in changes for each in c.assignments if each.kind == "add"}
     wanted |= {(entity, name) for entity in study.entities.values() for name in entity.aggregates}
     found: Balances = {}
-    for collection in subject.collections:
+    subject = Flattened(subject)
+    for collection in (each for each in subject.collections if each.is_complete):
         paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
         if any((path.entity, str(path)) in wanted for path in paths):
             for row in subject.scan(collection):

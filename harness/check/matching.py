@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.study.fields import Type, Value
+from harness.study.fields import Type, Value, as_float
 from harness.study.shapes import Row, Shape
 
 
@@ -20,6 +21,13 @@ class Candidates:
 
     ties: list[list[Row]]
     count: int
+    skipped: int = 0  # of the first group, by the pages before
+
+    def after(self, skip: int) -> Candidates:
+        ties, count = list(self.ties), max(self.count - skip, 0)
+        while ties and len(ties[0]) <= skip:
+            skip -= len(ties.pop(0))
+        return Candidates(ties, count, skip)
 
 
 class Difference(NamedTuple):
@@ -30,7 +38,7 @@ class Difference(NamedTuple):
 def comparable(value: Value, type: Type) -> Hashable:
     """Equal for values that mean the same. Whatever is absent or empty becomes None."""
     if isinstance(value, float):
-        return round(value, 6)
+        return as_float(value) if type.stored == "float" else round(value, 6)
     if isinstance(value, dict):
         members = dict(type.members)
         pairs = ((name, comparable(v, members.get(name) or type.item or type)) for name, v in value.items())
@@ -51,13 +59,32 @@ def difference(shape: Shape, expected: Candidates, found: list[Row]) -> Differen
     """None if the rows are right, or else the smallest part that shows the fault."""
     if len(found) != expected.count:
         return Difference(f"{expected.count} of {shape.entity}", f"{len(found)} of {shape.entity}")
-    start = 0
+    start = -expected.skipped
     for ties in expected.ties:
-        fault = _among(shape, ties, found[start : start + len(ties)])
+        fault = _among(shape, ties, found[max(start, 0) : start + len(ties)])
         if fault:
             return fault
         start += len(ties)
     return None
+
+
+def totals_difference(groups: Sequence[str], expected: list[Row], found: list[Row]) -> Difference | None:
+    """Rows may come in any order, and a sum may differ by the order in which it was added up."""
+    if len(found) != len(expected):
+        return Difference(f"{len(expected)} groups", f"{len(found)} groups")
+    by_group = {tuple(row.get(name) for name in groups): row for row in found}
+    for row in expected:
+        other = by_group.get(tuple(row[name] for name in groups), {})
+        if not all(_is_close(value, other.get(name)) for name, value in row.items()):
+            return Difference(row, other or "no row")
+    return None
+
+
+def _is_close(expected: Value, found: Value) -> bool:
+    are_numbers = isinstance(expected, int | float) and isinstance(found, int | float)
+    if are_numbers and float in (type(expected), type(found)):
+        return math.isclose(expected, found, rel_tol=1e-6, abs_tol=1e-4)
+    return bool(expected == found)
 
 
 def row_difference(shape: Shape, expected: Row, found: Row) -> Difference | None:

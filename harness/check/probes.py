@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from harness.check.reference import Reference
 from harness.data import Operation
-from harness.data.scales import Scale
+from harness.data.givens import searched_for, widest
 from harness.study.entities import Entity, Link, Path, Record
+from harness.study.fields import Value
 from harness.study.patterns import Pattern
 
 LinkPath = tuple[Link, ...]
@@ -29,22 +30,28 @@ class Probes:
             roots = self._one(records)
             for link in reversed(way):
                 roots = self._one(self._reference.walk([link.inverse], roots))
-            if roots:
-                yield self._read(pattern, roots)
+            read = self._read(pattern, roots) if roots else None
+            if read and not any(value is None or value == (None,) for value in read.given.values()):
+                yield read
 
     def _one(self, records: list[Record]) -> list[Record]:
         return self._rng.sample(records, min(len(records), 1))
 
     def _read(self, pattern: Pattern, roots: list[Record]) -> Operation:
-        given = {str(path): self._reference.values(path, roots)[0] for path in pattern.by}
-        span = pattern.span
-        if span:
-            scale, start = (
-                Scale.of(span.path.field.type, pattern.name),
-                self._reference.values(span.path, roots),
-            )
-            given[f"{span.path} from"] = start[0]
-            given[f"{span.path} to"] = scale.shift(start, max(round(span.high * scale.per_unit), 1))[0]
+        way = next((each.path.way_back for each in pattern.selection.conditions if each.path.way_back), ())
+        children = self._one(self._reference.children_along(way, roots)[0]) if way else []
+
+        def value(path: Path) -> Value:
+            if path.way_back:
+                below = Path(way[-1].target, path.refs[len(way) :], path.attribute)
+                return next(iter(self._reference.values(below, children)), None)
+            [found] = self._reference.values(path, roots)
+            return next(iter(found or ()), None) if path.is_member else found
+
+        given = {str(path): value(path) for path in pattern.by}
+        given |= {each.given.name: searched_for(each, value(each.path)) for each in pattern.searches}
+        if pattern.span:
+            given |= widest(pattern.span, value(pattern.span.path))
         return Operation(pattern.name, given, [], [])
 
 

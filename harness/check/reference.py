@@ -1,18 +1,31 @@
 """What each pattern means, worked out in the plainest way on whole records."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, cycle, groupby
 
 from harness.check.matching import Candidates
 from harness.check.store import Store, key_of
 from harness.data import Dataset, Operation
-from harness.study.entities import Entity, Link, Path, Record
+from harness.study.entities import Entity, Key, Link, Path, Record
 from harness.study.fields import Snapshot, Value
-from harness.study.patterns import Change, Pattern
+from harness.study.formulas import compute, evaluate, inputs
+from harness.study.patterns import Change, Guard, Pattern
 from harness.study.shapes import Condition, Constant, Given, Row, Selection, Shape
+from harness.study.totals import Totals
 
-_OPERATORS = {"=": operator.eq, ">=": operator.ge, "<": operator.lt}
+_OPERATORS: dict[str, Callable[[Value, Value], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "any": lambda value, wanted: value in wanted,
+    "prefix": lambda value, wanted: value[: len(wanted)] == wanted,
+    "contains": lambda value, wanted: wanted in value,
+}
 
 Comparator = tuple[Condition, Value]  # with the value that it compares against
 Ties = list[list[Record]]
@@ -25,7 +38,30 @@ class Reference:
 
     def answer(self, operation: Operation) -> Candidates:
         pattern = self.study.patterns[operation.pattern]
-        return self._choices(pattern.shape, pattern.selection, [self._select(pattern, operation)])[0]
+        records = self._select(pattern, operation)
+        if pattern.totals:
+            rows = self.totals(pattern.totals, records)
+            return Candidates([rows], len(rows))
+        found = self._choices(pattern.shape, pattern.selection, [records])[0]
+        return found.after(pattern.selection.skip)
+
+    def totals(self, totals: Totals, records: list[Record]) -> list[Row]:
+        columns = {path: self.values(path, records) for path in totals.paths}
+        groups: dict[Key, list[int]] = {} if totals.groups else {(): []}
+        for place in range(len(records)):
+            key = (
+                cut(columns[path][place]) if cut else columns[path][place]
+                for path, cut in totals.groups.values()
+            )
+            groups.setdefault(tuple(key), []).append(place)
+        return [
+            dict(zip(totals.groups, key, strict=True))
+            | {
+                name: total_of(function, [columns[path][place] if path else 1 for place in places])
+                for name, (function, path) in totals.tallies.items()
+            }
+            for key, places in groups.items()
+        ]
 
     def rows(self, shape: Shape, records: list[Record]) -> list[Row]:
         """The records in that shape, with `Candidates` for each nest."""
@@ -37,8 +73,16 @@ class Reference:
         return [{name: values[place] for name, values in columns.items()} for place in range(len(records))]
 
     def values(self, path: Path, records: list[Record]) -> list[Value]:
-        for ref in path.refs:
-            records = [parent for (parent,) in self.related(ref, records)]
+        """Where the path stands for each member of a set, a record's value is the list of them."""
+        if path.refs:
+            parents = self.related(path.refs[0], records)
+            above = Path(path.refs[0].target, path.refs[1:], path.attribute)
+            found = iter(self.values(above, list(chain.from_iterable(parents))))
+            return [next(found) if some else None for some in parents]
+        if computation := path.computation:
+            columns = {each: self.values(each, records) for each in inputs(computation)}
+            rows = [{each: values[at] for each, values in columns.items()} for at in range(len(records))]
+            return [compute(computation, row.__getitem__) for row in rows]
         aggregate = path.holder.aggregates.get(path.attribute)
         if aggregate is None:
             return [record[path.attribute] for record in records]
@@ -68,25 +112,47 @@ class Reference:
     def targets(self, operation: Operation) -> list[list[Record]]:
         """The records that each change of a write is about to touch."""
         pattern = self.study.patterns[operation.pattern]
-        if pattern.kind == "create":
-            roots = [self._whole(pattern.entity, operation.records[0][1])]
-        else:
-            roots = self._select(pattern, operation)
-            assert len(roots) == 1, f"{operation} is about {len(roots)} records"
+        roots = self._roots(pattern, operation)
         return [
             self._passing(self._tests(change.conditions, operation, roots), self.walk(change.links, roots))
+            if roots
+            else []
             for change in pattern.changes
         ]
 
+    def _roots(self, pattern: Pattern, operation: Operation) -> list[Record]:
+        """The record that a write is about, or none if its condition fails."""
+        guard = pattern.guard or Guard()
+        if pattern.kind != "create":
+            roots = self._select(pattern, operation)
+            assert len(roots) == 1, f"{operation} is about {len(roots)} records"
+            return self._passing(self._tests(guard.conditions), roots)
+        _, record = operation.records[0]
+        key = key_of(record, guard.absent)
+        is_taken = guard.absent and self.store.find(pattern.entity, guard.absent, [key])[key]
+        return [] if is_taken else [self._whole(pattern.entity, record)]
+
     def write(self, operation: Operation, targets: list[list[Record]]) -> None:
         pattern = self.study.patterns[operation.pattern]
+        roots = self._roots(pattern, operation)
+        if not roots:
+            return
+        # Formulas go by the state before the operation. One that names its own record is on the root.
+        worked_out = {
+            f"{change.entity}.{assignment.attribute}": evaluate(
+                assignment.formula, lambda path: self.values(path, roots)[0]
+            )
+            for change in pattern.changes
+            for assignment in change.assignments
+            if assignment.formula
+        }
         if pattern.kind == "create":
             for name, record in operation.records:
                 entity = self.study.entities[name]
                 self.store.insert(entity, self._whole(entity, record))
         for change, records, fresh in zip(pattern.changes, targets, operation.fresh, strict=True):
             if change.kind == "update":
-                self._update(change, self.present(change.entity, records), fresh)
+                self._update(change, self.present(change.entity, records), fresh, worked_out, operation.given)
             else:
                 self._delete(change.entity, self.present(change.entity, records))
 
@@ -103,15 +169,26 @@ class Reference:
             if isinstance(field.source, Snapshot)
         }
 
-    def _update(self, change: Change, records: list[Record], fresh: list[Record]) -> None:
+    def _update(
+        self,
+        change: Change,
+        records: list[Record],
+        fresh: list[Record],
+        worked_out: dict[str, Value],
+        given: dict[str, Value],
+    ) -> None:
         for before, values in zip(records, cycle(fresh or [{}])):
             after = dict(before)
             for assignment in change.assignments:
                 name = assignment.attribute
+                value = worked_out.get(f"{change.entity}.{name}", assignment.value)
                 if assignment.kind == "add":
-                    after[name] = round(before[name] + assignment.value, 6)
+                    after[name] = round(before[name] + value, 6)
                 else:
-                    after[name] = values[name] if assignment.kind == "fresh" else assignment.value
+                    after[name] = values[name] if assignment.kind == "fresh" else value
+            for relink in change.relinks:
+                for leaf, attribute in zip(relink.ref.leaves, relink.ref.target.identity, strict=True):
+                    after[leaf] = None if relink.clears else given[relink.given(attribute).name]
             self.store.replace(change.entity, after)
 
     def _delete(self, entity: Entity, records: list[Record]) -> None:
@@ -126,7 +203,7 @@ class Reference:
         selected: list[Record] = []
         for records in self._candidates(pattern.entity, tests):
             selected += self._passing(tests, records)
-            if pattern.selection.limit is not None:
+            if pattern.selection.limit is not None and pattern.selection.order:
                 selected = list(chain.from_iterable(self._ties(pattern.selection, [selected])[0]))
         return selected
 
@@ -135,7 +212,7 @@ class Reference:
         known: dict[tuple[Link, ...], Record] = {}
         for condition, value in tests:
             path = condition.path
-            if condition.operator == "=" and isinstance(condition.value, Given):
+            if condition.operator == "=" and isinstance(condition.value, Given) and not path.computation:
                 known.setdefault(path.refs, {})[path.attribute] = value
         if not known:
             return self.store.batches(entity)
@@ -159,13 +236,35 @@ class Reference:
 
     def _passing(self, tests: list[Comparator], records: list[Record]) -> list[Record]:
         """An absent value passes no test."""
-        for condition, wanted in tests:
-            holds = _OPERATORS[condition.operator]
-            pairs = zip(records, self.values(condition.path, records), strict=True)
+        through = [(condition, wanted) for condition, wanted in tests if condition.path.way_back]
+        for condition, wanted in (test for test in tests if not test[0].path.way_back):
+            holds, values = _OPERATORS[condition.operator], self.values(condition.path, records)
+            lists = [value or () for value in values] if condition.path.is_member else [[v] for v in values]
             records = [
-                record for record, value in pairs if None not in (value, wanted) and holds(value, wanted)
+                record
+                for record, some in zip(records, lists, strict=True)
+                if any(None not in (value, wanted) and holds(value, wanted) for value in some)
             ]
-        return records
+        if not through:
+            return records
+        way = through[0][0].path.way_back
+        of_child = [
+            (
+                replace(test, path=Path(way[-1].target, test.path.refs[len(way) :], test.path.attribute)),
+                wanted,
+            )
+            for test, wanted in through
+        ]
+        pairs = zip(records, self.children_along(way, records), strict=True)
+        return [record for record, children in pairs if self._passing(of_child, children)]
+
+    def children_along(self, way: Sequence[Link], records: list[Record]) -> list[list[Record]]:
+        """For each record, those at the end of some refs and one way back."""
+        related = self.related(way[0], records)
+        if len(way) == 1:
+            return related
+        further = iter(self.children_along(way[1:], list(chain.from_iterable(related))))
+        return [next(further) if parents else [] for parents in related]
 
     def _ties(self, selection: Selection, lists: list[list[Record]]) -> list[Ties]:
         """Each list in order, as groups of ties, up to the group in which the limit falls."""
@@ -198,3 +297,11 @@ class Reference:
             )
             for records, ties in zip(lists, ordered, strict=True)
         ]
+
+
+def total_of(function: str, values: list[Value]) -> Value:
+    if function in ("count", "sum"):
+        return sum(values)
+    if not values:
+        return None
+    return sum(values) / len(values) if function == "avg" else sorted(values)[0 if function == "min" else -1]

@@ -11,7 +11,6 @@ from functools import lru_cache
 import numpy as np
 
 from harness.data.extents import ValueRange, bucket_position, bucket_width, declared_extent
-from harness.data.fanout import expected_records
 from harness.data.population import Compact, Population
 from harness.data.rng import Ints, KeyedRng
 from harness.data.scales import Scale
@@ -33,7 +32,7 @@ def run_window(field: Field, clock: Clock) -> ValueRange:
     span = whole.high - whole.low
     length = span * _share_of_span(clock)
     # Each record gets a millisecond of its own, so that the time can be part of a key.
-    length = max(length, min(expected_records(clock.entity, production=False) * whole.grain, span))
+    length = max(length, min(clock.entity.expected(production=False) * whole.grain, span))
     now = _typical_now(field, clock, whole.high, leeway=max(span - length, span * _MOST_SQUEEZE))
     return ValueRange(max(now - length, whole.low), now, whole.grain)
 
@@ -42,8 +41,8 @@ def _share_of_span(clock: Clock) -> float:
     """How much of production's span gives a run the same density."""
 
     def density(production: bool) -> float:
-        parents = expected_records(clock.read_under, production) if clock.read_under else 1
-        return expected_records(clock.entity, production) / max(parents, 1)
+        parents = clock.read_under.expected(production) if clock.read_under else 1
+        return clock.entity.expected(production) / max(parents, 1)
 
     return 1 if clock.pinned else min(density(production=False) / density(production=True), 1)
 

@@ -11,12 +11,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from harness.data.clock import CreationTimes
-from harness.data.population import Population
+from harness.data.population import NO_PARENT, Population
 from harness.data.rng import Ints, KeyedRng
+from harness.data.stored_rows import StoredRows
 from harness.data.uniqueness import Numbering, chosen_fields, numberings
 from harness.data.values import ENDLESS, Maker, as_dicts, maker, split
 from harness.study.entities import Entity, Path, Record
 from harness.study.fields import INTEGERS, Aggregate, Field, Sequence, Snapshot, Value
+from harness.study.formulas import compute, inputs
 from harness.study.layouts import Collection
 from harness.study.model import Study
 from harness.study.shapes import Nest, Row, Shape
@@ -63,6 +65,7 @@ class Dataset:
             }
             for entity in entities
         }
+        self._stored: dict[Collection, StoredRows] = {}
         self._numberings: dict[Entity, dict[str, Numbering]] = {}
         self.creation_times = {
             field: CreationTimes(field, clock, self.population, self.rng / "clock" / clock.entity.name)
@@ -87,14 +90,10 @@ class Dataset:
 
     def rows(self, collection: Collection, start: int, stop: int) -> list[Row]:
         """What the collection stores for these records of its entity."""
+        if collection not in self._stored:
+            self._stored[collection] = StoredRows(self, collection)
         with _no_collections():
-            rows = self._rows(collection.shape, np.arange(start, min(stop, self.count(collection.entity))))
-        for part in collection.partition:
-            if part.compute:
-                column = collection.shape.column(part.path) if part.path else None
-                for row in rows:
-                    row[part.name] = part.compute(row[column] if column else None)
-        return rows
+            return self._stored[collection].of(np.arange(start, min(stop, self.count(collection.entity))))
 
     def records(self, entity: Entity, indexes: Ints, attributes: Iterable[str]) -> list[Record]:
         return as_dicts({name: self.column(entity, name, indexes) for name in attributes}, len(indexes))
@@ -109,7 +108,17 @@ class Dataset:
         return self.column(path.holder, path.attribute, self.holders(path, indexes))
 
     def column(self, entity: Entity, attribute: str, indexes: Ints) -> list[Value]:
-        """The attribute's values as the records were first made."""
+        """The attribute's values as the records were first made. Where there is no record, there is none."""
+        if len(indexes) and indexes.min() == NO_PARENT:
+            found = iter(self.column(entity, attribute, indexes[indexes != NO_PARENT]))
+            return [None if index == NO_PARENT else next(found) for index in indexes.tolist()]
+        if computation := Path(entity, (), attribute).computation:
+            columns = {path: self.values(path, indexes) for path in inputs(computation)}
+            rows = (
+                dict(zip(columns, values, strict=False))
+                for _, *values in zip(indexes, *columns.values(), strict=True)
+            )
+            return [compute(computation, row.__getitem__) for row in rows]
         name, _, rest = attribute.partition(".")
         if rest:
             ref = entity.refs[name]
@@ -210,13 +219,13 @@ class Dataset:
         sums = [sum(some) for some in split(amounts, np.bincount(origins, minlength=len(indexes)))]
         return sums if field.type.name in INTEGERS else [round(float(total), 6) for total in sums]
 
-    def _rows(self, shape: Shape, indexes: Ints) -> list[Row]:
+    def shaped(self, shape: Shape, indexes: Ints) -> list[Row]:
         columns = {name: self.values(path, indexes) for name, path in shape.columns.items()}
         for name, nest in shape.nests.items():
             origins, related = self.population.follow(nest.link, indexes)
             if nest.selection.limit is not None:
                 origins, related = self._capped(nest, origins, related, nest.selection.limit)
-            lists = split(self._rows(nest.shape, related), np.bincount(origins, minlength=len(indexes)))
+            lists = split(self.shaped(nest.shape, related), np.bincount(origins, minlength=len(indexes)))
             columns[name] = lists if nest.link.many else [some[0] if some else None for some in lists]
         return as_dicts(columns, len(indexes))
 

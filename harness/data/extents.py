@@ -54,13 +54,13 @@ def declared_extent(field: Field) -> ValueRange:
 
 
 def bucket_width(field: Field, bucket: Bucket) -> float:
-    return bucket.width * (_MONTH_S if bucket.unit == "months" else 1) / unit_seconds(field)
+    return bucket.seconds / unit_seconds(field)
 
 
 def bucket_position(field: Field, bucket: Bucket, value: float) -> float:
     """The number of the value's bucket, plus the share of that bucket which lies before it."""
     if bucket.unit != "months":
-        return value / bucket_width(field, bucket)
+        return (value - bucket.origin / unit_seconds(field)) / bucket_width(field, bucket)
     moment = np.datetime64(int(np.clip(value * unit_seconds(field), -1e15, 1e15)), "s")
     month = moment.astype("datetime64[M]")
     into_month = min((moment - month).astype(float) / _MONTH_S, 0.999)

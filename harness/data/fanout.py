@@ -10,15 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.data.rng import Ints
-from harness.study.entities import Entity, Fanout, Link, Skew
-
-
-def mean(fanout: Fanout) -> float:
-    count = fanout.high - fanout.low + 1
-    if fanout.skew == "uniform":
-        return (fanout.low + fanout.high) / 2
-    # The sum of r x log(1 + 1/r) up to n comes to n x log(n + 1) - log(n!).
-    return fanout.low - 1 + count - math.lgamma(count + 1) / math.log(count + 1)
+from harness.study.entities import Fanout, Link, Skew
 
 
 def stated(ref: Link, production: bool) -> Fanout:
@@ -26,13 +18,6 @@ def stated(ref: Link, production: bool) -> Fanout:
     each = (production and ref.each_in_production) or ref.each
     assert each
     return each
-
-
-def expected_records(entity: Entity, production: bool) -> float:
-    """How many records the study gives an entity."""
-    if entity.owner:
-        return expected_records(entity.owner.target, production) * mean(stated(entity.owner, production))
-    return (production and entity.production) or entity.count or 1
 
 
 def hottest_share(skew: Skew, records: float) -> float:
@@ -49,4 +34,6 @@ def ranks(skew: Skew, count: int | Ints, shares: NDArray[np.float64]) -> Ints:
 
 def sizes(fanout: Fanout, shares: NDArray[np.float64]) -> Ints:
     """Turns evenly spread shares into numbers of children."""
+    if fanout.percentiles:
+        return fanout.percentiles.at(shares)
     return fanout.low + ranks(fanout.skew, fanout.high - fanout.low + 1, shares)

@@ -19,6 +19,7 @@ from harness.study.fields import Field
 from harness.study.model import Study
 
 Compact = NDArray[np.int32]  # for the arrays that are as long as an entity
+NO_PARENT = -1  # the index at an optional ref that is not set
 _MOST_RECORDS = 2**31 - 1
 
 
@@ -94,16 +95,20 @@ class Population:
 
     def parents(self, ref: Slot, children: Ints) -> Ints:
         loaded = len(self._loaded[ref].of)
-        old = children < loaded
-        parents = np.empty(len(children), np.int64)
+        old, new = (children < loaded) & (children != NO_PARENT), children >= loaded
+        parents = np.full(len(children), NO_PARENT)
         parents[old] = self._loaded[ref].of[children[old]]
-        parents[~old] = self._created[ref].of[children[~old] - loaded]
+        parents[new] = self._created[ref].of[children[new] - loaded]
         return parents
 
     def follow(self, link: Link, records: Ints) -> tuple[Ints, Ints]:
         """For each record at the other end, in order: where its origin stands in `records`, and its index."""
         if not link.back:
-            return np.arange(len(records)), self.parents(link, records)
+            parents = self.parents(link, records)
+            return np.flatnonzero(parents != NO_PARENT), parents[parents != NO_PARENT]
+        records = np.where(
+            records == NO_PARENT, NO_PARENT - 1, records
+        )  # Those with no parent are no family.
         origins, children = self._loaded[link.inverse].members(records)
         if not len(self._created[link.inverse].of):
             return origins, children
@@ -185,7 +190,7 @@ class Population:
                 f"among {' and '.join(among)}. Raise those numbers, or lower the size of {entity}. "
                 "--scale changes the counts too."
             )
-        for ref, indexes in parents.items():
+        for ref, indexes in with_gaps(parents, fixed, rng).items():
             self._loaded[ref], self._created[ref] = Groups(indexes), Groups(NOTHING)
 
     def _draw(self, ref: Slot, children: Ints, rng: KeyedRng, skewed: bool) -> Ints:
@@ -199,3 +204,13 @@ class Population:
             return earlier - 1 - ranks if skew == "newest" else ranks
         ranks = fanout.ranks(skew, self.loaded[ref.target], shares)
         return ranks if skew == "uniform" else self.by_heat(ref.target, skew)[ranks].astype(np.int64)
+
+
+def with_gaps(parents: Parents, fixed: Parents, rng: KeyedRng) -> Parents:
+    """Takes their share of parents from the optional refs."""
+    found = dict(parents)
+    for ref, indexes in parents.items():
+        if isinstance(ref, Link) and ref.optional and ref not in fixed:
+            absent = (rng / "absent" / ref.name).share(np.arange(len(indexes))) < ref.optional
+            found[ref] = np.where(absent, NO_PARENT, indexes)
+    return found

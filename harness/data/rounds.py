@@ -9,15 +9,16 @@ from functools import partial
 import numpy as np
 
 from harness.data import fanout
+from harness.data.givens import widest
 from harness.data.parents import Parents, Slot, choose, combinations
-from harness.data.population import Compact, Groups
+from harness.data.population import Compact, Groups, with_gaps
 from harness.data.rng import NOTHING, Bits, Ints, KeyedRng, Mask, firsts
 from harness.data.state import ALIVE, DOUBTFUL, GONE, LEAVING, NEW, State
 from harness.data.uniqueness import chosen_fields, unique_slots
 from harness.errors import BadInput
 from harness.study.entities import Entity, Fanout, Link, Path, Skew
 from harness.study.fields import Field
-from harness.study.patterns import Change, Pattern
+from harness.study.patterns import Change, Guard, Pattern, Search
 from harness.study.shapes import Shape
 
 
@@ -46,6 +47,13 @@ class Batch:
     picked: Ints  # for each operation, the record that it takes its `subject` paths from, or creates
     created: list[Reached] = field(default_factory=list)
     walks: list[list[Reached]] = field(default_factory=list)  # for each change: the root, then each step
+    listed: dict[Search, Ints] = field(
+        default_factory=dict
+    )  # the records of an `in`, a row for each operation
+    new_parents: dict[Link, Ints] = field(default_factory=dict)
+    clashes: dict[int, int] = field(
+        default_factory=dict
+    )  # by operation, the record whose unique values it has
 
 
 def subject(pattern: Pattern) -> tuple[Entity, list[Path]]:
@@ -53,13 +61,14 @@ def subject(pattern: Pattern) -> tuple[Entity, list[Path]]:
 
     A read of a parent's children picks the parent, or parents would be read as often as they have children.
     """
-    best = entity, paths = pattern.entity, [*pattern.by, *([pattern.span.path] if pattern.span else [])]
-    while pattern.kind == "read" and paths and not pattern.span:
-        for ref in entity.refs.values():
-            above = [p for path in paths if (p := path.beyond(ref))]
+    ranged = [pattern.span.path] if pattern.span and not pattern.span.now else []
+    best = entity, paths = pattern.entity, [*pattern.by, *(each.path for each in pattern.searches), *ranged]
+    while pattern.kind == "read" and paths and not ranged:
+        for link in (*entity.refs.values(), *entity.backs.values()):
+            above = [p for path in paths if (p := path.beyond(link))]
             if len(above) == len(paths):
-                entity, paths = ref.target, above
-                best = (entity, paths) if ref.inverse.many else best
+                entity, paths = link.target, above
+                best = (entity, paths) if link.inverse.many or link.back else best
                 break
         else:
             break
@@ -92,6 +101,7 @@ class RoundGenerator:
             if pattern.kind == "create":
                 roots = Reached(pattern.entity, np.arange(batch.count), batch.picked)
                 batch.created = list(self._create_along(pattern, pattern.shape, roots))
+            self._add_others(batch)
             for change, moved in self._moves(pattern):
                 indexes = self._walk(pattern, change, batch.picked)[-1].indexes
                 self._moving[moved] = np.concatenate([self._moving.get(moved, NOTHING), indexes])
@@ -105,6 +115,36 @@ class RoundGenerator:
             status[status == NEW] = ALIVE
             status[status == LEAVING] = GONE
         return [batches[pattern] for pattern in counts]
+
+    def _add_others(self, batch: Batch) -> None:
+        """Picks the further records that the operations name."""
+        pattern, status = batch.pattern, self._state.status
+        for ref in (each.ref for change in pattern.changes for each in change.relinks if not each.clears):
+            batch.new_parents[ref] = self._any_alive(pattern, ref.target, ref.pick, batch.count)
+        for search in (each for each in pattern.searches if each.operator == "any"):
+            batch.listed[search] = self._listed(batch, search).reshape(batch.count, search.count)
+        if pattern.guard and pattern.guard.absent and pattern.misses:
+            missing = np.flatnonzero(self._throw().share(np.arange(batch.count)) < pattern.misses)
+            rivals = self._any_alive(pattern, pattern.entity, "uniform", len(missing))
+            batch.clashes = dict(zip(missing.tolist(), rivals.tolist(), strict=True))
+            for made in batch.created:
+                status[made.entity][made.indexes[np.isin(made.operations, missing)]] = GONE
+
+    def _any_alive(self, pattern: Pattern, entity: Entity, skew: Skew, count: int) -> Ints:
+        pool = self._pool(entity, skew, self._state.status[entity] == ALIVE)
+        if not len(pool):
+            raise _shortage(pattern, f"records of {entity}", entity)
+        return _pick(pool, skew, self._throw(), count)
+
+    def _listed(self, batch: Batch, search: Search) -> Ints:
+        """Where the caller names a parent too, they are among its children."""
+        entity, paths = subject(batch.pattern)
+        named = {str(path) for path in paths[: len(batch.pattern.by)]}
+        ref = next((ref for ref in entity.refs.values() if named.issuperset(ref.leaves)), None)
+        if not ref:
+            return self._any_alive(batch.pattern, entity, batch.pattern.pick, batch.count * search.count)
+        parents = np.repeat(self._population.parents(ref, batch.picked), search.count)
+        return self._state.any_related(ref.inverse, parents, self._throw())
 
     def _throw(self) -> KeyedRng:
         self._throws += 1
@@ -129,11 +169,34 @@ class RoundGenerator:
                 holders = self._state.dataset.holders(path, np.arange(len(allowed)))
                 steady = allowed & ~np.isin(holders, self._moving[path.field])
                 allowed = steady if steady.any() else allowed
+        for path in (path for path in paths if path.optional or path.several):
+            values = self._state.values(path, np.arange(len(allowed)))
+            having = allowed & np.array([value is not None for value in values], np.bool_)
+            allowed = having if having.any() else allowed
         pool = self._pool(entity, pattern.pick, allowed)
         if len(pool) < (count if pattern.kind == "delete" else 1):
             raise _shortage(pattern, f"records of {entity} to {pattern.kind}", entity)
         picked = _pick(pool, pattern.pick, self._throw(), count)
+        if pattern.guard and pattern.guard.conditions:
+            picked = self._by_guard(pattern, pattern.guard, pool, picked)
         return picked[firsts(picked)] if pattern.kind == "delete" else picked
+
+    def _by_guard(self, pattern: Pattern, guard: Guard, pool: Compact, picked: Ints) -> Ints:
+        """Records that pass the tests, and for the misses ones that fail them, as long as there are such."""
+        passing = self._state.passing(guard.conditions, pool.astype(np.int64), {})
+        missing = self._throw().share(np.arange(len(picked))) < pattern.misses
+        tested = {test.path.attribute for test in guard.conditions}
+        uses_up = any(
+            a.attribute in tested and a.kind != "add" for c in pattern.changes for a in c.assignments
+        )
+        if not passing.all():
+            picked[missing] = _pick(pool[~passing], pattern.pick, self._throw(), int(missing.sum()))
+        hits, good = np.flatnonzero(~missing), pool[passing]
+        if uses_up:  # A record passes only once.
+            picked[hits[: len(good)]] = good[self._throw().shuffle(len(good))][: len(hits)]
+        elif len(good):
+            picked[hits] = _pick(good, pattern.pick, self._throw(), len(hits))
+        return picked
 
     def _pool(self, entity: Entity, skew: Skew, allowed: Mask) -> Compact:
         if skew == "uniform":
@@ -168,7 +231,9 @@ class RoundGenerator:
             raise _shortage(pattern, f"free parents for a new {entity}", scarce)
         status = self._state.status
         status[entity] = np.concatenate([status[entity], np.full(count, NEW, np.int8)])
-        return self._population.add(entity, count, parents)
+        return self._population.add(
+            entity, count, with_gaps(parents, fixed, self._rng / "gaps" / self._throws)
+        )
 
     def _taken(self, entity: Entity, refs: tuple[Slot, ...], candidates: Parents) -> Bits:
         first = refs[0]
@@ -187,7 +252,7 @@ class RoundGenerator:
             link, loaded = nest.link, self._population.loaded
             usual = max(round(loaded[link.target] / max(loaded[link.source], 1)), 1) if link.many else 1
             shares = self._throw().share(made.indexes)
-            sizes = fanout.sizes(link.each or Fanout(usual, usual), shares)
+            sizes = fanout.sizes(nest.each or link.each or Fanout(usual, usual), shares)
             parents = np.repeat(made.indexes, sizes)
             children = self._create(pattern, link.target, len(parents), {link.inverse: parents})
             self._population.note_first_children(link.inverse, children)
@@ -229,7 +294,7 @@ class RoundGenerator:
     def _remove(self, pattern: Pattern, roots: Ints) -> None:
         for change, removed in self._removals(pattern, roots):
             status, indexes = self._state.status[removed.entity], removed.indexes
-            if not change.conditions:
+            if not (change.conditions or pattern.guard):
                 # Whether a record of this round is among them depends on the order of the operations.
                 new = indexes >= self._state.counts_before[removed.entity]
                 status[indexes] = np.where(new, DOUBTFUL, LEAVING)
@@ -252,6 +317,11 @@ class RoundGenerator:
             if pattern.kind == "create" and step.entity is pattern.entity:
                 step = step.where(step.indexes != roots[step.operations])
             walk.append(step if link.back else step.where(firsts(step.pairs)))
+        if change.kind == "delete" and change.conditions:  # What cannot pass them is sure to stay.
+            span, state = pattern.span, self._state
+            given = widest(span, state.now[span.path]) if span else {}
+            known = [each for each in change.conditions if not state.mutability.changer(each.path)]
+            walk[-1] = walk[-1].where(state.passing(known, walk[-1].indexes, given))
         return walk
 
     def _step(self, start: Reached, link: Link) -> Reached:

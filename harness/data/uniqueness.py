@@ -73,7 +73,7 @@ def _finite(entity: Entity, attributes: tuple[str, ...]) -> bool:
 def _countable(entity: Entity, maker: Maker) -> bool:
     """Whether the field can be a digit. All values of a digit are as likely, so it takes no weights."""
     field = maker.field
-    weighted = isinstance(field.source, OneOf) and len(field.source.values) != field.choices
+    weighted = isinstance(field.source, OneOf) and len(set(field.source.shares.values())) > 1
     return bool(maker.size) and not weighted and field not in chosen_fields(entity)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import islice
@@ -151,10 +152,14 @@ class _TextMaker(Maker):
         return [f"{number} {text}"[: max(len(text), len(number))] for number, text in pairs]
 
     def _cut(self, ids: Ints) -> list[str]:
-        prose = _prose(self._source.high + 2**19)
         starts = self.rng.between(ids, 0, 2**19)
-        stops = starts + (self.rng / "size").between(ids, self._source.low, self._source.high)
-        return [prose[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+        stops = starts + _sizes(self._source, self.rng / "size", ids)
+        parts = map(slice, starts.tolist(), stops.tolist())
+        if self.field.type.stored == "blob":
+            noise = _noise(self._source.high + 2**19)
+            return [b64encode(noise[part]).decode() for part in parts]
+        prose = _prose(self._source.high + 2**19)
+        return [prose[part] for part in parts]
 
 
 class _PoolMaker(Maker):
@@ -180,7 +185,13 @@ class _PoolMaker(Maker):
         if not (weighted and isinstance(self.field.source, fields.OneOf)):
             return super().codes(rng, count, weighted)
         codes: Ints = np.array([self._different.index(value) for value in self._samples])
-        return codes[rng.between(np.arange(count), 0, len(codes) - 1)]
+        return codes[self._places(rng, np.arange(count))]
+
+    def _places(self, rng: KeyedRng, ids: Ints) -> Ints:
+        source = self.field.source
+        if not (isinstance(source, fields.OneOf) and source.weights):
+            return rng.between(ids, 0, len(self._samples) - 1)
+        return np.searchsorted(np.cumsum(source.weights)[:-1] / sum(source.weights), rng.share(ids), "right")
 
     def extremes(self, top: int) -> list[Value]:
         return self._different + (self._nth(np.array([top])) if top >= self._size() else [])
@@ -190,7 +201,7 @@ class _PoolMaker(Maker):
 
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
         pool = self._samples
-        places = self.rng.between(ids, 0, len(pool) - 1)
+        places = self._places(self.rng, ids)
         if isinstance(self.field.source, fields.Fake):  # no sample is used twice before all are used once
             places = np.where(ids < len(pool), ids, places)
         return [pool[place] for place in places.tolist()]
@@ -237,7 +248,7 @@ class _SeveralMaker(Maker):
     def _draw(self, ids: Ints, siblings: Siblings) -> list[Value]:
         source, kind = self._source, self.field.type.name
         choices = len(source.keys) if kind == "map" else self._item.size if kind == "set" else 0
-        counts = np.minimum(self.rng.between(ids, source.low, source.high), choices or ENDLESS)
+        counts = np.minimum(_sizes(source, self.rng, ids), choices or ENDLESS)
         owners, ranks = expand(counts)
         chosen = ranks  # different choices within one record
         if choices and not isinstance(self._item, _SequenceMaker):
@@ -279,8 +290,19 @@ def maker(field: Field, place: str, rng: KeyedRng, pool: int) -> Maker:
             return _StructMaker(field.source, *rest)
         case fields.Several():
             return _SeveralMaker(field.source, *rest)
-        case fields.Snapshot() | fields.Aggregate():  # their values come from other records
+        case fields.Snapshot() | fields.Aggregate() | fields.Formula() | fields.Member():  # from other values
             return Maker(*rest)
+
+
+def _sizes(source: fields.Text | fields.Several, rng: KeyedRng, ids: Ints) -> Ints:
+    if source.percentiles:
+        return source.percentiles.at(rng.share(ids))
+    return rng.between(ids, source.low, source.high)
+
+
+@cache
+def _noise(size: int) -> bytes:
+    return KeyedRng("noise").bits(np.arange(size // 8 + 1)).astype("<u8").tobytes()
 
 
 def as_dicts(columns: dict[str, list[Value]], count: int) -> list[dict[str, Value]]:

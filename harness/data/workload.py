@@ -10,6 +10,7 @@ import numpy as np
 from harness.data.bounds import bounds
 from harness.data.counts import split_counts
 from harness.data.dataset import Dataset
+from harness.data.givens import range_of, searched_for, unknown_value
 from harness.data.operation import Operation
 from harness.data.rng import NOTHING, Ints, expand
 from harness.data.rounds import Batch, Reached, RoundGenerator, subject
@@ -60,6 +61,8 @@ class Workload:
         """
         state, rng = self._state.fork(), self._rng / self._rounds
         wanted = {pattern: counts[name] for name, pattern in self._patterns.items() if counts.get(name)}
+        ranged = [each.span.path for each in wanted if each.span and each.span.now]
+        state.now = {path: self.bounds(path.holder, path.attribute)[1] for path in ranged}
         batches = RoundGenerator(state, rng).draw(wanted)
         positions = (rng / "order").shuffle(sum(wanted.values()))  # of each batch's operations in turn
         slots = np.full(len(positions), -1)
@@ -112,23 +115,55 @@ class Workload:
                 np.searchsorted(mine, reached.operations).tolist(), records, strict=True
             ):
                 operations[place].records.append((reached.entity.name, record))
+        if batch.pattern.guard and batch.pattern.guard.absent:
+            _add_clashes(
+                state, batch, batch.pattern.guard.absent, dict(zip(mine.tolist(), operations, strict=True))
+            )
         for values in fresh:
             for operation, some in zip(operations, values.make(state.dataset, mine), strict=True):
                 operation.fresh.append(some)
         return operations
 
     def _given(self, state: State, batch: Batch, mine: Ints) -> list[dict[str, Value]]:
-        pattern, span = batch.pattern, batch.pattern.span
-        columns = [state.values(path, batch.picked[mine]) for path in subject(pattern)[1]]
+        pattern, span, rng = batch.pattern, batch.pattern.span, self._rng / self._rounds / batch.pattern.name
+        paths = subject(pattern)[1]
+        # Of several values, each operation gets the same one whichever slice of the round it is in.
+        columns = [
+            [values[at] for at in mine.tolist()]
+            if path.several and (values := state.values(path, batch.picked))
+            else state.values(path, batch.picked[mine])
+            for path in paths
+        ]
         given = {str(path): column for path, column in zip(pattern.by, columns, strict=False)}
+        for at, search in enumerate(pattern.searches, len(pattern.by)):
+            if search in batch.listed:
+                lists = (state.values(paths[at], row) for row in batch.listed[search][mine])
+                given[search.given.name] = [tuple(dict.fromkeys(each)) for each in lists]
+            else:
+                given[search.given.name] = [searched_for(search, value) for value in columns[at]]
         if span:
             scale = Scale.of(span.path.field.type, f"The range of {pattern.name}")
-            widths = scale.amounts(
-                self._rng / self._rounds / pattern.name / "span", mine, span.low, span.high
-            )
-            given[f"{span.path} from"] = columns[-1]
-            given[f"{span.path} to"] = scale.shift(columns[-1], np.maximum(widths, 1))
+            anchors = [state.now[span.path]] * len(mine) if span.now else columns[-1]
+            given |= range_of(span, anchors, scale.amounts(rng / "span", mine, span.low, span.high))
+        if pattern.kind == "read" and pattern.misses:
+            key = next(path for path in reversed(pattern.by) if path.field.type.name != "boolean")
+            for at in np.flatnonzero((rng / "misses").share(mine) < pattern.misses).tolist():
+                given[str(key)][at] = unknown_value(key.field.type, rng / "unknown", int(mine[at]))
+        for relink in (each for change in pattern.changes for each in change.relinks if not each.clears):
+            parent, indexes = relink.ref.target, batch.new_parents[relink.ref][mine]
+            given |= {relink.given(a).name: state.dataset.column(parent, a, indexes) for a in parent.identity}
         return as_dicts(given, len(mine))
+
+
+def _add_clashes(
+    state: State, batch: Batch, unique: tuple[str, ...], operations: dict[int, Operation]
+) -> None:
+    """Gives the new records that are to be refused the unique values of others."""
+    for number in operations.keys() & batch.clashes.keys():
+        _, record = operations[number].records[0]
+        for attribute in unique:
+            path = Path(batch.pattern.entity, (), attribute)
+            [record[attribute]] = state.values(path, np.array([batch.clashes[number]]))
 
 
 def _known(batch: Batch) -> Iterator[tuple[Reached, list[str]]]:
@@ -156,6 +191,8 @@ def _allot(state: State, change: Change, targets: Reached, operations: int) -> _
         one_each = change.held or any((name,) in change.entity.unique for name in names)
         counts = sizes if one_each else np.minimum(sizes, _FRESH_VALUES)
         indexes = targets.indexes[expand(sizes)[1] < counts[targets.operations]]
+        if any(link.changes for link in change.links):  # The walk may reach records where it once found none.
+            counts, indexes = np.ones(operations, np.int64), np.zeros(operations, np.int64)
     serials = state.serials[change.entity] + np.cumsum(counts) - counts
     state.serials[change.entity] += len(indexes)
     return _Fresh(change, counts, serials, indexes)
@@ -163,7 +200,7 @@ def _allot(state: State, change: Change, targets: Reached, operations: int) -> _
 
 def _note_increments(state: State, change: Change, targets: Reached) -> None:
     for assignment in change.assignments:
-        if assignment.kind == "add" and len(targets.indexes):
+        if assignment.kind == "add" and not assignment.formula and len(targets.indexes):
             field = change.entity.fields[assignment.attribute]
             most = assignment.value * int(np.unique(targets.indexes, return_counts=True)[1].max())
             taken, added = state.added.get(field, (0, 0))
@@ -175,7 +212,9 @@ def _searched_assignments(
 ) -> Iterator[tuple[int, Entity, int, Assignment, Value]]:
     """What the change is sure to assign to searched fields: where in the round, to which record, and what."""
     change, entity = fresh.change, fresh.change.entity
-    searched = [a for a in change.assignments if entity.fields[a.attribute] in state.changed]
+    searched = [
+        a for a in change.assignments if entity.fields[a.attribute] in state.changed and not a.formula
+    ]
     if not searched or change.conditions:
         return
     values = fresh.make(state.dataset, np.arange(len(positions)))

@@ -22,7 +22,7 @@ from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.matches import Match, Matches, beyond, identifies, in_order
 from harness.estimate.values import FieldValues, widths
 from harness.study import fields
-from harness.study.entities import Entity, Link
+from harness.study.entities import Entity, Fanout, Link
 from harness.study.fields import amount
 
 
@@ -33,6 +33,7 @@ class Viewpoint(NamedTuple):
     sources: frozenset[Entity] = frozenset()  # the values looked for were taken from records of these
     childless: frozenset[Link] = frozenset()  # ways back that lead nowhere yet, from a new record
     climbed: Link | None = None  # the self ref by which the records were reached from their children
+    born: frozenset[tuple[Link, Fanout]] = frozenset()  # ways back along which a create makes that many
 
 
 OVERVIEW = Viewpoint()
@@ -112,7 +113,16 @@ class Cardinality:
         if identifies(entity, frozenset(match for match in matches if not match.is_fixed)):
             chance = prod(self.values.share(match).mean for match in own if match.is_fixed)
             return ONE if chance == 1 else Distribution([0, 1], [1 - chance, chance])
-        sequences = [m for m in own if isinstance(m.path.field.source, fields.Sequence) and m.kind != "share"]
+        for back in entity.backs.values():
+            if of_children := beyond(
+                matches, back
+            ):  # Each child that passes is taken to have its own parent.
+                everyone = max(self.records(entity), 1)
+                others = frozenset(match for match in matches if not match.path.beyond(back))
+                found = self.group(back.target, of_children, viewpoint).capped(everyone)
+                return found * min(self.group(entity, others, viewpoint).mean / everyone, 1)
+        in_steps = [match for match in own if match.kind not in ("share", "except", "side")]
+        sequences = [match for match in in_steps if isinstance(match.path.field.source, fields.Sequence)]
         # A sequence counts within one owner, so a test on it makes the owner lead.
         owner = entity.owner if sequences else None
         parents = {
@@ -157,7 +167,7 @@ class Cardinality:
 
     def _share(self, match: Match, viewpoint: Viewpoint) -> Distribution:
         shares = self.values.share(match)
-        if match.kind != "value" or match.path.entity in viewpoint.sources:
+        if match.kind != "value" or not shares.mean or match.path.entity in viewpoint.sources:
             return shares
         return Distribution(shares.values, shares.weights / shares.values)  # each value once
 
@@ -183,9 +193,13 @@ class Cardinality:
             if match.path in narrowed and match.kind != "share":  # A range touches only some of them.
                 groups = max(groups * narrowed[match.path] + (1 if match.kind == "bucket" else 0), 1)
             found *= groups
-        return found * prod(
-            self._of_parents(ref).choices(ref.target, beyond(matches, ref), beyond(among, ref))
-            for ref in entity.refs.values()
+        return (
+            found
+            * prod(
+                self._of_parents(ref).choices(ref.target, beyond(matches, ref), beyond(among, ref))
+                for ref in entity.refs.values()
+            )
+            * prod(self.choices(back.target, beyond(matches, back)) for back in entity.backs.values())
         )
 
 
@@ -206,8 +220,10 @@ def _along_sequence(siblings: Distribution, match: Match) -> Distribution:
     if match.kind == "between":
         first, end = (np.ceil((amount(field, value) - start) / step) for value in match.terms)
         return siblings.map(lambda counts: np.clip(end, 0, counts) - np.clip(first, 0, counts))
-    if match.kind == "bucket":
+    if match.kind in ("bucket", "latest"):
         return siblings.capped(max(match.terms[0] / step, 1))
+    if match.kind == "older":
+        return siblings.map(lambda counts: np.maximum(counts - match.terms[0] / step - 1, 0))
     if match.kind != "range":
         return siblings.capped(1)
     steps = widths(match) / step

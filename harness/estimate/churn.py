@@ -22,6 +22,7 @@ from typing import Literal, NamedTuple
 from harness.estimate.counts import time_series
 from harness.estimate.estimator import TODAY, Estimator
 from harness.estimate.matches import Match
+from harness.estimate.rows import RowCounts
 from harness.estimate.steps import StepCardinality
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import homes
@@ -149,7 +150,8 @@ class Churns:
         entity, flow = collection.entity, self._estimator.flows[collection.entity]
         alive = self._estimator.stored_in([collection], TODAY).records(entity)
         rows = max(alive * DAY_S / collection.ttl_s, 0 if time_series(entity) else flow.net)
-        cells = max(self._cells(collection), 1)  # Each cell of an expired row counts.
+        # Each cell of an expired row counts.
+        cells = max(self._cells(collection), 1) * RowCounts(collection, self._today).each_record
         born_with = self._born_with(entity)
         yield Churn(
             "its TTL",
@@ -186,6 +188,8 @@ class Churns:
         # The server makes a view's deletes row by row, even for a range of its base.
         by_range = delete.records is not delete.rows and not collection.base
         per_day = pattern.rate * DAY_S * counts.members(delete.records if by_range else delete.rows).mean
+        copies = 1 if delete.only else RowCounts(collection, self._today).copies().mean
+        per_day *= (1 - pattern.misses) * copies
         kept = per_day * self._grace_days(collection)
         within = delete.predicates or any(part not in collection.partition for part, _ in delete.key)
         counted = bool(within or collection.base or collection.host)
@@ -194,7 +198,18 @@ class Churns:
                 # The same range again adds none.
                 kept = min(kept, self._today.records(delete.records.entity))
             marks = 2 if counted else 1  # A range within a partition has one at each end.
-            yield Churn(cause, "dead", per_day * marks, kept * marks, gone_with=gone_with, counted=counted)
+            # Each purge of all that is older covers the ranges before it, and lies before every live row.
+            purges = bool(pattern.span and pattern.span.side)
+            kept = min(kept, self._today.records(delete.records.entity)) if purges else kept
+            yield Churn(
+                cause,
+                "dead",
+                per_day * marks,
+                kept * marks,
+                oldest=purges,
+                gone_with=gone_with,
+                counted=counted,
+            )
             return
         flow, records = self._estimator.flows[entity], self._today.records(entity)
         kept *= min(
@@ -203,6 +218,9 @@ class Churns:
             1,
         )
         churn = Churn(cause, "dead", per_day, kept, gone_with=gone_with, counted=counted)
+        if pattern.span and pattern.span.side:
+            yield replace(churn, oldest=1)
+            return
         takes_newest = pattern.pick == "newest" and counts.subject is entity
         yield self._placed(collection, churn, records, flow.created, flow.deleted, takes_newest)
 

@@ -103,14 +103,14 @@ class Counts:
 
     def _unexpired(self, entity: Entity) -> float:
         """As if there were no TTL."""
-        today, days = fanout.expected_records(entity, self.moment.production), self.moment.days
+        today, days = entity.expected(self.moment.production), self.moment.days
         if not days:
             return today
         if self._follows_rates(entity):
             return today + self._flows[entity].net * days
         if not entity.owner:
             return today + entity.growth * days
-        each = fanout.mean(fanout.stated(entity.owner, production=True))
+        each = fanout.stated(entity.owner, production=True).mean
         return self._unexpired(entity.owner.target) * (each + entity.growth * days)
 
     def _follows_rates(self, entity: Entity) -> bool:
@@ -126,7 +126,7 @@ class Counts:
         """Every owner's list grows, and each new owner brings a list of its own."""
         if not entity.owner:
             return entity.growth
-        owner, each = entity.owner.target, fanout.mean(fanout.stated(entity.owner, production=True))
+        owner, each = entity.owner.target, fanout.stated(entity.owner, production=True).mean
         return entity.growth * self._unexpired(owner) + self._stated_growth(owner) * each
 
     def past_arrivals(self, entity: Entity) -> float:
@@ -135,7 +135,7 @@ class Counts:
         for field, clock in self.study.clocks.items():
             if clock.entity is entity and not isinstance(field.source, Sequence):
                 days = declared_extent(field).length * unit_seconds(field) / DAY_S
-                found.append(fanout.expected_records(entity, production=True) / days)
+                found.append(entity.expected(production=True) / days)
         return max(found)
 
     def arrivals(self, entity: Entity) -> float:
@@ -143,7 +143,7 @@ class Counts:
         found = [self._flows[entity].created, self.growth(entity), self.past_arrivals(entity)]
         for ref in (back.inverse for back in entity.backs.values()):
             if self._comes_with_owner(ref):  # The children's creation times are then the parent's too.
-                each = fanout.mean(fanout.stated(ref, production=True))
+                each = fanout.stated(ref, production=True).mean
                 found.append(self.past_arrivals(ref.source) / (each or 1))
         return max(found)
 
@@ -157,7 +157,7 @@ class Counts:
         """The children that a parent has at this ref."""
         child = ref.source
         if ref.each:
-            sizes = _stated(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
+            sizes = stated_sizes(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
             sizes = sizes.capped(_most_siblings(ref, self) if self.moment.days else None)
             if child not in self._ttls or self._expires_whole(ref):
                 return sizes
@@ -172,8 +172,10 @@ class Counts:
         if ref.each:
             return self.family(ref)
         if ref.pick == "uniform":
-            return Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
-        return self._in_turn(ref) if self._favourite_moves(ref) else self._popularity(ref)
+            sizes = Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
+        else:
+            sizes = self._in_turn(ref) if self._favourite_moves(ref) else self._popularity(ref)
+        return sizes * (1 - ref.optional)
 
     def _favourite_moves(self, ref: Link) -> bool:
         """Whether each parent is the newest only for a while. A run loads all parents before any child."""
@@ -199,7 +201,7 @@ class Counts:
         if self._expires_whole(ref):
             sizes = Distribution(self.records(child) / max(self.of_parents(ref).records(parent), 1))
         else:
-            children, parents = (fanout.expected_records(each, production=True) for each in (child, parent))
+            children, parents = (each.expected(production=True) for each in (child, parent))
             sizes = Distribution(children / max(parents, 1))
             added = self._unexpired(child) - children
             if added > 0:  # The children that have come since belong to the parents that have.
@@ -221,7 +223,7 @@ class Counts:
         if not (days and self._follows_rates(child)):
             return child.growth * days
         # Ever more parents share the new children: the integral of 1 / parents is a logarithm.
-        first, last = fanout.expected_records(owner.target, production=True), self._unexpired(owner.target)
+        first, last = owner.target.expected(production=True), self._unexpired(owner.target)
         parents = (last - first) / math.log(last / first) if last > first * 1.001 else first
         days = min(days, self.ttl_days(child)) if self._expires_whole(owner) else days
         return max(self._flows[child].among_siblings, 0) * days / parents
@@ -272,7 +274,9 @@ def _edges(count: float) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _stated(each: Fanout) -> Distribution:
+def stated_sizes(each: Fanout) -> Distribution:
+    if each.percentiles:
+        return Distribution(*each.percentiles.strata)
     count = each.high - each.low + 1
     # The largest fan-out is a stratum of its own, since limits go by it.
     edges = np.union1d(_edges(count), [count])

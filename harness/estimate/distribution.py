@@ -67,6 +67,11 @@ class Distribution:
         """Sizes of groups as their members see them, who meet a large one more often: x P(x) / mean."""
         return Distribution(self.values, self.weights * self.values) if self.mean else self
 
+    def filled(self) -> Distribution:
+        """Without the groups that are empty."""
+        is_filled = self.values > 0
+        return Distribution(self.values, self.weights * is_filled) if is_filled.any() else self
+
     def scattered(self) -> Distribution:
         """Counts that come about by chance, where these values are what is expected.
 

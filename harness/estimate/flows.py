@@ -23,7 +23,10 @@ def flows_of(study: Study, today: Cardinality) -> dict[Entity, Flow]:
         inputs, counts = PatternInputs(pattern), StepCardinality(pattern, today)
         deleted = Effects(inputs).deleted
         for records in (*inputs.created, *deleted):
-            flow, daily = flows[records.entity], pattern.rate * DAY_S * counts.members(records).mean
+            flow, daily = (
+                flows[records.entity],
+                pattern.rate * (1 - pattern.misses) * DAY_S * counts.members(records).mean,
+            )
             if records.new:
                 flow.created += daily
             else:

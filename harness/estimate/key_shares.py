@@ -30,20 +30,25 @@ def share_of_favourite(counts: StepCardinality) -> float:
 
 
 def share_of_largest(
-    counts: StepCardinality, stored: Cardinality, records: RecordSet, key: Iterable[KeyPart]
+    counts: StepCardinality,
+    stored: Cardinality,
+    records: RecordSet,
+    key: Iterable[KeyPart],
+    copies: float = 1,
 ) -> float:
     """The share that the busiest value of these parts of a key gets, if no one record is picked above others.
 
-    `records` are those of the rows, and `stored` counts them.
+    `records` are those of the rows, and `stored` counts them. Each has that many `copies` under the key.
     """
     if counts.pattern.kind == "create" or counts.pattern.pick == "newest":
         stored = stored.as_picked
     matches = key_matches(key)
     timed = frozenset(match for match in matches if _follows_the_clock(match, stored))
     entity, viewpoint = records.entity, counts.viewpoint(records)
-    all_rows, sizes = max(stored.records(entity), 1), stored.group(entity, matches - timed)
+    all_rows, sizes = max(stored.records(entity) * copies, 1), stored.group(entity, matches - timed)
     rows = sizes.mean
-    if stored.group(entity, matches - timed, viewpoint).mean > _NOTICEABLY * sizes.mean:
+    is_fan_out = counts.pattern.kind != "read" and any(match.path.several for match in matches)
+    if is_fan_out or stored.group(entity, matches - timed, viewpoint).mean > _NOTICEABLY * sizes.mean:
         rows = sizes.worst(among=all_rows / (sizes.mean or 1))  # Large groups are met more often.
     share = rows / all_rows * prod(_share_of_present(match, counts, stored, records) for match in timed)
     ref = records.shortest.link
@@ -83,7 +88,8 @@ def _share_of_present(
 ) -> float:
     """The share of the traffic that goes to the current stretch of time."""
     holder = _holder(match, records)
-    if holder.new:
+    span = counts.pattern.span
+    if holder.new or (span and span.now and not span.side and span.path.field is match.path.field):
         return 1
     evenly = stored.values.share(match).mean
     picked_newest = counts.pattern.pick == "newest" and holder.entity is counts.subject

@@ -13,20 +13,28 @@ from harness.study.entities import Entity, Link, Path
 from harness.study.fields import Value
 from harness.study.layouts import Bucket, KeyPart, Shard
 
+MatchKind = Literal[
+    "value", "constant", "except", "between", "side", "latest", "older", "text", "range", "bucket", "share"
+]
+
 
 class Match(NamedTuple):
     """The records that have, at a path:
 
     - one `value`, whichever it is;
-    - the `constant` in `terms`;
-    - a value `between` the two constants in `terms`, the second left out;
+    - the `constant` in `terms` or, if there are several, any one of them;
+    - any value `except` the one in `terms`;
+    - a value `between` the two amounts in `terms`, the second left out;
+    - a value on one `side` of some record's;
+    - one of the `latest` values, or one `older` than those, by the width in `terms`;
+    - a `text` that passes the test in `terms`, with the constant there or else a part of some record's;
     - a value in a `range` that starts at some record's, whose width is between the two `terms`;
     - a value in one `bucket`, whose width is in `terms`;
     - a value in one `share` of all values, as a shard has.
     """
 
     path: Path
-    kind: Literal["value", "constant", "between", "range", "bucket", "share"] = "value"
+    kind: MatchKind = "value"
     terms: tuple[Value, ...] = ()
 
     @property
@@ -36,12 +44,14 @@ class Match(NamedTuple):
     @property
     def is_fixed(self) -> bool:
         """Its values come from the study, so no record is sure to pass it."""
-        return self.kind in ("constant", "between")
+        return self.kind in ("constant", "except", "between", "latest", "older") or (
+            self.kind == "text" and len(self.terms) > 1
+        )
 
     @property
     def is_own(self) -> bool:
         """Whether it tests a field of the record itself, and not a parent's."""
-        return not self.path.refs and self.path.attribute in self.path.entity.fields
+        return not self.path.refs and "." not in self.path.attribute
 
 
 Matches = frozenset[Match]

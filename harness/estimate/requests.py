@@ -15,7 +15,7 @@ import numpy as np
 
 from harness.data.extents import bucket_position, bucket_width
 from harness.estimate.cardinality import Cardinality
-from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.distribution import ONE, ZERO, Distribution, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
 from harness.plan.steps import Address, Fetch, Predicate
@@ -61,7 +61,7 @@ class FetchRequests:
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Distribution:
         """Of one request, before its limit. The fetch is this one, or another of the same query."""
         if fetch.access == "point":
-            return ONE
+            return ZERO if self._counts.misses else ONE
         rows = self._counts.rows(fetch, predicates, self._stored)
         if self._walk:
             rows = self._walk.rows_in_bucket * (rows.mean / (self._walk.rows.mean or 1))
@@ -77,10 +77,22 @@ def spread(address: Address, counts: StepCardinality, stored: Cardinality) -> fl
         return 1
     extent = stored.values.extent(path)
     low, high = extent.low, extent.high
-    within = counts.range(path, address.low, address.high) if address.low and address.high else None
+    within, span = counts.range(address), counts.pattern.span
     if within and within.kind == "between":
         first, end = (amount(path.field, value) for value in within.terms)
         low, high = max(low, first), min(high, end - extent.grain)
+    elif (
+        within
+        and span
+        and span.align
+        and not span.side
+        and (span.align.divides(compute) or compute == span.align)
+    ):
+        # Its ends lie on boundaries, so it crosses one less than a range that starts anywhere.
+        width = min((span.low + span.high) / 2, extent.length) - bucket_width(path.field, span.align)
+        return 1 + max(width, 0) / bucket_width(path.field, compute)
+    elif within and span and span.align and not span.now and compute.divides(span.align):
+        return max(min(within.terms[0], extent.length) / bucket_width(path.field, compute), 1)
     elif within:
         return 1 + _buckets_across(within, compute, stored)
     elif stored.counts.moment.production and stored.values.follows_creation(path):
@@ -119,9 +131,9 @@ class _Walk:
     ) -> None:
         path, bucket, limit = address.part.path, address.part.compute, fetch.limit
         assert path and isinstance(bucket, Bucket) and limit
-        values, descending = stored.values, fetch.order[0][1]
+        values, descending = stored.values, fetch.descends
         extent, width = values.extent(path), bucket_width(path.field, bucket)
-        ranged = counts.range(path, address.low, address.high) if address.low and address.high else None
+        ranged = counts.range(address)
         whole = extent.length * (values.share(ranged).mean if ranged else 1) / width  # in buckets
         most = spread(address, counts, stored)
 

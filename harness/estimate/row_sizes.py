@@ -16,10 +16,12 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from harness.estimate.cardinality import OVERVIEW, Cardinality, Viewpoint
+from harness.estimate.counts import stated_sizes
 from harness.estimate.distribution import ZERO, Distribution, total
-from harness.estimate.samples import SAMPLES, sample_row
+from harness.estimate.rows import RowCounts
+from harness.estimate.samples import SAMPLES, sample_row, sample_weights
 from harness.plan.places import Place
-from harness.study.layouts import Collection
+from harness.study.layouts import BinLink, Collection
 from harness.study.shapes import Row
 
 
@@ -54,7 +56,9 @@ class RowSizer:
 
     def _flat(self, collection: Collection, measure: Measure, only: frozenset[str] | None) -> Distribution:
         """A row with nothing in its nests."""
-        return Distribution([weight[measure] for weight in self._weights(collection, only)])
+        return Distribution(
+            [weight[measure] for weight in self._weights(collection, only)], sample_weights(collection.shape)
+        )
 
     def _member(self, collection: Collection, place: Place, measure: Measure) -> Distribution:
         """What one more member of the last nest adds, with nothing in its own nests."""
@@ -65,9 +69,14 @@ class RowSizer:
 
         if not place[-1].link.many:
             none = weight(range(0))
-            return Distribution([weight(range(n, n + 1)) - none for n in range(SAMPLES)])
+            return Distribution(
+                [weight(range(n, n + 1)) - none for n in range(SAMPLES)], sample_weights(place[-1].shape)
+            )
         one = weight(range(1))  # the first member may bring brackets, or spare a comma
-        return Distribution([weight(range(0, n + 1, n) if n else range(2)) - one for n in range(SAMPLES)])
+        return Distribution(
+            [weight(range(0, n + 1, n) if n else range(2)) - one for n in range(SAMPLES)],
+            sample_weights(place[-1].shape),
+        )
 
 
 class RowSizes:
@@ -79,7 +88,10 @@ class RowSizes:
         sizer: RowSizer,
         cardinality: Cardinality,
         viewpoint: Viewpoint = OVERVIEW,
+        fill: float = 1,
     ) -> None:
+        """`fill` is how full bins are when they are met."""
+        self._fill = fill
         self.collection = collection
         self._sizer = sizer
         self._cardinality = cardinality
@@ -99,6 +111,11 @@ class RowSizes:
         """The members of the last nest, in one of its containers."""
         if place[-1].link in self._viewpoint.childless and all(nest.link.back for nest in place):
             return ZERO
+        if isinstance(place[-1].link, BinLink):
+            full = RowCounts(self.collection, self._cardinality).in_row(self._viewpoint)
+            return full.map(lambda counts: 1 + (counts - 1) * self._fill)
+        if born := dict(self._viewpoint.born).get(place[-1].link):
+            return stated_sizes(born).capped(place[-1].selection.limit)
         links = [nest.link for nest in place]
         return self._cardinality.nested(links, self._viewpoint).capped(place[-1].selection.limit)
 

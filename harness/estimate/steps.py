@@ -10,28 +10,30 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from math import prod
 from typing import Literal
 
 import numpy as np
 
 from harness.data.rounds import subject
 from harness.estimate.cardinality import Cardinality, Viewpoint
-from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.constraints import Constraint, listed_count, matches_of, range_match
+from harness.estimate.counts import stated_sizes
+from harness.estimate.distribution import ONE, ZERO, Distribution, Floats
 from harness.estimate.matches import Match, Matches, beyond, identifies, key_matches
-from harness.estimate.values import UNKNOWN_SHARE
+from harness.estimate.rows import RowCounts
 from harness.plan.places import Place, seen_from, shape_at
 from harness.plan.record_sets import RecordSet, local
-from harness.plan.steps import Each, Fetch, Operand, Predicate
-from harness.study import fields
-from harness.study.entities import Entity, Link, Path
+from harness.plan.steps import Address, Each, Fetch, Floor, Listed, Operand, Predicate
+from harness.study.entities import Entity, Fanout, Link, Path
 from harness.study.patterns import Pattern
-from harness.study.shapes import Condition, Constant, Own
-
-_Constraint = tuple[Path, str, Operand]
+from harness.study.shapes import Condition
 
 
 class StepCardinality:
-    def __init__(self, pattern: Pattern, cardinality: Cardinality) -> None:
+    def __init__(self, pattern: Pattern, cardinality: Cardinality, misses: bool = False) -> None:
+        """With `misses`, it is for those of a read's operations whose key no record has."""
+        self.misses = misses
         self.pattern = pattern
         self.cardinality = cardinality
         self.subject = subject(pattern)[0]  # the entity that an operation picks, or creates
@@ -70,7 +72,15 @@ class StepCardinality:
         sources = {picked, *(ref.target for ref in _refs_above(picked))}
         if record_set.new:
             sources.discard(picked)
-        return Viewpoint(frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed)
+        born = frozenset(self._born.items() if record_set.new else ())
+        return Viewpoint(
+            frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed, born
+        )
+
+    @property
+    def _born(self) -> dict[Link, Fanout]:
+        nests = (nest for _, shape in self.pattern.shape.places() for nest in shape.nests.values())
+        return {nest.link: nest.each for nest in nests if nest.each}
 
     def _self_ref_above(self, record_set: RecordSet) -> Link | None:
         """The self ref that the records were reached down, by a link or by a read of a parent's children."""
@@ -92,16 +102,23 @@ class StepCardinality:
         """The distinct records of a set, in one operation."""
         if record_set.shortest is not record_set:
             return self.members(record_set.shortest)
-        tests = self._selection(record_set.selection.conditions)
+        if self.misses:
+            return ZERO
+        selection = record_set.selection
+        tests = self._selection(selection.conditions)
+        lists = Distribution(
+            prod(listed_count(self.pattern, c.value) for c in selection.conditions if c.operator == "any")
+        )
         if not (record_set.parent and record_set.link):
             if record_set.new or self.pattern.kind != "read":
                 return ONE
-            return self.cardinality.group(record_set.entity, tests, self.viewpoint(record_set)).capped(
-                record_set.selection.limit
-            )
+            found = lists.sum_of(self.cardinality.group(record_set.entity, tests, self.viewpoint(record_set)))
+            return found.capped(selection.limit).map(lambda counts: np.maximum(counts - selection.skip, 0))
         if not record_set.link.back:
-            return self.groups(record_set.parent, _leaves(record_set.link))
-        if record_set.new:  # None of a new record's children has expired yet.
+            return self.groups(record_set.parent, _leaves(record_set.link)) * (1 - record_set.link.optional)
+        if record_set.new and record_set.link in self._born:
+            each = stated_sizes(self._born[record_set.link])
+        elif record_set.new:  # None of a new record's children has expired yet.
             each = self.cardinality.without_ttls.family(record_set.link)
         else:
             each = self.cardinality.group(
@@ -112,10 +129,21 @@ class StepCardinality:
                 if record_set.link.many
                 else self.cardinality.family(record_set.link, self.viewpoint(record_set))
             )
-        found = self.members(record_set.parent).sum_of(each.capped(record_set.selection.limit))
+        found = self.members(record_set.parent).sum_of(lists.sum_of(each).capped(selection.limit))
+        if self.pattern.kind != "read" and any(match.kind == "older" for match in tests):
+            found = self._newly_aged(record_set.entity, found)
         if record_set.new:
             return found
         return found.capped(max(self.cardinality.without_ttls.records(record_set.entity), 1))
+
+    def _newly_aged(self, entity: Entity, old: Distribution) -> Distribution:
+        """A purge that runs all the time finds only what has aged since the last one, as much as is created."""
+        patterns = self.cardinality.counts.study.patterns.values()
+        created = sum(each.rate for each in patterns if each.kind == "create" and each.entity is entity)
+        deletes = any(change.kind == "delete" for change in self.pattern.changes)
+        if not (created and deletes and self.cardinality.counts.moment.production):
+            return old
+        return old * min(created / self.pattern.rate / (old.mean or 1), 1)
 
     def _groups(self, record_set: RecordSet, matches: Matches) -> Distribution:
         """How many groups the set's records fall into, such as their partitions or their parents.
@@ -141,7 +169,7 @@ class StepCardinality:
             return frozenset(
                 Match(local(record_set.entity, attribute)) for attribute in record_set.entity.identity
             )
-        own = self._selection(record_set.selection.conditions)
+        own = self._selection(each for each in record_set.selection.conditions if each.operator != "any")
         if not (record_set.parent and record_set.link):
             return own
         above = self._shared(record_set.parent)
@@ -154,8 +182,10 @@ class StepCardinality:
 
     def keys(self, fetch: Fetch, operands: Iterable[Operand | None]) -> Distribution:
         """How many different values a join's operands take together."""
+        operands = [each.value if isinstance(each, Floor) else each for each in operands]
         paths = frozenset(Match(operand.path) for operand in operands if isinstance(operand, Each))
-        return self.groups(fetch.outer, paths) if fetch.outer and paths else ONE
+        listed = prod(listed_count(self.pattern, each) for each in set(operands) if isinstance(each, Listed))
+        return (self.groups(fetch.outer, paths) if fetch.outer and paths else ONE) * listed
 
     def matches(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Matches:
         """What the rows under one key have in common, in the buckets and shards that are asked."""
@@ -169,8 +199,17 @@ class StepCardinality:
         """The rows under one key that pass the predicates, before any limit. `stored` is the collection's."""
         collection, viewpoint, predicates = fetch.collection, self.viewpoint(fetch.records), list(predicates)
         tests = self._constraints(fetch, predicates)
-        rows = stored.group(collection.entity, self.matches(fetch, predicates), viewpoint)
-        nested: dict[Place, list[_Constraint]] = {}
+        if self.misses:
+            return ZERO
+        matches = self.matches(fetch, predicates)
+        rows = stored.group(collection.entity, matches, viewpoint)
+        if collection.grouping or collection.keep:
+            span = self.pattern.span
+            straddles = bool(span and not span.align and any(each.path == span.path for each in matches))
+            return RowCounts(collection, stored).among(rows, matches, straddles)
+        if collection.slot:
+            return rows * collection.slots
+        nested: dict[Place, list[Constraint]] = {}
         for predicate in filter(_is_in_list, predicates):
             path = predicate.nests[-1].shape.columns[predicate.column]
             nested.setdefault(predicate.nests, []).append((path, predicate.operator, predicate.operand))
@@ -181,9 +220,9 @@ class StepCardinality:
             rows = min(rows, members.map(partial(_holding, rows=rows.mean)), key=lambda each: each.mean)
         return rows
 
-    def _constraints(self, fetch: Fetch, predicates: Iterable[Predicate]) -> list[_Constraint]:
+    def _constraints(self, fetch: Fetch, predicates: Iterable[Predicate]) -> list[Constraint]:
         collection = fetch.collection
-        tests: list[_Constraint] = [
+        tests: list[Constraint] = [
             (address.part.path, "=", address.equal)
             for address in fetch.partition
             if address.part.path and address.equal and not address.part.compute
@@ -199,30 +238,13 @@ class StepCardinality:
     def _selection(self, conditions: Iterable[Condition]) -> Matches:
         return self._matches([(c.path, c.operator, c.value) for c in conditions])
 
-    def _matches(self, tests: list[_Constraint]) -> Matches:
-        ends: dict[Path, dict[str, Operand]] = {}
-        equal = []
-        for path, operator, source in tests:
-            if operator not in ("=", "in"):
-                ends.setdefault(path, {})[operator] = source
-            else:
-                equal.append(
-                    Match(path, "constant", (source.value,)) if isinstance(source, Constant) else Match(path)
-                )
-        ranges = [self.range(path, its.get(">="), its.get("<")) for path, its in ends.items()]
-        return frozenset([*equal, *ranges])
+    def _matches(self, tests: list[Constraint]) -> Matches:
+        return matches_of(self.pattern, tests)
 
-    def range(self, path: Path, low: Operand | None, high: Operand | None) -> Match:
-        if isinstance(low, Constant) and isinstance(high, Constant):
-            return Match(path, "between", (low.value, high.value))
-        span = self.pattern.span
-        if span and span.path.field is path.field:
-            return Match(path, "range", (span.low, span.high))
-        if isinstance(low, Own) and isinstance(high, Own):
-            source = high.path.field.source
-            if isinstance(source, fields.After) and source.field == low.path.attribute:
-                return Match(path, "range", (source.low, source.high))
-        return Match(path, "share", (UNKNOWN_SHARE,))
+    def range(self, address: Address) -> Match | None:
+        """The range that says which of the buckets are asked, if there is one."""
+        ends = {operator: end for operator, end in ((">=", address.low), ("<", address.high)) if end}
+        return range_match(self.pattern, address.part.path, ends) if ends and address.part.path else None
 
 
 def _holding(members: Floats, rows: float) -> Floats:

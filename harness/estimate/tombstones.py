@@ -26,6 +26,7 @@ from harness.estimate.churn import Churn
 from harness.estimate.distribution import ZERO, Distribution, Floats
 from harness.estimate.matches import Match, Matches, beyond, identifies
 from harness.estimate.requests import spread
+from harness.estimate.rows import RowCounts
 from harness.estimate.steps import StepCardinality
 from harness.plan.steps import Address, Fetch, Predicate
 from harness.study.entities import Entity, Path
@@ -47,7 +48,7 @@ class ReadPage:
         self._fetch = fetch
         self._stored = stored
         self._matches = counts.matches(fetch, seeking)
-        self._all_rows = max(stored.records(fetch.collection.entity), 1)
+        self._all_rows = max(RowCounts(fetch.collection, stored).total, 1)
 
         self._time_bucket = next(filter(self._is_time_bucket, fetch.partition), None)
         others = (address for address in fetch.partition if address is not self._time_bucket)
@@ -114,7 +115,8 @@ class ReadPage:
             oldest, newest = np.minimum(oldest, most), np.minimum(newest, most)
         stops_early = live * self._passing >= (fetch.limit or np.inf)
         sorts_by_time = bool(fetch.order) and self._is_creation_time(self._path(fetch.order[0][0]))
-        if by_time and any(match.path == by_time and not match.equal for match in self._matches):
+        ranges = [match.kind for match in self._matches if match.path == by_time and not match.equal]
+        if ranges and not {"side", "older"} & set(ranges):
             oldest, newest = oldest * 0, newest * 0  # Its range lies among the live rows.
         elif sorts_by_time and fetch.order[0][1]:
             oldest = np.where(stops_early, 0, oldest)

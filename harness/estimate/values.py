@@ -10,7 +10,6 @@
 0.25
 """
 
-from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -21,13 +20,14 @@ from harness.data.scales import ORDERED
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import Distribution, Floats
 from harness.estimate.matches import Match
-from harness.estimate.samples import fake_shares
+from harness.estimate.samples import fake_shares, sample_values, text_share
 from harness.study import fields
 from harness.study.entities import Entity, Path
 from harness.study.fields import amount, unit_seconds
 from harness.units import DAY_S
 
 UNKNOWN_SHARE = 0.1  # of a range over text, or one whose ends the study does not tell
+_SEVENTHS = (np.arange(7) + 0.5) / 7  # their middles
 _DISTINCT_TEXTS = 1e12  # of `text`, and of UUIDs
 
 
@@ -67,6 +67,8 @@ class FieldValues:
             case fields.Sequence(start=start, step=step):
                 first = amount(field, start)
                 return ValueRange(first, first + (self.longest_series(entity) - 1) * step, step)
+            case fields.Formula():
+                return ValueRange(min(sample_values(path)), max(sample_values(path)), grain(field))
             case fields.Aggregate(link=link):
                 return ValueRange(0, float(counts.family(link.inverse).values[-1]), grain(field))
         clock = counts.study.clocks.get(field)
@@ -89,17 +91,35 @@ class FieldValues:
 
     def share(self, match: Match) -> Distribution:
         """The share of the records that pass. Where it varies by value, each record's counts once."""
+        path, source = match.path, match.path.field.source
+        shares = self._share_of_present(match) * (1 - path.field.optional)
+        if isinstance(source, fields.Member) and path.is_member:
+            whole = source.whole.field
+            assert isinstance(whole.source, fields.Several)
+            return (shares * (whole.source.mean * (1 - whole.optional))).capped(1)
+        return shares
+
+    def _share_of_present(self, match: Match) -> Distribution:
         path, kind, terms = match
         if kind == "share":
             return self._share_of_shard(path, terms[0])
         if kind == "value":
             return self._share_of_value(path)
-        if kind == "constant":
-            return Distribution(self._share_of_constant(path, terms[0]))
+        if kind in ("constant", "except"):
+            each = sum(self._share_of_constant(path, value) for value in terms) / len(terms)
+            return Distribution(each if kind == "constant" else 1 - each)
+        if kind == "text":
+            return Distribution(text_share(path, *terms))
+        if kind == "side":
+            return Distribution(_SEVENTHS)
         if path.field.type.name not in ORDERED:
             return Distribution(UNKNOWN_SHARE)
         if kind == "between":
             return Distribution(self._share_between(path, *terms))
+        if kind in ("latest", "older"):
+            extent = self.extent(path)
+            latest = min(max(terms[0], extent.grain) / extent.length, 1)
+            return Distribution(latest if kind == "latest" else 1 - latest)
         if kind == "bucket":
             return Distribution(self._share_of_bucket(path, terms[0]))
         extent = self.extent(path)
@@ -123,21 +143,25 @@ class FieldValues:
         if isinstance(field.source, fields.Fake) and not field.distinct:
             return fake_shares(field.source) + 1 / max(self._counts.records(entity), 1) / 100
         if isinstance(field.source, fields.OneOf):
-            counts = np.array(list(Counter(map(str, field.source.values)).values()))
-            return Distribution(counts / counts.sum(), counts)
+            shares = list(field.source.shares.values())
+            return Distribution(shares, shares)
         return Distribution(1 / self.distinct(path))
 
     def _share_of_constant(self, path: Path, value: fields.Value) -> float:
-        source = path.field.source
+        source = path.origin[1].source
         if isinstance(source, fields.OneOf):
-            return source.values.count(value) / len(source.values)
+            return source.shares.get(value, 0)
         return self._share_of_value(path).mean
 
     def _share_between(self, path: Path, first: fields.Value, end: fields.Value) -> float:
         field = path.origin[1]
         low, high = amount(field, first), amount(field, end)
-        if isinstance(field.source, fields.OneOf | fields.Fake):
-            listed = np.array(listed_amounts(field))
+        if isinstance(field.source, fields.OneOf):
+            return sum(
+                share for each, share in field.source.shares.items() if low <= amount(field, each) < high
+            )
+        if isinstance(field.source, fields.Fake | fields.Formula):
+            listed = np.array(sample_values(path) if path.computation else listed_amounts(field))
             return float(np.mean((listed >= low) & (listed < high)))
         extent = self.extent(path)
         return max(min(high, extent.high + extent.grain) - max(low, extent.low), 0) / extent.length
@@ -172,4 +196,4 @@ class FieldValues:
 def widths(match: Match) -> Floats:
     """A few that stand for all the widths of a range."""
     low, high = match.terms
-    return np.unique(low + (high - low) * (np.arange(7) + 0.5) / 7)
+    return np.unique(low + (high - low) * _SEVENTHS)

@@ -7,6 +7,7 @@ from harness.data.operation import Operation
 from harness.execute.cache import CachedRecord, RecordCache
 from harness.execute.reader import Reader, Replies
 from harness.execute.requests import Storage
+from harness.execute.totals import combined, from_record
 from harness.plan.places import Place
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import LayoutPlan, Plan
@@ -14,6 +15,10 @@ from harness.study.shapes import Row, Shape
 
 
 def answer_of(plan: Plan, cache: RecordCache) -> list[Row]:
+    if totals := plan.pattern.totals:
+        if cache.partial_totals is not None:
+            return combined(totals, cache.partial_totals)
+        return combined(totals, (from_record(totals, record, cache) for record in _selected(plan, cache)))
     return [_assemble(cache, record, plan.root, plan.pattern.shape) for record in _selected(plan, cache)]
 
 
@@ -46,6 +51,9 @@ class Emptiness:
 
     def found(self, replies: list[Replies], uncached: list[Replies], cache: RecordCache) -> bool:
         """`replies` are all that the read got, and `uncached` those of them that the cache lacks."""
+        if self._plan.pattern.totals:
+            self._reader.store(uncached, cache)
+            return bool(answer_of(self._plan, cache))
         if self._fetch:
             return any(map(self._has_record, _results(each for each in replies if each.query is self._query)))
         self._reader.store(uncached, cache)
@@ -54,7 +62,7 @@ class Emptiness:
     def found_in_one_stage(self, operation: Operation, results: list[list[Any]]) -> bool:
         """The same for a plan that made one request for each of its queries, and has no cache yet."""
         [stage] = self._plan.inline.stages
-        if self._query:
+        if self._query and not self._plan.pattern.totals:
             return self._has_record(results[stage.index(self._query)])
         replies = [Replies(query, [result]) for query, result in zip(stage, results, strict=True)]
         return self.found(replies, replies, RecordCache(self._plan, operation, self._study))

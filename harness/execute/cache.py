@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 
 from harness.data.operation import Operation
 from harness.plan.record_sets import RecordSet, local
-from harness.plan.steps import Each, Operand, Plan
+from harness.plan.steps import Each, Floor, Listed, Operand, Plan
+from harness.study.buckets import Bucket
 from harness.study.entities import Entity, Key, Link, Path, Record
 from harness.study.fields import Aggregate, Snapshot, Value
+from harness.study.formulas import PLACES, compute
 from harness.study.layouts import Collection
 from harness.study.model import Study
-from harness.study.shapes import Constant, Given, Row, Selection, Shape
-
-_OPERATORS = {"=": operator.eq, ">=": operator.ge, "<": operator.lt}
-PLACES = 6  # sums of decimals are rounded to this, so that binary fractions leave no dust
+from harness.study.shapes import Condition, Constant, Given, Row, Selection, Shape, passes
+from harness.study.totals import Tally
 
 
 class NotCached(LookupError):
     """A value that no row supplied. For a record that the plan read, another writer must have removed it."""
 
 
+class NoParent(NotCached):
+    """An optional ref is not set."""
+
+
 class CachedRecord:
-    __slots__ = ("created", "entity", "key", "rows", "stored", "values")
+    __slots__ = ("created", "entity", "key", "rows", "stored", "values", "witnessed")
 
     def __init__(self, entity: Entity, key: Key) -> None:
         self.entity = entity
@@ -33,6 +38,7 @@ class CachedRecord:
         self.stored = False  # seen in a row of its own or in a nest
         self.rows: dict[Collection, Row] = {}
         self.created = False
+        self.witnessed: list[dict[Path, Value]] = []  # by each row whose key has one of several values
 
 
 class RecordCache:
@@ -43,8 +49,18 @@ class RecordCache:
 
     def __init__(self, plan: Plan, operation: Operation, study: Study) -> None:
         """It starts with what the caller holds."""
+        self.pattern = plan.pattern
         self._root = plan.root
-        self._given = given = operation.given
+        given = operation.given
+        if plan.probe:
+            given = given | {
+                each.name: operation.records[0][1][name] for name, each in plan.probe.given.items()
+            }
+        self._given = given
+        self._server_skips = (
+            any(query.lead.skip for query in plan.queries) if plan.root.selection.skip else False
+        )
+        self.partial_totals: list[tuple[Key, dict[Tally, Value]]] | None = None  # from a server or a roll-up
         self._records: dict[Entity, dict[Key, CachedRecord]] = {}
         self._children: dict[Link, dict[Key, list[CachedRecord]]] = {}  # an index, built when it is needed
         self._chosen: dict[tuple[RecordSet, CachedRecord | None], list[CachedRecord]] = {}
@@ -79,10 +95,12 @@ class RecordCache:
 
     def absorb(self, shape: Shape, row: Row, inherited: Record | None = None) -> CachedRecord:
         """Take in a row, which may lack some of the shape's columns and nests."""
-        own, copies = _split(shape)
+        own, copies, several = _split(shape)
         values = {attribute: row[column] for column, attribute in own if column in row}
         record = self.learn(shape.entity, values | inherited if inherited else values)
         record.stored = True
+        if several:
+            record.witnessed.append({path: row[column] for column, path in several})
         for name, nest in shape.nests.items():
             nested = row.get(name)
             if nested is None:
@@ -95,15 +113,19 @@ class RecordCache:
                 record.values.update(zip(nest.link.leaves, self.absorb(nest.shape, nested).key, strict=True))
         for column, path in copies:
             if column in row:
-                self.holder(record, path).values[path.attribute] = row[column]
+                with suppress(NoParent):
+                    self.holder(record, path).values[path.attribute] = row[column]
         self._children.clear()
         return record
 
     def parent(self, record: CachedRecord, ref: Link) -> CachedRecord:
         try:
-            return self.record(ref.target, tuple([record.values[leaf] for leaf in ref.leaves]))
+            key = tuple([record.values[leaf] for leaf in ref.leaves])
         except KeyError:
             raise NotCached(f"{record.entity.name} {record.key}") from None
+        if key[0] is None:
+            raise NoParent(f"The {ref.name} of {record.entity.name} {record.key}")
+        return self.record(ref.target, key)
 
     def holder(self, record: CachedRecord, path: Path) -> CachedRecord:
         for ref in path.refs:
@@ -113,7 +135,12 @@ class RecordCache:
     def related(self, record: CachedRecord, link: Link) -> list[CachedRecord]:
         """The records at the end of a link, those that the operation creates or deletes included."""
         if not link.back:
-            return [self.parent(record, link)] if all(leaf in record.values for leaf in link.leaves) else []
+            return (
+                [self.parent(record, link)]
+                if record.values.get(link.leaves[0]) is not None
+                and all(leaf in record.values for leaf in link.leaves)
+                else []
+            )
         if link not in self._children:
             index = self._children[link] = {}
             for child in self._records.get(link.target, {}).values():
@@ -122,9 +149,14 @@ class RecordCache:
 
     def value(self, record: CachedRecord, path: Path) -> Value:
         """As it was before the operation; for a new record, as it is created."""
-        holder = self.holder(record, path)
+        try:
+            holder = self.holder(record, path)
+        except NoParent:
+            return None
         if path.attribute in holder.values:
             return holder.values[path.attribute]
+        if path.computation:
+            return compute(path.computation, partial(self.value, holder))
         own = holder.entity.fields.get(path.attribute)
         source = own.source if own else None
         if isinstance(source, Snapshot) and holder.created:
@@ -142,6 +174,12 @@ class RecordCache:
             return self._given[source.name]
         if isinstance(source, Constant):
             return source.value
+        if isinstance(source, Listed):
+            return self.resolve(source.values)
+        if isinstance(source, Floor):
+            value, cut = self.resolve(source.value, record), source.cut
+            assert cut.path and isinstance(cut.compute, Bucket)
+            return cut.compute.floor(value, cut.path.field.type)
         if not isinstance(source, Each):
             record = next(iter(self.members(self._root)), None)
         if record is None:
@@ -162,6 +200,11 @@ class RecordCache:
                 [self._given[record_set.given[attribute].name] for attribute in record_set.entity.identity]
             )
             return [self.record(record_set.entity, key)]
+        for alias in record_set.through_parents:
+            if (
+                alias.link and not alias.link.back
+            ):  # Children that were found name these, who may not be here yet.
+                self.members(alias)
         records = self._records.get(record_set.entity, {}).values()
         return self._choose(
             record_set, None, [record for record in records if record.created == record_set.new]
@@ -183,12 +226,13 @@ class RecordCache:
         # Records may tie at the limit. Later stages read more of those chosen, so the choice must stand.
         if (record_set, parent) not in self._chosen:
             records.sort(key=lambda record: -len(record.values))
-            self._chosen[record_set, parent] = self.select(records, record_set.selection)
+            skip = 0 if self._server_skips else record_set.selection.skip
+            self._chosen[record_set, parent] = self.select(records, record_set.selection)[skip:]
         return self._chosen[record_set, parent]
 
     def select(self, records: Iterable[CachedRecord], selection: Selection) -> list[CachedRecord]:
         if not selection.conditions and not selection.order:
-            return list(records)
+            return list(records)[: selection.limit]
         chosen = [record for record in records if self._matches(record, selection)]
         for sort in reversed(selection.order):
             chosen.sort(key=lambda record: self.value(record, sort.path), reverse=sort.descending)
@@ -198,17 +242,43 @@ class RecordCache:
         try:
             for sort in selection.order:
                 self.value(record, sort.path)
-            return all(
-                _OPERATORS[c.operator](self.value(record, c.path), self.resolve(c.value))
-                for c in selection.conditions
-            )
+            through = [each for each in selection.conditions if each.path.way_back]
+            own = (each for each in selection.conditions if not each.path.way_back)
+            return all(self._passes(record, each) for each in own) and self._has_child(record, through)
         except NotCached:
             return False  # it came along as someone's relative; the plan read all true members in full
 
+    def _passes(self, record: CachedRecord, test: Condition) -> bool:
+        wanted = self.resolve(test.value)
+        if not test.path.is_member:
+            return passes(self.value(record, test.path), test.operator, wanted)
+        is_witnessed = any(row.get(test.path) == wanted for row in record.witnessed)
+        return is_witnessed or wanted in (self.value(record, test.path) or ())
+
+    def _has_child(self, record: CachedRecord, tests: list[Condition]) -> bool:
+        """Whether one child at the end of their way back passes them all."""
+        if not tests:
+            return True
+        for row in record.witnessed:
+            if all(passes(row.get(each.path), each.operator, self.resolve(each.value)) for each in tests):
+                return True
+        way = tests[0].path.way_back
+        below = (
+            replace(t, path=Path(way[-1].target, t.path.refs[len(way) :], t.path.attribute)) for t in tests
+        )
+        return bool(self.select(self.along(record, way), Selection(tuple(below))))
+
+    def along(self, record: CachedRecord, links: Iterable[Link]) -> list[CachedRecord]:
+        records = [record]
+        for link in links:
+            records = [other for each in records for other in self.related(each, link)]
+        return records
+
 
 @cache
-def _split(shape: Shape) -> tuple[list[tuple[str, str]], list[tuple[str, Path]]]:
-    """A shape's own columns, and its copies, the nearest ancestor's first."""
-    own = [(column, path.attribute) for column, path in shape.columns.items() if not path.refs]
-    copies = [(column, path) for column, path in shape.columns.items() if path.refs]
-    return own, sorted(copies, key=lambda pair: len(pair[1].refs))
+def _split(shape: Shape) -> tuple[list[tuple[str, str]], list[tuple[str, Path]], list[tuple[str, Path]]]:
+    """A shape's own columns; its copies, the nearest ancestor's first; and those with one of several values."""
+    single = [(column, path) for column, path in shape.columns.items() if not path.several]
+    own = [(column, path.attribute) for column, path in single if not path.refs]
+    copies = sorted((pair for pair in single if pair[1].refs), key=lambda pair: len(pair[1].refs))
+    return own, copies, [pair for pair in shape.columns.items() if pair not in single]

@@ -24,13 +24,13 @@ _Children = dict[tuple[Link, Key], list[Record]]  # of a create, by the link fro
 
 def reads(plan: Plan, reader: Reader, emptiness: Emptiness) -> _Shortcut | None:
     """None unless the plan has one stage, with one request for each query."""
-    stage, *later = plan.inline.stages
+    stage, *later = plan.inline.stages or [()]
     wanted, consistency = [], plan.pattern.consistency
     for query in stage:
         partition = [None if address.part.compute else address.equal for address in query.lead.partition]
         operands = [*partition, *(predicate.operand for predicate in query.lead.predicates)]
         names = [operand.name for operand in operands if isinstance(operand, Given)]
-        if later or len(names) < len(operands) or (query.lead.total and not plan.answer_fetch):
+        if later or len(names) < len(operands) or query.lead.total or query.lead.records_wanted:
             return None
         wanted.append((query, names[: len(partition)], names[len(partition) :]))
 
@@ -48,7 +48,10 @@ def reads(plan: Plan, reader: Reader, emptiness: Emptiness) -> _Shortcut | None:
 def inserts(plan: Plan, writer: Writer) -> _Shortcut | None:
     """None unless the plan only inserts rows that hold what the caller gave."""
     only_inserts = all(isinstance(w, InsertStep) and _as_given(w.collection.shape) for w in plan.writes)
-    if plan.queries or plan.deferred.writes or not only_inserts:
+    is_plain = all(
+        write.collection.is_complete and not (write.collection.slot or write.gate) for write in plan.writes
+    )
+    if plan.queries or plan.deferred.writes or not (only_inserts and is_plain):
         return None
     homes = [(write.collection.entity.name, write.collection) for write in plan.writes]
     places = [place for _, collection in homes for place, _ in collection.shape.places()]
@@ -79,7 +82,7 @@ def _written() -> bool:
 def _as_given(shape: Shape) -> bool:
     """Whether a row holds only what the caller gave for a record and its children."""
     for path in shape.columns.values():
-        if path.refs or isinstance(path.field.source, Snapshot | Aggregate):
+        if path.refs or path.computation or isinstance(path.field.source, Snapshot | Aggregate):
             return False
     return all(n.link.back and not n.selection.limit and _as_given(n.shape) for n in shape.nests.values())
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.data.operation import Operation
 from harness.errors import RequestFailed
@@ -13,25 +13,32 @@ from harness.execute.cache import NotCached, RecordCache
 from harness.execute.mutations import RowMoved, mutations
 from harness.execute.post_image import PostImage
 from harness.execute.reader import Bounds, Reader, Replies
-from harness.execute.requests import LoadedLayout, MoveRow, Mutation
-from harness.execute.writer import Writer, retries
+from harness.execute.requests import LoadedLayout, MoveRow, Mutation, Read
+from harness.execute.reshaped import partitions_to_trim, trimmed
+from harness.execute.writer import GateClosed, Writer, retries
 from harness.increments import Ledger
 from harness.meter import current_meter
 from harness.plan.effects import touched
 from harness.plan.handwritten import Handwritten
-from harness.plan.steps import LayoutPlan, Phase, Plan, Query
+from harness.plan.steps import LayoutPlan, Phase, Plan, Query, Trim
 from harness.study.consistency import Consistency, strength
 from harness.study.entities import Key
 from harness.study.layouts import Collection
-from harness.study.shapes import Row
+from harness.study.shapes import Row, Selection
 
 # The rest of an operation, which its caller does not wait for. It makes the deferred writes, and returns
-# whether the operation found anything. A write always has.
+# whether the operation found anything. A write has unless its condition failed.
 Finish = Callable[[], bool]
 RunOperation = Callable[[Operation], Finish]
 
 _RIVAL_S = 2.0  # the longest that another writer is expected to take over a move
 _LAG_S = 2.0  # the longest that a view or a replica is expected to take to show a write
+
+
+class _Written(NamedTuple):
+    cache: RecordCache
+    post_image: PostImage
+    changes: list[Mutation | MoveRow]
 
 
 class Executor:
@@ -107,16 +114,32 @@ class Executor:
             self._reader.store(self._reader.fetch(stage, cache, plan.pattern.consistency), cache)
 
     def _write(self, plan: Plan, operation: Operation) -> Finish:
-        cache, post_image = self._run_phase(plan, plan.inline, operation, None)
+        inline = self._run_phase(plan, plan.inline, operation, None)
 
         def finish() -> bool:
-            last = post_image
-            if plan.deferred.writes:
-                _, last = self._run_phase(plan, plan.deferred, operation, cache)
-            self._note(last, acknowledged=True)
+            if not inline:
+                return False
+            last = (
+                self._run_phase(plan, plan.deferred, operation, inline.cache)
+                if plan.deferred.writes
+                else inline
+            )
+            assert last
+            self._note(last.post_image, acknowledged=True)
+            for trim in plan.trims:
+                self._trim(
+                    trim, partitions_to_trim(trim, [*inline.changes, *last.changes]), plan.pattern.consistency
+                )
             return True
 
         return finish
+
+    def _trim(self, trim: Trim, partitions: list[Key], consistency: Consistency) -> None:
+        reads = [Read(trim.read, partition, ()) for partition in partitions]
+        removes: list[Mutation] = []
+        for partition, result in zip(partitions, self._reader.send(reads, consistency), strict=True):
+            removes += trimmed(trim, partition, [row for _, row in self._storage.decode(trim.read, result)])
+        self._writer.send(removes, consistency)
 
     def _note(self, post_image: PostImage, acknowledged: bool) -> None:
         for record, attribute, amount in post_image.increments():
@@ -125,10 +148,11 @@ class Executor:
 
     def _run_phase(
         self, plan: Plan, phase: Phase, operation: Operation, inline: RecordCache | None
-    ) -> tuple[RecordCache, PostImage]:
-        """Reads and writes, and starts again if it loses the race for a row that it moves.
+    ) -> _Written | None:
+        """Reads and writes, and starts again if it loses the race for a row that it moves or goes by.
 
-        `inline` is the cache of the inline phase, if this is the deferred one.
+        `inline` is the cache of the inline phase, if this is the deferred one. None means that the pattern's
+        condition failed.
         """
         meter, consistency = current_meter.get(), plan.pattern.consistency
         # A row that is not under its key is mostly in a rival's hands, and the inline phase reads the new key
@@ -144,11 +168,17 @@ class Executor:
             charge, wasted = meter.charge, meter.conflict_charge
             cache = inline or RecordCache(plan, operation, self._layout.study)
             self._read_into(cache, plan, phase)
+            if not inline and _is_refused(plan, cache):
+                return None
             try:
                 post_image = PostImage(cache, plan, operation)
                 changes = list(mutations(phase.writes, cache, post_image, self._bounds, find))
                 self._send(changes, post_image, consistency)
-                return cache, post_image
+                return _Written(cache, post_image, changes)
+            except GateClosed:
+                assert plan.gate and plan.gate.gate
+                if plan.root.new or plan.gate.gate.tests:
+                    return None
             except NotCached as missing:
                 if not any(map(self._is_movable, plan.queries)):
                     raise _vanished(missing) from None
@@ -164,7 +194,7 @@ class Executor:
     ) -> None:
         try:
             self._writer.send(changes, consistency)
-        except RowMoved:  # Nothing was changed.
+        except (RowMoved, GateClosed):  # Nothing was changed.
             raise
         except BaseException:  # Some of the writes may have been made, even if the greenlet is being ended.
             self._note(post_image, acknowledged=False)
@@ -173,6 +203,17 @@ class Executor:
     def _is_movable(self, query: Query) -> bool:
         """Whether its rows may be missing for a moment, between their old key and their new one."""
         return any(fetch.collection in self._layout.movable for fetch in query.fetches)
+
+
+def _is_refused(plan: Plan, cache: RecordCache) -> bool:
+    """By what has been read. A gate with tests of its own needs none."""
+    guard, gate = plan.pattern.guard, plan.gate.gate if plan.gate else None
+    if not guard or (gate and (gate.tests or plan.root.new)):
+        return False
+    if plan.probe:
+        return any(record.stored for record in cache.members(plan.probe))
+    records = cache.members(plan.root)
+    return any(each.stored for each in records) and not cache.select(records, Selection(guard.conditions))
 
 
 def _vanished(missing: NotCached | str) -> RequestFailed:

@@ -1,17 +1,20 @@
 """Fills in a plan's writes, once its reads are done."""
 
+import random
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from harness.errors import RequestFailed
-from harness.execute.cache import PLACES, CachedRecord, RecordCache
+from harness.execute.cache import CachedRecord, RecordCache
 from harness.execute.post_image import PostImage, capped
 from harness.execute.reader import Bounds, values_at
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
+from harness.execute.reshaped import fanned, grouped
 from harness.plan.places import keyed, member_key
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
+from harness.study.formulas import PLACES
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Row
 
@@ -30,21 +33,49 @@ class RowMoved(RequestFailed):
 def mutations(
     writes: Iterable[WriteStep], cache: RecordCache, post_image: PostImage, bounds: Bounds, find: FindRow
 ) -> Iterator[Mutation | MoveRow]:
-    removed = set()  # a cascade can reach a record by two ways
-    for write in writes:
-        collection = write.collection
-        if isinstance(write, InsertStep):
-            for record in post_image.created:
-                if record.entity is collection.entity:
-                    yield PutRow(collection, keyed(collection, post_image.row(record, collection.shape)))
-        elif isinstance(write, DeleteStep):
-            for remove in _removes(write, cache, bounds):
-                identity = (collection, *remove.row.values(), remove.within)
-                if identity not in removed:
-                    removed.add(identity)
-                    yield remove
-        else:
-            yield from _updates(write, cache, post_image, find)
+    writes, removed = list(writes), set()  # a cascade can reach a record by two ways
+    made = [(write, list(_of_step(write, cache, post_image, bounds, find))) for write in writes]
+    # A row that is stored anew need not be deleted first. Under one timestamp, the delete would even win.
+    puts = {
+        _address(each)
+        for write, its in made
+        if write.collection.fan
+        for each in its
+        if isinstance(each, PutRow)
+    }
+    for write, its in made:
+        for mutation in its:
+            if isinstance(mutation, RemoveRow):
+                identity = (write.collection, *mutation.row.values(), mutation.within)
+                if identity in removed or (write.collection.fan and _address(mutation) in puts):
+                    continue
+                removed.add(identity)
+            if write.gate and not isinstance(mutation, MoveRow):
+                mutation = mutation._replace(gate=write.gate)
+            yield mutation
+
+
+def _address(mutation: Mutation) -> tuple[object, ...]:
+    collection = mutation.collection
+    return collection, *(mutation.row[part.name] for part in (*collection.partition, *collection.identifier))
+
+
+def _of_step(
+    write: WriteStep, cache: RecordCache, post_image: PostImage, bounds: Bounds, find: FindRow
+) -> Iterator[Mutation | MoveRow]:
+    collection = write.collection
+    if collection.fan:
+        yield from fanned(write, cache, post_image)
+    elif isinstance(write, InsertStep):
+        for record in (each for each in post_image.created if each.entity is collection.entity):
+            row = keyed(collection, post_image.row(record, collection.shape))
+            yield from (PutRow(collection, each) for each in collection.in_slots(row))
+    elif isinstance(write, DeleteStep):
+        yield from _removes(write, cache, bounds)
+    elif collection.grouping:
+        yield from grouped(write, cache, post_image)
+    else:
+        yield from _updates(write, cache, post_image, find)
 
 
 def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[RemoveRow]:
@@ -55,12 +86,13 @@ def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator
         )
         parts = [
             values_at(delete.address(part), cache.resolve, bounds)
-            if part.path and not path
+            if part.compute and not path
             else [_part(cache, record, part, path)]
             for part, path in delete.key
         ]
         for key in product(*parts):
-            yield RemoveRow(delete.collection, dict(zip(names, key, strict=True)), within=within)
+            old = record.rows.get(delete.collection) if delete.gate else None
+            yield RemoveRow(delete.collection, dict(zip(names, key, strict=True)), old, within)
 
 
 def _updates(
@@ -70,6 +102,8 @@ def _updates(
     for record, alterations in post_image.alterations(update).items():
         if update.method == "patch":
             key = {part.name: _part(cache, record, part, part.path) for part in update.key}
+            if collection.slot:
+                key[collection.slot.name] = random.randrange(collection.slots)
             yield PatchRow(collection, key, alterations, record.key)
         elif update.method == "overwrite":
             yield RewriteRow(
@@ -99,7 +133,7 @@ def is_remnant(collection: Collection, row: Row) -> bool:
     """
     for name, path in collection.shape.columns.items():
         field = collection.entity.fields.get(str(path))
-        is_required = field and not field.optional and field.type.name in SCALARS
+        is_required = field and not path.optional and field.type.name in SCALARS
         if is_required and name in row and row[name] is None:
             return True
     return False
@@ -128,6 +162,8 @@ def rewrite(
 def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
     """A copy of the row, or of the member `depth` nests down, with the alteration made."""
     edit, keys, value, seen = alteration
+    if edit.kind in ("least", "most"):
+        return row | {edit.column: (min if edit.kind == "least" else max)(row[edit.column], value)}
     if depth == len(edit.nests):
         return row | {edit.column: round(row[edit.column] + value, PLACES) if edit.kind == "add" else value}
     nest = edit.nests[depth]

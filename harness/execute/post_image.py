@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import cycle
 from operator import itemgetter
 
 from harness.data.operation import Operation
-from harness.execute.cache import PLACES, CachedRecord, NotCached, RecordCache
+from harness.execute.cache import CachedRecord, NoParent, NotCached, RecordCache
 from harness.execute.requests import Alteration
 from harness.plan.places import Place, member_key, shape_at
+from harness.plan.record_sets import local
 from harness.plan.steps import Edit, Plan, UpdateStep
-from harness.study.entities import Key, Path
-from harness.study.fields import Value
+from harness.study.entities import Key, Link, Path, Record
+from harness.study.fields import Aggregate, Formula, Member, Value
+from harness.study.formulas import PLACES, compute, evaluate, inputs
 from harness.study.layouts import Collection
-from harness.study.shapes import Nest, Row, Shape
+from harness.study.patterns import Assignment, Relink
+from harness.study.shapes import Nest, Own, Row, Shape
 
 
 class PostImage:
@@ -23,46 +27,115 @@ class PostImage:
         self._added: dict[tuple[CachedRecord, str], Value] = {}
         self._assigned: dict[tuple[CachedRecord, str], Value] = {}
         self._deleted = {record for record_set in plan.deleted for record in cache.members(record_set)}
+        self._new_parents: dict[tuple[CachedRecord, Link], CachedRecord | None] = {}
         for change, record_set, fresh in zip(
             plan.pattern.changes, plan.changed, operation.fresh, strict=True
         ):
             records = sorted(cache.members(record_set), key=lambda record: record.key)
             for record, values in zip(records, cycle(fresh or [{}])):
                 for assignment in change.assignments:
-                    changes = self._added if assignment.kind == "add" else self._assigned
-                    is_fresh = assignment.kind == "fresh"
-                    changes[record, assignment.attribute] = (
-                        values[assignment.attribute] if is_fresh else assignment.value
-                    )
+                    self._assign(record, assignment, values)
+                for relink in change.relinks:
+                    self._relink(record, relink)
         if plan.changes_aggregates:
             updated = [record for record, _ in (*self._added, *self._assigned)]
             for record in dict.fromkeys([*created, *self._deleted, *updated]):
                 self._update_aggregates(record)
+
+    def _assign(self, record: CachedRecord, assignment: Assignment, fresh: Record) -> None:
+        changes = self._added if assignment.kind == "add" else self._assigned
+        value = fresh[assignment.attribute] if assignment.kind == "fresh" else assignment.value
+        with suppress(NotCached):  # Then only the deferred writes need it, and they read for themselves.
+            if assignment.formula:
+                value = evaluate(assignment.formula, lambda path: self._cache.resolve(Own(path)))
+            changes[record, assignment.attribute] = value
+
+    def _relink(self, record: CachedRecord, relink: Relink) -> None:
+        ref = relink.ref
+        key = [None if relink.clears else self._cache.resolve(relink.given(a)) for a in ref.target.identity]
+        self._assigned |= {(record, leaf): value for leaf, value in zip(ref.leaves, key, strict=True)}
+        self._new_parents[record, ref] = None if relink.clears else self._cache.record(ref.target, tuple(key))
+
+    def is_deleted(self, record: CachedRecord) -> bool:
+        return record in self._deleted
+
+    def related(self, record: CachedRecord, link: Link) -> list[CachedRecord]:
+        if (record, link) in self._new_parents:
+            return list(filter(None, [self._new_parents[record, link]]))
+        found = self._cache.related(record, link)
+        for (child, ref), parent in self._new_parents.items():
+            if ref is link.inverse:
+                found = [each for each in found if each is not child] + [child] * (parent is record)
+        return found
 
     def _update_aggregates(self, child: CachedRecord) -> None:
         for ref in child.entity.refs.values():
             for name, aggregate in ref.target.aggregates.items():
                 if aggregate.link is not ref.inverse:
                     continue
-                with suppress(
-                    NotCached
-                ):  # then no row stores the aggregate, or the plan would have read this
-                    parent, summed = self._cache.parent(child, ref), (child, aggregate.attribute or "")
-                    if child.created or child in self._deleted:
-                        amount = self._cache.contribution(child, aggregate) * (1 if child.created else -1)
-                    elif summed in self._assigned:
-                        amount = self._assigned[summed] - self._cache.contribution(child, aggregate)
-                    else:
-                        amount = self._added.get(summed, 0)
-                    if not parent.created:
-                        self._added[parent, name] = round(self._added.get((parent, name), 0) + amount, PLACES)
+                # If a value is missing, no row stores the aggregate, or the plan would have read it.
+                with suppress(NotCached):
+                    for parent, amount in self._amounts(child, ref, aggregate):
+                        if not parent.created:
+                            self._added[parent, name] = round(
+                                self._added.get((parent, name), 0) + amount, PLACES
+                            )
+
+    def _amounts(
+        self, child: CachedRecord, ref: Link, aggregate: Aggregate
+    ) -> list[tuple[CachedRecord, Value]]:
+        """What the child's parents, the old one and any new one, gain from it."""
+        summed = local(child.entity, aggregate.attribute) if aggregate.attribute else None
+        old_parents = [] if child.created else self._cache.related(child, ref)
+        new_parents = [] if child in self._deleted else self.related(child, ref)
+        if old_parents == new_parents and not (
+            summed and (summed.computation or (child, str(summed)) in self._assigned)
+        ):
+            return [(parent, self._added.get((child, str(summed)), 0)) for parent in old_parents]
+        losses = [(parent, -self._cache.contribution(child, aggregate)) for parent in old_parents]
+        return losses + [(parent, self.value(child, summed) if summed else 1) for parent in new_parents]
 
     def value(self, record: CachedRecord, path: Path) -> Value:
-        key = (self._cache.holder(record, path), path.attribute)
+        holder = self._holder(record, path)
+        if holder is None:
+            return None
+        key = (holder, path.attribute)
         if key in self._assigned:
             return self._assigned[key]
-        value = self._cache.value(record, path)
+        if path.computation and (
+            path.attribute not in holder.values or self._changes(holder, path.computation)
+        ):
+            return compute(path.computation, partial(self.value, holder))
+        value = self._cache.value(holder, local(holder.entity, path.attribute))
         return round(value + self._added[key], PLACES) if key in self._added else value
+
+    def _holder(self, record: CachedRecord, path: Path) -> CachedRecord | None:
+        """None if an optional ref on the way is not set."""
+        for ref in path.refs:
+            try:
+                parent = (
+                    self._new_parents[record, ref]
+                    if (record, ref) in self._new_parents
+                    else self._cache.parent(record, ref)
+                )
+            except NoParent:
+                return None
+            if parent is None:
+                return None
+            record = parent
+        return record
+
+    def _changes(self, record: CachedRecord, computation: Formula | Member) -> bool:
+        for path in inputs(computation):
+            with suppress(NotCached):
+                key = (self._holder(record, path), path.attribute)
+                if (
+                    key in self._assigned
+                    or key in self._added
+                    or any(ref is r for _, r in self._new_parents for ref in path.refs)
+                ):
+                    return True
+        return False
 
     def row(self, record: CachedRecord, shape: Shape) -> Row:
         # A new record is never changed by its own operation, so most of a new row needs no looking into.
@@ -78,7 +151,7 @@ class PostImage:
         return row
 
     def _nested(self, record: CachedRecord, nest: Nest) -> Value:
-        members = self._cache.related(record, nest.link)
+        members = self.related(record, nest.link)
         rows = [self.row(member, nest.shape) for member in members if member not in self._deleted]
         return capped(rows, nest) if nest.link.many else next(iter(rows), None)
 
@@ -90,7 +163,12 @@ class PostImage:
             for record in self._cache.members(edit.records):
                 if edit.kind != "remove" and record in self._deleted:
                     continue
-                for row, members in self._containers(record, place):
+                relinked = (record, place[-1].link.inverse) if edit.kind in ("insert", "remove") else None
+                if relinked in self._new_parents and self.related(*relinked) == self._cache.related(
+                    *relinked
+                ):
+                    continue  # Its new parent is the old one.
+                for row, members in self._containers(record, place, after=edit.into is not None):
                     value = self._edited(update.collection, edit, record)
                     if edit.kind != "add" or value:
                         where = (edit.kind, edit.nests, edit.column, members)
@@ -111,13 +189,13 @@ class PostImage:
             yield record, attribute, amount
 
     def _containers(
-        self, record: CachedRecord, place: Place
+        self, record: CachedRecord, place: Place, after: bool = False
     ) -> Iterator[tuple[CachedRecord, tuple[CachedRecord, ...]]]:
         """Each lasting row that holds the record at this place, with the members that lead down to it."""
         if not place:
             yield record, ()
             return
-        for container in self._cache.related(record, place[-1].link.inverse):
+        for container in (self if after else self._cache).related(record, place[-1].link.inverse):
             if not container.created and container not in self._deleted:
                 for row, members in self._containers(container, place[:-1]):
                     yield row, (*members, record)
@@ -129,7 +207,8 @@ class PostImage:
                 return self.value(record, shape.columns[edit.column])
             case "add":
                 path = shape.columns[edit.column]
-                return self._added.get((self._cache.holder(record, path), path.attribute), 0)
+                holder = self._holder(record, path)
+                return self._added.get((holder, path.attribute), 0) if holder else 0
             case "insert" | "replace":
                 return self.row(record, shape)
             case "fill":

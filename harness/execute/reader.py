@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice, product
 from typing import Any
 
-from harness.execute.cache import PLACES, NotCached, RecordCache
+from harness.execute.cache import NotCached, RecordCache
 from harness.execute.requests import Read, Storage
+from harness.execute.totals import from_roll_up, from_server
 from harness.meter import current_meter
 from harness.plan.batches import BatchRule
-from harness.plan.steps import Address, Operand, Query
+from harness.plan.steps import Address, Listed, Operand, Query
 from harness.study.entities import Entity, Key
 from harness.study.fields import Value
-from harness.study.layouts import Bucket, KeyPart, Shard
+from harness.study.formulas import PLACES
+from harness.study.layouts import Bucket, Collection, KeyPart, Shard
 from harness.study.patterns import Consistency
+from harness.study.shapes import Row
 
 # The least and greatest value of an attribute. An application knows as much: its first day, and today.
 Bounds = Callable[[Entity, str], tuple[Value, Value]]
@@ -48,14 +52,35 @@ class Reader:
         while unfinished:
             asked = [(replies, rounds, next(rounds, [])) for replies, rounds in unfinished]
             reads = [read for _, _, its_reads in asked for read in its_reads]
-            results = iter(self.send(reads, consistency) if reads else ())
+            results = iter(self._with_enough_bins(reads, consistency) if reads else ())
             unfinished = []
             for replies, rounds, its_reads in asked:
                 replies.results += islice(results, len(its_reads))
                 lead = replies.query.lead
-                if its_reads and lead.walked and sum(map(len, replies.results)) < (lead.limit or 0):
-                    unfinished.append((replies, rounds))
+                if its_reads and lead.walked:
+                    found = sum(self._records_in(replies.query, result) for result in replies.results)
+                    if found < (lead.records_wanted or lead.limit or 0):
+                        unfinished.append((replies, rounds))
         return all_replies
+
+    def _with_enough_bins(self, reads: list[Read], consistency: Consistency) -> list[list[Any]]:
+        results = self.send(reads, consistency)
+        for at, read in enumerate(reads):
+            wanted = read.query.lead.records_wanted
+            while wanted and len(results[at]) == read.query.lead.limit:
+                if self._records_in(read.query, results[at]) >= wanted:
+                    break
+                read = read._replace(query=_with_more_bins(read.query))
+                [results[at]] = self.send([read], consistency)
+        return results
+
+    def _records_in(self, query: Query, result: list[Any]) -> int:
+        """Those that are sure to be wanted. A range may start within the first bin."""
+        grouping = query.lead.collection.grouping
+        if not (grouping and grouping.nest and grouping.cut):
+            return len(result)
+        has_edge = any(each.column == grouping.cut.name for each in query.lead.predicates)
+        return sum(len(row[grouping.nest.name]) for _, row in self._storage.decode(query, result[has_edge:]))
 
     def store(self, all_replies: list[Replies], cache: RecordCache) -> None:
         """Decodes the rows into the cache."""
@@ -64,6 +89,23 @@ class Reader:
             rows = [
                 each for result in replies.results for each in self._storage.decode(replies.query, result)
             ]
+            totals, grouping = cache.pattern.totals, lead.collection.grouping
+            if totals and ((lead.total and lead.total.totals) or (grouping and grouping.totals)):
+                found = [row for _, row in rows]
+                parts = (
+                    from_roll_up(totals, lead, found, cache)
+                    if grouping
+                    else (from_server(totals, row) for row in found)
+                )
+                cache.partial_totals = [*(cache.partial_totals or ()), *parts]
+                continue
+            if grouping and grouping.nest and grouping.records:
+                for _, row in rows:
+                    for member in row[grouping.nest.name]:
+                        cache.absorb(grouping.records.shape, row | member)
+                continue
+            if lead.collection.slot:
+                rows = [(lead, row) for row in _added_up(lead.collection, [row for _, row in rows])]
             if lead.total and lead.records.parent:
                 amount = sum(row[lead.total.attribute] for _, row in rows)
                 owner = cache.record(lead.records.parent.entity, replies.owner)
@@ -85,10 +127,18 @@ class Reader:
         owner = lead.total.parent if lead.total else ()
         operands += owner
         keys: dict[Key, dict[Value, None]] = {}  # with the distinct values for the list of an IN
+        varying = list(dict.fromkeys([*operands, *([gathered.operand] if gathered else [])]))
         for record in cache.members(lead.outer) if lead.outer else [None]:
             with suppress(NotCached):
-                listed = cache.resolve(gathered.operand, record) if gathered else None
-                keys.setdefault(tuple([cache.resolve(each, record) for each in operands]), {})[listed] = None
+                choices = [cache.resolve(each, record) for each in varying]
+                pairs = zip(varying, choices, strict=True)
+                for choice in product(
+                    *(value if isinstance(each, Listed) else [value] for each, value in pairs)
+                ):
+                    if None not in choice:  # An absent value passes no test.
+                        chosen = dict(zip(varying, choice, strict=True))
+                        listed = chosen[gathered.operand] if gathered else None
+                        keys.setdefault(tuple([chosen[each] for each in operands]), {})[listed] = None
         for key, all_listed in keys.items():
             values = dict(zip(operands, key, strict=True))
             for some in BatchRule(lead.most_values).split(all_listed):
@@ -105,11 +155,29 @@ class Reader:
             yield [Read(query, partition or None, values) for partition in product(*parts)]
             return
         at = lead.partition.index(lead.walked)
-        for bucket in sorted(parts[at], reverse=lead.order[0][1]):
+        for bucket in sorted(parts[at], reverse=lead.descends):
             yield [
                 Read(query, partition, values)
                 for partition in product(*parts[:at], [bucket], *parts[at + 1 :])
             ]
+
+
+@cache
+def _with_more_bins(query: Query) -> Query:
+    return Query((replace(query.lead, limit=2 * (query.lead.limit or 1)),))
+
+
+def _added_up(collection: Collection, rows: list[Row]) -> Iterable[Row]:
+    """One row for each record, from those of its shards."""
+    records: dict[Key, Row] = {}
+    for row in rows:
+        key = tuple(row.get(part.name) for part in collection.partition if not part.compute)
+        first = records.setdefault(key, row)
+        if first is not row:
+            first |= {
+                name: round(first[name] + row[name], PLACES) for name in collection.summed if name in row
+            }
+    return records.values()
 
 
 def values_at(address: Address, resolve: Resolve, bounds: Bounds) -> Iterable[Value]:
@@ -122,12 +190,14 @@ def values_at(address: Address, resolve: Resolve, bounds: Bounds) -> Iterable[Va
     return _every(address.part, bounds, low, high)
 
 
-def _every(part: KeyPart, bounds: Bounds, low: Value, high: Value) -> range:
+def _every(part: KeyPart, bounds: Bounds, low: Value, high: Value) -> Iterable[Value]:
     """All the shards of a key part, or its buckets that can hold values from `low` up to `high`."""
     compute = part.compute
     if isinstance(compute, Shard):
         return range(compute.count)
     assert isinstance(compute, Bucket) and part.path
-    first, last = map(compute, bounds(part.path.holder, part.path.attribute))
-    first = first if low is None else max(first, compute(low))
-    return range(first, (last if high is None else min(last, compute.before(high))) + 1)
+    first, last = map(compute.number, bounds(part.path.holder, part.path.attribute))
+    first = first if low is None else max(first, compute.number(low))
+    return list(
+        map(compute.label, range(first, (last if high is None else min(last, compute.before(high))) + 1))
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from harness.plan.steps import Edit, Fetch, Query
+from harness.plan.steps import Edit, Fetch, Gate, Query
 from harness.study.entities import Key
 from harness.study.fields import Value
 from harness.study.layouts import Collection
@@ -27,10 +27,12 @@ class Alteration(NamedTuple):
 
 
 class PutRow(NamedTuple):
-    """Stores a whole row, whether or not it is there."""
+    """Stores a whole row, whether or not it is there. With a gate, only if it is not."""
 
     collection: Collection
     row: Row
+    gate: Gate | None = None
+    otherwise: "PatchRow | RewriteRow | None" = None  # for the first record of a bin or a roll-up
 
 
 class RemoveRow(NamedTuple):
@@ -39,7 +41,8 @@ class RemoveRow(NamedTuple):
     old: Row | None = None  # the row as it was read, if it must not have changed since
     within: tuple[
         tuple[str, str, Value], ...
-    ] = ()  # columns after the key, with an operator and a value each
+    ] = ()  # columns after the key, each with an operator and a value
+    gate: Gate | None = None
 
 
 class PatchRow(NamedTuple):
@@ -47,6 +50,8 @@ class PatchRow(NamedTuple):
     row: Row  # only the key
     alterations: list[Alteration]
     record: Key  # the identity of the row's record, by which the row is found again if it has moved
+    gate: Gate | None = None
+    initial: Row | None = None  # of a bin or a roll-up: the row to make, if it is not there
 
 
 class RewriteRow(NamedTuple):
@@ -57,6 +62,8 @@ class RewriteRow(NamedTuple):
     old: Row  # as the backend gave it; empty for an overwrite, which reads nothing
     alterations: list[Alteration]
     record: Key
+    gate: Gate | None = None
+    initial: Row | None = None  # As in a patch. Until the writer has read the row, `old` is empty.
 
 
 class MoveRow(NamedTuple):

@@ -13,20 +13,20 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 
 from harness.errors import RequestFailed
 from harness.execute.mutations import RowMoved, rewrite
 from harness.execute.reader import Reader
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, Read, RemoveRow, RewriteRow, Storage
 from harness.meter import current_meter
-from harness.plan.record_sets import RecordSet, local
-from harness.plan.steps import Address, Fetch, LayoutPlan, Predicate, Query, table_of
+from harness.plan.row_queries import point_query, search_query
+from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries
 from harness.study.entities import Key
-from harness.study.layouts import Collection, KeyPart
+from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
-from harness.study.shapes import Constant, Row
+from harness.study.shapes import Row
 
 _GIVE_UP_S = 10
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
@@ -46,6 +46,10 @@ def retries() -> Iterator[None]:
     raise RequestFailed("conflict", f"other writers kept coming first for {_GIVE_UP_S} s")
 
 
+class GateClosed(Exception):
+    """The write that settles the operation's condition was refused, and nothing has been changed."""
+
+
 class Writer:
     def __init__(self, layout: LayoutPlan, storage: Storage, reader: Reader) -> None:
         self._layout = layout
@@ -53,12 +57,22 @@ class Writer:
         self._reader = reader
 
     def send(self, changes: Sequence[Mutation | MoveRow], consistency: Consistency) -> None:
-        """Raises RowMoved if a move loses. Nothing is then changed, and the operation can start again."""
+        """Raises GateClosed, or RowMoved if a move loses. Nothing is then changed."""
+        if any(not isinstance(each, MoveRow) and each.gate for each in changes):
+            changes = self._through_gate(changes, consistency)
+        unread = [each for each in changes if isinstance(each, RewriteRow) and each.initial]
+        if unread:
+            changes = [
+                *(each for each in changes if each not in unread),
+                *self._renewed([*unread], consistency)[0],
+            ]
         moves = [change for change in changes if isinstance(change, MoveRow)]
         others = [change for change in changes if not isinstance(change, MoveRow)]
         checked = [move for move in moves if move.remove.old and self._storage.detects_races]
         others = [*(half for move in moves if move not in checked for half in _halves(move)), *others]
         lost = self._move(checked, others, consistency) if checked else self._write(others, consistency)
+        if len(lost) == 1 and isinstance(lost[0], PatchRow) and lost[0].initial:  # Its bin is yet to be made.
+            lost = self._write([_first_of_group(lost[0])], consistency)
         if not lost:
             return
         for _ in retries():
@@ -68,6 +82,24 @@ class Writer:
             if not lost:
                 return
 
+    def _through_gate(
+        self, changes: Sequence[Mutation | MoveRow], consistency: Consistency
+    ) -> list[Mutation | MoveRow]:
+        """Returns what is left to write. Writes that cannot lose join the gate, if all share its partition."""
+        first = [each for each in changes if not isinstance(each, MoveRow) and each.gate]
+        rest = [each for each in changes if isinstance(each, MoveRow) or not each.gate]
+        along = [
+            e
+            for e in rest
+            if isinstance(e, PutRow | PatchRow | RemoveRow) and _partition(e) == _partition(first[0])
+        ]
+        rule = self._layout.batch_rules[table_of(first[0].collection)]
+        if len(along) == len(rest) and rule.atomic and len(changes) <= rule.most_writes:
+            first, rest = [*first, *along], []
+        if self._write(first, consistency):
+            raise GateClosed
+        return rest
+
     def _write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
         """Once, with no second try. Returns those that were not made."""
         partitions: dict[tuple[str, Key], list[Mutation]] = {}
@@ -75,7 +107,7 @@ class Writer:
             partitions.setdefault(_partition(mutation), []).append(mutation)
         current_meter.get().partitions.extend(partitions)
         lost = self._storage.write(list(partitions.values()), consistency) if partitions else []
-        if lost and all(isinstance(mutation, PutRow) for mutation in lost):
+        if lost and all(isinstance(mutation, PutRow) and not mutation.gate for mutation in lost):
             # A put has no condition and no rival, so it is its table that was not found.
             raise RequestFailed("not_found", f"`{table_of(lost[0].collection)}` is not on the target")
         return lost
@@ -129,6 +161,7 @@ class Writer:
         self, lost: list[Mutation], consistency: Consistency
     ) -> tuple[list[Mutation], list[Mutation]]:
         """The mutations to try next, and those whose rows are between two keys just now."""
+        lost = [(isinstance(each, PutRow) and each.otherwise) or each for each in lost]
         renewed: list[Mutation] = [mutation for mutation in lost if isinstance(mutation, PutRow)]
         waiting: list[Mutation] = []
         others = [mutation for mutation in lost if not isinstance(mutation, PutRow)]
@@ -145,11 +178,13 @@ class Writer:
                     waiting.append(mutation)
             if row:  # Or else the record has been deleted, and nothing is left to change.
                 renewed += _reapplied(mutation, row)
+            elif not isinstance(mutation, RemoveRow) and mutation.initial:
+                renewed.append(_first_of_group(mutation))
         return renewed, waiting
 
     def search(self, collection: Collection, record: Key, consistency: Consistency) -> Row | None:
         """A record's row, in whichever partition it is. None if it is between two keys just now."""
-        read = Read(_search_query(collection), None, record)
+        read = Read(search_query(collection), None, record)
         with _wasted():
             [result] = self._reader.send([read], consistency)
         return next((row for _, row in self._storage.decode(read.query, result)), None)
@@ -168,10 +203,15 @@ def _reapplied(lost: PatchRow | RewriteRow | RemoveRow, row: Row) -> list[Mutati
     """The mutation for its row as that is now, which may have other values or another key."""
     if isinstance(lost, RewriteRow):
         changes = rewrite(lost.collection, (), row, lost.alterations, lost.record)
-        return [change for change in changes if isinstance(change, RewriteRow)]
+        return [change._replace(initial=lost.initial) for change in changes if isinstance(change, RewriteRow)]
     if isinstance(lost, PatchRow):
         return [lost._replace(row={name: row[name] for name in lost.row})]
     return [lost]
+
+
+def _first_of_group(change: PatchRow | RewriteRow) -> PutRow:
+    assert change.initial
+    return PutRow(change.collection, change.initial, Gate(), otherwise=change)
 
 
 def _halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
@@ -188,33 +228,4 @@ def read_of(mutation: Mutation, layout: LayoutPlan) -> Read:
     row_key = layout.row_keys[mutation.collection]
     _, partition = _partition(mutation)
     values = tuple(mutation.row[part.name] for part in row_key)
-    return Read(_point_query(mutation.collection, row_key), partition, values)
-
-
-_UNUSED = Constant(None)  # in place of an operand, since these reads bring their own values
-
-
-@cache
-def _point_query(collection: Collection, row_key: tuple[KeyPart, ...]) -> Query:
-    partition = tuple(Address(part, _UNUSED) for part in collection.partition)
-    return _query(collection, partition, [part.name for part in row_key])
-
-
-@cache
-def _search_query(collection: Collection) -> Query:
-    paths = [local(collection.entity, attribute) for attribute in collection.entity.identity]
-    return _query(collection, (), [collection.shape.column(path) or "" for path in paths])
-
-
-def _query(collection: Collection, partition: tuple[Address, ...], columns: list[str]) -> Query:
-    fetch = Fetch(
-        collection=collection,
-        records=RecordSet(collection.entity),
-        place=(),
-        outer=None,
-        finds=False,
-        access="point" if partition else "scan",
-        partition=partition,
-        predicates=tuple(Predicate((), column, "=", _UNUSED) for column in columns),
-    )
-    return Query((fetch,))
+    return Read(point_query(mutation.collection, row_key), partition, values)

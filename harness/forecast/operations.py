@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 
-from harness.estimate.distribution import Distribution
+from harness.estimate.distribution import ONE, ZERO, Distribution
 from harness.estimate.key_shares import of_the_present, share_of_favourite, share_of_largest
 from harness.estimate.matches import key_matches
 from harness.estimate.requests import FetchRequests, spread
@@ -28,13 +28,17 @@ from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_loa
 from harness.forecast.sizing import Sizing
 from harness.plan.atomicity import logged_writes
 from harness.plan.batches import BatchRule
+from harness.plan.record_sets import RecordSet
+from harness.plan.row_queries import point_query
 from harness.plan.steps import (
     DeleteStep,
     Edit,
+    Fetch,
     InsertStep,
     LayoutPlan,
     Plan,
     Query,
+    Trim,
     UpdateStep,
     WriteStep,
     table_of,
@@ -46,6 +50,7 @@ from harness.study.shapes import Constant
 
 _NO_WORK = Work(0, requests=0)
 _NO_PREFIX = PrefixLoad()
+_HALF = 0.5  # how full the open bin is, on average
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,41 @@ class StepLoad:
         """The charge that one physical partition gets on top of its even part."""
         return max(self.hottest.billed, self.prefix.beside_others)
 
+    def times(self, share: float) -> "StepLoad":
+        """For a step that only some of the operations make."""
+        return replace(
+            self,
+            work=self.work.times(share),
+            crossings=self.crossings * share,
+            hottest=self.hottest.times(share),
+            rows=self.rows * share,
+            prefix=self.prefix._replace(charge=self.prefix.charge * share),
+        )
+
 
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
     """Deferred steps are included."""
-    operation = OperationModel(plan.pattern, sizing)
-    loads = [operation.read(query) for query in plan.queries]
+    pattern, operation = plan.pattern, OperationModel(plan.pattern, sizing)
+    reads = [operation.read(query) for query in plan.queries]
+    writes = _write_loads(plan, layout, operation)
+    if not pattern.misses:
+        return [*reads, *writes]
+    hits = 1 - pattern.misses
+    if pattern.kind == "read":
+        in_vain = map(OperationModel(pattern, sizing, misses=True).read, plan.queries)
+        # Keys that no record has are all different, so they make no partition busier.
+        spread_out = [replace(each, hottest=_NO_WORK, prefix=_NO_PREFIX) for each in in_vain]
+        return [*(each.times(hits) for each in reads), *(each.times(pattern.misses) for each in spread_out)]
+    gate = plan.gate
+    is_tried = gate and gate.gate and (gate.gate.tests or plan.root.new)  # or else a read has told already
+    refused = [operation.refused(gate, layout).times(pattern.misses)] if gate and is_tried else []
+    return [*reads, *(each.times(hits) for each in writes), *refused]
+
+
+def _write_loads(plan: Plan, layout: LayoutPlan, operation: "OperationModel") -> list[StepLoad]:
+    loads = [load for trim in plan.trims for load in operation.trim(trim, layout)]
     for phase in (plan.inline, plan.deferred):
+        loads += [load for write in phase.writes for load in operation.reads_of_groups(write, layout)]
         together: dict[tuple[str, bool], list[RowWrites]] = {}
         for write in phase.writes:
             for rows in operation.row_writes(write):
@@ -101,19 +135,21 @@ def _in_logged_batch(load: StepLoad, batch: list[StepLoad]) -> StepLoad:
 
 
 class OperationModel:
-    def __init__(self, pattern: Pattern, sizing: Sizing) -> None:
+    def __init__(self, pattern: Pattern, sizing: Sizing, misses: bool = False) -> None:
         self._pattern = pattern
         self._sizing = sizing
         self._cardinality = sizing.cardinality
         self._cost_model = sizing.cost_model
-        self._counts = StepCardinality(pattern, sizing.cardinality)
+        self._counts = StepCardinality(pattern, sizing.cardinality, misses)
 
     def requests(self, query: Query) -> tuple[FetchRequests, ReadModel]:
         """How many requests the query makes, and what each is like."""
         requests = FetchRequests(query.lead, self._counts, self._sizing.stored(query.lead.collection))
         found = []
         for fetch in query.fetches:
-            sizes = self._sizing.rows(fetch.collection, self._counts.viewpoint(fetch.row_records))
+            sizes = self._sizing.rows(
+                fetch.collection, self._counts.viewpoint(fetch.row_records), _fill(fetch)
+            )
             found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
         passing = partial(requests.rows, query.lead)
         spans = partitions_spanned(query.lead, self._sizing, self._counts)
@@ -135,7 +171,8 @@ class OperationModel:
         stored, ranged = self._sizing.stored(lead.collection), [a for a in lead.partition if a.low]
         varying = [address for address in lead.partition if not isinstance(address.equal, Constant)]
         key = [address.part for address in varying if not address.spreads or address.low]
-        share = share_of_largest(counts, stored, lead.row_records, key)
+        copies = self._sizing.counts(lead.collection).copies().mean
+        share = share_of_largest(counts, stored, lead.row_records, key, copies)
         share = min(share * prod(spread(address, counts, stored) for address in ranged), 1)
         # The busiest partition is either the largest, which is also the dearest to query, or that of the
         # record which is picked most.
@@ -160,13 +197,18 @@ class OperationModel:
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
         """The writes of one phase to one table."""
         collection, records, counts = writes[0].collection, writes[0].records, self._counts
+        copies = self._sizing.counts(collection).copies().mean
+        slots = collection.slots if writes[0].partitions >= collection.slots else 1
         batches = batched(writes, rule, operations=self._cardinality.records(counts.subject))
         key = [
             part for part in collection.partition if not (writes[0].moved_away and self._is_set_alike(part))
         ]
-        share = max(
-            share_of_largest(counts, self._sizing.stored(collection), records, key),
-            share_of_favourite(counts) / max(batches.partitions, 1),
+        share = (
+            max(
+                share_of_largest(counts, self._sizing.stored(collection), records, key, copies),
+                share_of_favourite(counts) / max(batches.partitions / slots, 1),
+            )
+            / collection.slots
         )
         return StepLoad(
             table_of(collection),
@@ -178,6 +220,53 @@ class OperationModel:
             batch=batches.worst,
             prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
         )
+
+    def _read_beside(self, query: Query, found: Distribution, write: StepLoad, share: float = 1) -> StepLoad:
+        """A read of each partition that a write goes to, or of that share of them."""
+        rows = self._sizing.rows(query.lead.collection, fill=_HALF)
+        work = self._cost_model.read(
+            ReadModel(self._pattern, query, [Found(query.lead, found, rows)], lambda _: found)
+        )
+        work = work.times(write.rows * share)
+        return StepLoad(
+            query.table, False, work, hottest=work.times(write.hottest.billed / (write.work.billed or 1))
+        )
+
+    def _alone(self, write: WriteStep, layout: LayoutPlan) -> StepLoad:
+        return self.write(list(self.row_writes(write)), layout.batch_rules[table_of(write.collection)])
+
+    def reads_of_groups(self, write: WriteStep, layout: LayoutPlan) -> Iterator[StepLoad]:
+        if isinstance(write, UpdateStep) and write.read:
+            yield self._read_beside(write.read, ONE, self._alone(write, layout))
+
+    def refused(self, gate: WriteStep, layout: LayoutPlan) -> StepLoad:
+        """Servers that take turns over a condition do that work anyway. Others only look at the row."""
+        tried = self._alone(gate, layout)
+        if tried.work.conditional:
+            return replace(tried, rows=0)
+        looked_at = self._read_beside(
+            point_query(gate.collection, layout.row_keys[gate.collection]), ZERO, tried
+        )
+        return replace(looked_at, writes=True)
+
+    def trim(self, trim: Trim, layout: LayoutPlan) -> Iterator[StepLoad]:
+        """Once a partition is full, each insert pushes a row out."""
+        collection, inserts = trim.insert.collection, self._alone(trim.insert, layout)
+        keep = collection.keep or 0
+        met = (
+            self._sizing.stored(collection)
+            .group(collection.entity, key_matches(collection.partition))
+            .biased()
+        )
+        yield self._read_beside(trim.read, met.capped(keep + trim.every), inserts, 1 / trim.every)
+        pushed_out = inserts.rows * met.expect(lambda rows: rows >= keep)
+        covered = trim.every if trim.delete.predicates else 1
+        model = WriteModel(
+            self._pattern, trim.delete, "delete", self._sizing.rows(collection), covered=covered
+        )
+        count = Distribution(trim.every / covered)
+        rows = RowWrites(collection, trim.delete.rows, self._cost_model.write(model), count, 1, covered)
+        yield self.write([rows], layout.batch_rules[table_of(collection)]).times(pushed_out / trim.every)
 
     def _is_set_alike(self, part: KeyPart) -> bool:
         """Whether every operation gives this part of a key the same value."""
@@ -195,11 +284,14 @@ class OperationModel:
             partitions = self._counts.groups(
                 records, key - of_the_present(key, self._cardinality, records)
             ).mean
-            sizes = self._sizing.rows(write.collection, self._counts.viewpoint(records))
+            count, partitions = self._reshaped(write, records, count, partitions)
+            sizes = self._sizing.rows(write.collection, self._counts.viewpoint(records), _HALF)
             model = WriteModel(self._pattern, write, "insert", sizes)
             rows = RowWrites(write.collection, records, Work(0), count, partitions)
             if isinstance(write, InsertStep):
                 yield replace(rows, work=self._cost_model.write(model))
+            elif write.collection.fan and isinstance(write, DeleteStep):
+                yield replace(rows, work=self._cost_model.write(replace(model, kind="delete")))
             elif isinstance(write, DeleteStep):
                 yield self._deletes(write, rows, model)
             elif write.method == "move":
@@ -207,6 +299,46 @@ class OperationModel:
                 yield replace(rows, work=self._cost_model.write(model), moved_away=write.changes_partition)
             else:
                 yield self._updates(write, rows, model)
+
+    def _reshaped(
+        self, write: WriteStep, records: RecordSet, count: Distribution, partitions: float
+    ) -> tuple[Distribution, float]:
+        """The rows and the partitions, given those that there would be with one row for each record."""
+        collection, counts = write.collection, self._counts
+        row_counts = self._sizing.counts(collection)
+        if collection.grouping:
+            key = row_counts.row_matches
+            own = {
+                a.attribute
+                for c in self._pattern.changes
+                if c.entity is records.entity
+                for a in c.assignments
+            }
+            moves = not records.new and any(str(match.path) in own for match in key)
+            return counts.groups(records, key - of_the_present(key, self._cardinality, records)) * (
+                1 + moves
+            ), partitions
+        if collection.slot and isinstance(write, InsertStep):
+            return count * collection.slots, partitions * collection.slots
+        if not collection.fan:
+            return count, partitions
+        if (
+            not isinstance(write, UpdateStep) and write.only
+        ):  # Each child that comes or goes has its partition.
+            return count, min(counts.members(write.only).mean, count.mean)
+        viewpoint = counts.viewpoint(records)
+        way = next((path.way_back for path in collection.fan if path.way_back), ())
+        copies = (
+            counts.members(records.along(way))
+            if records.new and len(way) == 1
+            else row_counts.copies(viewpoint)
+        )
+        if not any(path.several for path in collection.fan):
+            return count.sum_of(copies), partitions * copies.mean
+        rows = count.sum_of(copies)
+        # Records that share the ancestor at which the key fans out share their partitions too.
+        owners = counts.members(records.along(way[:-1])).mean if way else count.mean
+        return rows, min(rows.mean, owners * copies.mean)
 
     def _deletes(self, delete: DeleteStep, rows: RowWrites, model: WriteModel) -> RowWrites:
         """A range delete is one write for each ancestor, bucket and shard, however many rows it covers."""
@@ -221,12 +353,23 @@ class OperationModel:
         return replace(rows, work=work, count=count, partitions=partitions, covered=covered)
 
     def _updates(self, update: UpdateStep, rows: RowWrites, model: WriteModel) -> RowWrites:
+        # An edit is made once in each copy of its record, and a roll-up adds once for all of its records.
+        is_bin = bool(update.collection.grouping and update.collection.grouping.nest)
+        rows_met = rows.count.mean if is_bin else self._counts.members(rows.records).mean
         edits = {
-            edit: self._counts.members(edit.records).mean / (rows.count.mean or 1)
+            edit: self._counts.members(edit.records).mean / (rows_met or 1)
             for edit in update.edits
             if edit.row.shortest is rows.records
         }
         rows = replace(rows, work=self._cost_model.write(replace(model, kind="update", edits=edits)))
+        if update.collection.grouping:  # The first of a row's records makes it.
+            first = (
+                1 / self._sizing.counts(update.collection).in_row(self._counts.viewpoint(rows.records)).mean
+            )
+            made = self._cost_model.write(replace(model, rows=self._sizing.rows(update.collection, fill=0)))
+            return replace(
+                rows, work=replace(rows.work, charge=rows.work.charge * (1 - first) + made.charge * first)
+            )
         chance = max(map(self._within_cap, edits))
         if chance >= 1:
             return rows
@@ -244,3 +387,8 @@ class OperationModel:
             return self._cardinality.newest_share(ref, nest.selection.limit)
         children = self._cardinality.family(nest.link)
         return children.capped(nest.selection.limit).mean / (children.mean or 1)
+
+
+def _fill(fetch: Fetch) -> float:
+    """How full the bins are that it finds. The newest few include the open one."""
+    return 1 - _HALF / fetch.limit if fetch.records_wanted and fetch.limit and fetch.descends else 1

@@ -26,6 +26,7 @@ from harness.estimate.counts import Moment
 from harness.estimate.estimator import TODAY
 from harness.forecast.breaches import amount_of, breach_of
 from harness.forecast.cost_model import Limit
+from harness.forecast.key_advice import key_advice
 from harness.forecast.key_times import busy_dates, times_in_key
 from harness.forecast.model import Breach
 from harness.forecast.sizing import Sizing, Sizings
@@ -56,6 +57,7 @@ class _Gauge(NamedTuple):
 
 def size_breaches(sizings: Sizings, limits: tuple[Limit, ...], horizon_days: float) -> Iterator[Breach]:
     yield from busy_dates(sizings)
+    yield from key_advice(sizings)
     for limit in limits:
         for gauge in _gauges(sizings.layout, limit, sizings.cost_model.row_noun):
             worst, made_of = gauge.read(sizings.at(TODAY))

@@ -12,7 +12,7 @@
 from __future__ import annotations
 
 from copy import copy
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 from harness.estimate.cardinality import OVERVIEW, Cardinality, Viewpoint
 from harness.estimate.counts import Moment
@@ -20,6 +20,7 @@ from harness.estimate.distribution import Distribution, total
 from harness.estimate.estimator import estimator_of
 from harness.estimate.matches import key_matches
 from harness.estimate.row_sizes import Measure, RowSizer, RowSizes
+from harness.estimate.rows import RowCounts
 from harness.forecast.cost_model import CostModel
 from harness.forecast.model import CollectionSize, Extent, TableSize
 from harness.plan.steps import LayoutPlan, table_of
@@ -46,6 +47,7 @@ class Sizing:
         self._moment = moment
         self.stored = cache(self._stored)
         self.rows = cache(self._rows)
+        self.counts = cache(self._counts)
         self.table = cache(self._table)
 
     def costed_by(self, cost_model: CostModel) -> Sizing:
@@ -58,11 +60,14 @@ class Sizing:
         """Of the records that have a row in this collection, which its TTL may make fewer than all."""
         return self._estimator.stored_in([collection], self._moment)
 
-    def _rows(self, collection: Collection, viewpoint: Viewpoint = OVERVIEW) -> RowSizes:
-        return RowSizes(collection, self._sizer, self.stored(collection), viewpoint)
+    def _rows(self, collection: Collection, viewpoint: Viewpoint = OVERVIEW, fill: float = 1) -> RowSizes:
+        return RowSizes(collection, self._sizer, self.stored(collection), viewpoint, fill)
+
+    def _counts(self, collection: Collection) -> RowCounts:
+        return RowCounts(collection, self.stored(collection))
 
     def row_count(self, collection: Collection) -> float:
-        return self.stored(collection).records(collection.entity)
+        return self.counts(collection).total
 
     def billed_bytes(self, table: list[Collection]) -> float:
         """As the service counts them. The host comes first."""
@@ -79,6 +84,7 @@ class Sizing:
         """The first level of a hierarchy is divided only where its data outgrows a physical partition."""
         key = host.partition[:1] if host.hierarchical else host.partition
         rows = self.stored(host).group(host.entity, key_matches(key)).mean
+        rows = rows if host.hierarchical else self.counts(host).in_partition.mean
         physical = self.cost_model.physical_partitions
         splits = self.billed_bytes([host]) // physical.holds if host.hierarchical and physical else 0
         return self.row_count(host) / max(rows, 1) + splits
@@ -91,10 +97,12 @@ class Sizing:
     def _table(self, *collections: Collection) -> TableSize:
         """The host comes first."""
         host, cost_model = collections[0], self.cost_model
-        counts = {c: self.stored(c).group(c.entity, key_matches(c.partition)) for c in collections}
-        filled = counts[host].values > 0
-        if filled.any():  # a key with no rows is no partition
-            counts[host] = Distribution(counts[host].values, counts[host].weights * filled)
+        apart = [each for each in collections[1:] if each.apart]
+        if apart:
+            shared = self.table(*(each for each in collections if each not in apart))
+            return reduce(_side_by_side, map(self.table, apart), shared)
+        counts = {each: self.counts(each).in_partition for each in collections}
+        counts[host] = counts[host].filled()  # A key with no rows is no partition.
         partitions = max(self.row_count(host) / max(counts[host].mean, 1), 1)
 
         def in_partition(measure: Measure) -> Distribution:
@@ -115,6 +123,19 @@ class Sizing:
             group=host.group,
             billed_bytes=self.billed_bytes(list(collections)),
         )
+
+
+def _side_by_side(one: TableSize, other: TableSize) -> TableSize:
+    """Of two sets of partitions in one table."""
+    added = ("rows", "partitions", "storage_bytes", "billed_bytes", "load_keys")
+    changes: dict[str, object] = {name: getattr(one, name) + getattr(other, name) for name in added}
+    share = other.partitions / (one.partitions + other.partitions)
+    for name in ("partition_rows", "partition_cells", "partition_bytes"):
+        mine, theirs = getattr(one, name), getattr(other, name)
+        if mine and theirs:
+            typical = mine.typical * (1 - share) + theirs.typical * share
+            changes[name] = Extent(typical=typical, worst=max(mine.worst, theirs.worst))
+    return one.model_copy(update=changes)
 
 
 def _extent(distribution: Distribution, among: float) -> Extent:

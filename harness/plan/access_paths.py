@@ -19,12 +19,15 @@ from functools import cache, cached_property, partial
 from harness.plan.facts import Aspect, Fact, equivalents, values_of
 from harness.plan.fetches import fetches_for, totals_for
 from harness.plan.inputs import PatternInputs
-from harness.plan.places import homes, locate
+from harness.plan.needs import for_records
+from harness.plan.places import homes, locate_test
 from harness.plan.provision import Provision, provision
 from harness.plan.record_sets import EVERYTHING, RecordSet, local, selection_covers
+from harness.plan.reshaped_reads import fetches_of_totals, reshaped_fetches
 from harness.plan.rules import Costs, Refusal, Rules
-from harness.plan.steps import Each, Fetch, LayoutPlan, Query
+from harness.plan.steps import Each, Fetch, Floor, LayoutPlan, Query
 from harness.study.fields import Snapshot
+from harness.study.formulas import stored_behind
 from harness.study.shapes import Own, Selection
 
 # How often a record set may follow one link. A key with a ref to its own entity could lead on without end.
@@ -49,6 +52,7 @@ class AccessPaths:
     def __init__(self, inputs: PatternInputs, layout: LayoutPlan, rules: Rules, costs: Costs) -> None:
         self.refusals: list[Refusal] = []  # the candidates so far that the database cannot serve
         self._root = inputs.root
+        self._pattern = inputs.pattern
         self._collections = list(layout.collections.values())
         self._rules = rules
         self.cost = partial(costs.of_query, inputs.pattern)
@@ -90,6 +94,8 @@ class AccessPaths:
         return False
 
     def _candidates(self, fact: Fact) -> list[AccessPath]:
+        if fact.about is Aspect.TOTALS:
+            return self._to_totals()
         facts = [same for same in self._equivalents(fact) if not _repeats_links(same.records)]
         # A row of any set along the chain may hold the fact, in a nest or as a copy.
         sets = dict.fromkeys(step for same in facts for step in same.records.chain if not step.new)
@@ -98,10 +104,20 @@ class AccessPaths:
         paths += [path for same in facts for path in self._derivations(same)]
         return [path for path in paths if fact not in path.needs]
 
+    def _to_totals(self) -> list[AccessPath]:
+        paths = [AccessPath(tuple(dict.fromkeys(for_records(self._root, self._pattern.shape))))]
+        for collection in (each for each in self._collections if each.entity is self._root.entity):
+            paths += self._served(fetches_of_totals(self._pattern, self._root, collection, self._rules))
+        return paths
+
     def _fetches_of(self, records: RecordSet) -> list[AccessPath]:
         paths: list[AccessPath] = []
         for collection, place in homes(self._collections, records.entity):
-            paths += self._served(fetches_for(records, collection, place, self._rules))
+            if not collection.slot:
+                paths += self._served(fetches_for(records, collection, place, self._rules))
+        for collection in (each for each in self._collections if each.entity is records.entity):
+            if collection.grouping or collection.slot or not collection.is_complete:
+                paths += self._served(reshaped_fetches(records, collection, self._rules))
         return paths
 
     def _served(self, fetches: Iterable[Fetch]) -> Iterator[AccessPath]:
@@ -117,6 +133,7 @@ class AccessPaths:
         needs = self._own_values(fetch.records.selection) if fetch.finds else []
         if fetch.outer:
             operands = [*(each.operand for each in fetch.predicates), *(a.equal for a in fetch.partition)]
+            operands = [each.value if isinstance(each, Floor) else each for each in operands]
             if fetch.total:
                 operands += fetch.total.parent
             needs += values_of(fetch.outer, [each.path for each in operands if isinstance(each, Each)])
@@ -132,12 +149,21 @@ class AccessPaths:
         records, about = fact
         if about is Aspect.MEMBERS:
             for wider in self._supersets(records):
-                to_filter = values_of(wider, records.selection.paths)
+                # A set that was found through a way back comes with the children that show it.
+                shown = (
+                    wider in records.through_parents
+                    or wider.selection.conditions == records.selection.conditions
+                )
+                to_filter = values_of(
+                    wider, [p for p in records.selection.paths if not (p.way_back and shown)]
+                )
                 yield AccessPath((*to_filter, *self._own_values(records.selection)))
         if about in records.entity.identity and records.selection.order and not records.new:
             # A lookup table may lack what the set is ordered by, and still give the keys for a join.
             unordered = records.reselected(Selection(records.selection.conditions))
             yield AccessPath(tuple(values_of(unordered, [local(records.entity, str(about))])))
+        if isinstance(about, str) and about in records.entity.computed:
+            yield AccessPath(tuple(values_of(records, stored_behind(local(records.entity, about)))))
         if not isinstance(about, str) or about not in records.entity.fields:
             return
         source = records.entity.fields[about].source
@@ -148,15 +174,16 @@ class AccessPaths:
             summed = [local(aggregate.link.target, aggregate.attribute)] if aggregate.attribute else []
             yield AccessPath(tuple(values_of(records.to(aggregate.link), summed)))
             for collection, place in homes(self._collections, aggregate.link.target):
-                if not place and not records.new:
+                if not (place or records.new or collection.slot):
                     yield from self._served(totals_for(records, about, collection, self._rules))
 
     def _supersets(self, records: RecordSet) -> list[RecordSet]:
         """Wider sets that may be easier to fetch, and that the client can filter, sort and cut."""
         conditions = records.selection.conditions
         selections = [Selection(conditions), EVERYTHING]
+        selections.append(Selection(tuple(each for each in conditions if each.operator != "any")))
         for home in homes(self._collections, records.entity):  # with just the conditions that it can test
-            selections.append(Selection(tuple(c for c in conditions if locate(*home, c.path))))
+            selections.append(Selection(tuple(c for c in conditions if locate_test(*home, c.path))))
         for collection in self._collections:  # a capped list that is long enough
             for nest in (place[-1] for place, _ in collection.shape.places() if place):
                 if nest.link is records.link and selection_covers(nest.selection, records.selection):

@@ -36,20 +36,35 @@ def _known_keys(missing: Fact) -> list[str]:
         return list(records.entity.identity)
     if records.link and records.link.back:
         return list(records.link.leaves)
-    return [str(c.path) for c in records.selection.conditions if c.operator == "="]
+    tests = [each for each in records.selection.conditions if each.operator in ("=", "any")]
+    return [str(each.path).removesuffix("[]") for each in tests]
 
 
 def _fixes(layout: Layout, missing: Fact, keys: str) -> Iterator[str]:
     entity, about = missing.records.entity, missing.about
     partition = f"[{keys}]" if keys else "{constant: all}"
-    yield f"Add a collection {{of: {entity.name}, partition: {partition}}}"
+    keyed_so = [
+        each.name
+        for each in layout.collections.values()
+        if each.entity is entity and keys == ", ".join(str(p.path).removesuffix("[]") for p in each.partition)
+    ]
+    if keyed_so:
+        yield f"`{keyed_so[0]}` has that key, but not every such record and field. Add a collection that does"
+    else:
+        yield f"Add a collection {{of: {entity.name}, partition: {partition}}}"
     places = [home for home in homes(layout.collections.values(), entity) if not home[0].base]
     holding = [home for home in places if not isinstance(about, str) or locate(*home, local(entity, about))]
     if holding:
         collection, place = holding[0]
-        if keys and len(place) <= 1:
+        if (
+            keys
+            and len(place) <= 1
+            and not collection.index
+            and not any(p.way_back for p in missing.records.selection.paths)
+        ):
             yield f"put `index: [{place[0].name if place else keys}]` on `{collection.name}`"
-        yield f"allow `scan: true` on `{collection.name}`"
+        if not collection.scan:
+            yield f"allow `scan: true` on `{collection.name}`"
         if missing.records.by_key:
             yield "list the rest of its key in the pattern's `by`"
     elif places:

@@ -19,7 +19,8 @@ from harness.study.shapes import Condition
 def answer_fetch(root: RecordSet, queries: Iterable[Query]) -> Fetch | None:
     for query in queries:
         for fetch in query.fetches:
-            of_root = fetch.records in root.aliases and not fetch.total
+            has_others = fetch.total or fetch.collection.grouping or fetch.skip != root.selection.skip
+            of_root = fetch.records in root.aliases and not has_others
             if of_root and all(_applies(fetch, condition) for condition in root.selection.conditions):
                 return fetch
     return None

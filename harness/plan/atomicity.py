@@ -49,7 +49,15 @@ def is_repeated(write: WriteStep) -> bool:
     """Whether the step can come to more than one write. A move is a delete and an insert."""
     sets = written_sets(write)
     moves = isinstance(write, UpdateStep) and write.method == "move"
-    return moves or len(sets) > 1 or may_be_several(sets[0])
+    return moves or len(sets) > 1 or may_be_several(sets[0]) or has_many_rows(write)
+
+
+def has_many_rows(write: WriteStep) -> bool:
+    """Whether one record's write goes to several partitions, by its key or by its shards."""
+    if write.collection.slot:
+        return not isinstance(write, UpdateStep)
+    of_all = isinstance(write, UpdateStep) or not write.only
+    return of_all and any(path.several for path in write.collection.fan)
 
 
 def may_be_several(records: RecordSet) -> bool:
@@ -65,7 +73,7 @@ def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
     """
     if isinstance(write, UpdateStep) and write.changes_partition:
         yield None
-    if isinstance(write, DeleteStep) and write.spread:
+    if (isinstance(write, DeleteStep) and write.spread) or has_many_rows(write) or write.collection.fan:
         yield None
     partition = write.collection.partition
     if isinstance(write, DeleteStep):
@@ -73,7 +81,7 @@ def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
     else:
         paths = [part.path for part in partition]
     for records in written_sets(write):
-        values = [_single_value(value_of(records, path)) for path in paths if path]
+        values = [_single_value(value_of(records, path)) for path in paths if path and not path.several]
         yield (table_of(write.collection), *values) if all(values) else None
 
 

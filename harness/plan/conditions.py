@@ -22,14 +22,16 @@ def add_conditions(layout: LayoutPlan) -> None:
         for each in layout.collections.values()
         if not layout.batch_rules[table_of(each)].mixes_conditions
     }
-    guarded = {write.collection for write in writes if can_lose_updates(write, layout)}
+    guarded = {write.collection for write in writes if write.gate}
+    guarded |= {w.collection for w in writes if can_lose_updates(w, layout) and not w.collection.unsafe}
 
     def marked(write: WriteStep) -> WriteStep:
-        if write.collection.unsafe:
-            return write
         if write.collection in exclusive:
-            return replace(write, conditional=write.collection in guarded and _takes_condition(write, layout))
-        return replace(write, conditional=isinstance(write, UpdateStep) and write.writes_back)
+            # A condition is about one row, so a delete of a range can have none.
+            of_one_row = not isinstance(write, DeleteStep) or layout.deletes_one_row(write)
+            return replace(write, conditional=write.collection in guarded and of_one_row)
+        writes_back = isinstance(write, UpdateStep) and write.writes_back and not write.collection.unsafe
+        return replace(write, conditional=writes_back or write.gate is not None)
 
     def with_marks(phase: Phase) -> Phase:
         return replace(phase, writes=tuple(map(marked, phase.writes)))
@@ -46,12 +48,3 @@ def can_lose_updates(write: WriteStep, layout: LayoutPlan) -> bool:
     overwritten = {edit.column for edit in write.edits if edit.kind == "set" and not edit.nests}
     changing = {edit.top for update in updates for edit in update.edits}
     return write.method == "rewrite" or not changing <= overwritten
-
-
-def _takes_condition(write: WriteStep, layout: LayoutPlan) -> bool:
-    """A condition is about one row, so a delete of a range or of a shared partition can have none."""
-    if not isinstance(write, DeleteStep):
-        return True
-    collection = write.collection
-    is_host = len(layout.tables.get(collection.name, ())) > 1
-    return not is_host and len(write.key) == len(collection.partition) + len(layout.row_keys[collection])

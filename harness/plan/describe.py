@@ -11,16 +11,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from harness.plan.atomicity import logged_writes, may_be_several, partitions_of, written_sets
+from harness.plan.atomicity import has_many_rows, logged_writes, may_be_several, partitions_of, written_sets
 from harness.plan.conditions import can_lose_updates
 from harness.plan.steps import (
     Address,
     DeleteStep,
     Fetch,
     LayoutPlan,
+    Listed,
     Phase,
     Plan,
     Query,
+    UpdateStep,
     WriteStep,
     table_of,
 )
@@ -46,7 +48,7 @@ def requests(
     """`overflows` says that the writes to one partition can be too many for one batch. The forecast knows."""
     found, stage = [], 0
     for phase in (plan.inline, plan.deferred):
-        for steps in filter(None, (*phase.stages, phase.writes)):
+        for steps in filter(None, (*phase.stages, *_rounds(phase, layout))):
             stage += 1
             for step in steps:
                 notes = ["deferred"] if phase is plan.deferred else []
@@ -55,7 +57,23 @@ def requests(
                 else:
                     notes += _write_notes(step, phase, layout, overflows)
                 found += [DescribedRequest(stage, text, tuple(notes)) for text in describe(step)]
+    for trim in plan.trims:
+        note = f"deferred; after one insert in {trim.every}" if trim.every > 1 else "deferred"
+        past = f"for the rows past the first {trim.insert.collection.keep}"
+        found += [DescribedRequest(stage + 1, text, (note,)) for text in describe(trim.read)]
+        found += [DescribedRequest(stage + 2, text, ("deferred", past)) for text in describe(trim.delete)]
     return found
+
+
+def _rounds(phase: Phase, layout: LayoutPlan) -> Iterator[tuple[Query | WriteStep, ...]]:
+    """The rows that roll-ups read back, a gate that is not batched with the rest, and the rest."""
+    yield tuple(write.read for write in phase.writes if isinstance(write, UpdateStep) and write.read)
+    partitions = {partition for write in phase.writes for partition in partitions_of(write)}
+    first = tuple(
+        write for write in phase.writes if write.gate and (len(partitions) > 1 or None in partitions)
+    )
+    yield first
+    yield tuple(write for write in phase.writes if write not in first)
 
 
 def read_notes(fetch: Fetch) -> Iterator[str]:
@@ -63,6 +81,16 @@ def read_notes(fetch: Fetch) -> Iterator[str]:
         yield f"for up to {fetch.most_values} {fetch.outer.entity.name} records at once"
     elif fetch.outer and may_be_several(fetch.outer):
         yield f"for each {fetch.outer.entity.name}"
+    operands = [
+        *(each.equal for each in fetch.partition),
+        *(e.operand for e in fetch.predicates if e is not fetch.gathered),
+    ]
+    if any(isinstance(each, Listed) for each in operands):
+        yield "for each value"
+    if fetch.records_wanted:
+        yield f"again with more bins until they hold {fetch.records_wanted}"
+    if fetch.limit and fetch.records.selection.skip > fetch.skip:
+        yield f"the client drops the first {fetch.records.selection.skip}"
     for address in fetch.partition:
         if address is fetch.walked:
             yield "bucket by bucket until the limit is full"
@@ -91,6 +119,18 @@ def _write_notes(write: WriteStep, phase: Phase, layout: LayoutPlan, overflows: 
         yield from map(_for_each, write.spread)
     if several_rows:
         yield f"for each {sets[0].entity.name}"
+    if has_many_rows(write) and not (isinstance(write, DeleteStep) and write.spread):
+        yield (
+            "for each shard"
+            if write.collection.slot
+            else f"for each {write.collection.fan[0]}".removesuffix("[]")
+        )
+    elif write.collection.slot and isinstance(write, UpdateStep):
+        yield "in any one shard"
+    if write.collection.grouping:
+        yield "the first record makes the row"
+    if write.gate and len(phase.writes) > 1:
+        yield "the other writes depend on it"
     if not write.conditional and can_lose_updates(write, layout):
         yield "can lose updates"
     if write in logged:

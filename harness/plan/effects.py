@@ -11,19 +11,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from harness.plan.facts import Fact, values_of
+from harness.plan.facts import Fact, members_of, values_of
 from harness.plan.inputs import PatternInputs
 from harness.plan.record_sets import RecordSet, local
 from harness.study.entities import Entity
+from harness.study.formulas import paths_in, stored_behind
 from harness.study.model import Study
 
 
 @dataclass(frozen=True)
 class Effect:
-    kind: Literal["create", "delete", "set", "add"]
+    kind: Literal["create", "delete", "set", "add", "relink"]
     records: RecordSet
-    attribute: str = ""  # that is set, or added to
-    needs: tuple[Fact, ...] = ()  # for an aggregate: what the amount to add is worked out from
+    attribute: str = ""  # that is set or added to, or the ref that changes
+    needs: tuple[Fact, ...] = ()  # what the value or the amount is worked out from
 
 
 class Effects:
@@ -34,9 +35,15 @@ class Effects:
             if change.kind == "delete":
                 deleted += _cascade(records)
             for assignment in change.assignments:
-                updates.append(
-                    Effect("add" if assignment.kind == "add" else "set", records, assignment.attribute)
-                )
+                paths = paths_in(assignment.formula)
+                needs = tuple(values_of(inputs.root, paths)) if paths else ()
+                kind: Literal["add", "set"] = "add" if assignment.kind == "add" else "set"
+                updates.append(Effect(kind, records, assignment.attribute, needs))
+            for ref in (each.ref for each in change.relinks):
+                updates.append(Effect("relink", records, ref.name))
+                updates += [Effect("set", records, leaf) for leaf in ref.leaves]
+        self._new_parents = inputs.new_parents
+        updates += [each for effect in updates for each in _on_computed(effect, updates)]
         self.deleted = tuple(deleted)
         stated = [
             *(Effect("create", records) for records in inputs.created),
@@ -61,7 +68,10 @@ class Effects:
         children = effect.records
         for ref in children.entity.refs.values():
             for name, aggregate in ref.target.aggregates.items():
-                affected = effect.kind in ("create", "delete") or effect.attribute == aggregate.attribute
+                moves = effect.kind == "relink" and effect.attribute == ref.name
+                affected = (
+                    effect.kind in ("create", "delete") or effect.attribute == aggregate.attribute or moves
+                )
                 if aggregate.link is not ref.inverse or not affected:
                     continue
                 if self.creates_or_deletes(children.to(ref)):
@@ -69,7 +79,38 @@ class Effects:
                 summed = []
                 if aggregate.attribute and effect.kind != "add":  # an increment passes on to the sum as it is
                     summed.append(local(children.entity, aggregate.attribute))
-                yield Effect("add", children.to(ref), name, tuple(values_of(children, summed)))
+                needs = (*values_of(children, summed), *effect.needs)
+                yield Effect("add", children.to(ref), name, needs)
+                if ref in self._new_parents and not children.parent:
+                    yield Effect("add", self._new_parents[ref], name, needs)
+
+
+def _on_computed(effect: Effect, updates: list[Effect]) -> Iterator[Effect]:
+    """The computed fields, of the records or their descendants, that take the changed value."""
+    changed = (effect.records.entity, effect.attribute)
+    for entity in _family(effect.records.entity):
+        for name in entity.computed:
+            paths = stored_behind(local(entity, name))
+            for path in (path for path in paths if (path.holder, path.attribute) == changed):
+                records = effect.records.along(ref.inverse for ref in reversed(path.refs))
+                needs: list[Fact] = []
+                for other in paths:
+                    holder = records.along(other.refs).shortest
+                    its = [
+                        e for e in updates if (e.records.shortest, e.attribute) == (holder, other.attribute)
+                    ]
+                    needs += [fact for each in its for fact in each.needs]
+                    is_set = any(each.kind == "set" for each in its)
+                    needs += members_of(records.along(other.refs)) if is_set else values_of(records, [other])
+                yield Effect("set", records, name, tuple(needs))
+
+
+def _family(entity: Entity) -> list[Entity]:
+    """It and all that descend from it."""
+    found = [entity]
+    for each in found:  # which grows on the way
+        found += dict.fromkeys(back.target for back in each.backs.values() if back.target not in found)
+    return found
 
 
 def _cascade(records: RecordSet) -> Iterator[RecordSet]:

@@ -23,6 +23,7 @@ from harness.study.shapes import Shape
 class Aspect(Enum):
     MEMBERS = auto()  # which records the set has
     PRESENT = auto()  # that they are stored, which holding their keys does not prove
+    TOTALS = auto()  # those that a read returns of them
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Fact(NamedTuple):
             return f"which `{self.records}` records there are"
         if self.about is Aspect.PRESENT:
             return f"that `{self.records}` is stored"
+        if self.about is Aspect.TOTALS:
+            return f"the totals of `{self.records}`"
         if isinstance(self.about, RowIn):
             return f"the rows of `{self.records}` in `{self.about.collection.name}`"
         return f"`{self.records}.{self.about}`"
@@ -96,6 +99,8 @@ def equivalents(fact: Fact) -> list[Fact]:
     records, about = fact
     if about is Aspect.MEMBERS:
         return [Fact(same, about) for same in _same_members(records)]
+    if about is Aspect.TOTALS:
+        return [fact]
     if not isinstance(about, str):
         return [Fact(alias, about) for alias in records.aliases]
     found = []

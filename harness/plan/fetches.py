@@ -17,12 +17,13 @@ from typing import NamedTuple
 from harness.plan.atomicity import may_be_several
 from harness.plan.facts import value_of
 from harness.plan.inputs import given_value
-from harness.plan.places import Place, locate, seen_from
+from harness.plan.places import Place, locate, locate_test, seen_from
 from harness.plan.record_sets import RecordSet, from_ancestor, local
 from harness.plan.rules import Rules
-from harness.plan.steps import Address, Each, Fetch, Operand, Predicate, Total
+from harness.plan.steps import Address, Each, Fetch, Listed, Operand, Predicate, Total
 from harness.study.entities import Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label
+from harness.study.shapes import Condition, Own
 
 
 class _Requirement(NamedTuple):
@@ -50,25 +51,30 @@ def fetches_for(records: RecordSet, collection: Collection, place: Place, rules:
         builder = _FetchBuilder(records, collection, place, rules, approach)
         fetches = list(builder.fetches())
         yield from fetches
-        if fetches and approach.outer and may_be_several(approach.outer) and rules.most_values > 1:
+        is_listed = any(isinstance(each.operand, Listed) for each in approach.requirements)
+        is_join = approach.outer is not None and may_be_several(approach.outer)
+        if fetches and (is_listed or is_join) and rules.most_values > 1:
             # A query across partitions can take the values of a partition key in one list too.
-            varies = any(isinstance(address.equal, Each) for address in fetches[-1].partition)
+            varies = any(isinstance(address.equal, Each | Listed) for address in fetches[-1].partition)
             crossing = [builder.across_partitions()] if varies else []
             yield from filter(None, (_gathered(fetch, rules) for fetch in [*fetches, *crossing]))
 
 
 def _gathered(fetch: Fetch, rules: Rules) -> Fetch | None:
     """The join as a query with IN, if a column of the rows themselves is compared with the outer records."""
-    joined = [each for each in fetch.predicates if isinstance(each.operand, Each) and not each.nests]
+    equal = [each for each in fetch.predicates if each.operator == "=" and not each.nests]
+    joined = [each for each in equal if isinstance(each.operand, Each | Listed)]
     if not joined:
         return None
     last = joined[-1]
+    # In a join a limit holds for each key by itself, so the client applies it.
+    ranks = (isinstance(last.operand, Listed) or fetch.records.is_merged) and not fetch.collection.fan
     return replace(
         fetch,
         access="partition" if fetch.partition else "scan",
         predicates=tuple(replace(each, operator="in") if each is last else each for each in fetch.predicates),
-        order=(),  # A limit holds for each key by itself, so the client applies it.
-        limit=None,
+        order=fetch.order if ranks else (),
+        limit=fetch.limit if ranks else None,
         most_values=rules.most_values,
     )
 
@@ -91,7 +97,7 @@ def totals_for(records: RecordSet, attribute: str, collection: Collection, rules
 
 def _approaches(records: RecordSet) -> Iterator[_Approach]:
     """By an ancestor's key, a root's own conditions or a unique key of each known record; or all at once."""
-    conditions = [_Requirement(c.path, c.operator, c.value) for c in records.selection.conditions]
+    conditions = list(map(_requirement, records.selection.conditions))
     for step in reversed(records.chain):
         if not (step.parent and step.link and step.link.back):
             break
@@ -107,6 +113,12 @@ def _approaches(records: RecordSet) -> Iterator[_Approach]:
         yield _Approach(
             None, records.link.back, ranks=False, requirements=conditions, in_outer=lambda path: None
         )
+
+
+def _requirement(condition: Condition) -> _Requirement:
+    if condition.operator == "any" and not isinstance(condition.value, Own):
+        return _Requirement(condition.path, "=", Listed(condition.value))
+    return _Requirement(condition.path, condition.operator, condition.value)
 
 
 def _by_ancestor(records: RecordSet, ancestor: RecordSet, conditions: list[_Requirement]) -> _Approach:
@@ -172,7 +184,7 @@ class _FetchBuilder(NamedTuple):
         return paths
 
     def _locate(self, path: Path) -> tuple[Place, str] | None:
-        return locate(self.collection, self.place, path)
+        return locate_test(self.collection, self.place, path)
 
     def _supplied(self, parts: Sequence[KeyPart]) -> tuple[_Requirement, ...]:
         """The further parts of the key whose values the outer records have."""
@@ -194,7 +206,7 @@ class _FetchBuilder(NamedTuple):
         if "=" in operands:
             return Address(part, operands["="])
         if isinstance(part.compute, Bucket):
-            return Address(part, low=operands.get(">="), high=operands.get("<"))
+            return Address(part, low=operands.get(">=") or operands.get(">"), high=operands.get("<"))
         return Address(part) if part.compute else None
 
     def _fetch(self, requirements: list[_Requirement], partition: tuple[Address, ...]) -> Fetch:
@@ -208,7 +220,8 @@ class _FetchBuilder(NamedTuple):
         for address in partition:
             operands += [address.equal, address.low, address.high]
         is_join = any(isinstance(operand, Each) for operand in operands)
-        order = () if point else self._order()
+        order, selection = () if point else self._order(), self.records.selection
+        takes_any = not (selection.order or point or self.place) and self.approach.ranks
         return Fetch(
             collection=self.collection,
             records=self.records,
@@ -219,7 +232,7 @@ class _FetchBuilder(NamedTuple):
             partition=partition,
             predicates=tuple(predicates),
             order=order,
-            limit=self.records.selection.limit if order else None,
+            limit=selection.limit if order or takes_any else None,
         )
 
     def _predicates(
@@ -232,6 +245,8 @@ class _FetchBuilder(NamedTuple):
             location = self._locate(path)
             if location:
                 nests, column = location
+                if path.is_member and not locate(self.collection, self.place, path):
+                    operator = "has"
                 if nests or operator != "=" or addressed.get(column) != operand:
                     predicates.append(Predicate(nests, column, operator, operand))
         return predicates

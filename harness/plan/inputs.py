@@ -11,10 +11,11 @@ False
 from collections.abc import Iterator
 
 from harness.plan.facts import Aspect, Fact, equivalents, value_of
-from harness.plan.record_sets import RecordSet
+from harness.plan.record_sets import RecordSet, local
+from harness.study.entities import Entity
 from harness.study.fields import Aggregate, Snapshot
 from harness.study.patterns import Change, Pattern
-from harness.study.shapes import Given, Selection, Shape
+from harness.study.shapes import Condition, Given, Selection, Shape
 
 
 class PatternInputs:
@@ -25,6 +26,17 @@ class PatternInputs:
         self.changed = tuple(self._target(change) for change in pattern.changes)
         # The records that the caller names by their keys, with all the attributes that it holds of each.
         roots = dict.fromkeys(alias.chain[0] for alias in self.root.aliases)
+        self.new_parents = {
+            each.ref: self._with_values(each.ref.target, {a: each.given(a) for a in each.ref.target.identity})
+            for change in pattern.changes
+            for each in change.relinks
+            if not each.clears
+        }
+        self.existing: RecordSet | None = None  # the record that a create must not find
+        if self.root.new and (pattern.guard or pattern.upsert):
+            unique = pattern.guard.absent if pattern.guard else pattern.entity.identity
+            self.existing = self._with_values(pattern.entity, {a: Given(f"new {a}") for a in unique})
+        roots |= dict.fromkeys(filter(None, [*self.new_parents.values(), self.existing]))
         self.named = {root: self._trusted(root) for root in roots if root.by_key}
         # The children whose keys come with the operation, as a form that edits a customer has the addresses.
         self._held: set[RecordSet] = set()
@@ -33,6 +45,10 @@ class PatternInputs:
                 self._held.update(records.chain[1:])
         # For a create, `by` lists values of the new record's ancestors.
         self._of_ancestors = {value_of(self.root, path) for path in pattern.by if self.root.new}
+
+    def _with_values(self, entity: Entity, values: dict[str, Given]) -> RecordSet:
+        tests = [Condition(local(entity, attribute), "=", given) for attribute, given in values.items()]
+        return self.root.other_root(entity, Selection(tuple(tests)))
 
     def _target(self, change: Change) -> RecordSet:
         records = self.root.along(change.links)
@@ -43,7 +59,9 @@ class PatternInputs:
         return {
             attribute: given
             for attribute, given in root.given.items()
-            if self.pattern.kind != "read" or attribute in root.entity.identity or "." in attribute
+            if self.pattern.kind != "read"
+            or attribute in root.entity.identity
+            or _is_lasting_ref(root, attribute)
         }
 
     def knows(self, fact: Fact) -> bool:
@@ -62,10 +80,16 @@ class PatternInputs:
             return False
         if records.new:
             field = records.entity.fields.get(about)
-            return not (field and isinstance(field.source, Snapshot | Aggregate))
+            is_derived = field and isinstance(field.source, Snapshot | Aggregate)
+            return not (is_derived or about in records.entity.computed)
         if records in self._held and records.link:
             return about in records.entity.identity or about in records.link.leaves
         return about in self.named.get(records, ())
+
+
+def _is_lasting_ref(root: RecordSet, attribute: str) -> bool:
+    links = local(root.entity, attribute).links
+    return bool(links) and not links[0].changes
 
 
 def given_value(fact: Fact) -> Given | None:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from harness.plan.facts import Aspect, Fact, RowIn, contents, values_of
 from harness.plan.inputs import PatternInputs
+from harness.plan.record_sets import RecordSet
 from harness.plan.writes import PlannedWrite
 from harness.study.layouts import Collection
+from harness.study.shapes import Shape
 
 
 class Needs(NamedTuple):
@@ -39,6 +41,11 @@ def _for_answer(inputs: PatternInputs, collections: Iterable[Collection]) -> Ite
     for collection in collections:
         if pattern.name in collection.serves:
             yield Fact(root, RowIn(collection, whole=False))
-    yield from values_of(root, pattern.selection.paths)
-    yield from contents(root, pattern.shape, whole_lists=False)
+    yield from [Fact(root, Aspect.TOTALS)] if pattern.totals else for_records(root, pattern.shape)
+
+
+def for_records(root: RecordSet, shape: Shape) -> Iterable[Fact]:
+    """Whichever path finds the records through a way back brings the children that show it."""
+    yield from values_of(root, [path for path in root.selection.paths if not path.way_back])
+    yield from contents(root, shape, whole_lists=False)
     yield Fact(root, Aspect.PRESENT)

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from harness.study.entities import Entity, Link, Path
-from harness.study.layouts import Collection
+from harness.study.formulas import stored_behind
+from harness.study.layouts import BinLink, Collection
 from harness.study.shapes import Nest, Row, Shape
 
 Place = tuple[Nest, ...]
@@ -20,7 +21,7 @@ Place = tuple[Nest, ...]
 
 def homes(collections: Iterable[Collection], entity: Entity) -> Iterator[tuple[Collection, Place]]:
     """The places that hold every record of an entity, and each just once."""
-    for collection in collections:
+    for collection in (each for each in collections if each.is_complete and not each.grouping):
         for place, shape in collection.shape.places():
             if shape.entity is entity and all(nest.link.back and not nest.selection.limit for nest in place):
                 yield collection, place
@@ -32,7 +33,7 @@ def shape_at(collection: Collection, place: Place) -> Shape:
 
 def way_up(place: Place) -> tuple[Link, ...]:
     """The links from a nested record to the record of its row."""
-    return tuple(nest.link.inverse for nest in reversed(place))
+    return tuple(nest.link.inverse for nest in reversed(place) if not isinstance(nest.link, BinLink))
 
 
 def seen_from(place: Place, path: Path) -> Path:
@@ -50,9 +51,15 @@ def locate(collection: Collection, place: Place, path: Path) -> tuple[Place, str
     if column:
         return place, column
     for nest in shape.nests.values():
-        if not nest.link.back and (copied := path.beyond(nest.link)):
+        if not nest.selection.limit and (copied := path.beyond(nest.link)):
             return locate(collection, (*place, nest), copied)
     return None
+
+
+def locate_test(collection: Collection, place: Place, path: Path) -> tuple[Place, str] | None:
+    """The same for a condition, which can look for a member in the column of its set or list."""
+    found = locate(collection, place, path)
+    return found or (locate(collection, place, stored_behind(path)[0]) if path.is_member else None)
 
 
 @cache
@@ -68,7 +75,7 @@ def member_key(nest: Nest) -> tuple[str, ...]:
 def keyed(collection: Collection, row: Row) -> Row:
     """Add to a row the parts of its key that the client computes."""
     for part in collection.partition:
-        if part.compute:
+        if part.compute and not (part is collection.slot and part.name in row):
             source = collection.shape.column(part.path) if part.path else None
             row[part.name] = part.compute(row[source] if source else None)
     return row

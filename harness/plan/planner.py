@@ -10,6 +10,7 @@
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from harness.errors import BadInput
 from harness.plan.access_paths import AccessPaths
@@ -17,14 +18,17 @@ from harness.plan.advice import no_plan_message
 from harness.plan.answers import answer_fetch
 from harness.plan.conditions import add_conditions
 from harness.plan.effects import Effects
+from harness.plan.gates import Gating, needs_probe
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
 from harness.plan.pruning import prune
+from harness.plan.record_sets import RecordSet
+from harness.plan.reshaped_writes import FanWritePlanner, grouped_writes, trims
 from harness.plan.restarts import cheapest_read
-from harness.plan.rules import Costs, Inexpressible, Rules
+from harness.plan.rules import Costs, Inexpressible, Refusal, Rules
 from harness.plan.search import NoPlan, PartialPlan, PlanSearch
 from harness.plan.staging import Merger, deferrable, phases
-from harness.plan.steps import LayoutPlan, Plan, WriteStep, table_of
+from harness.plan.steps import Fetch, LayoutPlan, Listed, Plan, WriteStep, table_of
 from harness.plan.writes import PlannedWrite, WritePlanner
 from harness.study.layouts import Collection, Layout
 from harness.study.model import Study
@@ -88,6 +92,14 @@ def plan_patterns(planned: LayoutPlan, patterns: Iterable[Pattern], rules: Rules
             if not all(query.lead.partition for query in plan.queries):
                 planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
     add_conditions(planned)
+    upserts = [plan.pattern for plan in planned.plans.values() if plan.pattern.upsert]
+    for pattern in [each for each in upserts if needs_probe(each.upsert or "", planned)]:
+        try:
+            planned.plans[pattern.name] = plan_pattern(pattern, planned, rules, costs, probes=True)
+        except NoPlan as missing:
+            raise BadInput(no_plan_message(pattern, planned.layout, missing.fact, rules.name)) from None
+    if upserts:
+        add_conditions(planned)
     return costs
 
 
@@ -103,12 +115,19 @@ class Decision:
     chosen: PartialPlan
 
 
-def choose(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs) -> Decision:
+def choose(
+    pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs, probes: bool = False
+) -> Decision:
+    """`probes` has an upsert read whether its record is there."""
     collections = list(layout.collections.values())
     inputs = PatternInputs(pattern)  # 1. What does the caller know?
     effects = Effects(inputs)  # 2. What happens to records?
-    writes = _writes(inputs, effects, layout, rules)  # 3. Which rows change?
+    gating = _writes(inputs, effects, layout, rules)  # 3. Which rows change, and under what condition?
+    if probes:
+        gating.probe()
+    writes = gating.writes
     needs = needs_of(inputs, writes, collections)  # 4. Which facts do the answer or the writes take?
+    needs.inline.extend(gating.needs)
     paths = AccessPaths(inputs, layout, rules, costs)  # 5. Which requests could supply a fact?
     search = PlanSearch(paths)  # 6. Which are the cheapest together? The caller's wait comes first.
     if pattern.kind == "read":
@@ -119,10 +138,14 @@ def choose(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs) -> 
     return Decision(inputs, effects, [write.step for write in writes], needs, search, chosen)
 
 
-def plan_pattern(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs) -> Plan:
-    decision = choose(pattern, layout, rules, costs)
+def plan_pattern(
+    pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs, probes: bool = False
+) -> Plan:
+    decision = choose(pattern, layout, rules, costs, probes)
     search, chosen, needs, writes = decision.search, decision.chosen, decision.needs, decision.writes
     fetches = prune(search, chosen, needs.all)  # 7. Which fetches and columns are really used?
+    if len(fetches) == 1:
+        fetches = {path: _with_offset(fetch, decision.inputs.root, rules) for path, fetch in fetches.items()}
     late = deferrable(search, chosen, needs, fetches, writes)  # 8. When is each sent, and with which others?
     inline, deferred = phases(chosen, fetches, late, writes, Merger(layout, rules, search.paths.cost))
 
@@ -137,13 +160,39 @@ def plan_pattern(pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Cost
         inline=inline,
         deferred=deferred,
         answer_fetch=answer_fetch(root, queries) if pattern.kind == "read" else None,
+        probe=decision.inputs.existing,
+        trims=tuple(trims(writes, rules)),
     )
 
 
-def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: Rules) -> list[PlannedWrite]:
-    writes = []
-    for collection in layout.collections.values():
-        if not collection.base:  # The server keeps a view up by itself.
-            table = layout.tables[table_of(collection)]
-            writes += WritePlanner(collection, table, inputs, effects, rules).writes()
-    return writes
+def _with_offset(fetch: Fetch, root: RecordSet, rules: Rules) -> Fetch:
+    """The server can skip the earlier pages only if this one request has all the records, and no others."""
+    operands = [
+        *(each.equal for each in fetch.partition),
+        *(e.operand for e in fetch.predicates if e is not fetch.gathered),
+    ]
+    is_one_request = not any(each.spreads for each in fetch.partition) and not any(
+        isinstance(o, Listed) for o in operands
+    )
+    has_others = fetch.collection.grouping or fetch.collection.shape.nests
+    if not (root.selection.skip and fetch.records is root and fetch.limit and is_one_request) or has_others:
+        return fetch
+    narrowed = rules.narrow(replace(fetch, skip=root.selection.skip))
+    return fetch if isinstance(narrowed, Refusal) else narrowed
+
+
+def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: Rules) -> Gating:
+    def writes_to(collection: Collection, rereads: bool = False) -> list[PlannedWrite]:
+        if collection.grouping:
+            return list(grouped_writes(collection, effects, rules))
+        if collection.fan:
+            return list(FanWritePlanner(collection, inputs, effects, rules).writes())
+        return WritePlanner(
+            collection, layout.tables[table_of(collection)], inputs, effects, rules, rereads
+        ).writes()
+
+    # The server keeps a view up by itself.
+    tables = [collection for collection in layout.collections.values() if not collection.base]
+    gating = Gating(inputs, layout, [write for collection in tables for write in writes_to(collection)])
+    gating.settle(partial(writes_to, rereads=True))
+    return gating

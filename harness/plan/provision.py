@@ -30,6 +30,11 @@ class Provision:
 def provision(fetch: Fetch, fact: Fact) -> Provision | None:
     """None if the fetch does not supply the fact."""
     records, about = fact
+    grouping = fetch.collection.grouping
+    if (fetch.total and fetch.total.totals) or (grouping and grouping.totals):
+        return Provision() if fact == Fact(fetch.records, Aspect.TOTALS) else None
+    if about is Aspect.TOTALS:
+        return None
     if fetch.total:
         parent = fetch.records.parent
         return Provision() if parent and about == fetch.total.attribute and parent.covers(records) else None
@@ -38,9 +43,14 @@ def provision(fetch: Fetch, fact: Fact) -> Provision | None:
     depth = len(fetch.records.chain)
     if len(records.chain) < depth or not fetch.records.covers(records.chain[depth - 1]):
         return None
-    place, links_left = _follow(fetch.collection, fetch.place, records.chain[depth:])
+    collection = (grouping and grouping.records) or fetch.collection
+    place, links_left = _follow(collection, fetch.place, records.chain[depth:])
     if isinstance(about, str):
-        return _of_attribute(fetch.collection, place, links_left, about)
+        if collection.fan and about.endswith("[]") and records.chain[-1] is not fetch.records:
+            return (
+                None  # A row has one member of the set, which is enough only for the read that asks for it.
+            )
+        return _of_attribute(collection, place, links_left, about)
     if links_left:  # The row holds at most some copied values of these records.
         return None
     if isinstance(about, RowIn):

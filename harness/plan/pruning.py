@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from harness.plan.access_paths import AccessPath
 from harness.plan.facts import Fact, RowIn
-from harness.plan.places import locate
+from harness.plan.places import locate_test
 from harness.plan.search import PartialPlan, PlanSearch
 from harness.plan.steps import Fetch
 
@@ -39,7 +39,8 @@ def prune(search: PlanSearch, plan: PartialPlan, facts: Iterable[Fact]) -> dict[
     for path in plan.fetched:
         if not path.fetch or path not in used:
             continue
-        if any(isinstance(fact.about, RowIn) and fact.about.whole for fact in used[path]):
+        is_whole = any(isinstance(fact.about, RowIn) and fact.about.whole for fact in used[path])
+        if is_whole or path.fetch.collection.grouping:
             fetches[path] = path.fetch
         else:
             provisions = [search.paths.provision(path.fetch, fact) for fact in used[path]]
@@ -53,11 +54,11 @@ def _projected(fetch: Fetch, used: set[str]) -> Fetch:
     shape, columns = fetch.collection.shape, set(used)
     # Keys and refs always come along, since they say whose values the others are.
     for name, path in shape.columns.items():
-        if "." in path.attribute or path.attribute in path.holder.identity:
+        if "." in path.attribute or path.several or path.attribute in path.holder.identity:
             columns.add(name)
     # So does what the client filters and sorts by.
     for path in fetch.records.selection.paths:
-        location = locate(fetch.collection, fetch.place, path)
+        location = locate_test(fetch.collection, fetch.place, path)
         if location:
             nests, column = location
             columns.add(nests[0].name if nests else column)

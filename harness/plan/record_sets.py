@@ -63,7 +63,7 @@ class RecordSet:
             records = records.to(link)
         return records
 
-    def _root(self, entity: Entity, selection: Selection) -> RecordSet:
+    def other_root(self, entity: Entity, selection: Selection) -> RecordSet:
         if (entity, selection) not in self._interned:
             self._interned[entity, selection] = RecordSet(entity, selection, interned=self._interned)
         return self._interned[entity, selection]
@@ -72,7 +72,7 @@ class RecordSet:
         """The set at the same links, with another filter, order and limit on its last step."""
         if self.parent and self.link:
             return self.parent.to(self.link, selection)
-        return self._root(self.entity, selection)
+        return self.other_root(self.entity, selection)
 
     @cached_property
     def given(self) -> dict[str, Given]:
@@ -106,7 +106,8 @@ class RecordSet:
     def through_parents(self) -> tuple[RecordSet, ...]:
         """For a root: the same records, reached from each parent that its conditions are about.
 
-        The orders with `customer.id = x` are the `orders` of the customer with `id = x`.
+        The orders with `customer.id = x` are the `orders` of the customer with `id = x`. Likewise those with
+        `lines.sku = x` are among the `order` of each line with `sku = x`.
         """
         if self.parent:
             return ()
@@ -120,9 +121,23 @@ class RecordSet:
                 else:
                     on_child.append(condition)
             if on_parent:
-                parents = self._root(ref.target, Selection(tuple(on_parent)))
-                found.append(parents.to(ref.inverse, replace(self.selection, conditions=tuple(on_child))))
+                parents = self.other_root(ref.target, Selection(tuple(on_parent)))
+                found.append(
+                    parents.to(ref.inverse, replace(self.selection, conditions=tuple(on_child), skip=0))
+                )
+        for back in self.entity.backs.values():
+            tests = [
+                replace(c, path=path) for c in self.selection.conditions if (path := c.path.beyond(back))
+            ]
+            if tests:
+                found.append(self.other_root(back.target, Selection(tuple(tests))).to(back.inverse))
         return tuple(found)
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether its limit is that of a read through a way back, and so holds for all its parents together."""
+        first = next(iter(self._interned.values()))
+        return self in first.aliases and any(each.path.way_back for each in first.selection.conditions)
 
     @cached_property
     def aliases(self) -> tuple[RecordSet, ...]:
@@ -152,6 +167,8 @@ class RecordSet:
 
 def selection_covers(wide: Selection, narrow: Selection) -> bool:
     """The ten newest cover the three newest. They do not cover the three newest that pass a further test."""
+    if wide.skip:
+        return wide == narrow
     if wide.limit is None:
         return set(wide.conditions) <= set(narrow.conditions)
     same_ranking = set(wide.conditions) == set(narrow.conditions) and wide.order == narrow.order

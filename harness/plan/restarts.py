@@ -35,7 +35,7 @@ def _restarted(
     search: PlanSearch, root: RecordSet, facts: list[Fact], merger: Merger
 ) -> Iterator[PartialPlan]:
     for collection in merger.layout.collections.values():
-        if collection.entity is root.entity:
+        if collection.entity is root.entity and not (collection.grouping and collection.grouping.totals):
             with suppress(NoPlan):
                 yield search.cheapest(PartialPlan(), [Fact(root, RowIn(collection, whole=False)), *facts])
 

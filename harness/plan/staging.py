@@ -91,10 +91,14 @@ class Merger(NamedTuple):
 def _partition_read(fetch: Fetch) -> object | None:
     """Equal for fetches that read rows of the same single partition, and None for any other."""
     operands = tuple(address.equal for address in fetch.partition)
-    if fetch.total or not operands or not all(operands):
+    if fetch.total or not operands or not all(operands) or (fetch.limit and not fetch.order):
         return None
-    return table_of(fetch.collection), fetch.outer, operands
+    return (
+        fetch.collection.name if fetch.collection.apart else table_of(fetch.collection),
+        fetch.outer,
+        operands,
+    )
 
 
 def _is_plain(fetch: Fetch) -> bool:
-    return not (fetch.predicates or fetch.order)
+    return not (fetch.predicates or fetch.order or fetch.limit)

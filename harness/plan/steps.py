@@ -19,6 +19,7 @@ from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
 from harness.study.shapes import Constant, Given, Nest, Own
+from harness.study.totals import Totals
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,22 @@ class Each:
     path: Path
 
 
-Operand = Given | Constant | Own | Each
+@dataclass(frozen=True)
+class Listed:
+    """Each of the values that a condition lists. Like the keys of a join, they take a request each, or an IN."""
+
+    values: Given | Constant
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The start of the bin that a value falls in."""
+
+    value: Operand
+    cut: KeyPart
+
+
+Operand = Given | Constant | Own | Each | Listed | Floor
 
 
 @dataclass(frozen=True)
@@ -37,9 +53,8 @@ class Predicate:
 
     nests: tuple[Nest, ...]
     column: str
-    operator: (
-        str  # as in a `Condition`, or "in": one of the values that an `Each` has among the outer records
-    )
+    # As in a `Condition`; `has` a member; or `in` all the values that an `Each` or a `Listed` stands for.
+    operator: str
     operand: Operand
 
 
@@ -59,11 +74,12 @@ class Address:
 
 @dataclass(frozen=True)
 class Total:
-    """An aggregate that the server works out: a count, or the sum of `column`."""
+    """What the server works out: an aggregate, which is a count or the sum of `column`, or a read's totals."""
 
     attribute: str
     column: str | None
     parent: tuple[Operand, ...]  # the key of the record that it belongs to
+    totals: Totals | None = None  # Then `column` is any that must be loaded for them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +99,8 @@ class Fetch:
     total: Total | None = None
     columns: frozenset[str] | None = None  # the columns and nests that are wanted; None is all
     most_values: int = 1  # in one request's list for "in"
+    skip: int = 0  # of the rows within the limit, those that the server passes over
+    records_wanted: int | None = None  # from bins, whose `limit` is only the number to ask for at first
 
     @property
     def row_records(self) -> RecordSet:
@@ -102,11 +120,17 @@ class Fetch:
     @cached_property
     def walked(self) -> Address | None:
         """The time bucket that is asked in turn, until the limit is full."""
-        if not (self.limit and self.order):
-            return None
-        ranked_by = self.collection.shape.columns[self.order[0][0]]
-        buckets = (a for a in self.partition if a.spreads and isinstance(a.part.compute, Bucket))
-        return next((address for address in buckets if address.part.path == ranked_by), None)
+        buckets = [
+            a for a in self.partition if a.spreads and isinstance(a.part.compute, Bucket) and self.limit
+        ]
+        if self.order:
+            buckets = [a for a in buckets if a.part.path == self.collection.shape.columns[self.order[0][0]]]
+        return next(iter(buckets), None)
+
+    @property
+    def descends(self) -> bool:
+        """Which way buckets are walked. With no order, the newest is the likeliest to have rows."""
+        return self.order[0][1] if self.order else True
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,17 +156,20 @@ class Edit:
     """A change within rows. `records` is at the end of `nests`; for a fill, one nest before it.
 
     A column is `set`, or has an amount `add`ed. A member of the last nest is `insert`ed, `replace`d or
-    `remove`d. A `fill` writes all of the last nest.
+    `remove`d. A `fill` writes all of the last nest. A roll-up's column keeps the `least` or `most` value.
     """
 
-    kind: Literal["set", "add", "insert", "replace", "remove", "fill"]
+    kind: Literal["set", "add", "insert", "replace", "remove", "fill", "least", "most"]
     records: RecordSet
     nests: tuple[Nest, ...]
     column: str = ""
+    into: RecordSet | None = None  # for a member that is inserted under another parent than it had: that one
 
     @property
     def row(self) -> RecordSet:
         """The records of the rows that it changes."""
+        if self.into:
+            return self.into.along(way_up(self.nests[:-1]))
         return self.records.along(way_up(self.nests[:-1] if self.kind == "fill" else self.nests))
 
     @property
@@ -151,11 +178,27 @@ class Edit:
         return self.nests[0].name if self.nests else self.column
 
 
+@dataclass(frozen=True)
+class Gate:
+    """Marks the write that settles a pattern's condition. It is made first, and the others only if it holds.
+
+    An insert holds if there is no such row, and a patch if the row passes `tests`. Any other write holds if
+    the row is as it was read.
+    """
+
+    tests: tuple[Predicate, ...] = ()  # with constants
+    compared: tuple[str, ...] = ()  # the columns and nests that must be as they were read
+
+
 @dataclass(frozen=True, eq=False)
 class InsertStep:
     collection: Collection
     rows: tuple[RecordSet, ...]
     conditional: bool = False  # see `conditions.py`
+    gate: Gate | None = None
+    only: RecordSet | None = (
+        None  # for a key through a way back: the children whose rows these are, if not all
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +211,8 @@ class DeleteStep:
     rows: RecordSet  # the records whose rows go
     predicates: tuple[Predicate, ...] = ()  # on the columns that follow the key, if only some rows go
     conditional: bool = False
+    gate: Gate | None = None
+    only: RecordSet | None = None
 
     def address(self, part: KeyPart) -> Address:
         """The buckets or shards of a part of the key that has no path: all that can hold such rows."""
@@ -177,7 +222,7 @@ class DeleteStep:
 
     @property
     def spread(self) -> list[Address]:
-        addresses = (self.address(part) for part, path in self.key if part.path and not path)
+        addresses = (self.address(part) for part, path in self.key if part.compute and not path)
         return [address for address in addresses if address.spreads]
 
 
@@ -198,6 +243,8 @@ class UpdateStep:
     edits: tuple[Edit, ...]
     key: tuple[KeyPart, ...]
     conditional: bool = False  # of a move, both the delete and the insert are
+    gate: Gate | None = None
+    read: Query | None = None  # of the row of a bin or a roll-up, if it is rewritten
 
     @property
     def writes_back(self) -> bool:
@@ -210,6 +257,16 @@ class UpdateStep:
 
 
 WriteStep = InsertStep | DeleteStep | UpdateStep
+
+
+@dataclass(frozen=True, eq=False)
+class Trim:
+    """After one in `every` inserts into a capped collection: reads that partition's keys, and drops the last."""
+
+    insert: InsertStep
+    read: Query
+    delete: DeleteStep  # It has a predicate if one request takes them all.
+    every: int
 
 
 @dataclass(frozen=True)
@@ -231,6 +288,12 @@ class Plan:
     inline: Phase
     deferred: Phase  # after the caller has its answer
     answer_fetch: Fetch | None  # of a read: the fetch that returns just the answer's records, if one does
+    probe: RecordSet | None = None  # of a create: the record that may be there already, if that is read
+    trims: tuple[Trim, ...] = ()  # after the caller has its answer
+
+    @property
+    def gate(self) -> WriteStep | None:
+        return next((write for write in self.inline.writes if write.gate), None)
 
     @property
     def queries(self) -> list[Query]:
@@ -264,6 +327,13 @@ class LayoutPlan:
         return {
             write.collection for write in writes if isinstance(write, UpdateStep) and write.method == "move"
         }
+
+    def deletes_one_row(self, delete: DeleteStep) -> bool:
+        """By its whole key. Where ranges can be deleted, a host takes its whole partition with it."""
+        collection = delete.collection
+        is_shared = any(not guest.apart for guest in self.tables.get(collection.name, [])[1:])
+        takes_all = is_shared and not self.batch_rules[collection.name].mixes_conditions
+        return not takes_all and len(delete.key) == len(collection.partition) + len(self.row_keys[collection])
 
     def writes_to(self, collection: Collection) -> list[WriteStep]:
         return [each for plan in self.plans.values() for each in plan.writes if each.collection is collection]

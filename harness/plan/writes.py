@@ -10,6 +10,7 @@
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.plan.effects import Effect, Effects
@@ -20,6 +21,7 @@ from harness.plan.record_sets import RecordSet, from_ancestor
 from harness.plan.rules import Rules
 from harness.plan.steps import DeleteStep, Edit, InsertStep, Predicate, UpdateMethod, UpdateStep, WriteStep
 from harness.study.entities import Entity, Path
+from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Own, Shape
 
@@ -29,7 +31,7 @@ class PlannedWrite(NamedTuple):
     needs: list[Fact]
 
 
-class _PlannedEdit(NamedTuple):
+class PlannedEdit(NamedTuple):
     edit: Edit
     needs: list[Fact]
 
@@ -42,10 +44,13 @@ class WritePlanner:
         inputs: PatternInputs,
         effects: Effects,
         rules: Rules,
+        rereads: bool = False,
     ) -> None:
-        """`table` has the collections that share its partitions, the host first."""
+        """`table` has the collections of its table, the host first. `rereads` rules out blind updates."""
+        table = [each for each in table if not each.apart] if not collection.apart else [collection]
+        self._rereads = rereads
         self._collection = collection
-        self._host = table[0] if collection.host else None
+        self._host = table[0] if collection.host and not collection.apart else None
         self._shares_table = len(table) > 1
         self._inputs = inputs
         self._effects = effects
@@ -54,6 +59,12 @@ class WritePlanner:
 
     def writes(self) -> list[PlannedWrite]:
         return [*self._inserts(), *self._deletes(), *self._updates()]
+
+    def planned_edits(self) -> list[PlannedEdit]:
+        places = [place for place, _ in self._collection.shape.places()]
+        return [
+            edit for effect in self._effects.all for place in places for edit in self._edits(effect, place)
+        ]
 
     def _inserts(self) -> Iterator[PlannedWrite]:
         collection = self._collection
@@ -110,7 +121,9 @@ class WritePlanner:
             predicates += [Predicate((), part.name, each.operator, each.value) for each in conditions]
             if [each.operator for each in conditions] != ["="]:
                 break
-        if len(predicates) < len(rows.selection.conditions):
+        if len(predicates) < len(rows.selection.conditions) or any(
+            each.operator not in ("=", ">", ">=", "<", "<=") for each in predicates
+        ):
             return None
         return DeleteStep(collection, parent, tuple(key), rows, tuple(predicates))
 
@@ -127,12 +140,7 @@ class WritePlanner:
         return None
 
     def _updates(self) -> Iterator[PlannedWrite]:
-        planned = [
-            edit
-            for effect in self._effects.all
-            for place, _ in self._collection.shape.places()
-            for edit in self._edits(effect, place)
-        ]
+        planned = self.planned_edits()
         if not planned:
             return
         edits = tuple(dict.fromkeys(each.edit for each in planned))
@@ -160,17 +168,22 @@ class WritePlanner:
         key_paths = {part.path for part in self._key}
         if any(not edit.nests and shape.columns[edit.column] in key_paths for edit in edits):
             return "move"
+        if self._rereads:
+            return "rewrite"
         if self._rules.prefers_overwrite and all(self._known_afterwards(records, shape) for records in rows):
             return "overwrite"
         return "patch" if self._rules.patches(self._collection, edits) else "rewrite"
 
-    def _edits(self, effect: Effect, place: Place) -> Iterator[_PlannedEdit]:
+    def _edits(self, effect: Effect, place: Place) -> Iterator[PlannedEdit]:
         """What an effect changes at one place in the collection's rows."""
         shape = shape_at(self._collection, place)
         if effect.kind in ("create", "delete"):
             if shape.entity is effect.records.entity and place and place[-1].link.back:
                 edit = Edit("insert" if effect.kind == "create" else "remove", effect.records, place)
                 yield from self._best_form(edit, effect, reorders=effect.kind == "delete")
+            return
+        if effect.kind == "relink":
+            yield from self._relinked(effect, place)
             return
         for column, path in shape.columns.items():
             if path.holder is effect.records.entity and path.attribute == effect.attribute:
@@ -179,7 +192,33 @@ class WritePlanner:
                 reorders = bool(place) and path in place[-1].selection.paths
                 yield from self._best_form(Edit(effect.kind, records, place, column), effect, reorders)
 
-    def _best_form(self, edit: Edit, effect: Effect, reorders: bool) -> Iterator[_PlannedEdit]:
+    def _relinked(self, effect: Effect, place: Place) -> Iterator[PlannedEdit]:
+        """What a record's change of parent does, beyond setting the ref itself."""
+        records, shape = effect.records, shape_at(self._collection, place)
+        ref = records.entity.refs[effect.attribute]
+        parent, link = self._inputs.new_parents.get(ref), place[-1].link if place else None
+        if link is ref.inverse:
+            yield from self._best_form(Edit("remove", records, place), effect, reorders=True)
+            if parent:
+                yield from self._best_form(
+                    Edit("insert", records, place, into=parent), effect, reorders=False
+                )
+        elif link is ref:
+            needs = tuple(contents(parent, shape, whole_lists=True)) if parent else ()
+            yield from self._best_form(Edit("fill", records, place), replace(effect, needs=needs), False)
+        for column, path in shape.columns.items():
+            behind = stored_behind(path)
+            for refs, at in ((each.refs, each.refs.index(ref)) for each in behind if ref in each.refs):
+                holders = records.along(each.inverse for each in reversed(refs[:at]))
+                facts = list(values_of(holders, [each for each in behind if each.refs != refs]))
+                for each in behind if parent else ():
+                    if parent and each.refs[: at + 1] == refs[: at + 1]:
+                        facts += values_of(parent, [Path(ref.target, each.refs[at + 1 :], each.attribute)])
+                reorders = bool(place) and path in place[-1].selection.paths
+                edit = Edit("set", holders, place, column)
+                yield from self._best_form(edit, replace(effect, needs=tuple(facts)), reorders)
+
+    def _best_form(self, edit: Edit, effect: Effect, reorders: bool) -> Iterator[PlannedEdit]:
         """Nothing, if the edit is within a row or a member that the operation inserts or deletes anyway."""
         containers = list(edit.row.chain[len(edit.records.chain) :])
         if edit.column:
@@ -196,9 +235,9 @@ class WritePlanner:
                 edit = Edit("fill", container, edit.nests)
             elif edit.kind == "insert":
                 needs += contents(edit.records, nest.shape, whole_lists=True)
-            elif edit.kind == "set":
+            elif edit.kind == "set" and not self._inputs.pattern.changes[0].relinks:
                 edit = self._widened(edit)
-        yield _PlannedEdit(edit, needs)
+        yield PlannedEdit(edit, needs)
 
     def _widened(self, edit: Edit) -> Edit:
         """Where all of a nest or a member is known anyway, sending it whole spares a read."""

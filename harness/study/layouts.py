@@ -1,40 +1,17 @@
 """Layouts: where each record is stored."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
-from harness.study.entities import Entity, Path
+from harness.study.buckets import Bucket as Bucket
+from harness.study.entities import Entity, Link, Path
 from harness.study.fields import Type, Value
-from harness.study.shapes import Shape
+from harness.study.shapes import Nest, Row, Shape
 from harness.study.table_options import TableOptions
-
-_EPOCH = datetime(1970, 1, 1)
-
-
-@dataclass(frozen=True)
-class Bucket:
-    """Numbers the stretch of time, or of numbers, that a value falls in. Neighbours differ by one."""
-
-    width: float
-    unit: Literal["months", "seconds", "numbers"]
-
-    def __call__(self, value: Value) -> int:
-        return int(self._position(value) // self.width)
-
-    def before(self, end: Value) -> int:
-        """The last bucket that holds anything less than `end`."""
-        return -int(-self._position(end) // self.width) - 1
-
-    def _position(self, value: Value) -> float:
-        if self.unit == "numbers":
-            return float(value)
-        moment = datetime.fromisoformat(value.removesuffix("Z"))
-        if self.unit == "seconds":
-            return (moment - _EPOCH).total_seconds()
-        on_the_first = moment == datetime(moment.year, moment.month, 1)
-        return moment.year * 12 + moment.month - (1 if on_the_first else 0.5)
+from harness.study.totals import Tally
 
 
 @dataclass(frozen=True)
@@ -45,6 +22,11 @@ class Shard:
         if isinstance(value, float) and value.is_integer():  # A service may return 1 where 1.0 was sent.
             value = int(value)
         return zlib.crc32(str(value).encode()) % self.count
+
+
+@dataclass(frozen=True)
+class Slot(Shard):
+    """Gives each record that many rows. An increment goes to any one of them, and a read adds them up."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +46,32 @@ class KeyPart:
     """
 
     name: str
-    path: Path | None  # None for a label
+    path: Path | None  # None for a label or a slot
     compute: Bucket | Shard | Label | None = None  # in a partition key, or a view of one
     descending: bool = False
 
     @property
     def type(self) -> Type:
-        if self.path is None:
-            return Type("text")
-        return Type("bigint") if self.compute else self.path.field.type
+        if isinstance(self.compute, Shard):
+            return Type("bigint")
+        if isinstance(self.compute, Bucket):
+            return self.compute.type
+        return self.path.field.type if self.path else Type("text")
+
+
+@dataclass(eq=False, repr=False)
+class BinLink(Link):
+    """Leads from a bin to its records. The bin is no record itself, so both ends are their entity."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """All records with the same key share a row, which holds either themselves or their totals."""
+
+    cut: KeyPart | None  # the column that holds only the start of its bucket, with that bucket
+    totals: dict[str, Tally] = field(default_factory=dict)  # by column
+    nest: Nest | None = None  # of a bin: its records, without the columns that they share
+    records: "Collection | None" = None  # of a bin: the same collection with a row for each record
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +102,49 @@ class Collection:
     logged: bool = False  # its writes join the operation's logged batch
     unsafe: bool = False  # a row that was read is written back with no condition
 
+    apart: bool = False  # it shares its host's container, but not its partitions
+    keep: int | None = None  # rows past that many in a partition are removed, now and then
+    grouping: Grouping | None = None
+    summed: tuple[str, ...] = ()  # the columns whose values are spread over its slots
+
     @property
     def entity(self) -> Entity:
         return self.shape.entity
+
+    @cached_property
+    def fan(self) -> tuple[Path, ...]:
+        """The paths of its key that have several values or none. A record has a row for each value."""
+        paths = (part.path for part in (*self.partition, *self.clustering) if part.path)
+        return tuple(dict.fromkeys(path for path in paths if path.several or path.optional))
+
+    @cached_property
+    def slot(self) -> KeyPart | None:
+        return next((part for part in self.partition if isinstance(part.compute, Slot)), None)
+
+    @property
+    def slots(self) -> int:
+        return self.slot.compute.count if self.slot and isinstance(self.slot.compute, Slot) else 1
+
+    def in_slots(self, row: Row) -> list[Row]:
+        """A record's rows. The first shard of a counter has all of its value."""
+        if not self.slot:
+            return [row]
+        empty = dict.fromkeys(self.summed, 0)
+        return [row | (empty if number else {}) | {self.slot.name: number} for number in range(self.slots)]
+
+    def key_of(self, value_of: Callable[[Path], Value]) -> dict[str, Value]:
+        """The key of a record's row, with the columns that its parts are computed from."""
+        parts, cut = (*self.partition, *self.clustering), self.grouping.cut if self.grouping else None
+        values = {part.path: value_of(part.path) for part in parts if part.path}
+        if cut and cut.path and isinstance(cut.compute, Bucket):
+            values[cut.path] = cut.compute.floor(values[cut.path], cut.path.field.type)
+        key = {self.shape.column(path) or "": value for path, value in values.items()}
+        return key | {p.name: p.compute(values[p.path] if p.path else None) for p in parts if p.compute}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every record can be found in it."""
+        return not (self.fan or self.keep or (self.grouping and not self.grouping.records))
 
     def __repr__(self) -> str:
         return self.name

@@ -3,19 +3,33 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.study.buckets import Bucket
 from harness.study.consistency import Consistency as Consistency
 from harness.study.entities import Entity, Link, Path, Skew
 from harness.study.fields import Value
-from harness.study.shapes import Condition, Selection, Shape
+from harness.study.formulas import Expression
+from harness.study.shapes import Condition, Given, Selection, Shape
+from harness.study.totals import Totals
 
 
 @dataclass(frozen=True)
 class Assignment:
-    attribute: (
-        str  # never part of an identity or of a unique set of several, never an aggregate or a snapshot
-    )
-    kind: Literal["fresh", "constant", "add"]
+    attribute: str  # never part of an identity or a unique set of several, an aggregate or a snapshot
+    kind: Literal["fresh", "constant", "add", "formula"]
     value: Value = None  # the constant, or the amount to add
+    formula: Expression | None = None  # or else what gives the value or the amount, from the state before
+
+
+@dataclass(frozen=True)
+class Relink:
+    """The pattern's record gets another parent, whose key is given, or none."""
+
+    ref: Link
+    clears: bool = False
+
+    def given(self, attribute: str) -> Given:
+        """For an attribute of the parent's identity."""
+        return Given(f"new {self.ref.name}.{attribute}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +46,7 @@ class Change:
     entity: Entity
     conditions: tuple[Condition, ...] = ()  # on the records at the end of the walk
     assignments: tuple[Assignment, ...] = ()
+    relinks: tuple[Relink, ...] = ()  # only of the pattern's own record
 
     @property
     def held(self) -> bool:
@@ -42,11 +57,46 @@ class Change:
 
 @dataclass(frozen=True)
 class Span:
-    """A range that starts at the value of a picked record. Its width is in the units of `Sequence.step`."""
+    """A range that the caller gives. Its width is in the units of `Sequence.step`.
+
+    It starts at the value of a picked record, or ends `now`. A one-sided range has all that lies `before` or
+    `after` that record's value, or all that is older than its width.
+    """
 
     path: Path
     low: float
     high: float
+    now: bool = False
+    side: Literal["before", "after"] | None = None
+    align: Bucket | None = None  # its ends lie on these boundaries
+    whole: bool = False  # it is just one of those buckets, whose widths may differ
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        start = Condition(self.path, ">" if self.side else ">=", Given(f"{self.path} from"))
+        end = Condition(self.path, "<", Given(f"{self.path} to"))
+        return (end,) if self.side == "before" else (start,) if self.side else (start, end)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A test by something that the caller takes from picked records: part of a text, or `count` values."""
+
+    path: Path
+    operator: Literal["any", "prefix", "contains"]
+    count: int = 1
+
+    @property
+    def given(self) -> Given:
+        return Given(f"{self.path} {self.operator}")
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A write is made only if its record passes the conditions. With none, only if it has not changed."""
+
+    conditions: tuple[Condition, ...] = ()  # on its own fields, with constants
+    absent: tuple[str, ...] = ()  # for a create: a unique set whose values no record may have
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +112,12 @@ class Pattern:
     by: tuple[Path, ...] = ()  # for a create: values of the new record's ancestors, and no conditions
     span: Span | None = None
     changes: tuple[Change, ...] = ()  # the pattern's own update or delete, then those of `then`
+    searches: tuple[Search, ...] = ()
+    totals: Totals | None = None  # what a read returns in place of its shape
+    guard: Guard | None = None
+    misses: float = 0  # the share of reads whose key no record has, or of writes that fail their guard
+    upsert: str | None = None  # an upsert of this name is a create and an update, and cannot tell which
     pick: Skew = "uniform"
     consistency: Consistency = "session"
     thresholds: dict[str, float] = field(default_factory=dict)  # p99_ms, charge, error_rate
+    place: str = ""  # "shop.yaml:42", for messages

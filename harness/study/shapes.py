@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.study.entities import Entity, Link, Path
+from harness.study.entities import Entity, Fanout, Link, Path
 from harness.study.fields import Value
 
 # Column and nest names mapped to values: a nest holds a list of rows, or else one row or None.
@@ -32,10 +33,32 @@ class Own:
     path: Path
 
 
+Comparison = Literal["=", "!=", ">", ">=", "<", "<=", "any", "prefix", "contains"]
+
+_TESTS: dict[str, Callable[[Value, Value], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "any": lambda value, wanted: value in wanted,
+    "prefix": str.startswith,
+    "contains": operator.contains,
+}
+
+
+def passes(value: Value, comparison: str, wanted: Value) -> bool:
+    """An absent value passes no test."""
+    return value is not None and wanted is not None and _TESTS[comparison](value, wanted)
+
+
 @dataclass(frozen=True)
 class Condition:
+    """If its path has several values, one must pass. Those through a way back must hold for one child."""
+
     path: Path
-    operator: Literal["=", ">=", "<"]
+    operator: Comparison  # `any` takes a tuple of values
     value: Given | Constant | Own
 
 
@@ -47,11 +70,12 @@ class Sort:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which records, in what order, and how many. A limit always comes with an order."""
+    """Which records, in what order, and how many. With no order, any records may fill the limit."""
 
     conditions: tuple[Condition, ...] = ()
     order: tuple[Sort, ...] = ()
     limit: int | None = None
+    skip: int = 0  # the first of those within the limit, which were on earlier pages
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -64,6 +88,7 @@ class Nest:
     link: Link
     shape: Shape
     selection: Selection = Selection()  # a stored nest has no conditions, and an order only if it has a limit
+    each: Fanout | None = None  # in a create: how many are made, if not as many as the entity says
 
 
 @dataclass(frozen=True, eq=False)

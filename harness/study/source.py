@@ -55,7 +55,7 @@ def _read(path: Path, label: str) -> str:
     except OSError as error:
         raise BadInput(f"{label}: cannot be read ({error.strerror}). Name a study's YAML file.") from None
     if len(content) > limits.FILE_BYTES:
-        raise BadInput(f"{label}: a study may be {limits.FILE_BYTES // 1024} KB at most. Split it in two.")
+        raise BadInput(f"{label}: a study may be {limits.FILE_BYTES // 1024**2} MB at most. Split it in two.")
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

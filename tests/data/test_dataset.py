@@ -174,7 +174,7 @@ def test_the_data_follows_the_stated_distributions(skew):
     weights = [0.1 if skew == "uniform" else math.log(1 + 1 / rank, 11) for rank in range(1, 11)]
     assert [sizes[value] / 5000 for value in values] == pytest.approx(weights, abs=0.001)
     picks = Counter(columns(dataset, "child", "b.id"))
-    assert picks.total() / 5000 == pytest.approx(fanout.mean(Fanout(2, 11, skew)), rel=0.001)
+    assert picks.total() / 5000 == pytest.approx(Fanout(2, 11, skew).mean, rel=0.001)
     assert max(picks.values()) / picks.total() == pytest.approx(fanout.hottest_share(skew, 10), rel=0.06)
 
 

@@ -39,7 +39,8 @@ from harness.plan.rules import Inexpressible
 from harness.plan.steps import Phase
 from harness.study import find_study, load_study
 from tests.loopback import control
-from tests.plan.random_studies import Author, source
+from tests.plan.random_studies import source
+from tests.plan.wide_studies import WideAuthor
 
 
 def rules_of(database):
@@ -250,7 +251,7 @@ def random(database, examples, seed):
     )
     @hypothesis.given(strategies.randoms(use_true_random=True))
     def agrees(rng):
-        document = Author(rng, hierarchies=hierarchies).study()
+        document = WideAuthor(rng, hierarchies=hierarchies).study()
         hypothesis.note(json.dumps(document, ensure_ascii=False))
         for name, result in check_layouts(database, load_study(source(document)), seed, tally).items():
             assert result.mismatches == 0, (name, result.examples)

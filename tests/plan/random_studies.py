@@ -1,4 +1,7 @@
-"""Random studies that mix every construct. A part that the loader refuses is left out."""
+"""Random studies that mix every construct. A part that the loader refuses is left out.
+
+`Author` draws on the core of the language, and `WideAuthor` in wide_studies.py adds the rest.
+"""
 
 import copy
 import json

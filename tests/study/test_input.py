@@ -38,7 +38,7 @@ def test_a_file_wins_over_a_bundled_name_but_a_folder_does_not(tmp_path, monkeyp
         ("a: 1\nb: é".encode("latin-1"), "shop.yaml:2: the file is not UTF-8"),
         (CUSTOMERS.encode("utf-16"), "shop.yaml:1: the file is not UTF-8"),
         (CUSTOMERS.encode("utf-16-le"), "save the file as UTF-8"),
-        (b"#" * 300_000, "256 KB at most"),
+        pytest.param(b"#" * 2_100_000, "2 MB at most", id="too large"),
     ],
     ids=["latin-1", "utf-16", "utf-16-le", "large"],
 )

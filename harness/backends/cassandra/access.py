@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from harness.plan.places import member_key
 from harness.plan.steps import Edit, Fetch, Predicate
-from harness.study.layouts import Collection
+from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Nest
 
 
@@ -23,7 +23,7 @@ def indexed(collection: Collection) -> list[str]:
         if (
             is_keyed(shape.nests[name]) and len(member_key(shape.nests[name])) == 1
             if name in shape.nests
-            else name not in sole_key
+            else name not in sole_key and shape.columns[name].field.type.stored not in ("blob", "duration")
         )
     ]
 
@@ -64,7 +64,7 @@ def seeking(fetch: Fetch) -> tuple[Predicate, ...]:
 
 def needs_no_read(edit: Edit, unsafe: bool = False) -> bool:
     """Whether the edit can be sent without the row as it is now."""
-    if edit.kind == "add" or len(edit.nests) > 1:
+    if edit.kind in ("add", "least", "most") or len(edit.nests) > 1:
         return False
     if not edit.nests or not edit.nests[0].link.many:
         return True
@@ -76,3 +76,20 @@ def needs_no_read(edit: Edit, unsafe: bool = False) -> bool:
 def compared_columns(edits: Iterable[Edit]) -> list[str]:
     """The columns whose new values come from the old. A rewrite applies only if they hold what was read."""
     return list(dict.fromkeys(edit.top for edit in edits if not needs_no_read(edit)))
+
+
+def grouped_by(fetch: Fetch) -> list[KeyPart] | None:
+    """The start of the clustering that GROUP BY takes for the fetch's totals. None if there is no such start."""
+    assert fetch.total and fetch.total.totals
+    groups, collection = fetch.total.totals.groups.values(), fetch.collection
+    fixed = {each.column for each in fetch.predicates if each.operator == "="}
+    wanted = {collection.shape.column(group.path) for group in groups}
+    left, parts = wanted - {part.name for part in collection.partition}, []
+    for part in collection.clustering:
+        if left and part.name in wanted | fixed:
+            parts.append(part)
+            left.discard(part.name)
+        else:
+            break
+    is_plain = fetch.partition and not collection.host and not any(group.bucket for group in groups)
+    return parts if not groups or (is_plain and not left) else None

@@ -11,7 +11,7 @@ from harness.backends.cassandra.access import compared_columns
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Codec, Types
 from harness.execute.requests import Alteration, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
-from harness.plan.steps import Edit
+from harness.plan.steps import Edit, Gate
 from harness.study.fields import Value
 from harness.study.shapes import Row
 
@@ -42,20 +42,29 @@ class Binder:
     def bind(self, mutation: Mutation) -> Bound | None:
         """None if nothing would change."""
         if isinstance(mutation, PutRow):
-            return self._put_if_absent(mutation.row) if self._conditional else self.put(mutation.row)
+            is_conditional = self._conditional or mutation.gate
+            return self._put_if_absent(mutation.row) if is_conditional else self.put(mutation.row)
         if isinstance(mutation, RemoveRow):
             return self._remove(mutation)
         if isinstance(mutation, PatchRow):
             assignments = self._patched(mutation)
-            return self._only_if(self._assign(mutation.row, assignments)) if assignments else None
+            return (
+                self._only_if(self._assign(mutation.row, assignments), gate=mutation.gate)
+                if assignments
+                else None
+            )
         return self._rewrite(mutation)
 
-    def _only_if(self, write: Bound, old: Row | None = None, compared: Sequence[str] = ()) -> Bound:
+    def _only_if(
+        self, write: Bound, old: Row | None = None, compared: Sequence[str] = (), gate: Gate | None = None
+    ) -> Bound:
         """If those columns are as in the old row or, with none, if the row exists."""
         if not self._conditional:
             return write
+        compared = list(dict.fromkeys([*compared, *(gate.compared if gate else ())])) if old else []
         as_read = [_cell(self._member.columns[name], old[name]) for name in compared if old]
-        return Bound(statements.only_if(write.cql, self._member, compared), write.values + as_read, True)
+        values = write.values + as_read + statements.gate_values(gate, self._member)
+        return Bound(statements.only_if(write.cql, self._member, compared, gate), values, conditional=True)
 
     def _put_if_absent(self, row: Row) -> Bound:
         cql, columns = self._insert_if_absent
@@ -71,14 +80,14 @@ class Binder:
         takes_partition = self._member.static and not self._member.collection.host
         if len(names) < len(self._key) or takes_partition:
             return delete
-        return self._only_if(delete, remove.old, self._changing if remove.old else [])
+        return self._only_if(delete, remove.old, self._changing, remove.gate)
 
     def _rewrite(self, rewrite: RewriteRow) -> Bound | None:
         assignments = self._changed(rewrite)
         if not assignments:
             return None
         compared = compared_columns(alteration.edit for alteration in rewrite.alterations)
-        return self._only_if(self._assign(rewrite.row, assignments), rewrite.old, compared)
+        return self._only_if(self._assign(rewrite.row, assignments), rewrite.old, compared, rewrite.gate)
 
     def put(self, row: Row) -> Bound:
         if self.counters:  # adding to nothing makes the row

@@ -10,7 +10,7 @@ def _cql_type(type: Type) -> str:
     if type.item:
         key = "text, " if type.name == "map" else ""
         return f"{type.name}<{key}{_cql_type(type.item)}>"
-    return type.label or type.name
+    return type.label or type.declared
 
 
 def columns_of(member: TableMapping) -> list[DiagramColumn]:

@@ -27,6 +27,7 @@ from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row
 
 _FIXED_BYTES = {"boolean": 1, "tinyint": 1, "smallint": 2, "int": 4, "date": 4, "uuid": 16}  # others have 8
+_STORED_BYTES = {"timeuuid": 16, "float": 4, "time": 8, "duration": 8, "varint": 4}
 _LENGTH_BYTES = 4  # before each part of a collection or a user type
 _CELL_BYTES = 8  # the documentation's allowance for a cell's timestamp
 PAGE_ROWS = 5000
@@ -186,6 +187,10 @@ def _bytes(type: Type, value: Value) -> int:
     """As the native protocol encodes it."""
     if value is None:
         return 0
+    if type.stored in _STORED_BYTES:
+        return _STORED_BYTES[type.stored]
+    if type.stored in ("blob", "inet"):  # Base64 takes four characters for three bytes.
+        return len(value.rstrip("=")) * 3 // 4 if type.stored == "blob" else 16 if ":" in value else 4
     if type.name == "text":
         return len(value.encode())
     if type.name == "decimal":  # a scale, then the digits as an integer

@@ -14,10 +14,12 @@ from harness.estimate.key_shares import share_of_favourite, share_of_largest
 from harness.estimate.steps import StepCardinality
 from harness.plan.effects import Effects, touched
 from harness.plan.inputs import PatternInputs
+from harness.plan.rules import Inexpressible
 from harness.study.entities import Entity, Path
 from harness.study.fields import INTEGERS
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
+from harness.study.mutability import Mutability
 from harness.study.shapes import Shape
 
 _MOST_CONDITIONAL_ADDS = 1  # a second, to one record; conditional writes that collide must wait and repeat
@@ -28,7 +30,7 @@ def plain_columns(study: Study, layout: Layout) -> Iterator[dict[str, Collection
     open_to_choice = [
         collection
         for collection in layout.collections.values()
-        if collection.increments is None and _counters(study, layout, collection)
+        if collection.increments is None and not collection.slot and _counters(study, layout, collection)
     ]
     for entity in dict.fromkeys(collection.entity for collection in open_to_choice):
         if _adds_to_busiest(study, entity) <= _MOST_CONDITIONAL_ADDS:
@@ -54,15 +56,17 @@ def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str,
     has_view = any(
         collection.name in (each.name, each.base) for each in layout.collections.values() if each.base
     )
-    if has_view or collection.ttl_s:
+    if has_view or collection.ttl_s or collection.fan or collection.keep or collection.grouping:
         return {}
+    setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
     shape, key = collection.shape, (*collection.partition, *collection.clustering)
     only_added_to = touched(study, "add") - touched(study, "set")
     return {
         column: path
         for column, path in shape.columns.items()
         if (shape.entity, path.attribute) in only_added_to
-        and not path.refs
+        and (shape.entity, path.attribute) not in setters
+        and not (path.refs or path.field.type.stored)
         and path.field.type.name in INTEGERS
         and all(part.path != path for part in key)
         and column not in (collection.index or ())
@@ -76,10 +80,18 @@ def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
     for name, collection in layout.collections.items():
         shape, key = collection.shape, (*collection.partition, *collection.clustering)
         counters = {} if collection.increments == "column" else _counters(study, layout, collection)
+        if collection.grouping and _only_adds_integers(collection):
+            stored[name] = replace(collection, counters=tuple(collection.grouping.totals))
+            continue
+        if not set(collection.summed) <= set(counters):
+            raise Inexpressible(
+                f"the shards of `{name}` must be counters, which hold only integers that are added to"
+            )
         if collection.increments == "counter" and not counters:
             raise BadInput(
                 f"{layout.place}: `{name}` has `increments: counter`, but nothing that a counter can hold: "
-                "an integer that is only added to, outside any key, index, view or ttl. Remove that option."
+                "an integer that is only added to, with no `if`, outside any key, index, view or ttl. "
+                "Remove that option."
             )
         if not counters:
             stored[name] = collection
@@ -96,10 +108,18 @@ def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
         rest = replace(shape, columns={c: path for c, path in shape.columns.items() if c not in counters})
         only_counters = same_key and not rest.nests and set(rest.columns.values()) <= plain
         if not only_counters or collection.host or collection.index or name in hosts:
-            stored[name] = replace(collection, shape=rest)
+            unsharded = tuple(part for part in collection.partition if part is not collection.slot)
+            stored[name] = replace(collection, shape=rest, partition=unsharded, summed=())
             name = unused(f"{name}_counts", {*layout.collections, *stored})
         stored[name] = _counter_table(name, collection, counters, same_key)
     return stored
+
+
+def _only_adds_integers(roll_up: Collection) -> bool:
+    totals = roll_up.grouping.totals if roll_up.grouping else {}
+    integers = all(roll_up.shape.columns[name].field.type.name in INTEGERS for name in totals)
+    only_adds = all(tally.function in ("count", "sum") for tally in totals.values())
+    return bool(totals) and integers and only_adds and not roll_up.ttl_s and roll_up.increments != "column"
 
 
 def _counter_table(
@@ -122,6 +142,7 @@ def _counter_table(
         scan=collection.scan,
         increments=collection.increments,
         counters=tuple(counters),
+        summed=collection.summed,
         options=collection.options,
         logged=collection.logged,
     )

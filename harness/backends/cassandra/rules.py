@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.backends.cassandra.access import (
+    grouped_by,
     indexed,
     is_keyed,
     needs_no_read,
@@ -56,6 +57,11 @@ class CassandraRules:
                     f"`{pattern.name}` asks for {pattern.consistency}, which this target refuses; "
                     f"the nearest that it takes is {instead}"
                 )
+        # Unrelated rows gain nothing from sharing a table here, since a table has no least price.
+        separate = {
+            name: replace(c, host=None, apart=False) for name, c in layout.collections.items() if c.apart
+        }
+        layout = replace(layout, collections=layout.collections | separate)
         for collection in layout.collections.values():
             if collection.logged and NO_LOGGED_BATCHES in self.limitations:
                 raise Inexpressible(f"`{collection.name}` asks for logged batches, which this target lacks")
@@ -129,6 +135,9 @@ class CassandraRules:
             return Refusal(
                 fetch, "This target cannot add up a clustering column, nor widen an integer first."
             )
+        if fetch.total and fetch.total.totals and not _can_total(fetch):
+            return Refusal(fetch, "The server totals only stored columns, by the start of the clustering.")
+        fetch = replace(fetch, skip=0) if fetch.skip else fetch  # CQL has no OFFSET.
         if fetch.gathered and not _lists_clustering(fetch):
             return Refusal(fetch, "IN serves well only on the clustering of one partition.")
         predicates = tuple(predicate for predicate in fetch.predicates if _on_the_server(predicate, fetch))
@@ -139,12 +148,8 @@ class CassandraRules:
         if fetch.total and predicates != fetch.predicates:
             return Refusal(fetch, "The server cannot apply all its filters, so its total would be wrong.")
         narrowed = replace(fetch, access=access, predicates=predicates)
-        ordered = (
-            access == "partition"
-            and predicates == fetch.predicates
-            and not by_index
-            and _stored_in_order(narrowed)
-        )
+        in_order = not fetch.order or (access == "partition" and not by_index and _stored_in_order(narrowed))
+        ordered = in_order and predicates == fetch.predicates
         return narrowed if ordered else replace(narrowed, order=(), limit=None)
 
     def merges(self, fetches: Sequence[Fetch], table: Sequence[Collection]) -> bool:
@@ -166,9 +171,21 @@ class CassandraRules:
         return replace(batch_rule(self.limitations), logged=collection.logged, mixes_conditions=False)
 
 
+def _can_total(fetch: Fetch) -> bool:
+    """A collection with no clustering may be static columns, which come once for each row beside them."""
+    assert fetch.total and fetch.total.totals
+    totals, collection = fetch.total.totals, fetch.collection
+    is_stored = all(collection.shape.column(path) for path in totals.paths)
+    summed = [part.path.field.type.stored for part in totals.parts if part.path and part.function == "sum"]
+    can_add = not {"time", "duration", "float"} & set(summed)
+    return bool(collection.clustering) and is_stored and can_add and grouped_by(fetch) is not None
+
+
 def _is_simple_sum(fetch: Fetch) -> bool:
     """A sum has the type of its column, so a narrow integer needs a cast or would overflow."""
     collection = fetch.collection
+    if fetch.total and fetch.total.totals:
+        return not fetch.total.column
     column = fetch.total.column if fetch.total else None
     if not column or column in collection.counters:
         return True
@@ -195,7 +212,7 @@ def _on_the_server(predicate: Predicate, fetch: Fetch) -> bool:
         )
         return key == (predicate.column,) and predicate.operator == "="
     is_counter = predicate.column in fetch.collection.counters
-    return not is_counter
+    return not is_counter and predicate.operator not in ("!=", "contains")
 
 
 def _stored_in_order(fetch: Fetch) -> bool:

@@ -101,12 +101,14 @@ class CassandraSchema:
         member = self.members[step.collection]
 
         def write(cql: str, compared: Iterable[str] = ()) -> str:
-            return statements.only_if(cql, member, compared) if step.conditional else cql
+            compared = dict.fromkeys([*compared, *(step.gate.compared if step.gate else ())])
+            return statements.only_if(cql, member, compared, step.gate) if step.conditional else cql
 
         insert = statements.insert_if_absent(member)[0] if step.conditional else statements.insert(member)
         if isinstance(step, DeleteStep):
             within = [(predicate.column, predicate.operator) for predicate in step.predicates]
-            return [write(statements.delete(member, [part.name for part, _ in step.key], within))]
+            as_read = self.changing(step.collection) if step.gate else []
+            return [write(statements.delete(member, [part.name for part, _ in step.key], within), as_read)]
         if isinstance(step, InsertStep):
             adding = [
                 statements.assignment(member.columns[name], "+") for name in statements.counting(member)

@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harness.backends.cassandra.access import runs_backwards
+from harness.backends.cassandra.access import grouped_by, runs_backwards
 from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT, SIMPLE_SUMS
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import Convert, quoted
-from harness.plan.steps import Edit, Fetch, Predicate, Query
+from harness.plan.steps import Edit, Fetch, Gate, Predicate, Query
+from harness.study.entities import Path
 from harness.study.layouts import Collection
+from harness.study.shapes import Constant
 
 
 class Select(NamedTuple):
     cql: str
-    encoders: list[Convert]  # for the partition key's values, then the terms'
+    encoders: list[list[Convert]]  # one for each marker of each value: the partition key's, then the terms'
     constants: list[Any]  # bound after those
     columns: list[CqlColumn]
 
@@ -22,7 +24,7 @@ def select(query: Query, members: Mapping[Collection, TableMapping], limitations
     lead, member = query.lead, members[query.lead.collection]
     table = member.table
     partition = table.partition if lead.partition else []
-    tests = [(f"{column.cql} = ?", column.codec.encode) for column in partition]
+    tests = [(f"{column.cql} = ?", [column.codec.encode]) for column in partition]
     tests += [_test(predicate, member) for predicate in lead.predicates]
     # Asking for a type would hide the static columns of a partition that has no rows of it.
     takes_all = len(query.fetches) > 1 or (len(table.lists) == 1 and not lead.predicates and not lead.total)
@@ -38,6 +40,9 @@ def select(query: Query, members: Mapping[Collection, TableMapping], limitations
     clauses = [f"SELECT {selectors} FROM {table.cql}"]
     if where:
         clauses.append(f"WHERE {' AND '.join(where)}")
+    if lead.total and lead.total.totals and lead.total.totals.groups:
+        parts = [*table.partition, *(member.columns[part.name] for part in grouped_by(lead) or ())]
+        clauses.append(f"GROUP BY {', '.join(column.cql for column in parts)}")
     if lead.order and runs_backwards(lead):
         first = table.clustering[0]
         clauses.append(f"ORDER BY {first.cql} {'ASC' if first.descending else 'DESC'}")
@@ -61,28 +66,52 @@ def wanted(member: TableMapping, names: frozenset[str] | None) -> list[CqlColumn
     return list(dict.fromkeys([*columns, *filter(None, [telling])])) or member.table.partition
 
 
-def _test(predicate: Predicate, member: TableMapping) -> tuple[str, Convert]:
+def _test(predicate: Predicate, member: TableMapping) -> tuple[str, list[Convert]]:
     column = member.columns[predicate.nests[0].name if predicate.nests else predicate.column]
-    if predicate.operator == "in":
-        return f"{column.cql} IN ?", lambda values: list(map(column.codec.encode, values))
+    encode = column.codec.encode
+    if predicate.operator in ("in", "any"):
+        return f"{column.cql} IN ?", [lambda values: list(map(encode, values))]
+    if predicate.operator == "has":
+        return f"{column.cql} CONTAINS ?", [lambda value: encode([value])[0]]
+    if predicate.operator == "prefix":
+        greatest = "\x7f" if column.type == "ascii" else "\U0010ffff"
+        return f"{column.cql} >= ? AND {column.cql} < ?", [encode, lambda start: start + greatest]
     if not (keyed := column.keyed):
-        return f"{column.cql} {predicate.operator} ?", column.codec.encode
+        return f"{column.cql} {predicate.operator} ?", [encode]
     text = f"{column.cql} CONTAINS ?" if keyed.is_set else f"{column.cql} CONTAINS KEY ?"
-    return text, lambda value: keyed.key.encode({predicate.column: value})
+    return text, [lambda value: keyed.key.encode({predicate.column: value})]
+
+
+def gate_values(gate: Gate | None, member: TableMapping) -> list[Any]:
+    """For the markers of its tests, which take constants."""
+    tests = (
+        [(each, each.operand.value) for each in gate.tests if isinstance(each.operand, Constant)]
+        if gate
+        else []
+    )
+    return [encode(value) for test, value in tests for encode in _test(test, member)[1]]
+
+
+def column_of(path: Path, member: TableMapping) -> CqlColumn:
+    return member.columns[member.collection.shape.column(path) or ""]
 
 
 def _total(fetch: Fetch, member: TableMapping, limitations: frozenset[str]) -> str | None:
-    if not fetch.total:
+    total = fetch.total
+    if not total:
         return None
-    if not fetch.total.column:
-        return "COUNT(*)"
-    column = member.columns[fetch.total.column]
+    if not total.totals:
+        return _function("sum", member.columns[total.column], limitations) if total.column else "COUNT(*)"
+    selectors = [column_of(group.path, member).cql for group in total.totals.groups.values()]
+    for function, path in total.totals.parts:
+        selectors.append(_function(function, column_of(path, member), limitations) if path else "COUNT(*)")
+    return ", ".join(selectors)
+
+
+def _function(name: str, column: CqlColumn, limitations: frozenset[str]) -> str:
     # A sum has the type of its column, and would overflow it.
-    return (
-        f"SUM(CAST({column.cql} AS bigint))"
-        if column.type.endswith(("int", "counter")) and SIMPLE_SUMS not in limitations
-        else f"SUM({column.cql})"
-    )
+    widens = name == "sum" and column.type.endswith(("int", "counter")) and SIMPLE_SUMS not in limitations
+    return f"SUM(CAST({column.cql} AS bigint))" if widens else f"{name.upper()}({column.cql})"
 
 
 def _filters(fetch: Fetch, member: TableMapping, constants: Iterable[CqlColumn]) -> bool:
@@ -150,13 +179,14 @@ def update(member: TableMapping, assignments: Iterable[str]) -> str:
     return f"UPDATE {member.table.cql} SET {', '.join(assignments)} {_where(member, member.key)}"
 
 
-def only_if(cql: str, member: TableMapping, compared: Iterable[str] = ()) -> str:
+def only_if(cql: str, member: TableMapping, compared: Iterable[str] = (), gate: Gate | None = None) -> str:
     """The write as a lightweight transaction, which takes the values to compare last.
 
     A map is compared whole. On Cassandra 5.0.9, `IF map[key] = value` can hold whatever the value is, as it
     does with UUID keys and a user type for values.
     """
-    tests = " AND ".join(f"{member.columns[name].cql} = ?" for name in compared)
+    unchanged = [f"{member.columns[name].cql} = ?" for name in compared]
+    tests = " AND ".join([*unchanged, *(_test(each, member)[0] for each in (gate.tests if gate else ()))])
     # The static row of a shared partition exists as soon as any collection has columns in it.
     exists = f"{member.witness.cql} != null" if member.static else "EXISTS"
     return f"{cql} IF {tests or exists}"

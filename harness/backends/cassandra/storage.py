@@ -22,6 +22,7 @@ from harness.study.consistency import SERIAL_LEVELS, cql_level
 from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
+from harness.study.totals import Totals
 
 _LOADED_AT_ONCE = 100  # rows of one partition
 _IN_FLIGHT = 512  # of one operation, or of a loader
@@ -72,13 +73,20 @@ class CassandraStorage:
         query, partition, values = read
         statement, select = self._select(query)
         given = partition + values if partition else values
-        encoded = [encode(value) for encode, value in zip(select.encoders, given, strict=True)]
+        encoded = [
+            encode(value) for each, value in zip(select.encoders, given, strict=True) for encode in each
+        ]
         if level in SERIAL_LEVELS and not partition:  # Paxos works within one partition.
             level = level.replace("SERIAL", "QUORUM")
         return self._client.submit(statement, encoded + select.constants, level)
 
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
-        if total := query.lead.total:
+        total = query.lead.total
+        if total and total.totals:
+            member = self._members[query.lead.collection]
+            yield from ((query.lead, _totals(total.totals, member, row)) for row in result)
+            return
+        if total:
             for (amount,) in result:
                 yield query.lead, {total.attribute: amount if isinstance(amount, int) else float(amount)}
             return
@@ -171,13 +179,22 @@ class CassandraStorage:
             yield next(same)
 
 
+def _totals(totals: Totals, member: TableMapping, row: Sequence[Any]) -> Row:
+    paths = [*(group.path for group in totals.groups.values()), *(part.path for part in totals.parts)]
+    values = [
+        statements.column_of(path, member).codec.from_driver(value) if path else value
+        for path, value in zip(paths, row, strict=True)
+    ]
+    return {"groups": values[: len(totals.groups)], "parts": values[len(totals.groups) :]}
+
+
 def _lost(batch: list[_Pair], result: list[Any]) -> list[Mutation]:
     """Only a conditional write returns a row, whose first column is `[applied]`."""
     if not result or result[0][0]:
         return []
     mutations = [mutation for mutation, _ in batch]
     # Rows that are there already were put by an earlier try, whose answer was lost.
-    return [] if all(isinstance(each, PutRow) for each in mutations) else mutations
+    return [] if all(isinstance(each, PutRow) and not each.gate for each in mutations) else mutations
 
 
 def _never(failure: RequestFailed) -> bool:

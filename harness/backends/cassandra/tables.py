@@ -19,7 +19,10 @@ _FILLERS: dict[str, Value] = {
     "boolean": False,
     "date": "1970-01-01",
     "timestamp": "1970-01-01T00:00:00.000Z",
-} | dict.fromkeys(NUMBERS, 0)
+    "timeuuid": "1970-01-01T00:00:00.000Z",
+    "ascii": "-",
+    "inet": "0.0.0.0",
+} | dict.fromkeys((*NUMBERS, "float", "varint", "time"), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +58,7 @@ class TableMapping:
         """A static column that is null only where the row is absent."""
         shape = self.collection.shape
         certain = (
-            n
-            for n, p in shape.columns.items()
-            if n not in self.key and not (p.field.optional or p.field.type.item)
+            n for n, p in shape.columns.items() if n not in self.key and not (p.optional or p.field.type.item)
         )
         return next(iter(self.constants), None) or self.columns[next(certain)]
 
@@ -128,7 +129,7 @@ class CqlTable:
                 columns[name] = self._add(
                     self._name(collection.entity.name, name), codec, type, static=static
                 )
-                certain = certain or not (path.field.optional or path.field.type.item)
+                certain = certain or not (path.optional or path.field.type.item)
         for name, nest in collection.shape.nests.items():
             keyed = self._types.keyed(nest) if is_keyed(nest) else None
             codec = keyed.whole if keyed else self._types.nested(nest)

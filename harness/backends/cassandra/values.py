@@ -1,17 +1,19 @@
 """The CQL type of each field and nest, with the conversions to and from what the driver's codecs take."""
 
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from operator import itemgetter
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
 from harness.backends.names import plain, unused
 from harness.plan.places import member_key
-from harness.study.fields import Type, Value
+from harness.study.fields import Type, Value, as_float
 from harness.study.shapes import Nest, Row, Shape
 
 Convert = Callable[[Any], Any]
@@ -33,6 +35,8 @@ _BUILT_IN = frozenset(
     varint vector
     """.split()
 )
+_GREGORIAN = datetime(1582, 10, 15)  # from which a timeuuid counts
+_NS = 10**9
 _HALF_MS = timedelta(microseconds=500)  # the driver decodes by way of a float
 
 
@@ -67,7 +71,27 @@ class Codec:
         return self.empty() if value is None else self.decode(value)
 
 
+def _timeuuid(text: str) -> UUID:
+    """With a fixed node and clock sequence, so that a time has just one."""
+    milliseconds = (datetime.fromisoformat(text[:-1]) - _GREGORIAN) // timedelta(milliseconds=1)
+    ticks = milliseconds * 10_000
+    return UUID(fields=(ticks % 2**32, (ticks >> 32) % 2**16, ticks >> 48, 0x80, 0, 1 << 40), version=1)
+
+
+def _time_of(id: UUID) -> str:
+    return (_GREGORIAN + timedelta(milliseconds=id.time // 10_000)).isoformat(timespec="milliseconds") + "Z"
+
+
 _SCALARS = {
+    "timeuuid": Codec("timeuuid", _timeuuid, _time_of),
+    "float": Codec("float", same, as_float),
+    "blob": Codec("blob", b64decode, lambda data: b64encode(data).decode()),
+    "time": Codec("time", lambda seconds: seconds * _NS, lambda time: time.nanosecond_time // _NS),
+    "duration": Codec(
+        "duration",
+        lambda seconds: SimpleNamespace(months=0, days=0, nanoseconds=seconds * _NS),
+        lambda duration: duration.nanoseconds // _NS,
+    ),
     "uuid": Codec("uuid", UUID, str),
     "date": Codec("date", date.fromisoformat, str),
     "timestamp": Codec(
@@ -99,7 +123,7 @@ class Types:
         if type.name == "struct":
             return self._user_type(type.label, [(name, self.of(member)) for name, member in type.members])
         if not type.item:
-            return _SCALARS.get(type.name) or Codec(type.name)
+            return _SCALARS.get(type.declared) or Codec(type.declared)
         item = self.of(type.item)
         if type.name == "map":
             return Codec(
@@ -115,7 +139,7 @@ class Types:
         parts = self.parts(nest.shape)
         if not nest.link.many:
             # With all its fields null, a user type that is not frozen could not be told from an absent one.
-            certain = any(not path.field.optional for path in nest.shape.columns.values())
+            certain = any(not path.optional for path in nest.shape.columns.values())
             return self._user_type(nest.shape.entity.name, parts, marked=not certain)
         member = _bare(*parts[0]) if len(parts) == 1 else self._user_type(nest.shape.entity.name, parts)
         return _sequence("list", member, list, empty=list)

@@ -87,7 +87,7 @@ class CosmosCostModel:
             work = query_work(model, self._schema, self._formula)
             return replace(work, unbacked=self._still_unbacked(work.unbacked))
         price = partial(self._formula.read, strong=strength(model.pattern.consistency) == "strong")
-        sizes = model.found[0].rows.weight()
+        sizes = model.found[0].rows.weight() if model.found[0].number.mean else ZERO
         charge = sizes.expect(price)
         large = sizes.expect(lambda size: price(size) * request_units.is_large(size))
         return Work(charge, unbacked=self._still_unbacked({unbacked.LARGE_ITEMS: large / charge}))

@@ -29,7 +29,7 @@ class Indexing:
 
     def covers(self, name: str, used_by_query: bool = False) -> bool:
         """Whether a property is indexed. A query that is only being considered would add its own."""
-        if name in self._excluded:
+        if name in self._excluded or name.partition(".")[0] in self._excluded:
             return False
         return used_by_query or not self._is_selective or name in ("id", *self._included)
 
@@ -37,7 +37,12 @@ class Indexing:
     def paths(self) -> request_units.Indexed | None:
         if not (self._is_selective or self._excluded):
             return None
-        return lambda path: self.covers(str(path[0])) if path else not self._is_selective
+        return lambda path: self._covers_path(path) if path else not self._is_selective
+
+    def _covers_path(self, path: request_units.JsonPath) -> bool:
+        return self.covers(str(path[0])) or (
+            self._is_selective and ".".join(map(str, path)) in self._included
+        )
 
     def terms(self, item: Item) -> int:
         """What a write of the item adds to the index."""
@@ -109,7 +114,7 @@ class Indexing:
             for predicate in lead.predicates
         )
         yield from (items.properties[column] for column, _ in lead.order)
-        if lead.total and lead.total.column:
+        if lead.total and lead.total.column and lead.total.column in items.properties:
             yield items.properties[lead.total.column]
 
     def _rules(self, names: list[str]) -> list[dict[str, str]]:
@@ -123,4 +128,8 @@ class Indexing:
 
 
 def _path(name: str) -> str:
+    return "".join(map(_step, name.split(".")))
+
+
+def _step(name: str) -> str:
     return f"/{name}" if re.fullmatch(r"\w+", name, re.ASCII) else f"/{json.dumps(name, ensure_ascii=False)}"

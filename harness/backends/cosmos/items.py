@@ -8,7 +8,7 @@ from urllib.parse import quote
 from harness.backends.cosmos.writes import Item
 from harness.backends.names import unused
 from harness.plan.places import keyed
-from harness.study.fields import Value
+from harness.study.fields import Member, Value
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Nest, Row, Shape
 
@@ -23,7 +23,8 @@ def key_properties(table: Sequence[Collection]) -> list[str]:
     host = table[0]
     names = [_plain_name(part, table) for part in host.partition]
     if not host.hierarchical:
-        return [names[0] if names[0] and len(names) == 1 else "partitionKey"]
+        is_one_path = len(names) == 1 and not any(each.apart for each in table)
+        return [names[0] if names[0] and is_one_path else "partitionKey"]
     levels: list[str] = []
     for number, name in enumerate(names, 1):
         levels.append(unused(name or f"partitionKey{number}", set(levels)))
@@ -63,7 +64,10 @@ class ItemMapping:
         self._partition = [part.name for part in collection.partition]
         self._id = [part.name for part in _id_parts(collection)]
         self.properties = self._properties()
-        self._columns = [(column, self.properties[column]) for column in collection.shape.columns]
+        self.members = self._members()
+        self.properties |= {column: ".".join(names) for column, names in self.members.items()}
+        stored = [column for column in collection.shape.columns if column not in self.members]
+        self._columns = [(column, self.properties[column]) for column in stored]
         self._nests = [(nest, self.properties[name]) for name, nest in collection.shape.nests.items()]
 
     def _properties(self) -> dict[str, str]:
@@ -79,6 +83,17 @@ class ItemMapping:
             other = unused(f"{self.collection.entity.name}_{name}", taken)
             properties[name] = fixed.get(name, other if name in reserved else name)
         return properties
+
+    def _members(self) -> dict[str, tuple[str, ...]]:
+        """The columns that a query can reach within their struct, and so need no property of their own."""
+        shape, found = self.collection.shape, {}
+        for column, path in shape.columns.items():
+            source = path.computation
+            if isinstance(source, Member) and source.names and not path.refs:
+                whole = shape.column(source.whole)
+                if whole and column not in self._partition:
+                    found[column] = (self.properties[whole], *source.names)
+        return found
 
     def partition_key(self, values: Sequence[Value]) -> Value:
         """Of a hierarchy it is a tuple, which may be a prefix."""
@@ -118,6 +133,11 @@ class ItemMapping:
         for nest, name in self._nests:
             if wanted is None or nest.name in wanted:
                 row[nest.name] = _unnested(nest, item.get(name))
+        for column, names in self.members.items():
+            if wanted is None or column in wanted:
+                row[column] = item
+                for name in names:
+                    row[column] = (row[column] or {}).get(name)
         if wanted is None:
             keyed(self.collection, row)["_etag"] = item.get("_etag")
         return row

@@ -49,6 +49,8 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
         charge, visit = price(0, loaded=loaded, counted=counted), price(0, counted=0)
         shares = {unbacked.LARGE_COUNT: 1 - visit / charge} if counted > unbacked.MEASURED_COUNT else {}
     else:
+        # The items before an offset are loaded like the others, and only not sent.
+        count = counts[0].expect(lambda found: max(found - lead.skip, 0)) if lead.skip else count
         charge = price(count, loaded=loaded, pages=pages)
         # Any physical partition may hold the first few, so each sends its own. Their number is not known
         # here, so the matches beyond the limit are spread as if over `_PLENTY` of them.
@@ -60,6 +62,8 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
             model, indexed, sorting if lead.partition or kinds or lead.predicates else 0
         )
 
+    if any(each.operator == "contains" for each in lead.predicates):
+        shares = {unbacked.CONTAINS: max(1 - price(count) / charge, 0)}
     # The gateway refuses a query whose results must be merged, and the SDK then asks for a plan.
     fans_out = model.spans.expect(lambda spans: spans > 1) if lead.partition else 1
     planning = 2 * fans_out if lead.order or lead.limit or lead.total else 0
@@ -67,6 +71,9 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
 
 
 def _is_indexed(predicate: Predicate, model: ReadModel, schema: CosmosSchema) -> bool:
+    """An index finds a part of a text only by going through all its values, which is priced like a scan."""
+    if predicate.operator == "contains":
+        return False
     properties = schema.items[model.query.lead.collection].properties
     name = properties[predicate.nests[0].name if predicate.nests else predicate.column]
     return schema.indexing[model.query.table].covers(name, used_by_query=True)

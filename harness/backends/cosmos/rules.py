@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.backends.cosmos.costing import CosmosCostModel
+from harness.backends.cosmos.statements import can_total
 from harness.backends.cosmos.writes import BATCH, MAX_PATCH_OPERATIONS
 from harness.forecast.plan_costs import PlanCosts
 from harness.plan.batches import BatchRule
-from harness.plan.rules import Inexpressible
+from harness.plan.rules import Inexpressible, Refusal
 from harness.plan.steps import Edit, Fetch, LayoutPlan
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
@@ -45,7 +46,12 @@ class CosmosRules:
     def row_key(self, collection: Collection) -> tuple[KeyPart, ...]:
         return collection.identifier
 
-    def narrow(self, fetch: Fetch) -> Fetch:
+    def narrow(self, fetch: Fetch) -> Fetch | Refusal:
+        totals = fetch.total.totals if fetch.total else None
+        if totals and (not fetch.partition or fetch.by_prefix) and (totals.groups or totals.parts[1:]):
+            return Refusal(fetch, "Across partitions, the SDK merges only one total with no groups.")
+        if totals and not can_total(totals, fetch.collection):
+            return Refusal(fetch, "The server cannot work out this group or formula exactly.")
         if fetch.access == "scan" and not fetch.limit:
             return replace(fetch, order=())  # merging partitions in order would cost a query plan
         if len(fetch.order) == 1 and fetch.order[0][0] in fetch.collection.excluded:

@@ -7,7 +7,7 @@ from harness.backends import columns
 from harness.backends.cosmos.columns import columns_of
 from harness.backends.cosmos.indexing import Indexing
 from harness.backends.cosmos.items import KIND, ItemMapping
-from harness.backends.cosmos.statements import is_point, patch_target, select
+from harness.backends.cosmos.statements import is_point, patch_condition, patch_target, select
 from harness.backends.names import namespace, plain
 from harness.plan.steps import DeleteStep, InsertStep, LayoutPlan, Query, WriteStep
 from harness.study.layouts import Collection
@@ -65,12 +65,14 @@ class CosmosSchema:
                 f"point read of {place}" if is_point(step) else f"query {container}: {self.select(step)[0]}"
             ]
         if isinstance(step, DeleteStep):
-            return [f"delete from {place}"]
+            return [f"delete from {place}" + (", if its ETag still matches" if step.gate else "")]
         if isinstance(step, InsertStep):
-            return [f"upsert into {place}"]
+            return [f"create in {place}, unless it is there" if step.gate else f"upsert into {place}"]
         if step.method == "patch":
-            operations = dict.fromkeys(" ".join(patch_target(edit, items)) for edit in step.edits)
-            return [f"patch {place}: {', '.join(operations)}"]
+            edits = [edit for edit in step.edits if edit.top not in items.members]
+            operations = dict.fromkeys(" ".join(patch_target(edit, items)) for edit in edits)
+            condition = patch_condition(step.gate, items)
+            return [f"patch {place}: {', '.join(operations)}" + (f", if {condition}" if condition else "")]
         if step.method == "move":
             return [f"delete from {place}", f"upsert into {place}, under the new key"]
         return [f"replace in {place}" + (", if its ETag still matches" if step.conditional else "")]

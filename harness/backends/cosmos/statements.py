@@ -3,13 +3,19 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
 from harness.backends.cosmos.items import KIND, ItemMapping, bare, member, nested
 from harness.execute.requests import Alteration
-from harness.plan.steps import Edit, Fetch, Predicate, Query
+from harness.plan.steps import Edit, Fetch, Gate, Predicate, Query
+from harness.study.entities import Path
+from harness.study.fields import Formula
+from harness.study.formulas import Arithmetic, Expression
 from harness.study.layouts import Collection
+from harness.study.shapes import Constant, Row
+from harness.study.totals import Totals
 
 _KEYWORDS = frozenset(
     """
@@ -20,7 +26,13 @@ _KEYWORDS = frozenset(
 )
 
 
+_FUNCTIONS = {"prefix": "STARTSWITH", "contains": "CONTAINS", "has": "ARRAY_CONTAINS"}
+_WHOLE_TIME = len("2026-03-01T12:00:00.000")
+
+
 def _property(owner: str, name: str) -> str:
+    if "." in name:  # within a struct
+        return reduce(_property, name.split("."), owner)
     if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and name.lower() not in _KEYWORDS:
         return f"{owner}.{name}"
     return f"{owner}[{json.dumps(name)}]"
@@ -55,13 +67,16 @@ def select(
         where.append(f"c.{KIND} = @type0" if len(kinds) == 1 else f"c.{KIND} IN ({', '.join(kinds)})")
     where += _filters("c", own.properties, list(enumerate(lead.predicates)), 0)
     order = [f"{_property('c', own.properties[c])} {'DESC' if down else 'ASC'}" for c, down in order_by(lead)]
+    groups = _groups(lead.total.totals, own) if lead.total and lead.total.totals else []
     clauses = [
         "SELECT",
-        f"TOP {lead.limit}" if lead.limit else "",
+        f"TOP {lead.limit}" if lead.limit and not lead.skip else "",
         _selection(query, own),
         "FROM c",
         f"WHERE {' AND '.join(where)}" if where else "",
+        f"GROUP BY {', '.join(groups)}" if groups else "",
         f"ORDER BY {', '.join(order)}" if order else "",
+        f"OFFSET {lead.skip} LIMIT {lead.limit - lead.skip}" if lead.limit and lead.skip else "",
     ]
     return " ".join(filter(None, clauses)), kinds
 
@@ -82,8 +97,64 @@ def order_by(fetch: Fetch) -> tuple[tuple[str, bool], ...]:
     return tuple(fetch.order)
 
 
+def can_total(totals: Totals, collection: Collection) -> bool:
+    """Times are text, so a bucket is the start of that. A division by zero would make a sum undefined."""
+    buckets = [group.bucket for group in totals.groups.values() if group.bucket]
+    is_by_text = all(each.unit != "numbers" and each.telling_characters < _WHOLE_TIME for each in buckets)
+    formulas = [path.computation for path in totals.paths if not collection.shape.column(path)]
+    return is_by_text and all(
+        isinstance(each, Formula) and _is_exact(each.expression, collection) for each in formulas
+    )
+
+
+def _is_exact(expression: Expression, collection: Collection) -> bool:
+    if isinstance(expression, Arithmetic):
+        sides = (expression.left, expression.right)
+        return expression.operator != "/" and all(_is_exact(side, collection) for side in sides)
+    return not isinstance(expression, Path) or bool(collection.shape.column(expression))
+
+
+def _expression(expression: Expression, items: ItemMapping) -> str:
+    if isinstance(expression, Arithmetic):
+        left, right = _expression(expression.left, items), _expression(expression.right, items)
+        return f"({left} {expression.operator} {right})"
+    if not isinstance(expression, Path):
+        return json.dumps(expression.value if isinstance(expression, Constant) else None)
+    if column := items.collection.shape.column(expression):
+        return _property("c", items.properties[column])
+    assert isinstance(expression.computation, Formula)
+    return _expression(expression.computation.expression, items)
+
+
+def _groups(totals: Totals, items: ItemMapping) -> list[str]:
+    return [
+        f"LEFT({_expression(path, items)}, {bucket.telling_characters})"
+        if bucket
+        else _expression(path, items)
+        for path, bucket in totals.groups.values()
+    ]
+
+
+def _totals(totals: Totals, items: ItemMapping) -> str:
+    parts = [f"{name.upper()}({_expression(path, items) if path else 1})" for name, path in totals.parts]
+    if len(parts) == 1 and not totals.groups:
+        return f"VALUE {parts[0]}"
+    return ", ".join(f"{text} AS t{number}" for number, text in enumerate([*_groups(totals, items), *parts]))
+
+
+def totals_of(totals: Totals, item: Any) -> Row:
+    """One result of such a query."""
+    count = len(totals.groups)
+    values = (
+        [item.get(f"t{n}") for n in range(count + len(totals.parts))] if isinstance(item, dict) else [item]
+    )
+    return {"groups": values[:count], "parts": values[count:]}
+
+
 def _selection(query: Query, items: ItemMapping) -> str:
     total, columns = query.lead.total, query.lead.columns
+    if total and total.totals:
+        return _totals(total.totals, items)
     if total:
         return (
             f"VALUE SUM({_property('c', items.properties[total.column])})"
@@ -92,10 +163,10 @@ def _selection(query: Query, items: ItemMapping) -> str:
         )
     if columns is None or len(query.fetches) > 1:
         return "*"
-    return (
-        ", ".join(_property("c", name) for column, name in items.properties.items() if column in columns)
-        or "c.id"
+    names = dict.fromkeys(
+        name.partition(".")[0] for column, name in items.properties.items() if column in columns
     )
+    return ", ".join(_property("c", name) for name in names) or "c.id"
 
 
 def _filters(
@@ -108,7 +179,7 @@ def _filters(
     ):
         inner = list(group)
         if not nests:
-            filters += [f"{_property(owner, names.get(t.column, t.column))} {_test(t, n)}" for n, t in inner]
+            filters += [_test(_property(owner, names.get(t.column, t.column)), t, f"@p{n}") for n, t in inner]
             continue
         nest, alias = nests[0], f"m{depth}"
         holder = _property(owner, names.get(nest.name, nest.name))
@@ -117,14 +188,30 @@ def _filters(
         elif bare(nest) and all(predicate.operator == "=" for _, predicate in inner):
             filters += [f"ARRAY_CONTAINS({holder}, @p{n})" for n, _ in inner]
         else:
-            tests = [f"{alias} {predicate.operator} @p{n}" for n, predicate in inner]
+            tests = [_test(alias, predicate, f"@p{n}") for n, predicate in inner]
             tests = tests if bare(nest) else _filters(alias, {}, inner, depth + 1)
             filters.append(f"EXISTS(SELECT VALUE 1 FROM {alias} IN {holder} WHERE {' AND '.join(tests)})")
     return filters
 
 
-def _test(predicate: Predicate, number: int) -> str:
-    return f"IN (@p{number})" if predicate.operator == "in" else f"{predicate.operator} @p{number}"
+def _test(value: str, predicate: Predicate, operand: str) -> str:
+    if predicate.operator in _FUNCTIONS:
+        return f"{_FUNCTIONS[predicate.operator]}({value}, {operand})"
+    if predicate.operator in ("in", "any"):
+        return f"{value} IN ({operand})"
+    return f"{value} {predicate.operator} {operand}"
+
+
+def patch_condition(gate: Gate | None, items: ItemMapping) -> str | None:
+    """It takes no parameters, so its constants are written out, as JSON."""
+    tests = []
+    for each in gate.tests if gate else ():
+        assert isinstance(each.operand, Constant)
+        values = each.operand.value if each.operator == "any" else [each.operand.value]
+        tests.append(
+            _test(_property("c", items.properties[each.column]), each, ", ".join(map(json.dumps, values)))
+        )
+    return f"FROM c WHERE {' AND '.join(tests)}" if tests else None
 
 
 def bound(sql: str, values: Sequence[Any]) -> tuple[str, dict[str, Any]]:

@@ -9,7 +9,14 @@ import orjson
 from harness.backends.cosmos import client, writes
 from harness.backends.cosmos.items import KIND
 from harness.backends.cosmos.schema import CosmosSchema
-from harness.backends.cosmos.statements import bound, is_point, key_parameters, patch_operation
+from harness.backends.cosmos.statements import (
+    bound,
+    is_point,
+    key_parameters,
+    patch_condition,
+    patch_operation,
+    totals_of,
+)
 from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
@@ -62,6 +69,9 @@ class CosmosStorage:
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
         lead = query.lead
         by_kind = {fetch.collection.name: fetch for fetch in query.fetches}
+        if lead.total and lead.total.totals:
+            yield from ((lead, totals_of(lead.total.totals, item)) for item in result)
+            return
         for item in result:
             fetch = by_kind[item[KIND]] if len(by_kind) > 1 else lead
             yield (
@@ -97,14 +107,15 @@ class CosmosStorage:
     def _operation(self, mutation: Mutation) -> client.Write:
         items = self._items[mutation.collection]
         if isinstance(mutation, PutRow):
-            return client.Upsert(items.item(mutation.row))
+            return (client.Create if mutation.gate else client.Upsert)(items.item(mutation.row))
         if isinstance(mutation, RemoveRow):
             return client.Delete(items.id_of(mutation.row), mutation.old["_etag"] if mutation.old else None)
         if isinstance(mutation, PatchRow):
-            return client.Patch(
-                items.id_of(mutation.row), [patch_operation(a, items) for a in mutation.alterations]
-            )
-        etag = None if mutation.collection.unsafe else mutation.old.get("_etag")
+            operations = [
+                patch_operation(a, items) for a in mutation.alterations if a.edit.top not in items.members
+            ]
+            return client.Patch(items.id_of(mutation.row), operations, patch_condition(mutation.gate, items))
+        etag = None if mutation.collection.unsafe and not mutation.gate else mutation.old.get("_etag")
         return client.Replace(items.item(mutation.row), etag)
 
     def load(self, collection: Collection, rows: list[Row]) -> None:

@@ -15,6 +15,8 @@ FILTERED_SORT = "sort under several filters"
 LARGE_FILTERED_SORT = "filtered sort of many items"
 LARGE_RANGES = "limit under several ranges"
 
+CONTAINS = "search within text"
+
 # The largest cases that were measured to cost what the formula says.
 MEASURED_MEMBERS = 64  # of an indexed list that is appended to
 MEASURED_COUNT = 427
@@ -38,6 +40,7 @@ _TERMS = {
     FILTERED_SORT: UnbackedTerm(0.05, 3, ("sorted_predicate",)),
     LARGE_FILTERED_SORT: UnbackedTerm(1, 5),
     LARGE_RANGES: UnbackedTerm(1, 160),
+    CONTAINS: UnbackedTerm(0.05, 3),
 }
 
 

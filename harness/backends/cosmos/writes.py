@@ -37,6 +37,7 @@ class Replace:
 class Patch:
     id: str
     operations: Sequence[dict[str, Any]]  # as in the REST API: {"op": "set", "path": "/name", "value": ...}
+    condition: str | None = None  # "FROM c WHERE ..."
 
 
 @dataclass(slots=True)
@@ -60,7 +61,7 @@ class EncodedWrite:
     @property
     def repeatable(self) -> bool:
         """If a write with an ETag was applied, repeating it looks like a lost race, and it is made again."""
-        return self.operation != "Patch" and self.etag is None
+        return self.operation not in ("Patch", "Create") and self.etag is None
 
     def batch_entry(self) -> bytes:
         entry: dict[str, Any] = {"operationType": self.operation}
@@ -87,7 +88,10 @@ def encode(writes: Iterable[Write]) -> Iterator[EncodedWrite]:
             case Patch():  # a long patch becomes several, which the batch keeps atomic
                 for start in range(0, len(write.operations), MAX_PATCH_OPERATIONS):
                     part = write.operations[start : start + MAX_PATCH_OPERATIONS]
-                    yield EncodedWrite("Patch", write.id, None, orjson.dumps({"operations": part}))
+                    condition = {"condition": write.condition} if write.condition and not start else {}
+                    yield EncodedWrite(
+                        "Patch", write.id, None, orjson.dumps({"operations": part} | condition)
+                    )
 
 
 def batch_size(writes: Sequence[EncodedWrite]) -> tuple[int, int]:

@@ -10,13 +10,13 @@ import orjson
 from harness.backends.cosmos.request_units import JsonPath
 from harness.local.cosmos.grammar import SyntaxNode
 from harness.local.cosmos.protocol import Json, Refused, not_implemented, parse
-from harness.local.cosmos.values import UNDEFINED, at, equal, same_type
+from harness.local.cosmos.values import UNDEFINED, at, equal, rank, same_type
 
 # The values of aliases and @parameters. For an aggregate, ROWS holds a function that yields each row's scope.
 Bindings = dict[str, Any]
 Expression = Callable[[Bindings], Any]
 ROWS = "#rows"
-AGGREGATES = {"COUNT": "Count", "SUM": "Sum"}  # with their names in a query plan
+AGGREGATES = {"COUNT": "Count", "SUM": "Sum", "MIN": "Min", "MAX": "Max"}  # with their names in a query plan
 
 
 def compile_expression(node: SyntaxNode, aliases: frozenset[str]) -> Expression:
@@ -38,6 +38,8 @@ def compile_expression(node: SyntaxNode, aliases: frozenset[str]) -> Expression:
             return lambda scope: at(scope[alias], path)
         case SyntaxNode("compare", [left, symbol, right]):
             return _call(_COMPARISONS[symbol], each([left, right]))
+        case SyntaxNode("arithmetic", [left, symbol, right]):
+            return _call(_typed(_ARITHMETIC[symbol], (int, float), (int, float)), each([left, right]))
         case SyntaxNode("in", operands):
             return _call(_is_in, each(operands))
         case SyntaxNode("not_in", operands):
@@ -56,7 +58,7 @@ def compile_expression(node: SyntaxNode, aliases: frozenset[str]) -> Expression:
         case SyntaxNode("exists", [selection, name, array, where]):
             return _exists(selection, str(name), compile_expression(array, aliases), where, aliases)
         case SyntaxNode("call", [name, argument]) if name.upper() in AGGREGATES:
-            total, term = _count if name.upper() == "COUNT" else _sum, compile_expression(argument, aliases)
+            total, term = _TOTALS[name.upper()], compile_expression(argument, aliases)
             return lambda scope: total(v for row in scope[ROWS]() if (v := term(row)) is not UNDEFINED)
         case SyntaxNode("call", [name, *arguments]):
             if function := _FUNCTIONS.get((name.upper(), len(arguments))):
@@ -179,6 +181,18 @@ def _sum(values: Iterable[Any]) -> Any:
     return total if abs(total) < 2**63 else float(total)
 
 
+def _typed(function: Callable[[Any, Any], Any], *types: tuple[type, ...]) -> Callable[[Any, Any], Any]:
+    """Undefined for arguments of any other type."""
+    return lambda a, b: function(a, b) if type(a) in types[0] and type(b) in types[1] else UNDEFINED
+
+
+_TOTALS: dict[str, Callable[[Iterable[Any]], Any]] = {
+    "COUNT": _count,
+    "SUM": _sum,
+    "MIN": lambda values: min(values, key=rank, default=UNDEFINED),
+    "MAX": lambda values: max(values, key=rank, default=UNDEFINED),
+}
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": _equals,
     "!=": lambda a, b: _not(_equals(a, b)),
@@ -190,6 +204,9 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     ("ARRAY_CONTAINS", 2): _array_contains,
+    ("STARTSWITH", 2): _typed(str.startswith, (str,), (str,)),
+    ("CONTAINS", 2): _typed(operator.contains, (str,), (str,)),
+    ("LEFT", 2): _typed(lambda text, count: text[:count], (str,), (int,)),
     ("IS_DEFINED", 1): lambda value: value is not UNDEFINED,
     ("IS_NULL", 1): lambda value: value is None,
 }

@@ -21,7 +21,8 @@ class SyntaxNode(Tree[Any]):
 
 _PARSER = Lark(
     r"""
-    query: "SELECT"i [top] selection "FROM"i source [where] [order] [window]
+    query: "SELECT"i [top] selection "FROM"i source [where] [grouping] [order] [window]
+    grouping: "GROUP"i "BY"i _list
     top: "TOP"i count
     window: "OFFSET"i count "LIMIT"i count
     ?count: INTEGER -> number | PARAMETER -> parameter
@@ -35,10 +36,12 @@ _PARSER = Lark(
     ?expression: conjunction | conjunction ("OR"i conjunction)+ -> or
     ?conjunction: negation | negation ("AND"i negation)+ -> and
     ?negation: comparison | "NOT"i negation -> not
-    ?comparison: atom
-        | atom OPERATOR atom -> compare
-        | atom "IN"i "(" _list ")" -> in
-        | atom "NOT"i "IN"i "(" _list ")" -> not_in
+    ?sum: product | sum PLUS_OR_MINUS product -> arithmetic
+    ?product: atom | product TIMES atom -> arithmetic
+    ?comparison: sum
+        | sum OPERATOR sum -> compare
+        | sum "IN"i "(" _list ")" -> in
+        | sum "NOT"i "IN"i "(" _list ")" -> not_in
     ?atom: path
         | NUMBER -> number
         | STRING -> string
@@ -53,6 +56,8 @@ _PARSER = Lark(
     member: (STRING | NAME) ":" expression
     path: NAME ("." NAME | "[" (STRING | INTEGER) "]")*
 
+    PLUS_OR_MINUS: "+" | "-"
+    TIMES: "*"
     ASC: "ASC"i
     DESC: "DESC"i
     TRUE: "TRUE"i

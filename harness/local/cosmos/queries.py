@@ -1,6 +1,5 @@
 """Answers queries and read feeds a page at a time, as the gateway does, and charges for each page."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -13,7 +12,7 @@ from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.protocol import Refused, ServerReply, ServerRequest, expect, not_implemented
 from harness.local.cosmos.search import IndexSearch
 from harness.local.cosmos.sql import SqlQuery, compile_query
-from harness.local.cosmos.values import UNDEFINED
+from harness.local.cosmos.values import UNDEFINED, Rank, rank
 
 DEFAULT_PAGE_ITEMS = 100
 MAX_PAGE_BYTES = 4 * 1024 * 1024
@@ -180,16 +179,15 @@ def _aggregate(search: IndexSearch, page: Page) -> None:
     if not query.loads_items:
         page.counted = 0 if search.unindexed else len(items)
 
-    def rows() -> Iterator[Bindings]:
-        for item in items:
-            if search.passes(item, search.unindexed):
-                search.scope[query.alias] = search.fields(item) if query.loads_items else None
-                yield search.scope
-
+    groups: dict[tuple[Rank, ...], list[Bindings]] = {} if query.groups else {(): []}
+    for item in items:
+        if search.passes(item, search.unindexed):
+            row = search.scope | {query.alias: search.fields(item) if query.loads_items else None}
+            groups.setdefault(tuple(rank(group(row)) for group in query.groups), []).append(row)
     assert query.select
-    value = query.select({**search.scope, ROWS: rows})
+    values = [query.select(next(iter(rows), search.scope) | {ROWS: rows.copy}) for rows in groups.values()]
     offset, limit = query.window(search.scope)
-    page.rows = [] if value is UNDEFINED else [orjson.dumps(value)][offset:][:limit]
+    page.rows = [orjson.dumps(value) for value in values if value is not UNDEFINED][offset:][:limit]
 
 
 def _mean(sizes: list[int]) -> float:

@@ -32,7 +32,7 @@ class IndexSearch:
         self._indexed: list[SqlCondition] = []
         self.unindexed: list[SqlCondition] = []  # to be tested on each loaded item
         for condition in query.conditions:
-            covered = all(map(container.policy.covers, condition.paths))
+            covered = not condition.scans and all(map(container.policy.covers, condition.paths))
             (self._indexed if covered else self.unindexed).append(condition)
         # The gateway routes by the key's values in the filter, as well as by the header.
         fixed = {

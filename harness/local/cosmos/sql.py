@@ -31,25 +31,32 @@ class SqlCondition:
     test: Expression
     paths: list[JsonPath]  # all that it reads
     equalities: list[tuple[JsonPath, list[Expression]]]  # a match holds one of these values at each path
+    scans: bool  # no index can seek what it looks for
 
 
 class SqlQuery:
     def __init__(self, text: str) -> None:
         self._text = text
         tree = parse_query(text)
-        self._top, self._selection, self._source, self._where, self._order, self._window = tree.children
+        self._top, self._selection, self._source, self._where, grouping, self._order, self._window = (
+            tree.children
+        )
         self.alias = str(self._source.children[1] or self._source.children[0])
         roots: Roots = {self.alias: ()}
         aliases = frozenset(roots)
         self.select = None if self._selection.data == "star" else compile_expression(self._selection, aliases)
         self.conditions = [
-            SqlCondition(compile_expression(n, aliases), list(_paths(n, roots)), list(_equalities(n, roots)))
+            SqlCondition(
+                compile_expression(n, aliases), list(_paths(n, roots)), list(_equalities(n, roots)), _scans(n)
+            )
             for n in _conjuncts(self._where)
         ]
         self.predicates = _predicates(self._where)
         self.order: SortValue = tuple(map(self._sort, self._order.children if self._order else ()))
         self.aggregates = _aggregates(self._selection)
-        self.loads_items = not self.aggregates or bool(self._selection.find("path"))
+        groups = grouping.children if grouping else []
+        self.groups = [compile_expression(node, aliases) for node in groups]
+        self.loads_items = not self.aggregates or bool(groups or self._selection.find("path"))
         self.reads_system_fields = any(
             step.strip("'\"").startswith("_") for path in tree.find("path") for step in path.children
         )
@@ -57,7 +64,8 @@ class SqlQuery:
         if self._top and self._window:
             raise Refused(400, "TOP cannot be used together with OFFSET and LIMIT.")
         if len(_aggregates(tree)) > len(self.aggregates) or (
-            self.aggregates and (self.order or not _only_aggregates(self._selection))
+            (self.aggregates or groups)
+            and (self.order or not (self.aggregates and _only_aggregates(self._selection, groups)))
         ):
             raise not_implemented("aggregates beside properties, filters or ORDER BY that are not aggregated")
 
@@ -118,7 +126,7 @@ class SqlQuery:
     def _rewritten(self, info: Json) -> str:
         selection, where = self._spelling(self._selection), self._spelling(self._where)
         if self.aggregates:
-            if self._selection.data != "value" or self._selection.children[0].data != "call":
+            if self.groups or self._selection.data != "value" or self._selection.children[0].data != "call":
                 raise Refused(
                     400, "A cross-partition query only supports 'VALUE <AggregateFunc>' for aggregates."
                 )
@@ -195,12 +203,18 @@ def _aggregates(node: SyntaxNode) -> list[str]:
     return [AGGREGATES[name] for name in names if name in AGGREGATES]
 
 
-def _only_aggregates(node: SyntaxNode) -> bool:
-    """Whether the item is read only inside aggregates, none of which holds another."""
+def _scans(node: SyntaxNode) -> bool:
+    return any(call.children[0].upper() == "CONTAINS" for call in node.find("call"))
+
+
+def _only_aggregates(node: SyntaxNode, groups: list[SyntaxNode]) -> bool:
+    """Whether the item is read only in what it is grouped by, and in aggregates that hold no others."""
+    if node in groups:
+        return True
     if node.data == "call" and node.children[0].upper() in AGGREGATES:
         return len(_aggregates(node)) == 1
     return node.data != "path" and all(
-        _only_aggregates(c) for c in node.children if isinstance(c, SyntaxNode)
+        _only_aggregates(c, groups) for c in node.children if isinstance(c, SyntaxNode)
     )
 
 

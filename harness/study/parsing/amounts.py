@@ -116,6 +116,8 @@ def distance(node: YamlNode, type: Type) -> float:
     """How far apart two values of a type are: in days for dates, in seconds for timestamps."""
     if type.name == "timestamp":
         return duration(node)
+    if type.stored in ("time", "duration"):
+        return seconds(node)
     if type.name != "date":
         return integer(node) if type.name in INTEGERS else number(node)
     if duration(node) % DAY_S:

@@ -32,7 +32,13 @@ def resolve_clocks(
     uses = [use for pattern in patterns for use in _uses(pattern)]
     parts = [part for layout in layouts for each in layout.collections.values() for part in each.partition]
     buckets = [(_origin(p.path), p.compute) for p in parts if p.path and isinstance(p.compute, Bucket)]
+    cuts = [each.grouping.cut for layout in layouts for each in layout.collections.values() if each.grouping]
+    buckets += [(_origin(p.path), p.compute) for p in cuts if p and p.path and isinstance(p.compute, Bucket)]
+    buckets += [
+        (_origin(p.span.path), p.span.align) for p in patterns if p.span and p.span.now and p.span.align
+    ]
     by_default = {use.field for use in uses if use.orders} | {field for field, _ in buckets}
+    up_to_now = {_origin(each.span.path) for each in patterns if each.span and each.span.now}
     changed = _changed(patterns)
     pinned = {_origin(path) for pattern in patterns for path in _compared_with_constants(pattern)}
 
@@ -40,7 +46,8 @@ def resolve_clocks(
     for entity in scope.entities.values():
         for field in entity.fields.values():
             obstacle = _obstacle(entity, field, changed.get(field))
-            assumed = field in by_default and field.type.name == "timestamp"
+            assumed = (field in by_default and field.type.name == "timestamp") or field in up_to_now
+            assumed |= field.type.stored == "timeuuid"
             word, stated = scope.created.get(field, (None, assumed))
             if word and stated and obstacle:
                 scope.add(Fault(word, f"`{field.name}` cannot be `created`: {obstacle}. Remove that option."))
@@ -60,11 +67,12 @@ def resolve_clocks(
 def undecided_dates(scope: Scope, patterns: Iterable[Pattern]) -> tuple[Field, ...]:
     """The dates that could be creation times, and of which the study says neither that nor the opposite."""
     changed = _changed(patterns)
+    up_to_now = {_origin(each.span.path) for each in patterns if each.span and each.span.now}
     return tuple(
         field
         for entity in scope.entities.values()
         for field in entity.fields.values()
-        if field.type.name == "date" and field not in scope.created
+        if field.type.name == "date" and field not in scope.created and field not in up_to_now
         if not _obstacle(entity, field, changed.get(field))
     )
 
@@ -111,7 +119,7 @@ def _origin(path: Path) -> Field:
 def _uses(pattern: Pattern) -> Iterator[_Use]:
     if pattern.kind != "read":
         return
-    named = [path.origin[0] for path in pattern.by]
+    named = [path.origin[0] for path in pattern.by if not path.several]
     # The last of a key's attributes belongs to the nearest parent: `room.number` after `room.hotel.id`.
     named.reverse()
     for sort in pattern.selection.order[:1]:

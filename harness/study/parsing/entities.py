@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from harness.study.entities import Entity, Fanout, Link
+from harness.study.entities import Entity, Fanout, Link, Skew
 from harness.study.fields import INTEGERS, After, Field, RandomUuid, Sequence, Type
 from harness.study.parsing import amounts, forms, limits
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Reported, listed
 from harness.study.parsing.fields import DERIVED, Declared
+from harness.study.parsing.percentiles import is_percentiles, sizes
 from harness.study.parsing.scope import Scope
 from harness.study.parsing.specs import EachSpec, EntitySpec, RefSpec
 from harness.study.parsing.volume import check_volume
@@ -125,6 +126,7 @@ def _resolve(scope: Scope, draft: _EntityDraft, known: list[str]) -> Entity:
         raise Reported
     _size(draft)
     _identify(scope, draft)
+    vars(entity).pop("attributes", None)  # The leaves of a ref to its own entity follow from its identity.
     return _attach(scope, draft)
 
 
@@ -137,31 +139,35 @@ def _link(scope: Scope, child: Entity, name: Word, spec: RefSpec, parent: Entity
             raise Fault(spec.at("each"), "a ref to its own entity takes no `each`. Use `count` instead.")
         if child.owner:
             raise Fault(spec.at("each"), f"`{child.owner.name}` already has `each`. Keep it on one ref only.")
-        run, production = _fanouts(scope, spec.each)
+        spec.refuse(["optional"], "a ref with `each`", "Use `count`, so that some records can have no parent")
+        run, production = _fanouts(scope, spec.each, parent)
         many = max(run.high, production.high) > 1
         if not many and run.low != production.low:
             raise Fault(spec.at("each"), "`each` is 1 in one place and 0..1 in the other. Make them agree.")
         if many and (varied := scope.override(f"{child}.each")) is not None:
-            run = production = Fanout(*_range(varied), run.skew)
+            run = production = fanout(varied, parent.expected(production=True), run.skew)
     back = spec.as_ or (_plural(child.name) if many else child.name)
     ref = Link(str(name), child, parent, False, False, run, production, spec.pick)
     ref.inverse = Link(str(back), parent, child, True, many, run, production, spec.pick)
     ref.inverse.inverse = ref
+    ref.optional = ref.inverse.optional = spec.optional
     return ref
 
 
-def _fanouts(scope: Scope, node: YamlNode) -> tuple[Fanout, Fanout]:
-    if not isinstance(node, Pairs):
-        return Fanout(*_range(node)), Fanout(*_range(node))
+def _fanouts(scope: Scope, node: YamlNode, parent: Entity) -> tuple[Fanout, Fanout]:
+    in_run, in_production = parent.expected(production=False), parent.expected(production=True)
+    if not isinstance(node, Pairs) or is_percentiles(node):
+        return fanout(node, in_run), fanout(node, in_production)
     spec = EachSpec.parse(node, scope)
-    return Fanout(*_range(spec.run), spec.skew), Fanout(*_range(spec.production or spec.run), spec.skew)
+    return fanout(spec.run, in_run, spec.skew), fanout(spec.production or spec.run, in_production, spec.skew)
 
 
-def _range(node: YamlNode) -> tuple[int, int]:
-    low, high = amounts.interval(node, amounts.whole)
+def fanout(node: YamlNode, parents: float, skew: Skew = "uniform") -> Fanout:
+    """Of percentiles, one among that many parents has the `max`."""
+    low, high, percentiles = sizes(node, amounts.whole, rarest=1 / max(parents, 1))
     if high == 0:
         raise Fault(node, "an `each` of 0 makes no records. Write 1 or more, or a range such as 0..4.")
-    return low, high
+    return Fanout(low, high, skew, percentiles)
 
 
 def _plural(name: str) -> str:
@@ -266,13 +272,18 @@ def _attributes(scope: Scope, draft: _EntityDraft, word: Word) -> list[str]:
     if any(ref.target is entity for name, ref in entity.refs.items() if name == word.partition(".")[0]):
         raise Fault(word, f"`{word}` refers to {entity} itself, so it cannot identify. Leave it out.")
     paths = scope.paths(entity, word)
+    if any(path.computation or (path.optional and word not in entity.fields) for path in paths):
+        raise Fault(
+            word, f"`{word}` is optional or within a struct, so it cannot identify. Use a plain field."
+        )
     if any(path.refs for path in paths):
         raise Fault(word, f"`{word}` belongs to a parent. Name the fields and refs of {entity} itself.")
     member = entity.fields.get(word)
     if member:
-        if member.type.name not in _KEY_TYPES:
+        if member.type.name not in _KEY_TYPES or member.type.stored in ("blob", "duration", "inet"):
             raise Fault(
-                word, f"`{word}` is a {member.type.name}, which cannot identify. Use {listed(_KEY_TYPES)}."
+                word,
+                f"`{word}` is a {member.type.declared}, which cannot identify. Use {listed(_KEY_TYPES)}.",
             )
         if member.optional:
             raise Fault(word, f"`{word}` is optional, so it cannot identify. Remove `optional`.")
@@ -299,22 +310,26 @@ def _attach(scope: Scope, draft: _EntityDraft) -> Entity:
 
 
 def _derive(scope: Scope, drafts: list[_EntityDraft]) -> None:
-    """Resolves snapshots, then the aggregates that may sum them, and puts the fields in the file's order."""
+    """Resolves each kind of derived field after those that it may use, and restores the file's order."""
     derived = [declared for draft in drafts for declared in draft.fields.values() if declared.kind in DERIVED]
     scope.derived = {(declared.entity, declared.name) for declared in derived}
-    for declared in sorted(derived, key=lambda declared: declared.kind != "snapshot"):
+    for declared in sorted(derived, key=lambda declared: DERIVED.index(declared.kind)):
         entity, name = declared.entity, str(declared.name)
         fix = "Rename this field, or the way back with `as`"
         if scope.attempt(forms.new_name, declared.name, entity.backs, fix) and (
             resolved := scope.attempt(declared.resolve)
         ):
-            entity.fields[name] = resolved
+            (entity.computed if declared.kind == "formula" else entity.fields)[name] = resolved
+            vars(entity).pop(
+                "attributes", None
+            )  # A formula may have looked at them before they were all known.
         else:
             scope.broken.add(name)
     for draft in drafts:
         fields = draft.entity.fields
         order = [name for name in fields if name not in draft.fields] + list(draft.fields)
         draft.entity.fields = {name: fields[name] for name in order if name in fields}
+        vars(draft.entity).pop("attributes", None)
 
 
 def _scale(scope: Scope) -> None:

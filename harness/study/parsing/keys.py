@@ -1,25 +1,23 @@
 """Resolves the keys of a collection, and completes them so that no row overwrites another."""
 
-import re
 from dataclasses import replace
 
 from harness.study.entities import Entity, Link, Path
-from harness.study.layouts import Bucket, Collection, KeyPart, Label, Shard
-from harness.study.parsing import amounts, forms
+from harness.study.layouts import Bucket, Collection, KeyPart, Label, Shard, Slot
+from harness.study.parsing import amounts, forms, limits
+from harness.study.parsing.buckets import bucket_of
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Placed, listed
-from harness.study.parsing.fields import MEASURABLE
 from harness.study.parsing.forms import Entry
 from harness.study.parsing.scope import own, single
 from harness.study.parsing.selections import sorts
 from harness.study.parsing.shapes import ShapeDraft
 from harness.study.parsing.specs import ComputedSpec
 from harness.study.shapes import Shape
-from harness.units import DAY_S
 
 Parts = tuple[KeyPart, ...]
 # Each kind of computed part, with the keys that belong to the other kinds.
-_COMPUTED = {"bucket": ["shards"], "hash": ["every"], "constant": ["every", "shards"]}
+_COMPUTED = {"bucket": ["shards"], "hash": ["every", "type"], "constant": ["every", "shards", "type"]}
 _MOST_WAYS = 64
 _MOST_LEVELS = 3
 
@@ -76,7 +74,7 @@ def _parts(draft: ShapeDraft, nodes: list[YamlNode]) -> Parts:
             if isinstance(inner, Pairs):
                 computed = _computed(draft, ComputedSpec.parse(inner, draft.scope))
                 return [replace(computed, name=draft.reserve(name))]
-        if isinstance(node, Pairs) and (len(node) > 1 or node.keys() & _COMPUTED):
+        if isinstance(node, Pairs) and (len(node) > 1 or node.keys() & _COMPUTED or _is_slot(node)):
             return [_computed(draft, ComputedSpec.parse(node, draft.scope))]
         return [part for entry in forms.entries(node) for part in _listed(draft, entry, "partition")]
 
@@ -101,7 +99,16 @@ def _listed(draft: ShapeDraft, entry: Entry, use: str) -> list[KeyPart]:
     return parts
 
 
+def _is_slot(node: Pairs) -> bool:
+    return list(node) == ["shards"] and str(node.find("shards")).replace("_", "").isdecimal()
+
+
 def _computed(draft: ShapeDraft, spec: ComputedSpec) -> KeyPart:
+    if spec.shards and not spec.given(*_COMPUTED):
+        spec.refuse(["every", "type"], "`shards`")
+        if spec.shards > limits.SLOTS:
+            raise Fault(spec, f"a counter has {limits.SLOTS:,} shards at most, since a read asks for each.")
+        return KeyPart("", None, Slot(spec.shards))
     kind = spec.kind(_COMPUTED)
     spec.refuse(_COMPUTED[kind], f"`{kind}`")
     word: Word = getattr(spec, kind)
@@ -111,22 +118,8 @@ def _computed(draft: ShapeDraft, spec: ComputedSpec) -> KeyPart:
     draft.add([path])
     if kind == "hash":
         return KeyPart("", path, Shard(spec.need(spec.shards, "`hash`", "shards: 8")))
-    return KeyPart("", path, _bucket(path, word, spec.need(spec.every, "`bucket`", "every: 10d")))
-
-
-def _bucket(path: Path, word: Word, every: Word) -> Bucket:
-    type = path.field.type
-    if type.name not in MEASURABLE:
-        raise Fault(word, f"`{word}` is of type {type.name}, which has no buckets. Use `hash` for it.")
-    if type.name not in ("date", "timestamp"):
-        bucket = Bucket(amounts.distance(every, type), "numbers")
-    elif months := re.fullmatch(r"(\d+) ?mo", every):
-        bucket = Bucket(amounts.whole(every.part(months[1])), "months")
-    else:
-        bucket = Bucket(amounts.distance(every, type) * (DAY_S if type.name == "date" else 1), "seconds")
-    if bucket.width <= 0:
-        raise Fault(every, "a bucket has no width. Give `every` more than 0.")
-    return bucket
+    every = spec.need(spec.every, "`bucket`", "every: 10d")
+    return KeyPart("", path, bucket_of(path, word, every, spec.type))
 
 
 def check_repeats(parts: Parts, at: Placed) -> None:
@@ -142,7 +135,21 @@ def identifier(entity: Entity, partition: Parts, clustering: Parts) -> Parts | N
     options = [
         tuple(part for part in clustering if part.path in paths and not part.compute) for paths in covered
     ]
-    return min(options, key=len, default=None)
+    fewest = min(options, key=len, default=None)
+    children = tuple(part for part in clustering if part.path and part.path.several)
+    return None if fewest is None else fewest + children
+
+
+def of_children(partition: Parts) -> Parts:
+    """What tells a record's rows apart, where two of the children behind its key may have the same value."""
+    way = next((each.path.way_back for each in partition if each.path and each.path.way_back), None)
+    if not way:
+        return ()
+    entity, child = way[0].source, way[-1].target
+    known = {*way[-1].leaves, *(path.attribute for path in plain(partition) if path.refs == way)}
+    if any(known.issuperset(unique) for unique in child.unique):
+        return ()
+    return tuple(part(Path(entity, way, name)) for name in child.identity if name not in known)
 
 
 def missing(entity: Entity, partition: Parts, order: Parts) -> Parts:
@@ -156,9 +163,10 @@ def named(parts: Parts, shape: Shape) -> Parts:
     taken = {name.casefold() for name in [*shape.columns, *shape.nests, *(part.name for part in parts)]}
     result = []
     for part in parts:
-        name = part.name or (part.path and shape.column(part.path)) or "label"
+        name = part.name or (part.path and shape.column(part.path)) or ("" if part.compute else "label")
         if part.compute and not part.name:
-            stem = name = name + {Bucket: "_bucket", Shard: "_shard", Label: ""}[type(part.compute)]
+            ending = {Bucket: "_bucket", Shard: "_shard", Slot: "shard", Label: "label"}[type(part.compute)]
+            stem = name = name + ending
             number = 1
             while name.casefold() in taken:
                 number += 1
@@ -166,6 +174,10 @@ def named(parts: Parts, shape: Shape) -> Parts:
             taken.add(name.casefold())
         result.append(replace(part, name=name))
     return tuple(result)
+
+
+def descends(guest: Entity, host: Entity) -> bool:
+    return any(_ways(guest, host, {}))
 
 
 def beside(host: Collection, guest: Entity, given: Parts | None, at: Placed) -> Parts:
@@ -181,13 +193,19 @@ def beside(host: Collection, guest: Entity, given: Parts | None, at: Placed) -> 
         if way
     ]
     if not options:
-        raise Fault(at, f"{guest} does not descend from {host.entity}. Put it `in` an ancestor's collection.")
+        fix = "Put it `in` an ancestor's collection, or give it a `partition` of its own."
+        raise Fault(at, f"{guest} does not descend from {host.entity}. {fix}")
     matching = [option for option in options if given is None or set(option) == set(given)]
     if len(matching) != 1:
         keys = " or ".join(f"[{', '.join(map(str, plain(option)))}]" for option in options)
         raise Fault(
             at, f"to be in `{host}`, a row needs the key of its {host.entity}. Partition it by {keys}."
         )
+    for path in plain(matching[0]):
+        if path.optional or any(link.changes for link in path.links):
+            raise Fault(
+                at, f"`{path}` is optional or changes, so its row cannot stay `in` a partition. Remove that."
+            )
     return matching[0]
 
 

@@ -3,12 +3,16 @@
 from dataclasses import replace
 
 from harness.study.entities import Entity, Path
+from harness.study.fields import Member
+from harness.study.formulas import inputs
 from harness.study.layouts import Collection, Layout
+from harness.study.mutability import Mutability
 from harness.study.parsing import amounts, forms, keys, table_options
 from harness.study.parsing.document import Pairs, Word, YamlNode
 from harness.study.parsing.faults import Fault, Reported, advice, listed
 from harness.study.parsing.indexes import with_indexes
 from harness.study.parsing.keys import Parts
+from harness.study.parsing.rows import reshaped
 from harness.study.parsing.scope import Scope, own
 from harness.study.parsing.shapes import ShapeDraft
 from harness.study.parsing.specs import CollectionSpec
@@ -39,6 +43,10 @@ class _LayoutParser:
         self.specs: dict[str, CollectionSpec] = {}
         self.collections: dict[str, Collection] = {}
         self.served: dict[str, str] = {}
+        self.mutability = Mutability(patterns.values())
+        # A filter on a member of a struct needs a column for it, in any collection that has the struct.
+        tested = [path for pattern in patterns.values() for path in pattern.selection.paths]
+        self.members = [p for p in tested if isinstance(p.computation, Member) and not (p.several or p.refs)]
 
     def resolve(self, name: Word) -> Layout:
         if not self.nodes:
@@ -59,7 +67,7 @@ class _LayoutParser:
             raise Fault(
                 name,
                 f"the layout `{name}` drops {listed(dropped, 8)}. Store every field in some collection, "
-                "other than in a list with a `limit`.",
+                "other than in a list with a `limit`." + _partial_ones(layout),
             )
         return layout
 
@@ -73,7 +81,10 @@ class _LayoutParser:
             raise Fault(name, f"this layout has no collection `{name}`. {advice(name, self.nodes)}")
         if name in self.specs and (uses := self.specs[name].given("in", "from")):
             raise Fault(name, f"`{name}` itself has `{uses[0]}`. Name a collection that stands alone.")
-        return self.scope.settled(self.collections.get(name))
+        other = self.scope.settled(self.collections.get(name))
+        if not other.is_complete or other.grouping or other.slot:
+            raise Fault(name, f"`{name}` does not have one row for each record. Name a collection that does.")
+        return other
 
     def collection(self, name: str, spec: CollectionSpec) -> Collection:
         scope = self.scope
@@ -91,7 +102,7 @@ class _LayoutParser:
         ordered = scope.attempt(keys.order, draft, spec.order or [])
         served = scope.attempt(self.serves, name, draft.entity, spec.serves or [])
         if spec.from_ is None:
-            stored = scope.attempt(_table, draft, spec, declared, ordered)
+            stored = scope.attempt(_table, draft, spec, declared, ordered, self.members)
         else:
             base = self.other(spec.from_)
             stored = _view(draft, spec, base, scope.settled(declared), scope.settled(ordered))
@@ -111,7 +122,7 @@ class _LayoutParser:
                 raise Fault(
                     word, f"a view needs the tombstones of `{leader}`. Raise `gc_grace_seconds` there."
                 )
-        return replace(
+        collection = replace(
             with_indexes(scope, scope.settled(stored), spec),
             name=name,
             host=spec.in_ and str(spec.in_),
@@ -128,7 +139,15 @@ class _LayoutParser:
             options=options,
             logged=logged,
             unsafe=spec.races == "unsafe",
+            apart=self.is_apart(spec, draft.entity),
         )
+        return reshaped(scope, collection, spec, self.mutability)
+
+    def is_apart(self, spec: CollectionSpec, entity: Entity) -> bool:
+        if spec.in_ is None or spec.partition is None:
+            return False
+        host = self.other(spec.in_)
+        return not (host.hierarchical or keys.descends(entity, host.entity))
 
     def partition(self, draft: ShapeDraft, spec: CollectionSpec) -> Parts:
         entity = draft.entity
@@ -140,7 +159,8 @@ class _LayoutParser:
         if spec.in_ is not None:
             if word := keys.hierarchy(spec.partition):
                 raise Fault(word, f"this takes its key from `{spec.in_}`. Remove `in`, or `hierarchy`.")
-            parts = keys.beside(self.other(spec.in_), entity, parts, spec.at("in"))
+            if not self.is_apart(spec, entity):
+                parts = keys.beside(self.other(spec.in_), entity, parts, spec.at("in"))
         parts = parts or tuple(map(keys.part, own(entity, entity.identity)))
         draft.add(keys.plain(parts))
         return parts
@@ -157,12 +177,13 @@ class _LayoutParser:
 
 
 def _table(
-    draft: ShapeDraft, spec: CollectionSpec, partition: Parts | None, order: Parts | None
+    draft: ShapeDraft, spec: CollectionSpec, partition: Parts | None, order: Parts | None, members: list[Path]
 ) -> Collection:
     scope = draft.scope
-    added = keys.missing(draft.entity, partition or (), order or ())
+    added = keys.missing(draft.entity, partition or (), order or ()) + keys.of_children(partition or ())
     draft.add(keys.plain(added))
     draft.fill(spec.fields, spec.with_)
+    draft.add([p for p in members if p.computation and inputs(p.computation)[0] in draft.paths])
     targets = [t for found in scope.each(spec.index or (), lambda word: _indexed(draft, word)) for t in found]
     shape = draft.finish()
     names = (target if isinstance(target, str) else shape.column(target) for target in targets)
@@ -232,6 +253,11 @@ def _ttl(word: Word | None) -> int | None:
     return round(seconds)
 
 
+def _partial_ones(layout: Layout) -> str:
+    names = [name for name, each in layout.collections.items() if not each.is_complete]
+    return f" Some records have no row in {listed(names)}, so that does not count." if names else ""
+
+
 def _dropped(layout: Layout, entities: list[Entity]) -> list[str]:
     stored: set[tuple[Entity, str]] = set()
 
@@ -241,8 +267,9 @@ def _dropped(layout: Layout, entities: list[Entity]) -> list[str]:
         if rest:  # a ref's leaf is a copy of the parent's identity
             keep(entity.refs[ref].target, rest)
 
-    for collection in layout.collections.values():
-        for nests, shape in collection.shape.places():
+    for collection in (each for each in layout.collections.values() if each.is_complete):
+        of_records = (collection.grouping and collection.grouping.records) or collection
+        for nests, shape in of_records.shape.places():
             if any(nest.selection.limit for nest in nests):
                 continue
             for path in shape.columns.values():

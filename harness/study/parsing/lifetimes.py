@@ -1,24 +1,22 @@
 """Which records a pattern brings and takes away, and what that means for their links."""
 
-from collections.abc import Iterable
-
-from harness.study.entities import Entity, Link
+from harness.study.entities import Link
+from harness.study.mutability import Passage, doomed
 from harness.study.parsing.faults import Fault, Placed
-from harness.study.patterns import Change, Pattern
-
-# An entity whose records come or go, and the ref to the parent that they do so along with, if any.
-Passage = tuple[Entity, Link | None]
+from harness.study.patterns import Pattern
 
 
-def doomed(changes: Iterable[Change]) -> list[Passage]:
-    """What these changes delete, cascades included."""
-    passages: list[Passage] = [(change.entity, None) for change in changes if change.kind == "delete"]
-    seen = set()
-    for entity, _ in passages:  # which grows on the way
-        if entity not in seen:
-            seen.add(entity)
-            passages += [(back.target, back.inverse) for back in entity.backs.values()]
-    return passages
+def check_changing_refs(pattern: Pattern, at: Placed) -> None:
+    """The generator does not follow a record to its new parent, so it could not tell what a delete takes."""
+    walked = [link for change in pattern.changes if change.kind == "delete" for link in change.links]
+    for link in filter(None, [*walked, *(ref for _, ref in doomed(pattern.changes))]):
+        if link.changes:
+            ref = link.inverse if link.back else link
+            raise Fault(
+                at,
+                f"this delete would follow `{ref.name}` of {ref.source}, which a pattern changes. "
+                "Update a flag instead.",
+            )
 
 
 def settle_links(pattern: Pattern, at: Placed) -> None:

@@ -29,9 +29,11 @@ _TYPES: dict[type, str] = {
 }
 # A declared type converts nothing, so it must hold the values as they are.
 _DECLARABLE = {
-    **dict.fromkeys(INTEGERS, INTEGERS),
+    **dict.fromkeys(INTEGERS, (*INTEGERS, "varint")),
     **dict.fromkeys(("double", "decimal"), ("double", "decimal")),
-    **{name: (name, "text") for name in ("uuid", "date", "timestamp")},
+    **{name: (name, "text") for name in ("uuid", "date")},
+    "timestamp": ("timestamp", "timeuuid", "text"),
+    "text": ("text", "ascii", "inet"),
 }
 # What to write in place of a type's name.
 _FOR_TYPES = {
@@ -40,6 +42,9 @@ _FOR_TYPES = {
     "float double decimal": "{between: 0.50..99.99}",
     "timestamp datetime": "{between: 2026-01-01T00:00:00..2026-12-31T00:00:00}",
     "bool": "`boolean`",
+    "blob bytes": "{blob: 2KB}",
+    "inet": "{faker: ipv4, type: inet}",
+    "duration": "{between: 30s..2h}",
     "uuid guid": "`uuid4`",
 }
 
@@ -95,13 +100,17 @@ def infer(source: Fake, at: Word, declared: Word | None) -> Type:
     too_wide = declared in INTEGERS and any(
         isinstance(n, int) and not values.fits(n, declared) for n in drawn
     )
-    if declared not in _DECLARABLE.get(found.name, (found.name,)) or too_wide:
+    texts = [value for value in drawn if isinstance(value, str)]
+    unfit = (declared == "ascii" and not all(map(str.isascii, texts))) or (
+        declared == "inet" and not (texts and source.provider.startswith("ipv") and "/" not in texts[0])
+    )
+    if declared not in _DECLARABLE.get(found.name, (found.name,)) or too_wide or unfit:
         raise Fault(
             declared,
             f"`{at}` gives {found.name} values, which do not fit the type {declared}. "
             "Remove `type`, or choose another provider.",
         )
-    return Type(str(declared))
+    return Type.named(str(declared))
 
 
 def _type(drawn: Sequence[object], label: str) -> Type | None:

@@ -15,6 +15,7 @@ _DEFINITIONS: dict[str, type[Spec]] = {
     "field": specs.FieldSpec,
     "pattern": specs.PatternSpec,
     "nest": specs.NestSpec,
+    "range": specs.RangeSpec,
     "then": specs.ThenSpec,
     "collection": specs.CollectionSpec,
     "computed": specs.ComputedSpec,

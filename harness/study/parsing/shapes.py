@@ -7,12 +7,14 @@ from typing import Literal
 
 from harness.study.entities import Entity, Link, Path
 from harness.study.fields import Aggregate
+from harness.study.formulas import inputs
 from harness.study.parsing import amounts, forms, limits
 from harness.study.parsing.document import Word, YamlNode
+from harness.study.parsing.entities import fanout
 from harness.study.parsing.faults import Fault, Placed
 from harness.study.parsing.forms import Entry
 from harness.study.parsing.scope import Scope, own, single
-from harness.study.parsing.selections import resolve_selection
+from harness.study.parsing.selections import refuse_ways_back, resolve_selection
 from harness.study.parsing.specs import NestSpec
 from harness.study.shapes import Nest, Selection, Shape
 
@@ -100,6 +102,8 @@ class ShapeDraft:
         if len(given) > 1:
             raise Fault(name, f"`{name}` has options twice. Put them together.")
         spec = NestSpec.parse(given[0] if given else Word("", name.line), self.scope, name)
+        if self.purpose != "create" or not link.many:
+            spec.refuse(["each"], "this", "It is for the lists that a create makes")
         if self.purpose == "create":
             spec.refuse(["fields", "where", "order", "limit"], "the `with` of a create")
         if not link.many:
@@ -110,14 +114,20 @@ class ShapeDraft:
         selection = self.scope.settled(selection)
         if self.purpose == "store":
             inner.add(selection.paths)
-        return Nest(link.name, link, inner.finish(), selection)
+        each = None if spec.each is None else fanout(spec.each, link.source.expected(production=True))
+        return Nest(link.name, link, inner.finish(), selection, each)
 
     def _selection(self, spec: NestSpec) -> Selection:
         selection = resolve_selection(self.scope, self.entity, spec)
+        refuse_ways_back(selection.conditions, spec.at("where"))
         for path in filter(self.implied, selection.paths):
             raise Fault(spec, f"`{path}` is the same throughout this list. Leave it out.")
         if self.purpose == "store":
             spec.refuse(["where"], "a stored list", "Put the condition on a read")
+            if selection.limit and not selection.order:
+                raise Fault(
+                    spec.at("limit"), "`limit` does not say which records come first. Add an `order`."
+                )
             if selection.order and not selection.limit:
                 raise Fault(spec.at("order"), "a stored list is ordered only to cap it. Add a `limit`.")
             if any(isinstance(path.field.source, Aggregate) for path in selection.paths):
@@ -128,7 +138,12 @@ class ShapeDraft:
 
     def complete(self) -> None:
         """Adds what it takes to find a stored record, and the sources of its copies, when they change."""
-        chains = [path.refs[:n] for path in self.paths for n in range(1, len(path.refs) + 1)]
+        chains = [
+            path.refs[:n] for path in self.paths if not path.several for n in range(1, len(path.refs) + 1)
+        ]
+        for path in self.paths:  # A formula is worked out again when an ancestor's value changes.
+            for each in inputs(path.computation) if path.computation and not path.several else ():
+                chains += [path.refs + each.refs[:n] for n in range(1, len(each.refs) + 1)]
         chains += [(nest.link,) for nest in self.nests.values() if not nest.link.back]
         self.add(own(self.entity, self.entity.identity))
         for chain in dict.fromkeys(chains):
@@ -151,13 +166,15 @@ class ShapeDraft:
         return Shape(self.entity, columns, self.nests)
 
     def _columns(self) -> dict[str, Path]:
-        short = {path: name or "_".join(str(path).split(".")[-2:]) for path, name in self.paths.items()}
+        short = {path: name or _short_name(path) for path, name in self.paths.items()}
         uses = Counter(name.casefold() for name in [*short.values(), *self.nests])
         columns = {}
         taken = {name.casefold(): f"the nest `{name}`" for name in self.nests}
         for path, given in self.paths.items():
             name = given or (
-                short[path] if uses[short[path].casefold()] == 1 else str(path).replace(".", "_")
+                short[path]
+                if uses[short[path].casefold()] == 1
+                else str(path).replace(".", "_").replace("[]", "_member")
             )
             if name.casefold() in taken:
                 raise Fault(
@@ -168,3 +185,7 @@ class ShapeDraft:
             taken[name.casefold()] = f"`{path}`"
             columns[str(name)] = path
         return columns
+
+
+def _short_name(path: Path) -> str:
+    return "_".join(str(path).split(".")[-2:]).replace("[]", "_member")

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from harness.study.buckets import StoredAs
 from harness.study.entities import Skew
 from harness.study.model import Goal
 from harness.study.parsing import amounts
@@ -47,8 +48,14 @@ RaceKeys = Literal["safe", "unsafe"]
 
 Pick = Annotated[Skew, choice(Skew)]
 Inner = Annotated[YamlNode, later(defined("field"))]
-SeveralKeys = Annotated[list[YamlNode], Form(items, {"type": "array"})]
-Where = Annotated[Pairs, Form(pairs, map_of(WORD))]
+SeveralKeys = Annotated[list[YamlNode], Form(items, any_of({"type": "array"}, map_of({"type": "number"})))]
+_TESTS = map_of(any_of(list_of(WORD), map_of(list_of(WORD))))
+Where = Annotated[Pairs, Form(pairs, _TESTS)]
+_SIZES = any_of(AMOUNT, map_of(AMOUNT))
+Sizes = Annotated[YamlNode, later(_SIZES)]
+Share = Annotated[float, Form(amounts.share, {"type": ["boolean", "number"]})]
+Tallies = Annotated[Pairs, Form(pairs, map_of(any_of({"const": "count"}, map_of(WORD))))]
+Tested = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, {"type": "object"})))]
 With = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, map_of(any_of(defined("nest"), NULL)))))]
 Set = Annotated[list[Entry], Form(entries, list_of(any_of(WORD, {"type": "object"})))]
 Thresholds = Annotated[YamlNode, later(defined("thresholds"))]
@@ -120,16 +127,19 @@ class RefSpec(Spec):
     example = "{to: customer, each: 1..4}, or {} for the defaults"
     to: Scalar | None = key("the parent entity; the ref's name by default")
     as_: Name | None = key("the name of the way back, from the parent")
-    each: Annotated[YamlNode, later(any_of(AMOUNT, defined("each")))] | None = key(
-        "children of one parent: 1, 0..1, or a number or range for a list"
+    each: Annotated[YamlNode, later(any_of(_SIZES, defined("each")))] | None = key(
+        "children of one parent: 1, 0..1, or a number, a range or percentiles for a list"
     )
+    optional: Share = key("the share of records that have no parent; true is one half", 0.0)
     pick: Pick = key("how a ref without `each` chooses its parent", "uniform")
 
 
 class EachSpec(Spec):
     noun = "`each`"
-    run: Range = required("children of one parent in a run, such as 1..4")
-    production: Range | None = key("children of one parent in production")
+    run: Sizes = required("children of one parent in a run, such as 1..4")
+    production: Sizes | None = key(
+        "children of one parent in production, such as {p50: 3, p99: 90, max: 5000}"
+    )
     skew: Annotated[Tail, choice(Tail)] = key("zipf gives most parents few, and a few many", "uniform")
 
 
@@ -146,22 +156,22 @@ class FieldSpec(Spec):
     every: Amount | None = key("the step of a sequence")
     after: Scalar | None = key("an earlier field that this one follows")
     by: Range | None = key("how far after it, such as 1d..7d")
-    text: Range | None = key("text of this size, such as 2KB or 100..500")
-    one_of: SeveralKeys | None = key("values to choose from; repeat one to make it more likely")
+    text: Sizes | None = key("text of this size, such as 2KB, 100..500 or {p50: 200, p99: 4KB, max: 1MB}")
+    blob: Sizes | None = key("random bytes of this size")
+    one_of: SeveralKeys | None = key("values to choose from, or a mapping of them to their weights")
+    formula: Scalar | None = key("arithmetic on other fields, such as price * quantity")
     struct: Annotated[Pairs, parts("field")] | None = key("the members of a struct")
     list_: Inner | None = key("the items of a list")
     set_: Inner | None = key("the items of a set")
     map_: Inner | None = key("the values of a map")
     keys: Words | None = key("the keys of a map")
-    size: Range | None = key("how many items, such as 1..3")
+    size: Sizes | None = key("how many items, such as 1..3")
     snapshot: Scalar | None = key("a parent's field, as it was when the record was created")
     count: Scalar | None = key("the number of these children")
     sum: Scalar | None = key("the sum of a field of the children, such as lines.amount")
     type: Name | None = key("the type, where it is not the inferred one; for a struct, its name")
     unique: Flag = key("no two records have the same value", False)
-    optional: Annotated[float, Form(amounts.share, {"type": ["boolean", "number"]})] = key(
-        "the share of records without it; true is one half", 0.0
-    )
+    optional: Share = key("the share of records without it; true is one half", 0.0)
     distinct: Count | None = key("how many different values there are")
     created: Flag = key(
         "whether it is the record's creation time; by default, a timestamp that is bucketed or ordered by",
@@ -169,28 +179,63 @@ class FieldSpec(Spec):
     )
 
 
-class NestSpec(Spec):
-    noun = "an item of `with`"
+class SelectionSpec(Spec):
     fields: Renamed | None = key('"*", paths and {name: path}; "*" by default')
     with_: With | None = key("related records")
-    where: Where | None = key("paths, each with a constant or a range whose end is left out")
+    where: Where | None = key("paths, each with a constant, a list, a range, or tests such as {not: new}")
     order: Words | None = key("paths; a leading - descends")
     limit: Count | None = key("how many, from the start of the order")
 
 
-class PatternSpec(NestSpec):
+class NestSpec(SelectionSpec):
+    noun = "an item of `with`"
+
+    each: Sizes | None = key("in a create: how many are made")
+
+
+class RangeSpec(Spec):
+    noun = "a range"
+    example = "{last: 1h}"
+
+    width: Range | None = key("from a picked record's value, this wide")
+    last: Range | None = key("up to now, this wide; a period such as month is the present one")
+    older: Range | None = key("all that is older than this")
+    align: Amount | None = key("the period on whose boundaries its ends lie, such as hour")
+
+
+class PatternSpec(SelectionSpec):
     noun = "a pattern"
     example = "{rate: 100, read: customer}"
     synonyms = _synonyms(
-        read="get select query find", create="insert put add", rate="weight", order="sort order_by"
+        read="get select query find",
+        create="insert put add",
+        rate="weight",
+        order="sort order_by",
+        page="offset skip cursor paging",
+        totals="count sum aggregate",
+        group="group_by",
+        if_="when only_if condition",
     )
     rate: Positive = required("operations a second in production")
     read: Scalar | None = key("the entity that it reads")
     create: Scalar | None = key("the entity that it creates")
     update: Scalar | None = key("the entity that it updates")
     delete: Scalar | None = key("the entity that it deletes, with its descendants")
-    by: Words | None = key("paths whose values the caller holds; the identity by default")
-    range: Where | None = key("a path with the width of a range, such as {date: 1d..14d}")
+    upsert: Scalar | None = key("the entity that it stores, whether or not the record is there")
+    by: Tested | None = key(
+        "paths whose values the caller holds, or {path: prefix}, {path: contains} or {path: {in: 20}}; "
+        "the identity by default"
+    )
+    range: Annotated[Pairs, Form(pairs, map_of(any_of(AMOUNT, defined("range"))))] | None = key(
+        "a path with a width such as 1d..14d, a period such as day, before, after, or {last: 1h}"
+    )
+    page: Amount | None = key("the number of the page, for an offset; or next, for a cursor")
+    totals: Tallies | None = key("names, each with count, or {sum: path}, min, max or avg")
+    group: Tested | None = key("paths and {name: {bucket: path, every: day}}, for a row of totals each")
+    if_: Annotated[YamlNode, later(any_of({"enum": ["absent", "unchanged"]}, _TESTS))] | None = key(
+        "the condition of a write: absent, {absent: unique path}, unchanged, or tests as in `where`"
+    )
+    misses: Share | None = key("the share that finds no record, or fails its `if`")
     set_: Set | None = key("what changes: a path, {path: constant} or {path: {add: 1}}")
     then: Annotated[list[YamlNode], Form(items, list_of(defined("then")))] | None = key("more writes")
     pick: Pick = key("which records the traffic hits", "uniform")
@@ -265,6 +310,11 @@ class CollectionSpec(Spec):
     gc_grace_seconds: Annotated[int, Form(amounts.seconds, AMOUNT)] | None = key(
         "how long tombstones are kept: seconds, or a duration such as 3h"
     )
+    keep: Count | None = key("how many rows each partition keeps, from the start of its order")
+    bin: Amount | None = key(
+        "one row for each such stretch of the order: hour, 10m, or a count along a sequence"
+    )
+    totals: Tallies | None = key("makes it a roll-up, with these totals for each key")
     physical_partitions: Count | None = key("how many the container already has, as after an import")
     scan: Flag = key("lets Cassandra scan the table", False)
     ttl: Amount | None = key("time to live, such as 30d")
@@ -275,7 +325,8 @@ class ComputedSpec(Spec):
     noun = "a computed part of a key"
     example = "{bucket: sent, every: 10d}"
     bucket: Scalar | None = key("a date, timestamp or number to cut into stretches")
-    every: Amount | None = key("the width of a bucket, such as 10d, 1mo or 1000")
+    every: Amount | None = key("the width of a bucket, such as 10d, 1mo or 1000, or a period such as week")
+    type: Annotated[StoredAs, choice(StoredAs)] | None = key("what a bucket of time is stored as")
     hash: Scalar | None = key("a path whose value picks a shard")
-    shards: Count | None = key("how many shards")
+    shards: Count | None = key("how many shards; with no `hash`, how many rows each record's counters have")
     constant: Scalar | None = key("the same text in every row")

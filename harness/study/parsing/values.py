@@ -1,14 +1,16 @@
 """Values as they are typed in a study, turned into the plain form of their type."""
 
 import re
+from base64 import b64encode
 from collections import OrderedDict
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
+from ipaddress import ip_address
 from uuid import UUID
 
 from harness.study.fake import timestamp
-from harness.study.fields import INTEGERS, Type, Value
+from harness.study.fields import INTEGERS, Type, Value, as_float
 from harness.study.parsing import amounts
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode, blank
 from harness.study.parsing.faults import Fault, listed
@@ -16,6 +18,16 @@ from harness.study.parsing.faults import Fault, listed
 BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d.*", re.ASCII)
+_TIME = re.compile(r"\d\d:\d\d(:\d\d)?", re.ASCII)
+_DURATION = re.compile(r"\d+ ?[smhdw]", re.ASCII)
+_NARROW = {
+    "time": "08:30:00",
+    "duration": "30s",
+    "float": "1.5",
+    "blob": "0xcafe",
+    "inet": "192.0.2.1",
+    "ascii": "plain",
+}
 _EXAMPLES = {
     "date": "2026-03-01",
     "timestamp": "2026-03-01T12:00:00",
@@ -42,7 +54,24 @@ def plain(node: YamlNode, type: Type) -> Value:
         return sorted(set(items)) if type.name == "set" else items
     if type.name in ("map", "struct"):
         return _members(node, type)
-    return _scalar(amounts.word(node, f"one {type.name} value"), type.name)
+    word = amounts.word(node, f"one {type.declared} value")
+    return _narrow(word, type.stored) if type.stored in _NARROW else _scalar(word, type.name)
+
+
+def _narrow(word: Word, type: str) -> Value:
+    if type == "duration":
+        return amounts.seconds(word)
+    try:
+        if type == "time":
+            moment = time.fromisoformat(word)
+            return moment.hour * 3600 + moment.minute * 60 + moment.second
+        if type == "float":
+            return as_float(amounts.number(word))
+        if type == "blob":
+            return b64encode(bytes.fromhex(word.removeprefix("0x"))).decode()
+        return str(ip_address(word)) if type == "inet" else word.encode("ascii").decode()
+    except ValueError:
+        raise Fault(word, f"`{word}` is not of type {type}. Write it like {_NARROW[type]}.") from None
 
 
 def _members(node: YamlNode, type: Type) -> Value:
@@ -86,10 +115,21 @@ def kind(text: str) -> str:
     return "date" if _DATE.fullmatch(text) else "timestamp" if _TIMESTAMP.fullmatch(text) else "text"
 
 
+def measure(text: str) -> str:
+    """The same for the end of a range, where `08:00` and `30s` cannot be meant as text."""
+    return "time" if _TIME.fullmatch(text) else "duration" if _DURATION.fullmatch(text) else kind(text)
+
+
 def widest(kinds: Iterable[str]) -> str:
     """The type that holds values of all these."""
     found = set(kinds)
-    for family in (("boolean",), ("int", "bigint", "decimal"), ("date", "timestamp")):
+    for family in (
+        ("boolean",),
+        ("int", "bigint", "decimal"),
+        ("date", "timestamp"),
+        ("time",),
+        ("duration",),
+    ):
         if found <= set(family):
             return max(found, key=family.index)
     return "text"

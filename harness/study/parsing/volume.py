@@ -1,6 +1,6 @@
 """Refuses a study that would generate more than a machine can hold, or than a type can count."""
 
-from harness.study.entities import Entity
+from harness.study.entities import Entity, Fanout
 from harness.study.fake import samples
 from harness.study.fields import (
     INTEGERS,
@@ -30,7 +30,7 @@ def check_volume(scope: Scope, places: dict[Entity, Word]) -> None:
         owner = entity.owner
         each = owner.each if owner else None
         if owner and each:
-            records[entity] = min(records[owner.target] * (each.low + each.high) / 2, 1e30)
+            records[entity] = min(records[owner.target] * _middle(each), 1e30)
         else:
             records[entity] = entity.count or 0
         if sum(map(_bytes, entity.fields.values())) > limits.RECORD_BYTES:
@@ -53,6 +53,10 @@ def check_volume(scope: Scope, places: dict[Entity, Word]) -> None:
             if not all(_holds(field, reach) for reach in _extremes(entity, field, series)):
                 fault = f"`{field.name}` of {entity} would run past the end of the type {field.type.name}"
                 scope.add(Fault(at, f"{fault}. Give it smaller steps or a wider type."))
+
+
+def _middle(each: Fanout) -> float:
+    return each.mean if each.percentiles else (each.low + each.high) / 2
 
 
 def _bytes(field: Field) -> int:

@@ -119,6 +119,8 @@ class _DeadRows:
     def _other_values(self, part: KeyPart, values: list[Value], copy: int, direction: int) -> list[Value]:
         if part.type.name == "uuid":
             return [str(uuid.UUID(int=self._random.getrandbits(128), version=4)) for _ in values]
+        if part.type.stored in ("inet", "time"):  # These have no room beyond their own values.
+            return values
         if part.type.name == "text":
             return [f"{value}~{copy}" for value in values]
         if part.type.name not in ORDERED:

@@ -24,7 +24,7 @@ def require_replicas(
         fix = "use a cluster with more nodes" if settings else "raise --nodes"
         places.append((min(nodes, RUN_REPLICATION), f"a run on {counted(nodes, 'node')} has", fix))
     faults = [
-        f"{study.name}: the pattern `{pattern.name}` has `consistency: {pattern.consistency}`, "
+        f"{pattern.place}: the pattern `{pattern.name}` has `consistency: {pattern.consistency}`, "
         f"which needs {needed} replicas, and {place} {replicas}. Choose a lower level, or {fix}."
         for pattern in study.patterns.values()
         for replicas, place, fix in places
