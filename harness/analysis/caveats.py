@@ -10,6 +10,7 @@ from harness.analysis.disagreement import disagreements
 from harness.analysis.figures import LayoutResult
 from harness.analysis.server_work import state_of
 from harness.analysis.statistics import FEWEST_ROUNDS
+from harness.forecast.model import CPU_UNIT
 from harness.run.measurement import FULL_CPU, Measurement
 from harness.target import TargetInfo
 from harness.units import GB
@@ -20,6 +21,8 @@ _MOSTLY_EMPTY = 0.5
 _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
 _CONTENDED = 0.05  # conflicts for each operation
+_NOTABLE_WORK = 0.1  # of the mix
+_COMPILING = 0.3  # of the nodes' CPU
 _COLD = 1.5  # times the CPU time of warm nodes
 _SURELY_IN_MEMORY = GB
 
@@ -161,11 +164,11 @@ def _of_the_run(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -
 
 def _of_the_servers(measurement: Measurement, layouts: Mapping[str, LayoutResult]) -> Iterator[Caveat]:
     state = state_of(measurement.servers)
-    if state and state.slowness > _COLD:
+    if state and (state.slowness > _COLD or state.compiling > _COMPILING):
         message = (
-            f"The nodes took {times(state.slowness)} the CPU time of warm ones for plain requests, and "
-            f"compiling took {percent(state.compiling)} of theirs. The measured times are high for that, and "
-            "the projections allow for it. A longer --duration warms them further."
+            f"Compiling took {percent(state.compiling)} of the nodes' CPU, and plain requests "
+            f"{times(state.slowness)} the model's time. The projections allow for that, but rarer kinds of "
+            "request may be colder still, and seem dearer. A longer --duration warms the nodes."
         )
         yield Caveat(kind="cold_servers", message=message)
     if not measurement.servers and any(layout.design.cluster for layout in layouts.values()):
@@ -220,13 +223,19 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
 
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:
+    forecast = layout.design.judged
     for name, doubt in disagreements(layout).items():
-        figures = layout.patterns[name]
+        pattern, operations = forecast.patterns[name], counted(layout.patterns[name].operations, "operation")
+        modelled, measured = brief(doubt.modelled), brief(doubt.measured)
+        if doubt.of != CPU_UNIT:
+            gap = f"{modelled} for its {doubt.of}, and {operations} showed {measured}"
+        elif pattern.rate * (pattern.charge or 0) >= _NOTABLE_WORK * (forecast.charge_per_s or 0):
+            gap = f"{modelled} {CPU_UNIT}, and the nodes showed {measured}"
+        else:
+            continue  # Rare patterns get short turns, and stray further. The verdict still allows for them.
         yield (
             "model_differs",
-            f"at the run's size the model gives {name} {brief(doubt.modelled)} for its {doubt.of}, and "
-            f"{counted(figures.operations, 'operation')} showed {brief(doubt.measured)}. "
-            "So no winner rests on its projection.",
+            f"at the run's size the model gives {name} {gap}. So no winner rests on its projection.",
         )
     yield from (("far_projection", message) for message in _far_from_production(layout, target))
 
