@@ -94,7 +94,7 @@ class RowCounts:
         return found.map(lambda counts: np.maximum(counts, 1))
 
     def among(self, records: Distribution, matches: Matches, straddles: bool = False) -> Distribution:
-        """The rows that hold these records, which pass those tests. A range that `straddles` starts in a bin."""
+        """The rows of these records, which pass those tests. A range that `straddles` starts in a bin."""
         collection, stored, cut = self._collection, self._stored, self._cut
         if not collection.grouping:
             return records.capped(collection.keep and collection.keep * KEPT_BEYOND)

@@ -137,7 +137,7 @@ class StepCardinality:
         return found.capped(max(self.cardinality.without_ttls.records(record_set.entity), 1))
 
     def _newly_aged(self, entity: Entity, old: Distribution) -> Distribution:
-        """A purge that runs all the time finds only what has aged since the last one, as much as is created."""
+        """A purge that never stops finds only what has aged since the last one, as much as is created."""
         patterns = self.cardinality.counts.study.patterns.values()
         created = sum(each.rate for each in patterns if each.kind == "create" and each.entity is entity)
         deletes = any(change.kind == "delete" for change in self.pattern.changes)

@@ -277,7 +277,7 @@ class RecordCache:
 
 @cache
 def _split(shape: Shape) -> tuple[list[tuple[str, str]], list[tuple[str, Path]], list[tuple[str, Path]]]:
-    """A shape's own columns; its copies, the nearest ancestor's first; and those with one of several values."""
+    """A shape's own columns; its copies, the nearest ancestor's first; and those that fan out."""
     single = [(column, path) for column, path in shape.columns.items() if not path.several]
     own = [(column, path.attribute) for column, path in single if not path.refs]
     copies = sorted((pair for pair in single if pair[1].refs), key=lambda pair: len(pair[1].refs))

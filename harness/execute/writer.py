@@ -85,7 +85,7 @@ class Writer:
     def _through_gate(
         self, changes: Sequence[Mutation | MoveRow], consistency: Consistency
     ) -> list[Mutation | MoveRow]:
-        """Returns what is left to write. Writes that cannot lose join the gate, if all share its partition."""
+        """Returns what is left. Writes that cannot lose join the gate, if all share its partition."""
         first = [each for each in changes if not isinstance(each, MoveRow) and each.gate]
         rest = [each for each in changes if isinstance(each, MoveRow) or not each.gate]
         along = [

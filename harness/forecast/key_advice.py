@@ -55,7 +55,7 @@ def _wide_fan_out(collection: Collection, sizing: Sizing) -> Iterator[Breach]:
     most = sizing.counts(collection).copies().worst(sizing.cardinality.records(path.way_back[-1].source))
     if most > _MOST_COPIES:
         message = (
-            f"One {collection.entity} is written to up to {roughly(most)} partitions of `{collection.name}`. The "
-            "bill has only the mean of that, so queue such writes, or read those few records at their source."
+            f"One {collection.entity} is written to up to {roughly(most)} partitions of `{collection.name}`. "
+            "The bill has only the mean of that, so queue such writes, or read those few at their source."
         )
         yield Breach(when="advice", limit="fan-out", subject=collection.name, message=message)

@@ -4,7 +4,7 @@
 >>> pattern = hotels.patterns["q8_reservations_by_guest"]
 >>> missing = Fact(PatternInputs(pattern).root, Aspect.MEMBERS)
 >>> message = no_plan_message(pattern, hotels.layouts["denormalized"], missing, "Cassandra")
->>> "Add a collection {of: reservation, partition: [guest.last_name]}" in message
+>>> "has that key, but not every such record and field" in message
 True
 """
 

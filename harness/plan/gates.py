@@ -147,7 +147,7 @@ def _is_plain(collection: Collection) -> bool:
 
 
 def needs_probe(name: str, layout: LayoutPlan) -> bool:
-    """Whether an upsert must find out if its record is new. If both cases write the same rows, it need not."""
+    """Whether an upsert must find out if its record is new. Not if both cases write the same rows."""
     plans = [plan for plan in layout.plans.values() if plan.pattern.upsert == name]
     writes = [write for plan in plans for write in plan.writes]
     same_collections = len({frozenset(write.collection for write in plan.writes) for plan in plans}) == 1

@@ -135,7 +135,7 @@ class RecordSet:
 
     @property
     def is_merged(self) -> bool:
-        """Whether its limit is that of a read through a way back, and so holds for all its parents together."""
+        """Whether its limit is that of a read through a way back, and so holds for all its parents."""
         first = next(iter(self._interned.values()))
         return self in first.aliases and any(each.path.way_back for each in first.selection.conditions)
 

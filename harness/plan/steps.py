@@ -31,7 +31,7 @@ class Each:
 
 @dataclass(frozen=True)
 class Listed:
-    """Each of the values that a condition lists. Like the keys of a join, they take a request each, or an IN."""
+    """Each value that a condition lists. Like the keys of a join, they take a request each, or an IN."""
 
     values: Given | Constant
 
@@ -74,7 +74,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Total:
-    """What the server works out: an aggregate, which is a count or the sum of `column`, or a read's totals."""
+    """What the server works out: a count, the sum of `column`, or a read's totals."""
 
     attribute: str
     column: str | None
@@ -261,7 +261,7 @@ WriteStep = InsertStep | DeleteStep | UpdateStep
 
 @dataclass(frozen=True, eq=False)
 class Trim:
-    """After one in `every` inserts into a capped collection: reads that partition's keys, and drops the last."""
+    """After one in `every` inserts into a capped collection: reads the partition's keys, drops the last."""
 
     insert: InsertStep
     read: Query

@@ -156,7 +156,7 @@ def test_different_structs_never_share_a_label():
         ("x: {sequence: 1, every: 0}", "counts up"),
         ("x: {after: y, by: 1}, y: pyint", "no plain field `y` above"),
         ("x: {sequence: soon}, y: {after: x, by: 1}", "takes numbers, dates or timestamps"),
-        ("x: {text: 2TB}", "not a size"),
+        ("x: {text: 2PB}", "not a size"),
         ("x: {text: 17MB}", "over 16 MB"),
         ("x: {list: {list: {text: 1KB}, size: 1000}, size: 1000}", "over 16 MB"),
         ("x: {one_of: []}", "empty"),

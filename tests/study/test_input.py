@@ -109,7 +109,7 @@ def test_an_own_key_wins_over_a_merged_one_and_a_blank_one_unsets_it():
         ("by: id", "by: &a [*a]", ":31: `*a` has no anchor"),
         ("by: id", "by: !!python/name:os.getcwd", ":31: a study takes no YAML tags"),
         ("by: id", 'by: "\\e[2Jid"', ":31: customer has no field or ref `\\x1b[2Jid`"),
-        ("by: id", "by: {id: 1}", ":31: this is a mapping"),
+        ("by: id", "by: {id: 1}", ":31: `by` takes the caller's values"),
         ("rate: 900", "rate: .nan", ":29: `.nan` is not a number"),
         ("    rate: 900\n", "", ":28: a pattern needs `rate`"),
         ("question:", "```yaml\nquestion:", ":1: this is a Markdown fence"),

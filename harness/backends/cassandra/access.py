@@ -79,7 +79,7 @@ def compared_columns(edits: Iterable[Edit]) -> list[str]:
 
 
 def grouped_by(fetch: Fetch) -> list[KeyPart] | None:
-    """The start of the clustering that GROUP BY takes for the fetch's totals. None if there is no such start."""
+    """The start of the clustering that GROUP BY takes for the fetch's totals. None if there is none."""
     assert fetch.total and fetch.total.totals
     groups, collection = fetch.total.totals.groups.values(), fetch.collection
     fixed = {each.column for each in fetch.predicates if each.operator == "="}

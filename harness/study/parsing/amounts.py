@@ -15,6 +15,7 @@ T = TypeVar("T", int, float, str)
 
 NUMBER = re.compile(r"[-+]?(\d+(_\d+)*(\.\d+(_\d+)*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _BYTES = {"": 1, "b": 1, "kb": KB, "kib": KB, "mb": MB, "mib": MB, "gb": GB, "gib": GB}
+_BYTES |= {"tb": KB * GB, "tib": KB * GB}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

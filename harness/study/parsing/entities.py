@@ -272,7 +272,7 @@ def _attributes(scope: Scope, draft: _EntityDraft, word: Word) -> list[str]:
     if any(ref.target is entity for name, ref in entity.refs.items() if name == word.partition(".")[0]):
         raise Fault(word, f"`{word}` refers to {entity} itself, so it cannot identify. Leave it out.")
     paths = scope.paths(entity, word)
-    if any(path.computation or (path.optional and word not in entity.fields) for path in paths):
+    if any(path.attribute in entity.computed or any(link.optional for link in path.links) for path in paths):
         raise Fault(
             word, f"`{word}` is optional or within a struct, so it cannot identify. Use a plain field."
         )
@@ -320,9 +320,7 @@ def _derive(scope: Scope, drafts: list[_EntityDraft]) -> None:
             resolved := scope.attempt(declared.resolve)
         ):
             (entity.computed if declared.kind == "formula" else entity.fields)[name] = resolved
-            vars(entity).pop(
-                "attributes", None
-            )  # A formula may have looked at them before they were all known.
+            vars(entity).pop("attributes", None)  # A formula may have looked before all were known.
         else:
             scope.broken.add(name)
     for draft in drafts:

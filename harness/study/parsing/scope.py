@@ -99,7 +99,7 @@ class Scope(Faults):
         return [Path.of(entity, links, name) for name in ([field] if field else holder.identity)]
 
     def keys(self, entity: Entity, word: Word, use: str, aggregates: bool = False) -> list[Path]:
-        """Paths whose values can be compared. Only a lookup may go by one that has several values, or none."""
+        """Paths whose values can be compared. Only a lookup may go by one with several values, or none."""
         is_lookup = use in ("by", "where", "partition")
         paths = self.paths(entity, word, several=is_lookup)
         for path in paths:
