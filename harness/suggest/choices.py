@@ -10,10 +10,12 @@ from harness.estimate.estimator import TODAY, estimator_of
 from harness.estimate.samples import sample_values
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
+from harness.study.mutability import Mutability
 from harness.study.shapes import Selection
 from harness.suggest.needs import Need, TableKey, own_key
 
 FEW = 50  # the longest list that is embedded
+_BINS = ("hour", "day")
 _LARGE_BYTES = 1024  # both databases charge a write by the kilobyte
 
 
@@ -104,8 +106,53 @@ class Narrow:
     key: TableKey
 
 
-Cure = Subdivide | Bucketed | Sharded  # for a partition that is too large or too busy
-Choice = Placement | Copy | Keep | Split | Forgo | Lookup | Narrow | Cure
+@dataclass(frozen=True)
+class Capped:
+    """Keeps only the first rows of each partition, in a copy."""
+
+    entity: Entity
+    key: TableKey
+    rows: int
+
+
+@dataclass(frozen=True)
+class ShardedCounter:
+    """Moves the numbers that are only added to into several rows for each record."""
+
+    entity: Entity
+    key: TableKey
+    shards: int
+
+
+@dataclass(frozen=True)
+class MergeOnRead:
+    """Joins a read through a way back, and stores no copy of a record for each child."""
+
+    entity: Entity
+    key: TableKey
+
+
+@dataclass(frozen=True)
+class Binned:
+    """Packs a stretch of time into each row."""
+
+    entity: Entity
+    key: TableKey
+    every: str
+
+
+@dataclass(frozen=True)
+class RollUp:
+    """Stores the totals that a read wants."""
+
+    entity: Entity
+    pattern: str
+
+
+Cure = (
+    Subdivide | Bucketed | Sharded | Capped | ShardedCounter
+)  # for a partition that is too large or too busy
+Choice = Placement | Copy | Keep | Split | Forgo | Lookup | Narrow | MergeOnRead | Binned | RollUp | Cure
 Choices = tuple[Choice, ...]
 
 
@@ -119,6 +166,8 @@ def toggled(made: Choices, choice: Choice) -> Choices:
 def _rivals(one: Choice, other: Choice) -> bool:
     if isinstance(one, Placement) and isinstance(other, Placement):
         return one.link is other.link
+    if isinstance(one, Binned) and isinstance(other, Binned):
+        return one.key == other.key
     return isinstance(one, Split) and isinstance(other, Split) and one.entity is other.entity
 
 
@@ -141,8 +190,17 @@ def offered(study: Study, needs: list[Need]) -> list[Choice]:
         found += _splits(study, entity)
         keys = dict.fromkeys(need.key for need in own if need.reads)
         found += [Narrow(entity, need.narrow_key) for need in own if need.narrow_key]
+        found += [MergeOnRead(entity, need.key) for need in own if need.joined]
+        found += [RollUp(entity, need.pattern.name) for need in own if need.pattern.totals and not need.via]
+        found += [Binned(entity, key, every) for key in keys if _is_a_series(study, key) for every in _BINS]
         found += [Forgo(entity, key) for key in keys if len(keys) > 1]
     return list(dict.fromkeys(found))
+
+
+def _is_a_series(study: Study, key: TableKey) -> bool:
+    values = estimator_of(study).at(TODAY).values
+    first = key.order[0].path if key.order else None
+    return bool(first and first.field.type.name == "timestamp" and values.follows_creation(first))
 
 
 def _places(study: Study, link: Link, needs: list[Need]) -> Iterator[Placement]:
@@ -171,6 +229,20 @@ def _splits(study: Study, entity: Entity) -> Iterator[Split]:
             yield Split(entity, busy, pattern.name)
 
 
+def added_to(study: Study, entity: Entity) -> Split | None:
+    """The entity's fields that patterns add to and none sets, with the busiest such pattern."""
+    patterns = sorted(study.patterns.values(), key=lambda pattern: -pattern.rate)
+    setters = Mutability(patterns).setters
+    adds = [
+        (each.attribute, pattern.name)
+        for pattern in patterns
+        for change in pattern.changes
+        for each in change.assignments
+        if change.entity is entity and (entity, each.attribute) not in setters
+    ]
+    return Split(entity, frozenset(name for name, _ in adds), adds[0][1]) if adds else None
+
+
 def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
     """Layouts that each follow one line of thought throughout: the search starts from them."""
     walked = {need.via for need in needs}
@@ -191,6 +263,8 @@ def stances(choices: list[Choice], needs: list[Need]) -> dict[str, Choices]:
         ("embedded", places("embed")),
         ("colocated", places("share")),
         ("split", splits),
+        ("merged_on_read", [choice for choice in choices if isinstance(choice, MergeOnRead)]),
+        ("rolled_up", [choice for choice in choices if isinstance(choice, RollUp)]),
         ("keyed", [choice for choice in choices if isinstance(choice, Narrow)]),
     ):
         found |= {name: taking(*chosen, *stored)} if chosen else {}

@@ -11,24 +11,33 @@ from harness.forecast.model import Breach
 from harness.study.entities import Path
 from harness.study.model import Study
 from harness.suggest.candidate import Candidate
-from harness.suggest.choices import Bucketed, Choices, Cure, Sharded, Subdivide
+from harness.suggest.choices import (
+    Bucketed,
+    Capped,
+    Choices,
+    Cure,
+    Sharded,
+    ShardedCounter,
+    Subdivide,
+    added_to,
+)
 from harness.suggest.drafting import Draft
 from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of
 
 _WIDTHS = ("12mo", "3mo", "1mo", "1w", "1d", "6h", "1h", "10m", "1m")
 _WIDTHS_OF_DATES = _WIDTHS[:5]
-_SHARDS = tuple(2**power for power in range(1, 11))
+_SHARDS = tuple(2**power for power in range(1, 10))
 _CURABLE = ("large_partition", "hot_partition", "tombstones")
 
 
 class Cures:
-    def __init__(
-        self, study: Study, needs: list[Need], costed: Callable[[Choices], Candidate | None]
-    ) -> None:
+    def __init__(self, study: Study, needs: list[Need], costed: Callable[..., Candidate | None]) -> None:
         self._study = study
         self._needs = needs
         self._costed = costed
-        self._known: dict[tuple[TableKey, bool], Choices] = {}  # what helped that key before
+        self._known: dict[
+            tuple[TableKey, bool, frozenset[str]], Choices
+        ] = {}  # what helped such faults before
 
     def applied(self, candidate: Candidate, *, for_warnings: bool) -> Candidate:
         """For the hard limits that it passes or grows towards, or for all that it is warned of too."""
@@ -43,21 +52,25 @@ class Cures:
         key = table.key
         others = tuple(each for each in ailing.choices if not (isinstance(each, Cure) and each.key == key))
 
+        readers = {name for name, tables in ailing.reads.items() if table.name in tables}
+        writers = {name for name, pattern in self._study.patterns.items() if pattern.kind != "read"}
+        concerned = frozenset(readers | writers)
+
         def faults(cures: Choices) -> tuple[float, ...]:
-            candidate = self._costed((*others, *cures))
+            candidate = self._costed((*others, *cures), concerned)
             return _faults(candidate, table, for_warnings) if candidate else (float("inf"),)
 
         # A read of all shards would cross the same tombstones, only in more pages.
         may_shard = any(breach.kind != "tombstones" for breach in _breaches(ailing, table))
-        known = self._known.get((key, for_warnings))
-        remedies = (
-            [known] if known and not any(faults(known)) else list(self._remedies(key, faults, may_shard))
-        )
+        ailment = key, for_warnings, frozenset(breach.limit for breach in _breaches(ailing, table))
+        known = self._known.get(ailment)
+        is_enough = known is not None and (not known or faults(known) < _faults(ailing, table, for_warnings))
+        remedies = [known or ()] if is_enough else list(self._remedies(key, faults, may_shard))
         tried = [(cures, each) for cures in remedies if (each := self._costed((*others, *cures)))]
         cures, best = min(
             [((), ailing), *tried], key=lambda each: (_faults(each[1], table, for_warnings), each[1].rank)
         )
-        self._known[key, for_warnings] = cures
+        self._known[ailment] = cures
         return best
 
     def _remedies(
@@ -75,6 +88,11 @@ class Cures:
             yield (Subdivide(entity, key),)
         if shards:
             yield mildest(shards)
+        if not distinguishing(key) and added_to(self._study, entity):
+            yield mildest([(ShardedCounter(entity, key, count),) for count in _SHARDS])
+        reads = [need for need in self._needs if need.key == key and need.reads]
+        if key.order and reads and all(need.selection.limit and not need.pattern.span for need in reads):
+            yield (Capped(entity, key, max(need.selection.limit or 0 for need in reads)),)
         if time:
             widths = _WIDTHS_OF_DATES if time.field.type.name == "date" else _WIDTHS
             buckets = [(Bucketed(entity, key, time, every),) for every in widths]
@@ -91,7 +109,7 @@ class Cures:
             (
                 path
                 for path in (*(sort.path for sort in key.order), *own)
-                if path.field.type.name in ("date", "timestamp")
+                if path.field.type.name in ("date", "timestamp", "timeuuid")
                 and path not in key.partition
                 and values.follows_creation(path)
             ),
@@ -100,9 +118,13 @@ class Cures:
 
 
 def _breaches(candidate: Candidate, table: Draft) -> list[Breach]:
+    """Of the tables with its key, since a cure may rename it or split it."""
+    names = {each.name for each in candidate.drafts if each.key == table.key}
+    names |= {f"{name}_counts" for name in names}  # Cassandra keeps counters in a table of their own.
+
     def is_of_table(breach: Breach) -> bool:
-        of_a_read = breach.kind == "tombstones" and table.name in candidate.reads.get(breach.subject, ())
-        return breach.kind in _CURABLE and (breach.subject == table.name or of_a_read)
+        of_a_read = breach.kind == "tombstones" and names & candidate.reads.get(breach.subject, set())
+        return breach.kind in _CURABLE and bool(breach.subject in names or of_a_read)
 
     return list(filter(is_of_table, candidate.breaches))
 

@@ -5,24 +5,32 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from harness.study.entities import Entity, Link, Path
+from harness.study.formulas import stored_behind
 from harness.study.model import Study
 from harness.study.shapes import Sort
 from harness.suggest.choices import (
     FEW,
+    Binned,
     Bucketed,
+    Capped,
     Choices,
     Copy,
     Forgo,
     Keep,
     Lookup,
+    MergeOnRead,
     Narrow,
     Placement,
+    RollUp,
     Sharded,
+    ShardedCounter,
     Split,
     Subdivide,
+    added_to,
     longest,
 )
 from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of, own_key, parent_key
+from harness.suggest.roll_ups import roll_up
 from harness.wording import brief, listed
 
 T = TypeVar("T")
@@ -38,6 +46,7 @@ class Draft:
     needs: list[Need] = field(default_factory=list)
     spec: CollectionYaml = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
+    takes_options: bool = True  # of an index or a scan. A sharded counter and a roll-up do not
 
 
 def draft(study: Study, needs: list[Need], choices: Choices) -> list[Draft]:
@@ -47,6 +56,11 @@ def draft(study: Study, needs: list[Need], choices: Choices) -> list[Draft]:
 class _Drafter:
     def __init__(self, study: Study, needs: list[Need], choices: Choices) -> None:
         self._study, self._choices = study, choices
+        needs = [
+            each
+            for need in needs
+            for each in (need.joined if MergeOnRead(need.entity, need.key) in choices else [need])
+        ]
         self._needs = {e: [need for need in needs if need.entity is e] for e in study.entities.values()}
         self._places = {place.link: place for place in self._made(Placement)}
         self._tables = {entity: self._keyed(entity) for entity in self._needs}
@@ -75,8 +89,12 @@ class _Drafter:
             keys = [next(finds, parent_key(entity.owner.inverse) if entity.owner else own_key(entity))]
         narrow = [choice.key for choice in self._made(Narrow, entity)]
         tables = [Draft(key) for key in dict.fromkeys([*keys, *narrow])]
-        if tables and not embedded:
-            next((table for table in tables if table.key == own_key(entity)), tables[0]).home = True
+        if not embedded:
+            capped = [choice.key for choice in self._made(Capped, entity)]
+            whole = [table for table in tables if not (table.key.is_partial or table.key in capped)]
+            if not whole:
+                tables += (whole := [Draft(own_key(entity))])
+            next((table for table in whole if table.key == own_key(entity)), whole[0]).home = True
         for need in apart:
             fitting = [table for table in tables if need.held.issuperset(table.key.partition)]
             exact = [table for key in (need.narrow_key, need.key) for table in tables if table.key == key]
@@ -95,6 +113,7 @@ class _Drafter:
             for table in sorted(tables, key=lambda table: not table.home):
                 found += self._table(table)
             found += [self._lookup(lookup) for lookup in self._made(Lookup, entity)]
+            found += [self._roll_up(choice) for choice in self._made(RollUp, entity)]
         return found
 
     def _start(self, table: Draft, name: str = "") -> Draft:
@@ -140,6 +159,7 @@ class _Drafter:
         self._start(table, entity.name if table.home else "")
         table.reasons.insert(0, self._why_keyed(table))
         self._relate(table)
+        self._reshape(table)
         extras = self._extras(entity, table.needs, table.reasons, key.paths, every_aggregate=table.home)
         everything = [Path(entity, (), name) for name in entity.attributes if name not in entity.aggregates]
         busy = self._split(table)
@@ -165,7 +185,18 @@ class _Drafter:
             return [table]
         part = self._start(Draft(key), f"{table.name}_changing")
         part.spec["fields"] = [name for name in entity.fields if name in busy.fields]
-        part.reasons.append(f"Split: {busy.pattern} changes these fields, and need not write the large rest.")
+        counter = next(iter(self._made(ShardedCounter, entity)), None)
+        if counter:
+            part.takes_options = False
+            part.spec["partition"] = [*_words(key.partition), {"shards": counter.shards}]
+            part.reasons.append(
+                f"Sharded counter: {busy.pattern} adds to one of {counter.shards} rows, and a read "
+                "adds them up."
+            )
+        else:
+            part.reasons.append(
+                f"Split: {busy.pattern} changes these fields, and need not write the large rest."
+            )
         return [table, part]
 
     def _implied(self, key: TableKey) -> set[Path]:
@@ -176,7 +207,29 @@ class _Drafter:
         return {*partition, *bucketed, *(sort.path for sort in key.order), *own_key(key.entity).partition}
 
     def _split(self, table: Draft) -> Split | None:
-        return next(iter(self._made(Split, table.key.entity)), None) if table.home else None
+        entity = table.key.entity
+        if table.home and self._made(ShardedCounter, entity):
+            return added_to(self._study, entity)
+        return next(iter(self._made(Split, entity)), None) if table.home else None
+
+    def _reshape(self, table: Draft) -> None:
+        for capped in (each for each in self._made(Capped) if each.key == table.key):
+            table.spec["keep"] = capped.rows
+            table.reasons.append(f"Cap: no read goes past the first {capped.rows} rows of a partition.")
+        for binned in (each for each in self._made(Binned) if each.key == table.key):
+            table.spec["bin"] = binned.every
+            table.reasons.append(
+                f"Bins: each row has the records of one {binned.every}, so reads take fewer."
+            )
+
+    def _roll_up(self, choice: RollUp) -> Draft:
+        pattern = self._study.patterns[choice.pattern]
+        key, options = roll_up(pattern)
+        table = self._start(Draft(key), f"{pattern.name}_totals")
+        table.spec |= options
+        table.takes_options = False
+        table.reasons.append(f"Roll-up: the totals of {pattern.name} are kept up as records come.")
+        return table
 
     def _why_keyed(self, table: Draft) -> str:
         users = _patterns(
@@ -278,6 +331,12 @@ class _Drafter:
         paths = [path for key in keys for path in key.paths]
         paths += [cure.path for cure in self._made(Bucketed, entity)]
         # A copied value is reached through the record's own ref.
+        paths = [
+            stored
+            for path in paths
+            if not (path.refs and path.refs[0].back)
+            for stored in stored_behind(path)
+        ]
         return [Path(entity, (), a) for p in paths for a in (p.refs[0].leaves if p.refs else [p.attribute])]
 
     def _lookup(self, lookup: Lookup) -> Draft:

@@ -6,9 +6,12 @@ from itertools import takewhile
 
 from harness.study.entities import Entity, Link, Path
 from harness.study.fields import Aggregate
+from harness.study.formulas import stored_behind
 from harness.study.model import Study
 from harness.study.patterns import Pattern
 from harness.study.shapes import Given, Selection, Shape, Sort
+
+_RANGES = (">=", ">", "<", "prefix")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,11 @@ class TableKey:
     @property
     def paths(self) -> tuple[Path, ...]:
         return (*self.partition, *(sort.path for sort in self.order))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some records would have no row under it, or several."""
+        return any(path.several or path.optional for path in self.paths)
 
     def same_partition(self, other: "TableKey") -> bool:
         return self.entity is other.entity and set(self.partition) == set(other.partition)
@@ -61,6 +69,19 @@ class Need:
         order = tuple(sort for sort in self.key.order if sort.path not in fixed)
         return TableKey(self.entity, (*self.key.partition, *dict.fromkeys(fixed)), order)
 
+    @property
+    def joined(self) -> list["Need"]:
+        """What takes its place if a read through a way back is joined: the children, and then the records."""
+        path = next((each for each in self.key.partition if each.way_back), None)
+        if not path:
+            return []
+        *refs, back = path.way_back
+        by_child = (Path(back.target, path.refs[len(refs) + 1 :], path.attribute),)
+        by_parent = tuple(Path.of(self.entity, tuple(refs), name) for name in back.source.identity)
+        key = _key(self.entity, by_parent, replace(self.selection, conditions=()))
+        children = Need(self.pattern, TableKey(back.target, by_child), frozenset(by_child))
+        return [children, replace(self, key=key, held=frozenset(by_parent))]
+
     def is_under(self, link: Link) -> bool:
         """Whether its records all belong to one known parent, at the start of this way back."""
         return self.entity is link.target and self.held.issuperset(parent_key(link).partition)
@@ -96,11 +117,16 @@ def needs_of(study: Study) -> list[Need]:
     """The busiest first. Those that ask for no order take the key of one that does, and share its table."""
     patterns = sorted(study.patterns.values(), key=lambda pattern: -pattern.rate)
     needs = [need for pattern in patterns for need in _of_pattern(pattern)]
-    keys = sorted((need.key for need in needs if need.reads), key=lambda key: not key.order)
+    reads = sorted(
+        (need for need in needs if need.reads),
+        key=lambda need: (not need.key.order, not need.selection.order),
+    )
 
     def shared(key: TableKey) -> TableKey:
-        alike = (k for k in keys if k.same_partition(key) and k.order[: len(key.order)] == key.order)
-        return next(alike, key)
+        # Either database reads a partition backwards as well.
+        orders = key.order, tuple(replace(sort, descending=not sort.descending) for sort in key.order)
+        alike = (need.key for need in reads if need.key.same_partition(key))
+        return next((each for each in alike if each.order[: len(key.order)] in orders), key)
 
     return [replace(need, key=shared(need.key)) for need in needs]
 
@@ -115,7 +141,9 @@ def _of_pattern(pattern: Pattern) -> Iterator[Need]:
 
 
 def _of_shape(need: Need, shape: Shape) -> Iterator[Need]:
-    paths = (*_wanted(shape.entity, (), shape), *need.selection.paths) if need.reads else ()
+    totals = need.pattern.totals.paths if need.pattern.totals and not need.via else ()
+    wanted = (*_wanted(shape.entity, (), shape), *need.selection.paths, *totals) if need.reads else ()
+    paths = tuple(stored for path in wanted if not path.way_back for stored in stored_behind(path))
     lists = tuple(nest.link for nest in shape.nests.values() if nest.link.back)
     yield replace(need, paths=paths, lists=lists)
     for nest in shape.nests.values():
@@ -140,8 +168,10 @@ def _key(entity: Entity, by: tuple[Path, ...], selection: Selection) -> TableKey
         paths = _own(entity, unique)
         if set(paths) <= set(by):
             return TableKey(entity, paths)
-    partition = by or tuple(c.path for c in selection.conditions if c.operator == "=")
-    ranged = [Sort(c.path) for c in selection.conditions if c.operator == ">=" and isinstance(c.value, Given)]
+    equal = tuple(c.path for c in selection.conditions if c.operator == "=")
+    partition = by or equal or tuple(c.path for c in selection.conditions if c.operator == "any")[:1]
+    ranges = (c for c in selection.conditions if c.operator in _RANGES and isinstance(c.value, Given))
+    ranged = [Sort(path) for path in dict.fromkeys(c.path for c in ranges)]
     sorts = takewhile(
         lambda sort: not isinstance(sort.path.field.source, Aggregate), selection.order or ranged
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from harness.backends.base import Backend
@@ -15,7 +16,19 @@ from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.layouts import resolve_layouts
 from harness.study.parsing.scope import Scope
 from harness.suggest.candidate import Candidate
-from harness.suggest.choices import Choice, Choices, Cure, Lookup, offered, stances, toggled
+from harness.suggest.choices import (
+    Binned,
+    Choice,
+    Choices,
+    Cure,
+    Lookup,
+    MergeOnRead,
+    Narrow,
+    RollUp,
+    offered,
+    stances,
+    toggled,
+)
 from harness.suggest.cures import Cures
 from harness.suggest.drafting import CollectionYaml, Draft, draft
 from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
@@ -63,6 +76,11 @@ class _LayoutSearch:
         self.refusal = ""  # why the last layout that failed did
         self.candidate = cache(self._candidate)
         self._costed = cache(self._cost)
+        self._part_of_study = cache(
+            lambda only: replace(
+                study, patterns={name: each for name, each in study.patterns.items() if name in only}
+            )
+        )
         self.cures = Cures(study, self.needs, self._costed)
 
     def improved(self, best: Candidate) -> Candidate:
@@ -89,8 +107,11 @@ class _LayoutSearch:
         loads = {name: each.rate * (each.charge or 0) for name, each in best.forecast.patterns.items()}
 
         def stake(choice: Choice) -> float:
-            patterns = {need.pattern.name for need in self.needs if need.entity is choice.entity}
-            patterns |= {choice.pattern} if isinstance(choice, Lookup) else set()
+            needs = [need for need in self.needs if need.entity is choice.entity]
+            if isinstance(choice, Binned | Narrow | MergeOnRead):  # These can only make some reads cheaper.
+                needs = [need for need in needs if need.reads and choice.key in (need.key, need.narrow_key)]
+            patterns = set() if isinstance(choice, RollUp) else {need.pattern.name for need in needs}
+            patterns |= {choice.pattern} if isinstance(choice, Lookup | RollUp) else set()
             return sum(load for name, load in loads.items() if name in patterns)
 
         return sorted(
@@ -101,12 +122,14 @@ class _LayoutSearch:
         plain = self._costed(choices)
         return plain and self.cures.applied(plain, for_warnings=False)
 
-    def _cost(self, choices: Choices) -> Candidate | None:
+    def _cost(self, choices: Choices, only: frozenset[str] | None = None) -> Candidate | None:
+        """With `only` those patterns, which is quicker and tells as much of the tables that no others use."""
+        study = self._part_of_study(only) if only else self._study
         try:
             if self._style.affords_scans:  # Then a lookup is a choice like any other.
-                drafts, plan = self._planned(choices, self._style.options)
+                drafts, plan = self._planned(study, choices, self._style.options)
             else:
-                choices, (drafts, plan) = self._with_lookups(choices)
+                choices, (drafts, plan) = self._with_lookups(study, choices)
         except (BadInput, Inexpressible) as refusal:
             self.refusal = str(refusal)
             return None
@@ -122,21 +145,23 @@ class _LayoutSearch:
             self._style,
         )
 
-    def _with_lookups(self, choices: Choices) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
+    def _with_lookups(self, study: Study, choices: Choices) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
         """Where some pattern has no plan, what it would scan shows which table is missing."""
         while True:
             with suppress(BadInput):
-                return choices, self._planned(choices, {})
-            drafts, plan = self._planned(choices, {"scan": True})
+                return choices, self._planned(study, choices, {})
+            drafts, plan = self._planned(study, choices, {"scan": True})
             lookups = _lookups(plan, drafts)
             if not lookups:
                 return choices, (drafts, plan)
             choices = (*choices, *lookups)
 
-    def _planned(self, choices: Choices, options: CollectionYaml) -> tuple[list[Draft], LayoutPlan]:
+    def _planned(
+        self, study: Study, choices: Choices, options: CollectionYaml
+    ) -> tuple[list[Draft], LayoutPlan]:
         drafts = draft(self._study, self.needs, choices)
         for table in drafts:
-            table.spec |= options
+            table.spec |= options if table.takes_options else {}
         scope = Scope(self._source)
         scope.entities = self._study.entities  # reading the whole file again would cost more than the plan
         record_sets = _node({"suggested": {table.name: table.spec for table in drafts}})
@@ -144,7 +169,7 @@ class _LayoutSearch:
         layouts = resolve_layouts(scope, record_sets, self._study.patterns)
         if scope.found:
             raise scope.error()
-        return drafts, plan_layout(self._study, layouts["suggested"], self._backend.rules())
+        return drafts, plan_layout(study, layouts["suggested"], self._backend.rules())
 
 
 def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
