@@ -36,28 +36,23 @@ def mutations(
     writes, removed = list(writes), set()  # a cascade can reach a record by two ways
     made = [(write, list(_of_step(write, cache, post_image, bounds, find))) for write in writes]
     # A row that is stored anew need not be deleted first. Under one timestamp, the delete would even win.
+    fanned_out = [each for write, its in made if write.collection.fan for each in its]
+    keys = {each.collection: list(each.row) for each in fanned_out if isinstance(each, RemoveRow)}
     puts = {
-        _address(each)
-        for write, its in made
-        if write.collection.fan
-        for each in its
-        if isinstance(each, PutRow)
+        (each.collection, *(each.row[name] for name in keys[each.collection]))
+        for each in fanned_out
+        if isinstance(each, PutRow) and each.collection in keys
     }
     for write, its in made:
         for mutation in its:
             if isinstance(mutation, RemoveRow):
                 identity = (write.collection, *mutation.row.values(), mutation.within)
-                if identity in removed or (write.collection.fan and _address(mutation) in puts):
+                if identity in removed or identity[:-1] in puts:
                     continue
                 removed.add(identity)
             if write.gate and not isinstance(mutation, MoveRow):
                 mutation = mutation._replace(gate=write.gate)
             yield mutation
-
-
-def _address(mutation: Mutation) -> tuple[object, ...]:
-    collection = mutation.collection
-    return collection, *(mutation.row[part.name] for part in (*collection.partition, *collection.identifier))
 
 
 def _of_step(

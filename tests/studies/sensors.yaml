@@ -28,7 +28,7 @@ entities:
       sensor: {each: {run: 24, production: 525_600}}
     fields:
       timestamp: {sequence: 2026-07-01T00:00:00, every: 4h}
-      value: {between: 40.0..110.0, type: double}
+      value: {between: 40.0..110.0, type: float}
   average:
     key: [sensor, date_hour]
     growth: 24
@@ -36,7 +36,7 @@ entities:
       sensor: {each: {run: 24, production: 8760}}
     fields:
       date_hour: {sequence: 2026-07-01T00:00:00, every: 12h}
-      avg_temperature: {between: 40.0..110.0, type: double}
+      avg_temperature: {between: 40.0..110.0, type: float}
 
 patterns:
   networks: {rate: 20, read: network, by: [], order: name}
@@ -44,7 +44,7 @@ patterns:
     rate: 20
     read: average
     by: sensor.network
-    range: {date_hour: 1d..3d}
+    range: {date_hour: {width: 1d..3d, align: day}}
     order: -date_hour
     fields: [date_hour, avg_temperature, sensor, sensor.latitude, sensor.longitude]
   sensors: {rate: 10, read: sensor, by: network}
@@ -52,9 +52,15 @@ patterns:
     rate: 10
     read: temperature
     by: sensor
-    range: {timestamp: 1d}
+    range: {timestamp: day}
     order: -timestamp
     fields: [timestamp, value]
+  hour_average:
+    rate: 1.4
+    read: temperature
+    by: sensor
+    range: {timestamp: hour}
+    totals: {avg_temperature: {avg: value}}
   measure: {rate: 83, create: temperature}
   close_hour: {rate: 1.4, create: average, by: sensor.network}
   install: {rate: 0.01, create: sensor, then: {update: network, set: {num_sensors: {add: 1}}}}
@@ -69,12 +75,12 @@ layouts:
       order: {sensor: id}
     temperatures_by_network: &averages
       of: average
-      partition: [{network: sensor.network}, {week: {bucket: date_hour, every: 1w}}]
+      partition: [{network: sensor.network}, {week: {bucket: date_hour, every: week}}]
       order: [-date_hour, {sensor: sensor}]
       fields: [avg_temperature, {latitude: sensor.latitude}, {longitude: sensor.longitude}]
     temperatures_by_sensor: &temperatures
       of: temperature
-      partition: [{sensor: sensor}, {date: {bucket: timestamp, every: 1d}}]
+      partition: [{sensor: sensor}, {date: {bucket: timestamp, every: day}}]
       order: -timestamp
   unbucketed:
     networks: *networks

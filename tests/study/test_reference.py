@@ -54,4 +54,5 @@ def test_the_reference_has_every_key():
     schema = json_schema()
     parts = [schema, *schema["$defs"].values(), schema["$defs"]["field"]["anyOf"][-1]]
     keys = {key for part in parts for key in part.get("properties", ())}
-    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}: ", PAGE)} == set()
+    pages = PAGE + (DOCS / "patterns.md").read_text(encoding="utf-8")
+    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}: ", pages)} == set()

@@ -24,12 +24,35 @@ def expression(scope: Scope, entity: Entity, word: Word, record: Entity | None =
     found = parser.terms()
     if parser.tokens:
         raise parser.unreadable()
+    if _length(found) > limits.FORMULA:
+        raise Fault(
+            word, f"with the formulas that it names, this has over {limits.FORMULA} terms. Shorten it."
+        )
     for path in paths_in(found):
-        if isinstance(path.field.source, Aggregate | Formula):
-            raise Fault(word, f"`{path}` is itself worked out from other values. Name those instead.")
+        if isinstance(path.field.source, Aggregate):
+            raise Fault(word, f"`{path}` is worked out from other records. Name plain fields instead.")
         if isinstance(found, Arithmetic) and (path.field.type.name not in NUMBERS or path.optional):
             raise Fault(word, f"there is no arithmetic on `{path}`. Name numbers that are not optional.")
     return found
+
+
+def _length(found: Expression) -> int:
+    return 1 + _length(found.left) + _length(found.right) if isinstance(found, Arithmetic) else 1
+
+
+def _written_out(path: Path, own: bool) -> Expression:
+    """The path or, if it leads to a formula, that formula as seen from the path's start."""
+
+    def moved(part: Expression) -> Expression:
+        if isinstance(part, Arithmetic):
+            return Arithmetic(part.operator, moved(part.left), moved(part.right))
+        if isinstance(part, Path):
+            return _written_out(Path.of(path.entity, path.refs + part.refs, part.attribute), own)
+        return part
+
+    if isinstance(source := path.field.source, Formula):
+        return moved(source.expression)
+    return Own(path) if own else path
 
 
 def type_of(found: Expression) -> Type:
@@ -89,7 +112,7 @@ class _FormulaParser:
         if amounts.NUMBER.fullmatch(token):
             return Constant(amounts.number(token) if "." in token else amounts.integer(token))
         if not token.startswith("$"):
-            return single(self.scope.paths(self.entity, token), token)
+            return _written_out(single(self.scope.paths(self.entity, token), token), own=False)
         if self.record is None:
             raise Fault(token, f"only a write has a record to take `{token}` from. Leave out the `$`.")
-        return Own(single(self.scope.paths(self.record, token.part(token[1:])), token))
+        return _written_out(single(self.scope.paths(self.record, token.part(token[1:])), token), own=True)
