@@ -175,7 +175,11 @@ def _with_offset(fetch: Fetch, root: RecordSet, rules: Rules) -> Fetch:
         isinstance(o, Listed) for o in operands
     )
     has_others = fetch.collection.grouping or fetch.collection.shape.nests
-    if not (root.selection.skip and fetch.records is root and fetch.limit and is_one_request) or has_others:
+    parent = fetch.records.parent
+    is_answer = fetch.records is root or bool(
+        fetch.records in root.through_parents and parent and parent.by_key
+    )
+    if not (root.selection.skip and is_answer and fetch.limit and is_one_request) or has_others:
         return fetch
     narrowed = rules.narrow(replace(fetch, skip=root.selection.skip))
     return fetch if isinstance(narrowed, Refusal) else narrowed

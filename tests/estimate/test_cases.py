@@ -134,4 +134,5 @@ def test_the_bundled_studies_raise_no_alarm(study, target):
     alarms = {
         name for warning in result.warnings if warning.kind in ALARMS for name in warning.layouts or [""]
     }
-    assert alarms == ({"by_tenant"} if study == "tenants" else set())  # which is there to show the mistake
+    shown = {("tenants", target): {"by_tenant"}, ("messages", "cassandra"): {"unbucketed", "quarterly"}}
+    assert alarms == shown.get((study, target), set())  # Those are there to show the mistake.

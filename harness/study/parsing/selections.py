@@ -111,7 +111,7 @@ class _Tests:
         if operator != "any":
             return Condition(path, operator, self.operands(amounts.word(node))[0])
         if not (isinstance(node, Items) and 0 < len(node) <= limits.VALUES):
-            raise Fault(node, f"this takes a list of 1 to {limits.VALUES:,} values, like [new, paid].")
+            raise Fault(node, f"this takes 1 to {limits.VALUES:,} values. List them like [new, paid].")
         listed = tuple(dict.fromkeys(values.plain(item, path.field.type) for item in node))
         return Condition(path, "any", Constant(listed)) if listed[1:] else self.test("=", node[0])
 
