@@ -33,6 +33,7 @@ class PutRow(NamedTuple):
     row: Row
     gate: Gate | None = None
     otherwise: "PatchRow | RewriteRow | None" = None  # for the first record of a bin or a roll-up
+    replaces: bool = False  # an earlier row may be there, with values that this one lacks
 
 
 class RemoveRow(NamedTuple):

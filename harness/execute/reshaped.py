@@ -54,7 +54,8 @@ def fanned(write: WriteStep, cache: RecordCache, post_image: PostImage) -> Itera
         for record in (each for each in cache.members(write.rows[0]) if not post_image.is_deleted(each)):
             for value_of in _rows_of(record, collection, write.only, cache, post_image, after=True):
                 row = {name: value_of(path) for name, path in collection.shape.columns.items()}
-                yield PutRow(collection, row | collection.key_of(value_of))
+                is_new = record.created or write.only
+                yield PutRow(collection, row | collection.key_of(value_of), replaces=not is_new)
     elif isinstance(write, DeleteStep):
         for record in cache.members(write.rows):
             for value_of in _rows_of(record, collection, write.only, cache, post_image, after=False):

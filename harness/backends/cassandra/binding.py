@@ -43,7 +43,11 @@ class Binder:
         """None if nothing would change."""
         if isinstance(mutation, PutRow):
             is_conditional = self._conditional or mutation.gate
-            return self._put_if_absent(mutation.row) if is_conditional else self.put(mutation.row)
+            return (
+                self._put_if_absent(mutation.row)
+                if is_conditional
+                else self.put(mutation.row, mutation.replaces)
+            )
         if isinstance(mutation, RemoveRow):
             return self._remove(mutation)
         if isinstance(mutation, PatchRow):
@@ -89,16 +93,16 @@ class Binder:
         compared = compared_columns(alteration.edit for alteration in rewrite.alterations)
         return self._only_if(self._assign(rewrite.row, assignments), rewrite.old, compared, rewrite.gate)
 
-    def put(self, row: Row) -> Bound:
+    def put(self, row: Row, replaces: bool = False) -> Bound:
         if self.counters:  # adding to nothing makes the row
             columns = self._member.columns
             return self._assign(
                 row, {statements.assignment(columns[name], "+"): row[name] for name in self.counters}
             )
         # A null or an empty collection would be written as a tombstone.
+        nothing = None if replaces else UNSET_VALUE
         values = [
-            UNSET_VALUE if (v := row[name]) is None or v == [] else encode(v)
-            for name, encode in self._encoders
+            nothing if (v := row[name]) is None or v == [] else encode(v) for name, encode in self._encoders
         ]
         return Bound(self._insert, values + self._constants)
 
