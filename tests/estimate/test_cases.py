@@ -108,7 +108,9 @@ def test_a_quiet_channel_walks_through_more_buckets_than_the_mean_one(cassandra_
 def test_a_ttl_stops_growth():
     result = case("ttl-stops-growth")
     assert forecast(result, "week_ttl").tables["points"].partition_rows.worst == approx(60_480)
-    assert forecast(result, "week_ttl").breaches == [] and not result.warnings
+    assert forecast(result, "week_ttl").breaches == []
+    [advice] = result.warnings
+    assert "lower its `gc_grace_seconds`" in advice.message
 
 
 def test_a_key_that_keeps_changing_leaves_tombstones():

@@ -109,7 +109,8 @@ def test_a_ttl_a_rate_and_a_count_that_cannot_all_hold_are_named(production, row
 
 
 def test_growth_that_the_rates_do_not_bear_out_is_named(tmp_path):
-    assert not explained(SESSIONS.format(production=900_000, growth=800_000), tmp_path).warnings
+    [advice] = explained(SESSIONS.format(production=900_000, growth=800_000), tmp_path).warnings
+    assert "lower its `gc_grace_seconds`" in advice.message
     [told] = messages(explained(SESSIONS.format(production=900_000, growth=5000), tmp_path), "contradiction")
     assert "`growth` of session comes to 5,000 records a day, but the rates add 864,000" in told
 

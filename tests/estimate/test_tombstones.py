@@ -137,7 +137,10 @@ def test_deleted_rows_fail_a_read_and_deleted_partitions_only_slow_it(keys, fail
     result = explained(LOCKS.format(keys=keys), tmp_path)
     assert crossed(result, "list") == approx(100 * 864_000, rel=0.01)
     [told] = messages(result, "tombstones")
-    assert bool(result.verdict.disqualified) == ("Cassandra fails" in told) == fails
+    assert ("Cassandra fails" in told) == fails
+    reasons = " ".join(result.verdict.disqualified["only"])
+    assert ("tombstones" in reasons) == fails
+    assert fails or "gives up after 10 s" in reasons  # That many take too long all the same.
 
 
 def expired(options, tmp_path):

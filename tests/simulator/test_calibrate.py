@@ -130,6 +130,6 @@ def test_a_file_of_constants_is_checked_and_keeps_only_what_was_measured(tmp_pat
     file.write_text("cosmos:\n  charges:\n    vist: 3\n    predicate: -1\n")
     with pytest.raises(api.BadInput, match=r"(?s)no key `vist`.*`cosmos.charges.predicate` is wrong"):
         load_prices(file, [CosmosPrices])
-    stated = Prices(cosmos={"charges": {"visit": 3}}).stated(CosmosPrices)
+    stated = Prices(cosmos={"charges": {"visit": 3}}).stated([CosmosPrices])
     assert stated.of(CosmosPrices).charges.model_fields_set == {"visit"}
     assert stated.of(CosmosPrices).charges == ChargeFormula(visit=3)
