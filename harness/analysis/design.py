@@ -18,7 +18,7 @@ from harness.plan.conditions import can_lose_updates
 from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
-from harness.study.layouts import Bucket, KeyPart, Label, Shard
+from harness.study.layouts import Bucket, KeyPart, Label, Shard, Slot
 from harness.study.patterns import Pattern
 
 _SAMPLE_ITEMS = 2  # of each list
@@ -152,6 +152,8 @@ def _key_part(part: KeyPart) -> str:
     match part.compute:
         case Label(text):
             return f'"{text}"'
+        case Slot(count):
+            return f"one of {count} shards"
         case Shard(count):
             return f"{part.path} in {count} shards"
         case Bucket():

@@ -31,7 +31,7 @@ def command() -> None:
 
     \b
     Try it:    nosql-harness compare customers
-    Bundled:   catalog, customers, hotels, orders, profiles, tenants
+    Bundled:   catalog, customers, feed, hotels, messages, orders, profiles, readings, tenants
     Your own:  import or init, edit the study, then suggest, explain and compare it
 
     \b

@@ -31,9 +31,13 @@ class Demand(NamedTuple):
         shared = max(load.reads - load.visits * partitions, 0) / reading_regions + load.writes
         hottest = load.hottest_reads / reading_regions + load.hottest_writes
         prefix = load.prefix_reads / reading_regions + load.prefix_writes
-        return cls(
-            shared, min(hottest, shared), load.visits / reading_regions, min(prefix, shared), table.load_keys
-        )
+        return cls(shared, hottest, load.visits / reading_regions, prefix, table.load_keys).bounded()
+
+    def bounded(self) -> "Demand":
+        """No key takes more than all. One takes at least an even share, even if no pattern names it."""
+        even = self.shared / max(self.keys, 1)
+        hottest, prefix = (min(max(each, even), self.shared) for each in (self.hottest, self.prefix))
+        return self._replace(hottest=hottest, prefix=prefix)
 
     def times(self, factor: float) -> "Demand":
         return Demand(

@@ -3,7 +3,7 @@
 >>> from harness.forecast.cost_model import Work
 >>> step = StepLoad("events", writes=True, work=Work(7.0), hottest=Work(7.0))  # all go to one partition
 >>> TableTraffic([(1000, step)]).demand
-Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=0, keys=1)
+Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=7000.0, keys=1)
 """
 
 from collections.abc import Iterator, Mapping
@@ -61,7 +61,7 @@ class TableTraffic:
         shared = sum(rate * step.work.billed for rate, step in self.steps) - visits
         hottest = sum(rate * step.concentrated for rate, step in self.steps)
         prefix = sum(rate * step.prefix.charge for rate, step in self.steps)
-        return Demand(shared, min(hottest, shared), visits, min(prefix, shared), self.keys)
+        return Demand(shared, hottest, visits, prefix, self.keys).bounded()
 
     def physical_partitions(self, host: Collection, billed_bytes: float, physical: PhysicalPartitions) -> int:
         return max(self.demand.physical_partitions(billed_bytes, physical), host.physical_partitions or 1)
@@ -97,7 +97,7 @@ def physical_breaches(
         limit = Limit("cross-partition load", "load", physical.gives, fix)
         yield breach_of(limit, name, f"{fact} from each{beside}, and one gives {physical.gives:,.0f}")
     elif demand.prefix + demand.visits > physical.gives >= traffic.hottest["load"]:
-        fix = "Only its data can split it, so begin the hierarchy with a path that has more values."
+        fix = "Only its data can split it, so begin the key with a path that has more values."
         fact = f"One value of the first level of `{name}` puts {roughly(demand.prefix)} {unit} a second"
         limit = Limit("first level's load", "load", physical.gives, fix)
         yield breach_of(limit, name, f"{fact} on a physical partition, which gives {physical.gives:,.0f}")

@@ -77,7 +77,7 @@ class CpuRounds:
                 max(round(_MOST_CHANGE * self._context.dataset.count(pattern.entity) / rounds), 4), most
             )
         # The warm-up and the rounds for latency need their records too.
-        while pattern.kind in ("create", "delete") and most > 1:
+        while (pattern.kind == "create" or _deletes(pattern)) and most > 1:
             if fits(self._context, Counts({pattern.name: 3 * most * rounds})):
                 break
             most //= 2
@@ -168,10 +168,14 @@ class CpuRounds:
         return max(sum(len(phase.stages) + bool(phase.writes) for phase in phases), 1)
 
 
+def _deletes(pattern: Pattern) -> bool:
+    return any(change.kind == "delete" for change in pattern.changes)
+
+
 def _changes_what_reads_find(pattern: Pattern, context: RunContext) -> bool:
     """A new record with no parent does not, unless some read takes all records that are like it."""
     if pattern.kind != "create":
-        return pattern.kind == "delete"
+        return _deletes(pattern)
     entity = pattern.entity
     reads = (
         each for each in context.study.patterns.values() if each.kind == "read" and each.entity is entity

@@ -1,3 +1,4 @@
+import pytest
 from ruamel.yaml import YAML
 
 import harness
@@ -47,15 +48,23 @@ def test_a_line_that_is_too_large_and_too_busy_gets_a_bucket_and_shards(tmp_path
     assert "cured" in layouts.keys() - warned
 
 
+EVENTS = (
+    "entities: {event: {count: 100, production: 900000000, fields: "
+    "{at: {between: 2026-01-01T00:00:00..2026-12-31T00:00:00}, note: {text: 200}}}}\n"
+)
+
+
 def test_a_bucket_is_the_widest_that_does(tmp_path):
     """A day of 2.5 million rows is 590 MB, six hours are 150 MB, and one is 25 MB."""
-    text = (
-        "entities: {event: {count: 100, production: 900000000, fields: "
-        "{at: {between: 2026-01-01T00:00:00..2026-12-31T00:00:00}, note: {text: 200}}}}\n"
-        "patterns: {latest: {rate: 5, read: event, by: [], order: -at, limit: 5}}\n"
-    )
-    layouts, _ = suggested(text, "cassandra", tmp_path)
+    read = "patterns: {latest: {rate: 5, read: event, by: [], range: {at: 1h}, order: -at, limit: 5}}\n"
+    layouts, _ = suggested(EVENTS + read, "cassandra", tmp_path)
     assert partitions(first(layouts)) == [{"bucket": "at", "every": "1h"}]
+
+
+def test_the_newest_few_of_all_are_kept_in_a_capped_copy(tmp_path):
+    read = "patterns: {latest: {rate: 5, read: event, by: [], order: -at, limit: 5}}\n"
+    layouts, _ = suggested(EVENTS + read, "cassandra", tmp_path)
+    assert [each.get("keep") for each in first(layouts).values()] == [None, 5]
 
 
 def test_tenants_get_a_layout_that_breaks_no_limit(tmp_path):
@@ -77,3 +86,42 @@ def test_an_entity_that_is_only_a_key_gets_no_collection(tmp_path):
         "patterns: {all: {rate: 1, read: reading, by: sensor}}\n"
     )
     assert list(first(suggested(text, "cosmos", tmp_path)[0])) == ["reading"]
+
+
+def test_one_busy_counter_is_spread_over_shards(tmp_path):
+    layouts, _ = suggested(case("one-counter"), "cosmos", tmp_path)
+    assert "shards" in str(partitions(first(layouts)))
+
+
+def test_totals_that_are_read_often_are_stored(tmp_path):
+    layouts, _ = suggested(
+        """
+entities:
+  shop: {count: 5, fields: {name: word}}
+  sale: {refs: {shop: {each: 2000}}, fields: {amount: {between: 1..50}, kind: {one_of: [cash, card]}}}
+patterns:
+  takings: {rate: 200, read: sale, by: shop, group: kind, totals: {taken: {sum: amount}}}
+  sell: {rate: 1, create: sale}
+""",
+        "cosmos",
+        tmp_path,
+    )
+    assert any("totals" in collection for collection in first(layouts).values())
+
+
+FEED = """
+entities:
+  user: {count: 200, fields: {name: word}}
+  follow: {refs: {follower: {to: user, each: 20, as: follows}, author: {to: user, as: followers}}}
+  post: {refs: {author: {to: user, each: 30}}, fields: {at: timeuuid}}
+patterns:
+  home: {rate: READS, read: post, by: author.followers.follower, order: -at, limit: 10}
+  publish: {rate: WRITES, create: post}
+"""
+
+
+@pytest.mark.parametrize(("reads", "writes", "fans_out"), [(2000, 1, True), (1, 2000, False)])
+def test_a_feed_fans_out_on_the_side_that_is_rare(reads, writes, fans_out, tmp_path):
+    text = FEED.replace("READS", str(reads)).replace("WRITES", str(writes))
+    layouts, _ = suggested(text, "cosmos", tmp_path)
+    assert ("author.followers" in str(partitions(first(layouts)))) == fans_out
