@@ -1,0 +1,1 @@
+"""Reads Cassandra: CQL scripts, the output of DESCRIBE, and live keyspaces."""

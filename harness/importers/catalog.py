@@ -1,0 +1,140 @@
+"""What a database holds and how it stores that, in the same terms for every kind of source.
+
+A `SourceTable` is one kind of record. A `SourceStore` is where the source keeps those records: a SQL table has one,
+a Cassandra application may keep several, and records that are nested in another's items have none.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeVar
+
+from harness.importers.statistics import Frequencies, ValueProfile
+
+T = TypeVar("T")
+Family = Literal["sql", "cassandra", "cosmos"]
+ColumnNames = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class SourceColumn:
+    name: str
+    type: str  # as a study names it
+    nullable: bool = False
+    length: int | None = None  # the most characters or digits; of a list, its fixed number of items
+    places: int | None = None  # of a decimal
+    choices: tuple[str, ...] = ()  # all the values that the schema allows
+    item: "SourceColumn | None" = None  # of a list, a set or a map
+    members: "dict[str, SourceColumn]" = field(default_factory=dict)  # of a struct
+    label: str = ""  # the name of a struct's type
+    frozen: bool = False
+    counter: bool = False
+    copies: "tuple[ForeignKey, str] | None" = None  # the parent's column whose value this repeats
+    guess: str = ""  # why the column is assumed, if the source does not have it
+    profile: ValueProfile | None = None
+
+
+@dataclass(eq=False)
+class ForeignKey:
+    columns: ColumnNames
+    parent: "SourceTable"
+    targets: ColumnNames  # the parent's columns, in the same order
+    cascades: bool = False
+    guess: str = ""  # why it is assumed, if the source does not declare it
+
+
+@dataclass(eq=False)
+class SourceTable:
+    name: str
+    place: str  # the file and line, or the server
+    columns: dict[str, SourceColumn] = field(default_factory=dict)
+    key: ColumnNames = ()
+    unique: list[ColumnNames] = field(default_factory=list)
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
+    owner: ForeignKey | None = None  # the parent that its records are stored with, if the source shows one
+    nested_as: str = ""  # the property of the owner's items that holds its records
+    implied: bool = False  # the source has only its children
+    remarks: list[str] = field(default_factory=list)
+    rows: int | None = None  # None where there was no data to count
+    estimated: bool = False  # `rows` and `groups` come from a sample
+    groups: dict[ColumnNames, Frequencies] = field(default_factory=dict)  # rows for each value of these columns
+
+    def add(self, column: SourceColumn) -> SourceColumn:
+        return self.columns.setdefault(column.name, column)
+
+
+class Sorted(NamedTuple):
+    column: str
+    descending: bool = False
+
+
+class TimeBucket(NamedTuple):
+    """A part of a partition key that the application works out from a time."""
+
+    column: str
+    every: str
+    type: str
+
+
+@dataclass(eq=False)
+class SourceStore:
+    name: str
+    table: SourceTable
+    place: str
+    columns: list[str]
+    aliases: dict[str, str] = field(default_factory=dict)  # the table's names for those that it calls otherwise
+    partition: ColumnNames = ()
+    order: tuple[Sorted, ...] = ()
+    computed: dict[str, TimeBucket | str] = field(default_factory=dict)  # a bucket, or a constant's name
+    group: str = ""  # the keyspace or database
+    container: str = ""  # its name, where several kinds of item share one
+    marked: tuple[str, object] | None = None  # the property and the value that its items have there
+    host: "SourceStore | None" = None  # whose partitions it shares
+    base: "SourceStore | None" = None  # of a materialized view
+    static: list[str] = field(default_factory=list)
+    hierarchical: bool = False
+    indexes: list[tuple[Sorted, ...]] | None = None  # None leaves them to the database
+    excluded: list[str] = field(default_factory=list)
+    composites: list[tuple[Sorted, ...]] = field(default_factory=list)
+    unique_keys: list[ColumnNames] = field(default_factory=list)
+    ttl_s: int | None = None
+    options: dict[str, object] = field(default_factory=dict)  # further keys of a study's collection
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> ColumnNames:
+        return (*self.partition, *(each.column for each in self.order))
+
+
+class Omissions:
+    """What could not be carried over. Of a message that repeats, only the first place is kept."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[str, int]] = {}
+
+    def add(self, place: str, message: str) -> None:
+        first, times = self._found.get(message, (place, 0))
+        self._found[message] = first, times + 1
+
+    def lines(self) -> list[str]:
+        return [
+            f"{place}: {message}" + (f" The same holds for {times - 1:,} more." if times > 1 else "")
+            for message, (place, times) in self._found.items()
+        ]
+
+
+@dataclass
+class Catalog:
+    family: Family
+    dialect: str  # that its queries are written in
+    omissions: Omissions
+    tables: list[SourceTable] = field(default_factory=list)
+    stores: list[SourceStore] = field(default_factory=list)
+    deployment: dict[str, object] = field(default_factory=dict)
+
+
+def find(names: Iterable[str], wanted: str) -> str | None:
+    """SQL and CQL ignore the case of a name, unless two differ by nothing else."""
+    known = list(names)
+    if wanted in known:
+        return wanted
+    return next((name for name in known if name.casefold() == wanted.casefold()), None)

@@ -1,0 +1,1 @@
+"""Reads Cosmos DB: sample items, the definitions of containers, and live accounts."""

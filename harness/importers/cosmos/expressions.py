@@ -1,0 +1,144 @@
+"""The expressions of Bicep and of ARM templates, as far as a file alone gives their values.
+
+>>> evaluate("[for n in names: {id: 'x-${n}'}]", {"names": ["a", "b"]}.get)
+[{'id': 'x-a'}, {'id': 'x-b'}]
+>>> evaluate("concat('/', parameters('key'))", {"key": "tenant"}.get)
+'/tenant'
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from harness.importers.cosmos.containers import Unresolved, at
+
+Lookup = Callable[[str], Any]  # None for a name that has no value
+UNRESOLVED = Unresolved()
+
+STRING = r"'(?:[^'\\$\n]|\\.|\$\{[^}\n]*\}|\$)*'"
+_GRAMMAR = rf"""
+    ?start: choice | "if" "(" choice ")" choice -> conditional
+    ?choice: operation | operation "?" choice ":" choice
+    ?operation: unary | operation OPERATOR unary
+    ?unary: term | "!" unary -> negation
+    ?term: STRING -> string
+        | INTEGER -> integer
+        | NAME -> variable
+        | term _CALL (choice ("," choice)*)? ")" -> call
+        | term "." "?"? NAME -> member
+        | term _INDEX "?"? choice "]" -> element
+        | "(" choice ")"
+        | "[" (choice ","?)* "]" -> array
+        | "[" "for" (NAME | "(" NAME "," NAME ")") "in" choice ":" start "]" -> loop
+        | "{{" (property ","?)* "}}" -> object
+    property: (NAME | STRING) ":" choice | NAME NAME STRING NAME? "=" start -> nested
+    _CALL.2: /(?<=\w)(?<!\bif)\(/
+    _INDEX.2: /(?<=[\w\])])\[/
+    OPERATOR: /[=!<>]=|[<>+*%]|&&|\|\||\?\?|- |\/ /
+    NAME: /[A-Za-z_]\w*/
+    INTEGER: /-?\d+/
+    STRING: /{STRING}/
+    %ignore /\s+/
+"""
+_CONSTANTS = {"true": True, "false": False}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "concat": lambda *parts: sum(parts, []) if isinstance(parts[0], list) else "".join(map(str, parts)),
+    "format": lambda form, *parts: re.sub(r"\{(\d+)\}", lambda match: str(parts[int(match[1])]), form),
+    "tolower": str.lower,
+    "int": int,
+    "string": str,
+    "equals": lambda first, second: first == second,
+    "if": lambda condition, first, second: first if condition else second,
+    "length": len,
+    "createarray": lambda *items: list(items),
+    "createobject": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
+}
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr")
+
+
+def evaluate(text: str, lookup: Lookup) -> Any:
+    try:
+        return _value(_parser().parse(text), lookup)
+    except (UnexpectedInput, RecursionError):
+        return UNRESOLVED
+
+
+def _value(tree: Tree[Any], lookup: Lookup) -> Any:
+    def of(part: Tree[Any]) -> Any:
+        return _value(part, lookup)
+
+    match tree.data, tree.children:
+        case "string", [text]:
+            return _string(text, lookup)
+        case "integer", [digits]:
+            return int(digits)
+        case "variable", [name]:
+            found = _CONSTANTS.get(name, lookup(str(name)))
+            return UNRESOLVED if found is None and name != "null" else found
+        case "array", items:
+            return list(map(of, items))
+        case "object", members:
+            pairs = (each.children for each in members if each.data == "property")
+            return {str(key).strip("'"): of(value) for key, value in pairs}
+        case "conditional", [_, body]:
+            return of(body)
+        case "choice", [condition, first, second] if isinstance(chosen := of(condition), bool):
+            return of(first if chosen else second)
+        case "operation", [first, operator, second]:
+            return _operation(of(first), operator, of(second))
+        case "negation", [operand] if isinstance(truth := of(operand), bool):
+            return not truth
+        case "member" | "element", [whole, key]:
+            return _part(of(whole), str(key) if isinstance(key, Token) else of(key))
+        case "loop", [name, *_, source, body] if isinstance(values := of(source), list):
+            return [_value(body, with_names({str(name): each}, lookup)) for each in values]
+        case "call", [function, *arguments] if function.data == "variable":
+            return _call(function.children[0].lower(), list(map(of, arguments)), lookup)
+    return UNRESOLVED
+
+
+def with_names(names: dict[str, Any], lookup: Lookup) -> Lookup:
+    return lambda name: names[name] if name in names else lookup(name)
+
+
+def _string(token: str, lookup: Lookup) -> Any:
+    return interpolated(re.sub(r"\\(.)", r"\1", token[1:-1]), lookup)
+
+
+def interpolated(text: str, lookup: Lookup) -> Any:
+    """Text with `${...}` in it. If that is all of it, the value need not be text."""
+    pieces = re.split(r"\$\{([^}]*)\}", text)
+    parts = [evaluate(piece, lookup) if number % 2 else piece for number, piece in enumerate(pieces)]
+    if len(parts) == 3 and parts[::2] == ["", ""]:
+        return parts[1]
+    return UNRESOLVED if UNRESOLVED in parts else "".join(map(str, parts))
+
+
+def _operation(first: Any, operator: str, second: Any) -> Any:
+    if UNRESOLVED in (first, second):
+        return UNRESOLVED
+    results = {"==": first == second, "!=": first != second, "??": second if first is None else first}
+    return results.get(operator, UNRESOLVED)
+
+
+def _part(whole: Any, key: Any) -> Any:
+    if isinstance(whole, list) and isinstance(key, int) and 0 <= key < len(whole):
+        return whole[key]
+    return at(whole, key) if isinstance(whole, dict) and isinstance(key, str) else UNRESOLVED
+
+
+def _call(function: str, arguments: list[Any], lookup: Lookup) -> Any:
+    if function in ("parameters", "variables", "copyindex"):
+        found = lookup(function if function == "copyindex" else str(next(iter(arguments), "")))
+        return UNRESOLVED if found is None else found
+    try:
+        return UNRESOLVED if UNRESOLVED in arguments else _FUNCTIONS[function](*arguments)
+    except (LookupError, TypeError, ValueError):
+        return UNRESOLVED

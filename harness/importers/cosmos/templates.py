@@ -1,0 +1,145 @@
+"""Finds the containers that an ARM template, a Bicep file or Terraform files define."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lark import LarkError
+
+from harness.importers.catalog import Omissions
+from harness.importers.cosmos.containers import ContainerDefinition, at, definition_of, definitions_in
+from harness.importers.cosmos.expressions import STRING, UNRESOLVED, Lookup, evaluate, interpolated, with_names
+from harness.importers.files import SourceFile
+
+_MOST_COPIES = 800  # Azure's limit for a loop
+_BICEP_TOKEN = re.compile(rf"(?P<skipped>//[^\n]*|/\*.*?\*/|'''.*?''')|{STRING}|.", re.DOTALL)
+_BICEP_NAME = re.compile(r"^[ \t]*(?:param|var)[ \t]+(\w+)[^=\n]*=\s*", re.MULTILINE)
+_BICEP_CONTAINER = re.compile(r"\bresource\s+(\w+)\s+'(?:[\w./]*sqlDatabases/)?containers(?:@[^']*)?'\s*=\s*", re.I)
+
+
+def from_arm(template: Any, place: str, omissions: Omissions) -> list[ContainerDefinition]:
+    """Parameters have their default values."""
+
+    def lookup(name: str) -> Any:
+        given = at(template, "parameters", name, "defaultValue")
+        return _resolved(at(template, "variables", name) if given is None else given, lookup)
+
+    try:
+        resources = _resolved(at(template, "resources") or template, lookup)
+    except RecursionError:
+        return []
+    return list(definitions_in(resources, place, omissions))
+
+
+def _resolved(value: Any, lookup: Lookup) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\[[^\[].*\]", value, re.DOTALL):
+        return evaluate(value[1:-1], lookup)
+    if isinstance(value, list):
+        return [_resolved(each, lookup) for each in value]
+    if not isinstance(value, dict):
+        return value
+    rest = {key: each for key, each in value.items() if key != "copy"}
+    count = _resolved(at(value, "copy", "count"), lookup)
+    if isinstance(count, int):
+        return [_resolved(rest, with_names({"copyindex": n}, lookup)) for n in range(min(count, _MOST_COPIES))]
+    return {key: _resolved(each, lookup) for key, each in rest.items()}
+
+
+def from_bicep(file: SourceFile, omissions: Omissions) -> Iterator[ContainerDefinition]:
+    """Only the containers and the names that they use are parsed, so the rest of the file may be anything."""
+    text = _BICEP_TOKEN.sub(lambda token: "\n" * token[0].count("\n") if token["skipped"] else token[0], file.text())
+    starts = {match[1]: match.end() for match in _BICEP_NAME.finditer(text)}
+
+    def lookup(name: str) -> Any:
+        return evaluate(_expression_at(text, starts[name]), lookup) if name in starts else None
+
+    for match in _BICEP_CONTAINER.finditer(text):
+        line = text.count("\n", 0, match.start()) + 1
+        value, place = evaluate(_expression_at(text, match.end()), lookup), f"{file.label}:{line}"
+        for resource in value if isinstance(value, list) else [value]:
+            if isinstance(at(resource, "properties"), dict):
+                yield definition_of(at(resource, "properties"), place, omissions, name=match[1])
+            else:
+                omissions.add(place, f"the container `{match[1]}` cannot be worked out from the file alone.")
+
+
+def _expression_at(text: str, start: int) -> str:
+    """It ends with the first line that leaves no bracket open."""
+    depth = 0
+    for token in _BICEP_TOKEN.finditer(text, start):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if depth < 0 or (token[0] == "\n" and not depth):
+            return text[start : token.start()]
+    return text[start:]
+
+
+def from_terraform(files: Sequence[SourceFile], omissions: Omissions) -> Iterator[ContainerDefinition]:
+    """Variables have their default values."""
+    parsed = {file: _hcl(file, omissions) for file in files}
+    names: dict[str, Any] = {"var": {}, "local": {}}
+    for document in parsed.values():
+        for block in document.get("variable", ()):
+            names["var"] |= {name: body.get("default", UNRESOLVED) for name, body in block.items()}
+    for block in (each for document in parsed.values() for each in document.get("locals", ())):
+        for name, value in block.items():
+            names["local"][name] = _interpolated(value, names.get)
+    for file, document in parsed.items():
+        for block in document.get("resource", ()):
+            for name, body in block.get("azurerm_cosmosdb_sql_container", {}).items():
+                place = f"{file.label}:{body['__start_line__']}"
+                instances = _interpolated(body.get("for_each", [None]), names.get)
+                if not isinstance(instances, dict | list):
+                    omissions.add(place, f"the containers `{name}` cannot be worked out from the files alone.")
+                    continue
+                pairs = instances.items() if isinstance(instances, dict) else zip(instances, instances, strict=True)
+                for key, value in pairs:
+                    one = _interpolated(body, with_names({"each": {"key": key, "value": value}}, names.get))
+                    yield definition_of(_as_arm(one), place, omissions, name=name)
+
+
+def _hcl(file: SourceFile, omissions: Omissions) -> dict[str, Any]:
+    import hcl2
+
+    options = hcl2.SerializationOptions(
+        with_comments=False, with_meta=True, explicit_blocks=False, strip_string_quotes=True
+    )
+    try:
+        return dict(hcl2.loads(file.text(), serialization_options=options))
+    except LarkError as error:
+        omissions.add(f"{file.label}:{getattr(error, 'line', 1)}", "this is not HCL, so the file is skipped.")
+        return {}
+
+
+def _interpolated(value: Any, lookup: Lookup) -> Any:
+    if isinstance(value, dict):
+        return {key: _interpolated(each, lookup) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_interpolated(each, lookup) for each in value]
+    return interpolated(value, lookup) if isinstance(value, str) else value
+
+
+def _blocks(body: Any, name: str) -> Any:
+    is_dynamic = any(name in each for each in body.get("dynamic", ()))
+    return [{"path": UNRESOLVED}] if is_dynamic else body.get(name, [])
+
+
+def _as_arm(body: dict[str, Any]) -> dict[str, Any]:
+    policy = next(iter(_blocks(body, "indexing_policy")), {})
+    resource = {
+        "id": body.get("name"),
+        "partitionKey": {"paths": body.get("partition_key_paths") or [body.get("partition_key_path")]},
+        "defaultTtl": body.get("default_ttl"),
+        "analyticalStorageTtl": body.get("analytical_storage_ttl"),
+        "uniqueKeyPolicy": {"uniqueKeys": _blocks(body, "unique_key")},
+        "indexingPolicy": {
+            "indexingMode": policy.get("indexing_mode", policy.get("path")),
+            "includedPaths": _blocks(policy, "included_path"),
+            "excludedPaths": _blocks(policy, "excluded_path"),
+            "compositeIndexes": [each.get("index", [each]) for each in _blocks(policy, "composite_index")],
+            "spatialIndexes": _blocks(policy, "spatial_index"),
+        },
+    }
+    autoscale = next(iter(_blocks(body, "autoscale_settings")), {})
+    most = autoscale.get("max_throughput", autoscale.get("path"))
+    options = {"throughput": body.get("throughput"), "autoscaleSettings": {"maxThroughput": most}}
+    return {"resource": resource, "options": options}

@@ -1,0 +1,48 @@
+"""Opens a source file as text, whether it is compressed or saved by a Windows tool."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from harness.errors import BadInput
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    label: str  # what messages call it
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.label.lower().removesuffix(".gz")).suffix
+
+    @property
+    def stem(self) -> str:
+        return Path(self.label).name.lstrip(".").partition(".")[0]
+
+    @contextmanager
+    def binary(self) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+        try:
+            with self.path.open("rb") as stream:
+                yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise BadInput(f"{self.label}: the compressed file is damaged. Copy it again.") from None
+        except OSError as error:
+            raise BadInput(f"{self.label}: cannot be read ({error.strerror}). Check its name.") from None
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """SQL Server's tools and PowerShell write UTF-16. A dump's blobs need not be text at all."""
+        with self.binary() as stream:
+            wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            yield io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", errors="replace")
+
+    def text(self, most: int = -1) -> str:
+        with self.open() as stream:
+            return stream.read(most)

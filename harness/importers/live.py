@@ -1,0 +1,22 @@
+"""Has a child process read a live Cassandra or Cosmos DB, since their clients need gevent's patching."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from harness.importers.catalog import Omissions
+from harness.run.conversation import Conversation
+
+
+def ask_reader(
+    family: str, url: str, hearers: Mapping[str, Callable[[Any], None]], omissions: Omissions
+) -> None:
+    """Each message of the child goes to the hearer of its name."""
+
+    def on_event(event: dict[str, Any]) -> None:
+        for name in event.keys() & hearers.keys():
+            hearers[name](event[name])
+        if "omitted" in event:
+            omissions.add(*event["omitted"])
+
+    reader = ["gevent.monkey", "--module", f"harness.importers.{family}.reader"]
+    Conversation(reader).hold({"url": url}, on_event)

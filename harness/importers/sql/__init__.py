@@ -1,0 +1,1 @@
+"""Reads SQL: scripts and dumps, SQLite files, and live databases."""
