@@ -56,7 +56,9 @@ class SourceTable:
     remarks: list[str] = field(default_factory=list)
     rows: int | None = None  # None where there was no data to count
     estimated: bool = False  # `rows` and `groups` come from a sample
-    groups: dict[ColumnNames, Frequencies] = field(default_factory=dict)  # rows for each value of these columns
+    groups: dict[ColumnNames, Frequencies] = field(
+        default_factory=dict
+    )  # rows for each value of these columns
 
     def add(self, column: SourceColumn) -> SourceColumn:
         return self.columns.setdefault(column.name, column)
@@ -81,16 +83,20 @@ class SourceStore:
     table: SourceTable
     place: str
     columns: list[str]
-    aliases: dict[str, str] = field(default_factory=dict)  # the table's names for those that it calls otherwise
+    aliases: dict[str, str] = field(
+        default_factory=dict
+    )  # the table's names for those that it calls otherwise
     partition: ColumnNames = ()
     order: tuple[Sorted, ...] = ()
     computed: dict[str, TimeBucket | str] = field(default_factory=dict)  # a bucket, or a constant's name
+    written_as: str = ""  # its name in the study, if not its own
     group: str = ""  # the keyspace or database
     container: str = ""  # its name, where several kinds of item share one
     marked: tuple[str, object] | None = None  # the property and the value that its items have there
     host: "SourceStore | None" = None  # whose partitions it shares
     base: "SourceStore | None" = None  # of a materialized view
     static: list[str] = field(default_factory=list)
+    holds_statics: bool = False  # it is only the static columns of a table, whose rows are its guest
     hierarchical: bool = False
     indexes: list[tuple[Sorted, ...]] | None = None  # None leaves them to the database
     excluded: list[str] = field(default_factory=list)
@@ -109,16 +115,17 @@ class Omissions:
     """What could not be carried over. Of a message that repeats, only the first place is kept."""
 
     def __init__(self) -> None:
-        self._found: dict[str, tuple[str, int]] = {}
+        self._found: dict[tuple[str, str], tuple[str, int]] = {}
 
-    def add(self, place: str, message: str) -> None:
-        first, times = self._found.get(message, (place, 0))
-        self._found[message] = first, times + 1
+    def add(self, place: str, message: str, *, merges: bool = True) -> None:
+        key = message, "" if merges else place
+        first, times = self._found.get(key, (place, 0))
+        self._found[key] = first, times + 1
 
     def lines(self) -> list[str]:
         return [
             f"{place}: {message}" + (f" The same holds for {times - 1:,} more." if times > 1 else "")
-            for message, (place, times) in self._found.items()
+            for (message, _), (place, times) in self._found.items()
         ]
 
 

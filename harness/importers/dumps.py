@@ -17,7 +17,9 @@ _HEX = re.compile(r"(?:0x|\\\\?x|[xX]')((?:[0-9a-fA-F]{2})*+)'?")
 Cell = str | bytes | list[str] | None
 
 
-def define(files: Iterable[SourceFile], dialect: str, apply: Callable[[ScriptStatement], None]) -> list[SourceFile]:
+def define(
+    files: Iterable[SourceFile], dialect: str, apply: Callable[[ScriptStatement], None]
+) -> list[SourceFile]:
     """The first reading, for all but the rows. Returns the files that have some."""
     with_rows = {}
     for file in files:
@@ -113,14 +115,19 @@ def _literal(text: str) -> str | None:
     return None if text.upper() == "NULL" else text
 
 
-def _decoded(table: SourceTable, names: Sequence[str], rows: list[Sequence[Cell]]) -> Iterator[Sequence[Cell]]:
+def _decoded(
+    table: SourceTable, names: Sequence[str], rows: list[Sequence[Cell]]
+) -> Iterator[Sequence[Cell]]:
     """A blob's size is half that of its hexadecimal digits, and an array is written within braces."""
     types = [table.columns[name].type if name in table.columns else "" for name in names]
     if {"blob", "list", "set"}.isdisjoint(types):
         yield from rows
         return
     for row in rows:
-        yield [_decode(cell, type) if isinstance(cell, str) else cell for cell, type in zip(row, types, strict=True)]
+        yield [
+            _decode(cell, type) if isinstance(cell, str) else cell
+            for cell, type in zip(row, types, strict=True)
+        ]
 
 
 def _decode(text: str, type: str) -> Cell:

@@ -6,7 +6,7 @@ from typing import Any
 from harness.importers.catalog import ColumnNames, SourceColumn, SourceTable
 from harness.importers.statistics import KeyTally, ValueProfile
 
-INTEGER_TYPES = ("tinyint", "smallint", "int", "bigint")
+INTEGER_TYPES = ("tinyint", "smallint", "int", "bigint", "varint")
 NUMBER_TYPES = (*INTEGER_TYPES, "decimal", "float", "double")
 TIME_TYPES = ("date", "timestamp")
 _TRUE = frozenset(["t", "true", "1", "y", "yes", "on", "\x01"])
@@ -40,7 +40,7 @@ def _observe_scalars(type: str, profile: ValueProfile, values: list[Any]) -> Non
     profile.tally.add(texts)
     if type in NUMBER_TYPES or not type:
         profile.add_numbers(texts)
-    if type in ("text", "blob", ""):
+    if type in ("text", "ascii", "blob", ""):
         profile.add_sizes(len(text if text.isascii() else text.encode(errors="replace")) for text in texts)
         profile.add_forms(texts)
     if type in TIME_TYPES or (profile.forms and profile.forms.issubset(TIME_TYPES)):

@@ -32,15 +32,21 @@ def plural(name: str) -> str:
 
 def subject_of(column: str) -> str | None:
     """What a column is the id of, if its name says so."""
-    if marked := re.fullmatch(r"(.+?)(?:[_ -]+(?i:id|uuid|guid|fk)|(?<=[a-z\d])(?:Id|ID|Uuid|Guid))s?", column):
+    if marked := re.fullmatch(
+        r"(.+?)(?:[_ -]+(?i:id|uuid|guid|fk)|(?<=[a-z\d])(?:Id|ID|Uuid|Guid))s?", column
+    ):
         return marked[1]
     glued = len(column) > 4 and column.lower().endswith("id") and len(words(column)) == 1
-    return column[:-2] if glued and not _SPELT_LIKE_AN_ID.fullmatch(column.lower().removeprefix("in")) else None
+    return (
+        column[:-2] if glued and not _SPELT_LIKE_AN_ID.fullmatch(column.lower().removeprefix("in")) else None
+    )
 
 
 def new_name(wanted: str, taken: Iterable[str]) -> str:
     """The nearest name that a study takes, and that differs from all those by more than case."""
-    printable = "".join(c if c.isprintable() and c != "." else "_" for c in unicodedata.normalize("NFC", wanted))
+    printable = "".join(
+        c if c.isprintable() and c != "." else "_" for c in unicodedata.normalize("NFC", wanted)
+    )
     stem = name = printable.lstrip("$-*_ ").rstrip()[:_LONGEST] or "unnamed"
     folded, number = {other.casefold() for other in taken}, 1
     while name.casefold() in folded:

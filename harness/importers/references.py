@@ -98,7 +98,9 @@ def mark_copies(table: SourceTable) -> None:
         # Any two records may have a `name`. The same name counts only in a table that is about the parent.
         unprefixed = [column for column in matches if not singular(column.name).startswith(prefix)]
         is_link = set(key.columns) <= set(table.key) and key is not table.owner
-        is_about = is_link and (len(unprefixed) > 2 or bool(table.nested_as) or _is_named_for(table, key.parent))
+        is_about = is_link and (
+            len(unprefixed) > 2 or bool(table.nested_as) or _is_named_for(table, key.parent)
+        )
         for column, original in matches.items():
             if (is_about or column not in unprefixed) and not column.counter and not original.copies:
                 column.copies = key, original.name

@@ -30,7 +30,7 @@ _GO = re.compile(r"GO(?:[ \t]+\d+)?[ \t;]*(?:--[^\n]*)?(?:\n|\Z)", _FLAGS)
 _DEFINITION = re.compile(r"CREATE\s|(ALTER|DROP)\s+TABLE\s|WITH\s+(RECURSIVE\s+)?\w+\s+AS\s*\(", _FLAGS)
 _END_OF_BRANCH = re.compile(r"\s+(IF|LOOP|WHILE|REPEAT)\b", _FLAGS)
 _VERBS = frozenset(["SELECT", "INSERT", "UPDATE", "DELETE"])
-_BEFORE_A_VERB = frozenset("UNION ALL INTERSECT EXCEPT AS FOR ON DO KEY THEN OR GRANT REVOKE ,".split())
+_BEFORE_A_VERB = frozenset("UNION ALL INTERSECT EXCEPT AS FOR DO KEY THEN OR GRANT REVOKE ,".split())
 _ROUTINES = frozenset(["TRIGGER", "FUNCTION", "PROCEDURE", "PROC", "EVENT"])
 _OTHER_OBJECTS = frozenset(["TABLE", "VIEW", "INDEX", "TYPE", "SCHEMA", "SEQUENCE", "DATABASE", "DOMAIN"])
 
@@ -62,7 +62,9 @@ class ScriptScanner:
         lexicon = LEXICONS[dialect]
         self._token = lexicon.token
         self._row = _row_pattern(lexicon.string)
-        self._between_rows = re.compile(rf"(?:\s+|{lexicon.comment})*+(,)?(?:\s+|{lexicon.comment})*+", _FLAGS)
+        self._between_rows = re.compile(
+            rf"(?:\s+|{lexicon.comment})*+(,)?(?:\s+|{lexicon.comment})*+", _FLAGS
+        )
         self._text, self._at, self._ended = "", 0, False
         self._line, self._counted = 1, 0  # the line at that position of the text
         self._delimiter = ";"
@@ -85,7 +87,9 @@ class ScriptScanner:
 
     def _read_on(self) -> None:
         if len(self._text) - self._at > _LONGEST_TOKEN:
-            raise BadInput(f"{self._place()}: a string or a comment does not end. Close it, or set --dialect.")
+            raise BadInput(
+                f"{self._place()}: a string or a comment does not end. Close it, or set --dialect."
+            )
         self._place()
         more = self._stream.read(max(_CHUNK, len(self._text) - self._at))
         self._text, self._at, self._counted, self._ended = self._text[self._at :] + more, 0, 0, not more
@@ -204,7 +208,8 @@ class _StatementProgress:
         if defines and word != "WITH":
             return True
         continues = self._parentheses > 0 or self._awaits_verb or self._last in _BEFORE_A_VERB
-        return (defines or word in _VERBS) and not continues
+        is_action = self._last == "ON" and self._first != "SET"  # of a foreign key: ON DELETE
+        return (defines or word in _VERBS) and not (continues or is_action)
 
 
 def _row_pattern(string: str) -> re.Pattern[str]:

@@ -28,7 +28,9 @@ _ARCHIVES = {
     b"\xfd7zXZ": "compressed with xz. Unpack it",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it",
 }
-_USABLE = "Give CREATE TABLE statements in SQL or CQL, a SQLite file, JSON items, or a container's definition."
+_USABLE = (
+    "Give CREATE TABLE statements in SQL or CQL, a SQLite file, JSON items, or a container's definition."
+)
 
 
 @contextmanager
@@ -42,9 +44,15 @@ def located(sources: Sequence[str]) -> Iterator[list[SourceFile | str]]:
             if re.match(r"[\w+]+://", label):
                 found.append(label)
             elif re.search(r"(AccountKey|password|pwd)=", label, re.IGNORECASE):
-                raise BadInput("A source is a connection string. Give a URL, with its secret in the environment.")
+                raise BadInput(
+                    "A source is a connection string. Give a URL, with its secret in the environment."
+                )
             elif path.is_dir():
-                files = [SourceFile(each, str(each)) for each in sorted(path.iterdir(), key=_in_order) if each.is_file()]
+                files = [
+                    SourceFile(each, str(each))
+                    for each in sorted(path.iterdir(), key=_in_order)
+                    if each.is_file()
+                ]
                 found += [file for file in files if file.suffix in _IN_FOLDERS and file.path.name[0] != "."]
             elif path.exists() and not path.is_file():
                 copy = Path(scratch, str(number))
@@ -77,7 +85,9 @@ def read_catalog(sources: Sequence[SourceFile | str], dialect: str | None, omiss
     catalog = _read(kinds, omissions)
     if not catalog.tables:
         names = ", ".join(each.label if isinstance(each, SourceFile) else label_of(each) for each in sources)
-        raise BadInput("\n".join([*omissions.lines()[:20], f"{names}: there is no table or item to import. {_USABLE}"]))
+        raise BadInput(
+            "\n".join([*omissions.lines()[:20], f"{names}: there is no table or item to import. {_USABLE}"])
+        )
     return catalog
 
 
@@ -86,7 +96,9 @@ def _kind(source: SourceFile | str, dialect: str | None) -> str:
     if isinstance(source, str):
         scheme = re.split(r"[+:]", source)[0].lower()
         if scheme not in _SCHEMES:
-            raise BadInput(f"A source's URL starts with one of {', '.join(f'{each}://' for each in _SCHEMES)}.")
+            raise BadInput(
+                f"A source's URL starts with one of {', '.join(f'{each}://' for each in _SCHEMES)}."
+            )
         return _SCHEMES[scheme]
     with source.binary() as stream:
         start = stream.read(16)
@@ -121,7 +133,9 @@ def _read(kinds: dict[SourceFile | str, str], omissions: Omissions) -> Catalog:
 
         return read_scripts(files, kind, omissions)
     if len(kinds) > 1:
-        raise BadInput("A SQL database has its whole schema, so it is the only source. Put queries in --queries.")
+        raise BadInput(
+            "A SQL database has its whole schema, so it is the only source. Put queries in --queries."
+        )
     if files:
         from harness.importers.sql.sqlite_files import read_sqlite
 

@@ -36,6 +36,7 @@ _DAY = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)", re.ASCII)
 @dataclass(frozen=True)
 class Frequencies:
     counts: Mapping[int, float]  # how many parents, or values, have each size
+    is_range: bool = False  # it has only two sizes, which stand evenly for all those between
 
     @classmethod
     def of_sample(cls, sizes: Iterable[int], share: float) -> "Frequencies":
@@ -68,6 +69,12 @@ class Frequencies:
             if left <= 0:
                 return size
         return self.largest
+
+    def capped(self, most: int) -> "Frequencies":
+        counts: dict[int, float] = {}
+        for size, count in self.counts.items():
+            counts[min(size, most)] = counts.get(min(size, most), 0) + count
+        return Frequencies(counts, self.is_range)
 
     def among(self, parents: float) -> "Frequencies":
         """With the parents that have no children."""

@@ -7,18 +7,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.importers.catalog import ColumnNames, ForeignKey, SourceStore, SourceTable, TimeBucket
+from harness.importers.catalog import ColumnNames, ForeignKey, Omissions, SourceStore, SourceTable, TimeBucket
 from harness.importers.naming import new_name, singular, subject_of, words
 from harness.importers.references import imply_parent, infer_references, mark_copies
 
 _TIMES = ("timestamp", "timeuuid")
 _BUCKETS = {
-    "1h": "hour yyyymmddhh",
-    "1d": "day date yyyymmdd ymd bucket",
-    "1w": "week",
-    "1mo": "month yyyymm",
-    "12mo": "year yyyy",
+    "hour": "hour yyyymmddhh",
+    "day": "day date yyyymmdd ymd bucket",
+    "week": "week",
+    "month": "month yyyymm",
+    "year": "year yyyy",
 }
+_BUCKET_TYPES = ("date", "timestamp", "text", "int", "bigint")
 _BUCKET_WIDTHS = {word: every for every, names in _BUCKETS.items() for word in names.split()}
 
 
@@ -66,7 +67,7 @@ def _find_buckets(store: SourceStore) -> None:
     time = next((each.column for each in store.order if columns[each.column].type in _TIMES), None)
     for name in store.partition if time else ():
         widths = [_BUCKET_WIDTHS[word] for word in words(name) if word in _BUCKET_WIDTHS]
-        if time and widths and words(name)[-1] in _BUCKET_WIDTHS:
+        if time and widths and words(name)[-1] in _BUCKET_WIDTHS and columns[name].type in _BUCKET_TYPES:
             every = widths[0] if "bucket" in words(name) else widths[-1]
             store.computed[name] = TimeBucket(time, every, columns.pop(name).type)
             store.remarks.append(f"guess: {name} is worked out from {time}, and changes every {every}.")
@@ -153,14 +154,37 @@ def _find_partition_parent(store: SourceStore, tables: list[SourceTable], *, is_
             found = imply_parent(tables, table, partition)
     if is_home and not is_whole_key:
         table.owner = found
-    for name in store.static if found else ():
-        if found and name not in table.key:
+    for name in store.static:
+        if found and not table.columns[name].counter:
             parents = found.parent.add(replace(table.columns[name], copies=None))
             if parents.type == table.columns[name].type:
                 table.columns[name].copies = found, name
 
 
-def _identifies(columns: ColumnNames, parent: SourceTable, child: SourceTable, tables: list[SourceTable]) -> bool:
+def with_statics_apart(store: SourceStore, omissions: Omissions) -> list[SourceStore]:
+    """In a study, static columns are the fields of a parent, whose partitions the rows share."""
+    copies = [store.table.columns[name].copies for name in store.static]
+    key = copies[0][0] if copies and copies[0] else None
+    if key is None or store.computed or not all(copies):
+        if store.static:
+            omissions.add(store.place, f"the static columns of `{store.name}` become ordinary ones.")
+        store.static = []
+        return [store]
+    columns = [*store.partition, *store.static]
+    host = replace(store, table=key.parent, columns=columns, order=(), static=[], holds_statics=True)
+    host.aliases = dict(zip(key.columns, key.targets, strict=True))
+    indexes = store.indexes or []
+    host.indexes = [each for each in indexes if each[0].column in store.static] or None
+    store.indexes = [each for each in indexes if each[0].column not in store.static] or None
+    store.columns = [name for name in store.columns if name not in store.static]
+    store.host, store.remarks = host, [f"The rows of {store.name}, whose static columns are above."]
+    store.written_as = f"{store.name}_rows"
+    return [host, store]
+
+
+def _identifies(
+    columns: ColumnNames, parent: SourceTable, child: SourceTable, tables: list[SourceTable]
+) -> bool:
     """Of two tables with one key, the first is the parent."""
     if set(parent.key) != set(columns) or columns == ("id",) or parent is child or parent.implied:
         return False

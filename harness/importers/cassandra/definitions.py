@@ -15,9 +15,8 @@ CqlName = tuple[str, ...]
 
 _SAME = (
     "text uuid timeuuid boolean tinyint smallint int bigint decimal float double date time timestamp duration "
-    "blob inet"
+    "blob inet ascii varint"
 ).split()
-_NEAREST = {"ascii": "text", "varint": "bigint"}
 
 
 class CqlSchema:
@@ -58,7 +57,11 @@ class CqlSchema:
 
     def _on_keyspace(self, name: CqlName, options: dict[str, Any]) -> None:
         replication = options.get("replication")
-        copies = [str(n) for key, n in replication.items() if key != "class"] if isinstance(replication, dict) else []
+        copies = (
+            [str(n) for key, n in replication.items() if key != "class"]
+            if isinstance(replication, dict)
+            else []
+        )
         if copies not in ([], ["3"]):
             self._omit(f"the replication of `{name[-1]}` is not kept. A run takes it from the target's URL.")
 
@@ -66,7 +69,7 @@ class CqlSchema:
         self._types[name[-1]] = SourceColumn("", "struct", label=name[-1])
         self._on_add_members(name, *elements)
 
-    def _on_add_members(self, name: CqlName, *elements: Tree[Any]) -> None:
+    def _on_add_members(self, name: CqlName, *elements: Any) -> None:
         members = [self._column(name[-1], *each.children[:2]) for each in elements if each.data == "column"]
         if name[-1] in self._types:
             self._types[name[-1]].members |= {member.name: member for member in members}
@@ -88,7 +91,7 @@ class CqlSchema:
             self.stores[store.group, store.name] = store
             apply_options(store, options, self._omit)
 
-    def _add(self, store: SourceStore, elements: list[Tree[Any]]) -> None:
+    def _add(self, store: SourceStore, elements: list[Any]) -> None:
         for element in elements:
             if element.data == "primary_key":
                 store.partition, *clustering = element.children
@@ -96,6 +99,10 @@ class CqlSchema:
                 continue
             name, type, static, *masks, is_key = element.children
             store.table.add(self._column(store.name, name, type))
+            column = store.table.columns[name]
+            if column.frozen != (column.type == "struct") and type.name not in ("vector", "tuple"):
+                state = "frozen" if column.frozen else "not frozen"
+                self._omit(f"`{store.name}.{name}` is {state}, and the study's column is the opposite.")
             store.columns += [] if name in store.columns else [name]
             store.static += [name] if static else []
             store.partition = (name,) if is_key else store.partition
@@ -122,7 +129,13 @@ class CqlSchema:
         self.stores = {key: s for key, s in self.stores.items() if not dropped or dropped not in (s, s.base)}
 
     def _on_create_view(
-        self, name: CqlName, selected: CqlName, source: CqlName, where: Tree[Any], key: Tree[Any], options: Any
+        self,
+        name: CqlName,
+        selected: CqlName,
+        source: CqlName,
+        where: Tree[Any],
+        key: Tree[Any],
+        options: Any,
     ) -> None:
         if not (base := self._defined(source)):
             return
@@ -160,7 +173,9 @@ class CqlSchema:
             elif type.name == "set" and (inner[0].item or inner[0].members):
                 column.type, change = "list", "a list"
         elif type.name == "vector" and inner and str(type.arguments[-1]).isdecimal():
-            column = SourceColumn(name, "list", length=int(str(type.arguments[-1])), item=inner[0], frozen=True)
+            column = SourceColumn(
+                name, "list", length=int(str(type.arguments[-1])), item=inner[0], frozen=True
+            )
             change = "a list"
         elif type.name == "tuple" and inner:
             for number, member in enumerate(inner, 1):
@@ -171,7 +186,7 @@ class CqlSchema:
             column = deepcopy(self._types[type.name])
             column.name = name
         elif type.name != "varchar":
-            column.type = change = _NEAREST.get(type.name, "text")
+            change = "text"
         if change:
             self._omit(f"`{owner}.{name}` is of type {type.name}, and becomes {change}.")
         return column

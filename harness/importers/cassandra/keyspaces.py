@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.importers import dumps
-from harness.importers.cassandra.copies import relate
+from harness.importers.cassandra.copies import relate, with_statics_apart
 from harness.importers.cassandra.definitions import CqlSchema
 from harness.importers.catalog import Catalog, Omissions, SourceStore
 from harness.importers.files import SourceFile
@@ -20,10 +20,12 @@ def read_keyspaces(files: Sequence[SourceFile], urls: Sequence[str], omissions: 
     for url in urls:
         _read_live(url, schema)
     with_rows = dumps.define(files, "cql", schema.apply)
-    measurers = {store: _measurer(store) for store in schema.stores.values()}
-    dumps.measure(with_rows, "cql", lambda name: (s := schema.store(name)) and measurers[s], omissions)
+    measurers: dict[object, TableMeasurer] = {store: _measurer(store) for store in schema.stores.values()}
+    dumps.measure(with_rows, "cql", lambda name: measurers.get(schema.store(name)), omissions)
     stores = list(schema.stores.values())
-    return Catalog("cassandra", "cql", omissions, relate(stores), stores)
+    tables = relate(stores)
+    stores = [each for store in stores for each in with_statics_apart(store, omissions)]
+    return Catalog("cassandra", "cql", omissions, tables, stores)
 
 
 def _measurer(store: SourceStore) -> TableMeasurer:

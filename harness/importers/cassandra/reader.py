@@ -44,7 +44,9 @@ def serve(parent: Parent) -> None:
             _TableSampler(session, table).fill(sample)
         except _REFUSALS as error:  # The server's own words might quote a row.
             lost = "counted" if "rows" in sample else "measured"
-            parent.send(omitted=[place, f"the rows of `{table.name}` were not {lost} ({type(error).__name__})."])
+            parent.send(
+                omitted=[place, f"the rows of `{table.name}` were not {lost} ({type(error).__name__})."]
+            )
         if sample.pop("is_usable", False):
             parent.send(sample=sample)
 
@@ -65,7 +67,9 @@ class _TableSampler:
         names = list(self._table.columns)
         rows: list[list[Any]] = []
         size, whole = 0, True
-        for row in self._select(f"SELECT {', '.join(map(quoted, names))} FROM {self._name} LIMIT {_SAMPLE_ROWS + 1}"):
+        for row in self._select(
+            f"SELECT {', '.join(map(quoted, names))} FROM {self._name} LIMIT {_SAMPLE_ROWS + 1}"
+        ):
             rows.append([_plain(value) for value in row])
             size += len(str(rows[-1]))
             if size > _SAMPLE_BYTES or len(rows) > _SAMPLE_ROWS:

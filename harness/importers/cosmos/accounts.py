@@ -45,9 +45,16 @@ def read_account(files: Sequence[SourceFile], urls: Sequence[str], omissions: Om
     samples = []
     for file in (file for file in files if file.suffix != ".tf"):
         template = None if file.suffix == ".bicep" else template_in(file)
-        found = list(from_bicep(file, omissions)) if file.suffix == ".bicep" else from_arm(template, file.label, omissions)
+        found = (
+            list(from_bicep(file, omissions))
+            if file.suffix == ".bicep"
+            else from_arm(template, file.label, omissions)
+        )
         definitions += found
-        if not found and (file.suffix == ".bicep" or (isinstance(template, dict) and "$schema" in template and "resources" in template)):
+        if not found and (
+            file.suffix == ".bicep"
+            or (isinstance(template, dict) and "$schema" in template and "resources" in template)
+        ):
             omissions.add(file.label, "it defines no container of Cosmos DB's API for NoSQL.")
         elif not found:
             samples.append(file)
@@ -63,7 +70,11 @@ def read_account(files: Sequence[SourceFile], urls: Sequence[str], omissions: Om
     for container in containers:
         _add_container(catalog, container, vocabulary)
     _relate(catalog)
-    if not urls and sum(table.rows or 0 for table in catalog.tables if not (table.nested_as or table.implied)) < _FEWEST_ITEMS:
+    if (
+        not urls
+        and sum(table.rows or 0 for table in catalog.tables if not (table.nested_as or table.implied))
+        < _FEWEST_ITEMS
+    ):
         for table in catalog.tables:
             table.rows, table.groups = None, {}
     modes = {each.definition.autoscale for each in containers if each.definition.ru_per_s}
@@ -95,10 +106,13 @@ def _assign(file: SourceFile, containers: list[_Contents], defined: int, omissio
     keyed = [
         each
         for each in containers
-        if each.definition.partition and all(value_at(first[0], path) is not None for path in each.definition.partition)
+        if each.definition.partition
+        and all(value_at(first[0], path) is not None for path in each.definition.partition)
     ]
     named = [each for each in containers if each.definition.name == file.stem] or [
-        each for each in containers if not each.names and singular(each.definition.name) == singular(file.stem)
+        each
+        for each in containers
+        if not each.names and singular(each.definition.name) == singular(file.stem)
     ]
     # Every item has an id, so that key tells nothing, unless there is no other container.
     telling = [each for each in keyed if defined == 1 or each.definition.partition != ("id",)]
@@ -198,7 +212,7 @@ def _relate(catalog: Catalog) -> None:
         table, partition = store.table, _partition(store)
         # Each level of a hierarchy lies within the one before, and the last may be the item itself.
         levels = tuple(name for name in partition if table.key != (name,))
-        if levels:
+        if levels and all(name in table.columns for name in levels):
             found = next((key for key in table.foreign_keys if key.columns == levels), None)
             table.owner = found or imply_parent(catalog.tables, table, levels)
     for table in catalog.tables:

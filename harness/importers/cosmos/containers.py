@@ -88,16 +88,24 @@ def definition_of(
     most = _whole(at(options, "autoscaleSettings", "maxThroughput"))
     found.ru_per_s, found.autoscale = most or _whole(at(options, "throughput")), bool(most)
 
-    settings = {key: at(resource, key) for key in ("partitionKey", "indexingPolicy", "uniqueKeyPolicy", "defaultTtl")}
+    settings = {
+        key: at(resource, key) for key in ("partitionKey", "indexingPolicy", "uniqueKeyPolicy", "defaultTtl")
+    }
     if unknown := [key for key, value in (settings | {"throughput": options}).items() if _unresolved(value)]:
-        omissions.add(place, f"the {listed(unknown)} of `{found.name}` is known only at deployment, and is not kept.")
-    lost = [key for within, keys in _NOT_KEPT.items() for key in keys if at(policy if within else resource, key)]
+        omissions.add(
+            place, f"the {listed(unknown)} of `{found.name}` is known only at deployment, and is not kept."
+        )
+    lost = [
+        key for within, keys in _NOT_KEPT.items() for key in keys if at(policy if within else resource, key)
+    ]
     if lost:
         omissions.add(place, f"`{found.name}` does not keep its {listed(lost)}.")
     return found
 
 
-def definitions_in(value: Any, place: str, omissions: Omissions, database: str = "") -> Iterator[ContainerDefinition]:
+def definitions_in(
+    value: Any, place: str, omissions: Omissions, database: str = ""
+) -> Iterator[ContainerDefinition]:
     """Wherever they are within a JSON value."""
     if at(value, "resource", "partitionKey"):
         yield definition_of(value, place, omissions, database=database)

@@ -55,7 +55,9 @@ def _objects(file: SourceFile, omissions: Omissions) -> Iterator[Json]:
                     continue
                 start = text.rfind("\n", 0, at) + 1
                 line_of_fault = line + text.count("\n", 0, position if text[at:].startswith("{\n") else at)
-                omissions.add(f"{file.label}:{line_of_fault}", f"an item is no JSON ({cause}), and is skipped.")
+                omissions.add(
+                    f"{file.label}:{line_of_fault}", f"an item is no JSON ({cause}), and is skipped."
+                )
                 # The next item starts its line as this one does.
                 indent = text[start:at] if not text[start:at].strip() else ""
                 following = text.find(f"\n{indent}{{", at)

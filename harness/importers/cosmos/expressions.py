@@ -9,9 +9,10 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import chain
 from typing import Any
 
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Lark, Token, UnexpectedInput
 
 from harness.importers.cosmos.containers import Unresolved, at
 
@@ -45,7 +46,7 @@ _GRAMMAR = rf"""
 """
 _CONSTANTS = {"true": True, "false": False}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "concat": lambda *parts: sum(parts, []) if isinstance(parts[0], list) else "".join(map(str, parts)),
+    "concat": lambda *parts: [*chain(*parts)] if isinstance(parts[0], list) else "".join(map(str, parts)),
     "format": lambda form, *parts: re.sub(r"\{(\d+)\}", lambda match: str(parts[int(match[1])]), form),
     "tolower": str.lower,
     "int": int,
@@ -70,8 +71,8 @@ def evaluate(text: str, lookup: Lookup) -> Any:
         return UNRESOLVED
 
 
-def _value(tree: Tree[Any], lookup: Lookup) -> Any:
-    def of(part: Tree[Any]) -> Any:
+def _value(tree: Any, lookup: Lookup) -> Any:
+    def of(part: Any) -> Any:
         return _value(part, lookup)
 
     match tree.data, tree.children:

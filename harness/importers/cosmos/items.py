@@ -42,7 +42,9 @@ def _is_map(objects: Sequence[Json]) -> bool:
 class ItemTable:
     """One kind of item, or the members of an array within one."""
 
-    def __init__(self, name: str, place: str, items: Sequence[Json], omissions: Omissions, depth: int = 0) -> None:
+    def __init__(
+        self, name: str, place: str, items: Sequence[Json], omissions: Omissions, depth: int = 0
+    ) -> None:
         self.table = SourceTable(name, place)
         self.children: dict[str, ItemTable] = {}  # by the property that holds them
         self._omissions, self._depth = omissions, depth
@@ -59,13 +61,17 @@ class ItemTable:
         arrays = values if all(isinstance(value, list) for value in values) else []
         members = [member for array in arrays for member in array if member is not None]
         subject = subject_of(name) if members and all(isinstance(m, str | int) for m in members) else None
-        if not subject and not (members and all(isinstance(m, dict) for m in members) and self._depth < _DEEPEST):
+        if not subject and not (
+            members and all(isinstance(m, dict) for m in members) and self._depth < _DEEPEST
+        ):
             self.table.add(self._column(name, values, self._depth))
             return
         bare = name.removesuffix("s") if subject else ""  # `tagIds` is a list of links, each with a `tagId`
         lists = [[{bare: each} if bare else each for each in array if each is not None] for array in arrays]
         flat = [member for each in lists for member in each]
-        child = ItemTable(f"{self.table.name}_{name}", self.table.place, flat, self._omissions, self._depth + 1)
+        child = ItemTable(
+            f"{self.table.name}_{name}", self.table.place, flat, self._omissions, self._depth + 1
+        )
         child._bare, child.table.nested_as = bare, name
         child.table.key = (child._position(lists),)
         self.children[name] = child
@@ -107,7 +113,9 @@ class ItemTable:
                 present = [each[member] for each in values if each.get(member) is not None]
                 column.members[member] = self._column(member, present, depth + 1)
         elif kinds:
-            self._omissions.add(self.table.place, f"`{self.table.name}.{name}` has no one type, and is taken as text.")
+            self._omissions.add(
+                self.table.place, f"`{self.table.name}.{name}` has no one type, and is taken as text."
+            )
         return column
 
     def link_children(self) -> Iterator[SourceTable]:
@@ -127,7 +135,11 @@ class ItemTable:
 
     def measure(self, items: Sequence[Json]) -> None:
         names = [name for name, column in self.table.columns.items() if not column.guess]
-        names = [name for name in names if not (self.table.owner and name in self.table.owner.columns and self._depth)]
+        names = [
+            name
+            for name in names
+            if not (self.table.owner and name in self.table.owner.columns and self._depth)
+        ]
         self._measurer.add(names, [[value_at(item, name) for name in names] for item in items])
         for name, child in self.children.items():
             arrays = [array for item in items if isinstance(array := item.get(name), list) and array]

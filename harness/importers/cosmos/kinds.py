@@ -7,7 +7,16 @@ from harness.importers.catalog import ColumnNames
 from harness.importers.cosmos.documents import Json
 from harness.importers.naming import singular, subject_of, words
 
-_DISCRIMINATORS = ("type", "doctype", "documenttype", "entitytype", "itemtype", "recordtype", "kind", "discriminator")
+_DISCRIMINATORS = (
+    "type",
+    "doctype",
+    "documenttype",
+    "entitytype",
+    "itemtype",
+    "recordtype",
+    "kind",
+    "discriminator",
+)
 _MOST_KINDS = 30
 _USUAL = 0.5  # the share of a kind's items that have a property, for it to be part of the kind's shape
 
@@ -16,7 +25,9 @@ def is_discriminator(name: str) -> bool:
     return "".join(words(name)) in _DISCRIMINATORS
 
 
-def kinds_in(items: Sequence[Json], partition: ColumnNames, vocabulary: dict[str, str]) -> tuple[str, dict[Any, list[Json]]]:
+def kinds_in(
+    items: Sequence[Json], partition: ColumnNames, vocabulary: dict[str, str]
+) -> tuple[str, dict[Any, list[Json]]]:
     """The property that gives an item's kind, with the items of each. A phone's `type` is no such property."""
     for name in filter(is_discriminator, items[0] if items else ()):
         if not all(isinstance(item.get(name), str | int) for item in items):

@@ -36,7 +36,9 @@ def serve(parent: Parent) -> None:
                 try:
                     _sample(container, found)
                 except AzureError as error:
-                    loss = f"the items of `{container.id}` were not all measured ({failure_of(error).args[0]})."
+                    loss = (
+                        f"the items of `{container.id}` were not all measured ({failure_of(error).args[0]})."
+                    )
                     parent.send(omitted=[place, loss])
                 parent.send(container=found)
         except AzureError as error:
@@ -68,13 +70,17 @@ def _throughput(container: ContainerProxy) -> dict[str, Any]:
     with suppress(CosmosHttpResponseError, IndexError):
         offer = container.get_throughput()
         most = offer.auto_scale_max_throughput
-        return {"autoscaleSettings": {"maxThroughput": most}} if most else {"throughput": offer.offer_throughput}
+        return (
+            {"autoscaleSettings": {"maxThroughput": most}} if most else {"throughput": offer.offer_throughput}
+        )
     return {}
 
 
 def _sample(container: ContainerProxy, found: dict[str, Any]) -> None:
     items, size = [], 0
-    for item in container.query_items("SELECT * FROM c", enable_cross_partition_query=True, max_item_count=200):
+    for item in container.query_items(
+        "SELECT * FROM c", enable_cross_partition_query=True, max_item_count=200
+    ):
         items.append(item)
         size += len(json.dumps(item))
         if len(items) > _SAMPLE_ITEMS or size > _SAMPLE_BYTES:

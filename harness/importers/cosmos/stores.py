@@ -12,7 +12,12 @@ _TIME_WORDS = ("at", "on", "time", "timestamp", "date", "created", "updated")
 
 
 def store_of(
-    table: SourceTable, items: Sequence[Json], definition: ContainerDefinition, marker: str, *, is_shared: bool
+    table: SourceTable,
+    items: Sequence[Json],
+    definition: ContainerDefinition,
+    marker: str,
+    *,
+    is_shared: bool,
 ) -> SourceStore:
     """It also gives the table its key, and the properties that only the definition names."""
     store = SourceStore(table.name, table, definition.place, [], partition=definition.partition)
@@ -27,7 +32,9 @@ def store_of(
         repeats_id = items and all(value_at(item, path) == item.get("id") for item in items)
         if path == marker:
             store.computed[path] = table.name
-        elif path != "id" and (repeats_id or (not items and singular(subject_of(path) or "") == singular(table.name))):
+        elif path != "id" and (
+            repeats_id or (not items and singular(subject_of(path) or "") == singular(table.name))
+        ):
             store.aliases[path] = "id"
             table.columns.pop(path, None)
         else:
@@ -49,10 +56,14 @@ def store_of(
     held = {name for item in items for name in item}
     store.excluded = [path for path in definition.excluded if path.partition(".")[0] in held]
     if definition.included is not None:
-        store.indexes = [(Sorted(path),) for path in definition.included if path != marker and applying([path])]
+        store.indexes = [
+            (Sorted(path),) for path in definition.included if path != marker and applying([path])
+        ]
     store.composites = [
-        kept for each in definition.composites
-        if len(kept := tuple(part for part in each if part.column != marker)) > 1 and applying([part.column for part in kept])
+        kept
+        for each in definition.composites
+        if len(kept := tuple(part for part in each if part.column != marker)) > 1
+        and applying([part.column for part in kept])
     ]
     store.unique_keys = [key for key in definition.unique_keys if marker not in key and applying(key)]
     table.unique += store.unique_keys
@@ -61,18 +72,10 @@ def store_of(
 
 
 def property_at(table: SourceTable, path: str) -> SourceColumn:
-    """A property within an object becomes a column, by its whole path. One that no sample has is assumed."""
-    if path in table.columns:
-        return table.columns[path]
-    *outer, last = path.split(".")
-    owners, members = [], table.columns
+    """A property that no sample has is assumed, with the objects that it lies within."""
+    *outer, last = [path] if path in table.columns else path.split(".")
+    members, guess = table.columns, "no sample has it"
     for name in outer:
-        owners.append((members, name))
-        members = members[name].members if name in members else {}
-    type = "timestamp" if words(last)[-1:] and words(last)[-1] in _TIME_WORDS else "text"
-    column = members.pop(last, None) or SourceColumn(last, type, guess="no sample has it")
-    for siblings, name in reversed(owners):
-        if name in siblings and siblings[name].type == "struct" and not siblings[name].members:
-            del siblings[name]
-    column.name = path
-    return table.add(column)
+        members = members.setdefault(name, SourceColumn(name, "struct", guess=guess)).members
+    is_time = (words(last) or [""])[-1] in _TIME_WORDS
+    return members.setdefault(last, SourceColumn(last, "timestamp" if is_time else "text", guess=guess))

@@ -8,13 +8,22 @@ from lark import LarkError
 
 from harness.importers.catalog import Omissions
 from harness.importers.cosmos.containers import ContainerDefinition, at, definition_of, definitions_in
-from harness.importers.cosmos.expressions import STRING, UNRESOLVED, Lookup, evaluate, interpolated, with_names
+from harness.importers.cosmos.expressions import (
+    STRING,
+    UNRESOLVED,
+    Lookup,
+    evaluate,
+    interpolated,
+    with_names,
+)
 from harness.importers.files import SourceFile
 
 _MOST_COPIES = 800  # Azure's limit for a loop
 _BICEP_TOKEN = re.compile(rf"(?P<skipped>//[^\n]*|/\*.*?\*/|'''.*?''')|{STRING}|.", re.DOTALL)
 _BICEP_NAME = re.compile(r"^[ \t]*(?:param|var)[ \t]+(\w+)[^=\n]*=\s*", re.MULTILINE)
-_BICEP_CONTAINER = re.compile(r"\bresource\s+(\w+)\s+'(?:[\w./]*sqlDatabases/)?containers(?:@[^']*)?'\s*=\s*", re.I)
+_BICEP_CONTAINER = re.compile(
+    r"\bresource\s+(\w+)\s+'(?:[\w./]*sqlDatabases/)?containers(?:@[^']*)?'\s*=\s*", re.I
+)
 
 
 def from_arm(template: Any, place: str, omissions: Omissions) -> list[ContainerDefinition]:
@@ -41,13 +50,17 @@ def _resolved(value: Any, lookup: Lookup) -> Any:
     rest = {key: each for key, each in value.items() if key != "copy"}
     count = _resolved(at(value, "copy", "count"), lookup)
     if isinstance(count, int):
-        return [_resolved(rest, with_names({"copyindex": n}, lookup)) for n in range(min(count, _MOST_COPIES))]
+        return [
+            _resolved(rest, with_names({"copyindex": n}, lookup)) for n in range(min(count, _MOST_COPIES))
+        ]
     return {key: _resolved(each, lookup) for key, each in rest.items()}
 
 
 def from_bicep(file: SourceFile, omissions: Omissions) -> Iterator[ContainerDefinition]:
     """Only the containers and the names that they use are parsed, so the rest of the file may be anything."""
-    text = _BICEP_TOKEN.sub(lambda token: "\n" * token[0].count("\n") if token["skipped"] else token[0], file.text())
+    text = _BICEP_TOKEN.sub(
+        lambda token: "\n" * token[0].count("\n") if token["skipped"] else token[0], file.text()
+    )
     starts = {match[1]: match.end() for match in _BICEP_NAME.finditer(text)}
 
     def lookup(name: str) -> Any:
@@ -89,9 +102,15 @@ def from_terraform(files: Sequence[SourceFile], omissions: Omissions) -> Iterato
                 place = f"{file.label}:{body['__start_line__']}"
                 instances = _interpolated(body.get("for_each", [None]), names.get)
                 if not isinstance(instances, dict | list):
-                    omissions.add(place, f"the containers `{name}` cannot be worked out from the files alone.")
+                    omissions.add(
+                        place, f"the containers `{name}` cannot be worked out from the files alone."
+                    )
                     continue
-                pairs = instances.items() if isinstance(instances, dict) else zip(instances, instances, strict=True)
+                pairs = (
+                    instances.items()
+                    if isinstance(instances, dict)
+                    else zip(instances, instances, strict=True)
+                )
                 for key, value in pairs:
                     one = _interpolated(body, with_names({"each": {"key": key, "value": value}}, names.get))
                     yield definition_of(_as_arm(one), place, omissions, name=name)
@@ -124,7 +143,7 @@ def _blocks(body: Any, name: str) -> Any:
 
 
 def _as_arm(body: dict[str, Any]) -> dict[str, Any]:
-    policy = next(iter(_blocks(body, "indexing_policy")), {})
+    policy: Any = next(iter(_blocks(body, "indexing_policy")), {})
     resource = {
         "id": body.get("name"),
         "partitionKey": {"paths": body.get("partition_key_paths") or [body.get("partition_key_path")]},
@@ -139,7 +158,7 @@ def _as_arm(body: dict[str, Any]) -> dict[str, Any]:
             "spatialIndexes": _blocks(policy, "spatial_index"),
         },
     }
-    autoscale = next(iter(_blocks(body, "autoscale_settings")), {})
+    autoscale: Any = next(iter(_blocks(body, "autoscale_settings")), {})
     most = autoscale.get("max_throughput", autoscale.get("path"))
     options = {"throughput": body.get("throughput"), "autoscaleSettings": {"maxThroughput": most}}
     return {"resource": resource, "options": options}

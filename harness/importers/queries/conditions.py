@@ -5,7 +5,15 @@ from typing import Any
 
 from sqlglot import exp
 
-from harness.importers.queries.forms import Ago, Argument, Comparison, Mention, ParsedQuery, QueryFilter, QuerySource
+from harness.importers.queries.forms import (
+    Ago,
+    Argument,
+    Comparison,
+    Mention,
+    ParsedQuery,
+    QueryFilter,
+    QuerySource,
+)
 from harness.units import DAY_S
 
 # Each comparison, and what it is when its sides are swapped.
@@ -26,14 +34,26 @@ _FUNCTIONS: dict[str, Comparison] = {
     "isdefined": "not null",
     "isnull": "null",
 }
-_SECONDS = {"sec": 1, "min": 60, "hou": 3600, "day": DAY_S, "wee": 7 * DAY_S, "mon": 30 * DAY_S, "yea": 365 * DAY_S}
-_NOW = re.compile(r"\b(now|current_?(date|time\w*)|getdate|getutcdate|getcurrent\w+|sysdatetime)\b", re.IGNORECASE)
+_SECONDS = {
+    "sec": 1,
+    "min": 60,
+    "hou": 3600,
+    "day": DAY_S,
+    "wee": 7 * DAY_S,
+    "mon": 30 * DAY_S,
+    "yea": 365 * DAY_S,
+}
+_NOW = re.compile(
+    r"\b(now|current_?(date|time\w*)|getdate|getutcdate|getcurrent\w+|sysdatetime)\b", re.IGNORECASE
+)
 _SPAN = re.compile(rf"(\d+)\W*({'|'.join(_SECONDS)})|({'|'.join(_SECONDS)})\w*\W+(\d+)", re.IGNORECASE)
 
 
 def mention_of(node: Any) -> Mention | None:
     """A cast or a change of case leaves a column what it is, as far as its cost goes."""
-    while isinstance(node, exp.Paren | exp.Cast | exp.Lower | exp.Upper | exp.Collate | exp.Alias | exp.Bracket):
+    while isinstance(
+        node, exp.Paren | exp.Cast | exp.Lower | exp.Upper | exp.Collate | exp.Alias | exp.Bracket
+    ):
         node = node.this
     if isinstance(node, exp.Dot) and (outer := mention_of(node.this)):
         return Mention(outer.source, f"{outer.column}.{node.name}")
@@ -104,7 +124,11 @@ def filters_of(node: Any, query: ParsedQuery) -> list[QueryFilter]:
         return [QueryFilter(mention, "has", (None,))]
     if _function(node) == "arraycontains" and _function(operands[1]) == "object":
         return _within_array(node, operands, query)
-    return [QueryFilter(mention, _FUNCTIONS[_function(node)], values[:1])] if _function(node) in _FUNCTIONS else []
+    return (
+        [QueryFilter(mention, _FUNCTIONS[_function(node)], values[:1])]
+        if _function(node) in _FUNCTIONS
+        else []
+    )
 
 
 def _compared(node: Any) -> list[QueryFilter]:

@@ -52,7 +52,9 @@ def _table(text: str, label: str) -> tuple[list[str], Iterator[tuple[int, list[s
             header = _folded(line.split(separator))
             if set(header) & set(_TEXTS) and all(re.fullmatch(r"[\w?().%]*", name) for name in header):
                 if not set(header) & set(_COUNTS) and len(header) > 1:
-                    raise BadInput(f"{label}:{start + 1}: no column has the counts. Call that column `calls`.")
+                    raise BadInput(
+                        f"{label}:{start + 1}: no column has the counts. Call that column `calls`."
+                    )
                 if len(header) > 1:
                     rows = _aligned(lines, start) if separator == "|" else _separated(lines, start, separator)
                     return header, rows
@@ -61,7 +63,9 @@ def _table(text: str, label: str) -> tuple[list[str], Iterator[tuple[int, list[s
 
 def _separated(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines)) + len(lines)))
-    reader = csv.reader((f"{line}\n" for line in lines[start + 1 :]), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        (f"{line}\n" for line in lines[start + 1 :]), delimiter=separator, skipinitialspace=True
+    )
     line = start + 2
     for cells in reader:
         yield line, cells

@@ -95,8 +95,9 @@ def _add_condition(query: ParsedQuery, node: Any) -> None:
     elif inner and not (inner.args.get("group") or inner.args.get("limit")):
         known = set(query.sources)
         own = next(iter(inner.find_all(exp.Table)), None)
-        for column in inner.find_all(exp.Column) if own else ():
-            column.set("table", column.args.get("table") or exp.to_identifier(own.alias_or_name))
+        for column in inner.find_all(exp.Column):
+            if own and not column.table:
+                column.set("table", exp.to_identifier(own.alias_or_name))
         _add_clauses(query, inner, only_filters=True)
         if isinstance(node, exp.In):
             outer, selected = mention_of(node.this), mention_of(inner.expressions[0])
@@ -118,7 +119,7 @@ def _read(tree: Any) -> ParsedQuery:
     for each in tree.expressions:
         if each.find(exp.Select, exp.Window):
             query.losses.append("a subquery or a window among its columns")
-        elif totals := [node for node in each.find_all(*_TOTALS)]:
+        elif totals := list(each.find_all(*_TOTALS)):
             query.totals += [QueryTotal(_TOTALS[type(t)], _total_of(t, query)) for t in totals]
         else:
             query.returned += [Mention("", "*")] if isinstance(each, exp.Star) else mentions_in(each)
@@ -127,7 +128,9 @@ def _read(tree: Any) -> ParsedQuery:
         """ORDER BY and GROUP BY may give a column's number, or its alias."""
         if node.is_int and 0 < int(node.name) <= len(tree.expressions):
             node = tree.expressions[int(node.name) - 1].unalias()
-        return mention_of(named.get(node.name, node) if isinstance(node, exp.Column) and not node.table else node)
+        return mention_of(
+            named.get(node.name, node) if isinstance(node, exp.Column) and not node.table else node
+        )
 
     for each in tree.args["group"].expressions if tree.args.get("group") else ():
         if not (mention := meant(each)):
@@ -167,7 +170,9 @@ def _insert(tree: Any, *, replaces: bool) -> ParsedQuery:
     overwrites = replaces or str(tree.args.get("alternative")).upper() == "REPLACE"
     changes = list(_changes(conflict.expressions)) if conflict else []
     query = ParsedQuery("upsert" if overwrites or changes else "create", changes=changes)
-    query.only_if_absent = query.verb == "create" and bool(conflict or tree.args.get("ignore") or tree.args.get("alternative"))
+    query.only_if_absent = query.verb == "create" and bool(
+        conflict or tree.args.get("ignore") or tree.args.get("alternative")
+    )
     _add_source(query, tree.this.this if isinstance(tree.this, exp.Schema) else tree.this)
     if isinstance(tree.expression, exp.Select) and tree.expression.find(exp.From):
         raise Unsupported("it inserts what a query gives")

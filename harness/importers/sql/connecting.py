@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _CONNECT_S = 10
-_FORM = "postgresql://[USER@]HOST[:PORT]/DATABASE[?OPTION=VALUE&...], or the same with mysql:// or sqlserver://"
+_FORM = (
+    "postgresql://[USER@]HOST[:PORT]/DATABASE[?OPTION=VALUE&...], or the same with mysql:// or sqlserver://"
+)
 _OPTIONS = ("schema", "tls", "ca", "timeout")
 
 
@@ -81,7 +83,9 @@ def parse_url(url: str) -> SqlServerUrl:
     user = unquote(parts.username or "") or os.environ.get("SQL_USERNAME")
     schemas = list(filter(None, options.get("schema", "").split(",")))
     ca = options.get("ca")
-    return SqlServerUrl(dialect, user, host, port, database, schemas, tls == "true" or bool(ca), ca, int(timeout))
+    return SqlServerUrl(
+        dialect, user, host, port, database, schemas, tls == "true" or bool(ca), ca, int(timeout)
+    )
 
 
 def _password() -> str | None:
@@ -97,7 +101,11 @@ def _settings(url: SqlServerUrl) -> tuple[dict[str, Any], list[str]]:
         bounds = [f"SET statement_timeout = '{url.timeout_s}s'", "SET default_transaction_read_only = on"]
         return {"connect_timeout": _CONNECT_S, "application_name": "nosql-harness", **tls}, bounds
     if url.dialect == "mysql":
-        verified = {"ssl_ca": url.ca or _system_authorities(), "ssl_verify_cert": True, "ssl_verify_identity": True}
+        verified = {
+            "ssl_ca": url.ca or _system_authorities(),
+            "ssl_verify_cert": True,
+            "ssl_verify_identity": True,
+        }
         bounds = [
             f"/*!50708 SET SESSION max_execution_time = {1000 * url.timeout_s} */",  # MariaDB skips this one,
             f"/*M! SET SESSION max_statement_time = {url.timeout_s} */",  # and MySQL this one.
@@ -121,12 +129,15 @@ def connected(url: SqlServerUrl) -> Iterator["Connection"]:
     import sqlalchemy as sa
 
     arguments, bounds = _settings(url)
-    address = sa.URL.create(_DRIVERS[url.dialect].name, url.user, _password(), url.host, url.port, url.database)
+    address = sa.URL.create(
+        _DRIVERS[url.dialect].name, url.user, _password(), url.host, url.port, url.database
+    )
     engine = sa.create_engine(address, connect_args=arguments, poolclass=sa.NullPool)
     try:
         connection = engine.connect()
     except (sa.exc.DBAPIError, OSError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0].rpartition("failed: ")[2].rstrip(".")
+        said = str(getattr(error, "orig", error).args[-1])
+        cause = said.partition("\n")[0].rpartition("failed: ")[2].rstrip(".")
         if re.search(r"password|denied|login|role .* does not exist", cause, re.IGNORECASE):
             raise BadInput(
                 f"{url.place} refused the login: {cause}. Set SQL_USERNAME and SQL_PASSWORD."

@@ -45,7 +45,7 @@ class SqlSchema:
             rf"CREATE\s+(?:OR\s+REPLACE\s+|UNLOGGED\s+)?TABLE\s+{_TABLE}": self._create_table,
             rf"ALTER\s+TABLE\s+{_TABLE}(?:WITH\s+(?:NO)?CHECK\s+)?": self._alter_table,
             rf"DROP\s+TABLE\s+{_IF}": self._drop_tables,
-            rf"CREATE\s+(?P<unique>UNIQUE\s+)?(?:(?:NON)?CLUSTERED\s+)?INDEX\s+(?:CONCURRENTLY\s+)?{_IF}"
+            rf"CREATE\s+(?P<unique>UNIQUE\s+)?(?:(?:NON)?CLUSTERED\s+)?(?P<special>\w+\s+)?INDEX\s+(?:CONCURRENTLY\s+)?{_IF}"
             rf"(?P<name>{QUALIFIED})??\s*\bON\s+{_TABLE}(?:USING\s+(?P<method>\w+)\s*)?": self._create_index,
             rf"DROP\s+INDEX\s+(?:CONCURRENTLY\s+)?{_IF}(?P<name>{QUALIFIED})": self._drop_index,
             rf"CREATE\s+TYPE\s+(?P<name>{QUALIFIED})\s+AS\s+ENUM\s*": self._create_enum,
@@ -156,7 +156,9 @@ class SqlSchema:
         elif match := starts(rf"DROP\s+{_COLUMN}"):
             name = find(table.columns, unquoted(match["column"])) or ""
             table.columns.pop(name, None)
-            table.constraints = [c for c in table.constraints if not find((s.column for s in c.columns), name)]
+            table.constraints = [
+                c for c in table.constraints if not find((s.column for s in c.columns), name)
+            ]
         elif match := starts(rf"RENAME\s+TO\s+({QUALIFIED})"):
             self._rename_table(table, name_parts(match[1])[-1])
         elif match := starts(rf"RENAME\s+{_COLUMN}TO\s+(?P<new>{NAME})"):
@@ -219,7 +221,7 @@ class SqlSchema:
             return False
         parts = [_INDEXED.fullmatch(text) for text in self._lexicon.split(enclosed[0])]
         columns = [Sorted(unquoted(p["column"]), "DESC" in p["rest"].upper().split()) for p in parts if p]
-        usable = all(parts) and (match["method"] or "btree").lower() in ("btree", "hash")
+        usable = all(parts) and not match["special"] and (match["method"] or "btree").lower() in ("btree", "hash")
         # A partial index promises nothing of the other rows.
         whole = not re.search(r"\bWHERE\b", enclosed[1], _FLAGS)
         name = name_parts(match["name"])[-1] if match["name"] else ""

@@ -44,7 +44,9 @@ _TYPES = {
     }.items()
     for name in names.split()
 }
-_CONSTRAINT = re.compile(r"(CONSTRAINT|PRIMARY\s+KEY|FOREIGN\s+KEY|UNIQUE|CHECK|EXCLUDE|PERIOD\s+FOR)\b", re.I)
+_CONSTRAINT = re.compile(
+    r"(CONSTRAINT|PRIMARY\s+KEY|FOREIGN\s+KEY|UNIQUE|CHECK|EXCLUDE|PERIOD\s+FOR)\b", re.I
+)
 _INDEX = re.compile(rf"((FULLTEXT|SPATIAL)\s+)?(KEY|INDEX)\s*({NAME}[\w\s]*)?\(\s*\D", re.IGNORECASE)
 _MATTERS = re.compile(r"\b(REFERENCES|PRIMARY\s+KEY|UNIQUE)\b", re.IGNORECASE)
 # These say how a column or an index is stored, and may stand between the words that matter.
@@ -78,6 +80,8 @@ def parse_element(text: str, dialect: str, types: Mapping[str, SourceColumn]) ->
     is_index = dialect in ("mysql", "sqlserver") and _INDEX.match(text)
     name = None if is_index or _CONSTRAINT.match(text) else re.match(NAME, text)
     rest = _STORAGE.sub(" ", text[name.end() :] if name else text)
+    if not name and not is_index:  # sqlglot takes no direction in a UNIQUE, and a key's makes no difference.
+        rest = re.sub(r"\s+(ASC|DESC)(?=\s*[,)])", "", rest, flags=re.IGNORECASE)
     node, unread = _longest_parse(f"c {rest}" if name else rest, "mysql" if is_index else dialect)
     found = TableElement()
     if name and node:
@@ -120,7 +124,9 @@ def _column(
 ) -> SourceColumn:
     column = _typed(node.args.get("kind"), dialect, types, losses)
     column.name = name
-    required = [each for each in node.find_all(exp.NotNullColumnConstraint) if not each.args.get("allow_null")]
+    required = [
+        each for each in node.find_all(exp.NotNullColumnConstraint) if not each.args.get("allow_null")
+    ]
     column.nullable = column.nullable and not required
     return column
 
@@ -184,7 +190,9 @@ def _listed(nodes: list[Any]) -> list[Sorted]:
     for node in nodes:
         inner = node.this if isinstance(node, exp.Ordered) else node
         inner = inner.this if isinstance(inner, exp.Collate) else inner
-        if not isinstance(inner, exp.Identifier | exp.Column | exp.ColumnPrefix | exp.ColumnDef | exp.Literal):
+        if not isinstance(
+            inner, exp.Identifier | exp.Column | exp.ColumnPrefix | exp.ColumnDef | exp.Literal
+        ):
             return []
         found.append(Sorted(inner.name, bool(node.args.get("desc"))))
     return found
@@ -192,7 +200,17 @@ def _listed(nodes: list[Any]) -> list[Sorted]:
 
 def _choices(check: Any) -> tuple[str, ...]:
     """The values of `status IN ('a', 'b')`, in any of the ways that the databases write that back."""
-    allowed = (exp.In, exp.EQ, exp.Or, exp.Any, exp.Array, exp.Paren, exp.Cast, exp.DataType, exp.DataTypeParam)
+    allowed = (
+        exp.In,
+        exp.EQ,
+        exp.Or,
+        exp.Any,
+        exp.Array,
+        exp.Paren,
+        exp.Cast,
+        exp.DataType,
+        exp.DataTypeParam,
+    )
     leaves = (exp.Column, exp.Identifier, exp.Literal, exp.National, exp.Introducer)
     columns = {column.name for column in check.find_all(exp.Column)}
     if len(columns) != 1 or not all(isinstance(node, allowed + leaves) for node in check.walk()):

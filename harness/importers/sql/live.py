@@ -38,7 +38,9 @@ _TRIGGERS = {
     "mysql": "SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = DATABASE()",
     "sqlserver": "SELECT name FROM sys.triggers",
 }
-_PARTITIONS = "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relispartition"
+_PARTITIONS = (
+    "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relispartition"
+)
 
 
 def read_database(url: SqlServerUrl, omissions: Omissions) -> Catalog:
@@ -80,8 +82,8 @@ class _LiveDatabase:
 
     def reflect(self) -> list[sa.Table]:
         metadata, inspector, dialect = sa.MetaData(), sa.inspect(self._connection), self._url.dialect
-        every = [None] if dialect == "mysql" else inspector.get_schema_names()
-        for schema in self._url.schemas or [name for name in every if name not in _SYSTEM_SCHEMAS]:
+        every: Sequence[str | None] = [None] if dialect == "mysql" else inspector.get_schema_names()
+        for schema in (name for name in self._url.schemas or every if name not in _SYSTEM_SCHEMAS):
             metadata.reflect(self._connection, schema=schema, resolve_fks=False)
             for view in inspector.get_view_names(schema):
                 self._apply(f"CREATE VIEW {view}")
@@ -107,14 +109,17 @@ class _LiveDatabase:
                 column.type.compile(dialect)
             except CompileError:
                 column.type = sa.Text()
-                self._omissions.add(self._url.place, f"`{table.name}.{column.name}`: its type is taken as text.")
+                self._omissions.add(
+                    self._url.place, f"`{table.name}.{column.name}`: its type is taken as text."
+                )
         self._apply(CreateTable(table, include_foreign_key_constraints=[]).compile(dialect=dialect))
         for index in sorted(table.indexes, key=lambda index: index.name or ""):
             self._apply(CreateIndex(index).compile(dialect=dialect))
         quote, name = dialect.identifier_preparer.quote, dialect.identifier_preparer.format_table(table)
         for key in inspector.get_foreign_keys(table.name, table.schema):
             parent = ".".join(map(quote, filter(None, [key["referred_schema"], key["referred_table"]])))
-            own, theirs = (", ".join(map(quote, key[side])) for side in ("constrained_columns", "referred_columns"))  # type: ignore[literal-required]
+            own = ", ".join(map(quote, key["constrained_columns"]))
+            theirs = ", ".join(map(quote, key["referred_columns"]))
             cascade = " ON DELETE CASCADE" if key.get("options", {}).get("ondelete") == "CASCADE" else ""
             self._apply(f"ALTER TABLE {name} ADD FOREIGN KEY ({own}) REFERENCES {parent} ({theirs}){cascade}")
 
@@ -136,7 +141,9 @@ class _LiveDatabase:
     def _rows(self, query: sa.Select[Any]) -> tuple[list[sa.Row[Any]], bool]:
         """As many as a sample takes, and whether those are all."""
         rows, size = [], 0
-        with self._connection.execute(query.limit(SAMPLE_ROWS + 1).execution_options(yield_per=200)) as result:
+        with self._connection.execute(
+            query.limit(SAMPLE_ROWS + 1).execution_options(yield_per=200)
+        ) as result:
             for row in result:
                 rows.append(row)
                 size += sum(len(str(value)) for value in row)
@@ -170,7 +177,12 @@ class _LiveDatabase:
         columns = [table.columns[name] for name in names]
         # Without a type, so that the server takes each for a value of its column's own type.
         matches = [
-            sa.and_(*(column == sa.literal(value, sa.types.NullType()) for column, value in zip(columns, key, strict=True)))
+            sa.and_(
+                *(
+                    column == sa.literal(value, sa.types.NullType())
+                    for column, value in zip(columns, key, strict=True)
+                )
+            )
             for key in keys
             if None not in key
         ]

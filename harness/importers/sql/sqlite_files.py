@@ -20,7 +20,9 @@ def read_sqlite(file: SourceFile, omissions: Omissions) -> Catalog:
             connection.text_factory = lambda raw: raw.decode(errors="replace")
             return _read(connection, file.label, omissions)
     except sqlite3.Error as error:
-        raise BadInput(f"{file.label}: SQLite cannot read it ({error}). Give a whole, uncompressed copy.") from None
+        raise BadInput(
+            f"{file.label}: SQLite cannot read it ({error}). Give a whole, uncompressed copy."
+        ) from None
 
 
 def _read(connection: sqlite3.Connection, label: str, omissions: Omissions) -> Catalog:
@@ -28,7 +30,9 @@ def _read(connection: sqlite3.Connection, label: str, omissions: Omissions) -> C
     defined = connection.execute("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid")
     for _, text in defined.fetchall():
         tokens = LEXICONS["sqlite"].token.finditer(text)
-        schema.apply(ScriptStatement(label, "".join(" " if t.lastgroup == "comment" else t[0] for t in tokens)))
+        schema.apply(
+            ScriptStatement(label, "".join(" " if t.lastgroup == "comment" else t[0] for t in tokens))
+        )
     catalog, tables = catalog_of(schema)
     for declared, table in tables.items():
         quoted = declared.name[-1].replace('"', '""')

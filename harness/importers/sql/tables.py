@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.importers.catalog import Catalog, ColumnNames, ForeignKey, Sorted, SourceTable, SourceStore, find
+from harness.importers.catalog import Catalog, ColumnNames, ForeignKey, Sorted, SourceStore, SourceTable, find
 from harness.importers.measuring import TableMeasurer
 from harness.importers.references import infer_references
 from harness.importers.sql.definitions import DeclaredTable, SqlSchema

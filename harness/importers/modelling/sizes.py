@@ -1,0 +1,202 @@
+"""How many records each entity has, in production and in a run, and which ref gives it that number."""
+
+import math
+from dataclasses import dataclass
+
+from harness.importers.catalog import Omissions
+from harness.importers.modelling.entities import Entities, ImportedEntity, ImportedRef
+from harness.importers.modelling.providers import has_few_values
+from harness.importers.naming import singular, words
+from harness.importers.statistics import Frequencies
+
+_RUN_RECORDS = 6000  # in all, so that a first comparison is quick
+_RUN_ROOTS = 20, 500  # the fewest and the most records of an entity that has a count
+_RUN_FAN_OUTS = 100, 30, 10, 4, 2  # the longest list in a run: the first that keeps it small enough
+_GUESSED_COUNT = 100_000
+_GUESSED_FEW = 20  # of a table such as `status`
+_GUESSED_OWNERS = 1000  # of a table such as `tenant`
+_LOOKUPS = "country language currency genre category tag".split()
+_OWNERS = "tenant organization organisation company store shop workspace team".split()
+_MOST_OWNERS = 1_000_000  # Below more parents than this, a guessed fan-out would only compound the guess.
+
+
+@dataclass
+class EntitySize:
+    production: int
+    is_guess: bool
+    owner: ImportedRef | None = None
+    each: Frequencies | None = None  # for one owner, in production
+    each_in_run: Frequencies | None = None
+    count: float = 0  # in a run
+
+
+Sizes = dict[ImportedEntity, EntitySize]
+
+
+def fan_out_of(ref: ImportedRef) -> Frequencies | None:
+    """As it was measured, with the parents that have no child."""
+    table, columns = ref.child.table, ref.key.columns
+    found = table.groups.get(columns)
+    profile = table.columns[columns[0]].profile
+    if not found and len(columns) == 1 and table.rows and not table.estimated and profile and profile.present:
+        found = profile.tally.histogram()
+    return found and found.among(ref.parent.table.rows or 0)
+
+
+def is_lookup(entity: ImportedEntity) -> bool:
+    """A short list that others only point at."""
+    if entity.table.rows is not None:
+        children = [ref.child.table.rows or 0 for ref in entity.backs.values()]
+        return (
+            entity.table.rows <= 300
+            and len(entity.fields) <= 3
+            and max(children, default=0) > 30 * entity.table.rows
+        )
+    noun = singular((words(entity.name) or [""])[-1])
+    return not entity.refs and (has_few_values(entity.name) or noun in _LOOKUPS)
+
+
+def sizes_of(entities: Entities, omissions: Omissions) -> Sizes:
+    sizes: Sizes = {}
+    for entity in entities.values():
+        owner = _owner(entity, sizes)
+        sizes[entity] = _owned(owner, sizes[owner.parent]) if owner else _counted(entity, sizes)
+        _drop_what_cannot_hold(entity, owner, omissions)
+        _leave_room(entity, sizes)
+    for longest in _RUN_FAN_OUTS:
+        _size_run(sizes, longest)
+        if sum(size.count for size in sizes.values()) <= 2 * _RUN_RECORDS:
+            break
+    return sizes
+
+
+def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
+    """Only this ref keeps the whole distribution of its fan-out, so it is the parent that matters most."""
+
+    def is_bound(ref: ImportedRef) -> bool:
+        return ref.is_single or ref.key is entity.table.owner or entity.is_identifying(ref.name)
+
+    def can_own(ref: ImportedRef) -> bool:
+        if ref.parent is entity or (
+            ref.null_share != 0 and ref.name not in entity.key and ref.key is not entity.table.owner
+        ):
+            return False
+        if is_bound(ref):
+            return True
+        parent = sizes[ref.parent]
+        if fan_out_of(ref):
+            return not is_lookup(ref.parent)
+        return (
+            entity.table.rows is None
+            and parent.is_guess
+            and _GUESSED_OWNERS < parent.production <= _MOST_OWNERS
+        )
+
+    def rank(ref: ImportedRef) -> tuple[object, ...]:
+        measured = fan_out_of(ref)
+        return (
+            ref.name not in entity.key or not ref.is_single,
+            ref.key is not entity.table.owner,
+            not ref.is_single,
+            ref.name not in entity.key,
+            is_lookup(ref.parent),
+            not singular(entity.name).startswith(singular(ref.parent.name)),
+            not ref.key.cascades,
+            measured.mean if measured else list(entity.table.columns).index(ref.key.columns[0]),
+        )
+
+    return min(filter(can_own, entity.refs.values()), key=rank, default=None)
+
+
+def _counted(entity: ImportedEntity, sizes: Sizes) -> EntitySize:
+    if entity.table.rows:
+        return EntitySize(entity.table.rows, is_guess=False)
+    if is_lookup(entity):
+        return EntitySize(_GUESSED_FEW if has_few_values(entity.name) else 200, is_guess=True)
+    if singular(entity.name) in _OWNERS:
+        return EntitySize(_GUESSED_OWNERS, is_guess=True)
+    parents = [sizes[ref.parent].production for ref in entity.refs.values() if ref.parent is not entity]
+    return EntitySize(max([_GUESSED_COUNT, *parents]), is_guess=True)
+
+
+def _owned(owner: ImportedRef, parent: EntitySize) -> EntitySize:
+    each, table = fan_out_of(owner), owner.child.table
+    is_guess = each is None
+    if each is None:
+        is_series = any(
+            owner.child.fields[name].type in ("timestamp", "timeuuid")
+            for name in owner.child.key
+            if name in owner.child.fields
+        )
+        is_broad = is_series or parent.production <= _GUESSED_OWNERS
+        high = (
+            100
+            if is_broad and not table.nested_as
+            else 5
+            if table.nested_as or parent.production > _MOST_OWNERS
+            else 10
+        )
+        if table.rows and not parent.is_guess:
+            high = max(round(2 * table.rows / parent.production) - 1, 1)
+        each = _evenly(0, 1) if owner.is_single else _evenly(1, max(high, 2))
+    elif owner.is_single:
+        each = each.capped(1)
+    owner.is_single = each.largest == 1 and owner.is_single
+    return EntitySize(max(round(parent.production * each.mean), 1), is_guess, owner, each)
+
+
+def _evenly(low: int, high: int) -> Frequencies:
+    return Frequencies({low: 1, high: 1}, is_range=True)
+
+
+def _drop_what_cannot_hold(entity: ImportedEntity, owner: ImportedRef | None, omissions: Omissions) -> None:
+    """Records are made parent by parent, so a set of refs is unique only with the owner among them."""
+    lost = [[name] for name, ref in entity.refs.items() if ref.is_single and ref is not owner]
+    lost += [
+        each
+        for each in entity.unique
+        if set(each) <= entity.refs.keys() and not (owner and owner.name in each)
+    ]
+    for names in lost:
+        entity.refs[names[0]].is_single &= len(names) > 1
+        entity.unique = [each for each in entity.unique if each != names]
+        omissions.add(
+            entity.table.place, f"that `{entity.name}` is unique in {', '.join(names)} is not kept."
+        )
+
+
+def _room(entity: ImportedEntity, owner: ImportedRef, parents: dict[str, float]) -> int | None:
+    """How many links one owner can have, where a link is nothing but its parents."""
+    links = [
+        each for each in (entity.key, *entity.unique) if len(each) > 1 and set(each) <= entity.refs.keys()
+    ]
+    rooms = [math.prod(parents[name] for name in each if name != owner.name) for each in links]
+    return int(min(rooms)) if rooms else None
+
+
+def _leave_room(entity: ImportedEntity, sizes: Sizes) -> None:
+    size = sizes[entity]
+    if size.owner and size.each and size.is_guess:
+        parents = {name: float(sizes[ref.parent].production) for name, ref in entity.refs.items()}
+        if room := _room(entity, size.owner, parents):
+            size.each = size.each.capped(max(room // 4, 2))
+            size.production = max(round(sizes[size.owner.parent].production * size.each.mean), 1)
+
+
+def _size_run(sizes: Sizes, longest: int) -> None:
+    family = dict.fromkeys(sizes, 1.0)  # a record with all its descendants
+    for entity, size in reversed(sizes.items()):
+        if size.owner and size.each:
+            size.each_in_run = size.each.capped(longest)
+            family[size.owner.parent] += size.each_in_run.mean * family[entity]
+    roots = [entity for entity, size in sizes.items() if not size.owner and size.production > _RUN_ROOTS[0]]
+    for entity, size in sizes.items():
+        if size.owner and size.each_in_run:
+            parents = {name: sizes[ref.parent].count for name, ref in entity.refs.items()}
+            # Half is left free, since a parent's own number varies, and patterns add links.
+            if (room := _room(entity, size.owner, parents)) is not None:
+                size.each_in_run = size.each_in_run.capped(max(room // 2, 1))
+            size.count = sizes[size.owner.parent].count * size.each_in_run.mean
+        else:
+            share = _RUN_RECORDS / max(len(roots), 1) / family[entity]
+            size.count = min(max(int(float(f"{share:.1g}")), _RUN_ROOTS[0]), _RUN_ROOTS[1], size.production)

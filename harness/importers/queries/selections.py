@@ -1,0 +1,149 @@
+"""Turns a statement's conditions into a pattern's `by`, `where` and `range`."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from harness.importers.catalog import SourceColumn, TimeBucket
+from harness.importers.measuring import NUMBER_TYPES
+from harness.importers.modelling.fields import constant, is_category
+from harness.importers.outline import Spec, one_or_all
+from harness.importers.queries.forms import Ago, ParsedQuery, QueryFilter
+from harness.importers.queries.joins import FoundColumn, JoinedTable, JoinedTables
+from harness.units import DAY_S
+
+_TESTS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
+_TIMES = ("date", "timestamp", "timeuuid")
+_GUESSED_VALUES = 10  # of a list that is one parameter
+
+
+class QuerySelection:
+    """Paths start at `root`. A constant stays one only in a column of few values: any other stands for a key."""
+
+    def __init__(self, query: ParsedQuery, tables: JoinedTables, root: JoinedTable) -> None:
+        self._query, self._root = query, root
+        self._ways = root.ways()
+        self.held: dict[JoinedTable, list[str]] = {}  # the columns that equal a value of the caller's
+        self._matched: list[object] = []
+        self.where: Spec = {}
+        self._bounds: dict[FoundColumn, list[QueryFilter]] = {}
+        self._range: Spec = {}
+        self._bucket: TimeBucket | None = None
+        self.is_cursor = False
+        for each in query.filters:
+            if not self._is_implied(each):
+                self._add(tables.find(each.on), each)
+        cursor = tables.find(query.order[0][0]) if query.order and query.limit else None
+        for found, bounds in self._bounds.items():
+            self._add_range(found, bounds, may_be_cursor=found == cursor)
+        if self._bucket and not self._range:
+            self._range = {self.path(FoundColumn(root, self._bucket.column)): self._bucket.every}
+
+    def path(self, found: FoundColumn) -> str:
+        return self._from_root(found.table, found.table.entity.paths_of([found.name])[0])
+
+    def _from_root(self, table: JoinedTable, path: str) -> str:
+        steps = [step.name for step in self._ways[table]]
+        # A parent's whole key is the ref to it.
+        return ".".join(
+            steps
+            if steps and [path] == table.entity.key and not self._ways[table][-1].back
+            else [*steps, path]
+        )
+
+    @property
+    def by(self) -> list[object]:
+        paths = [
+            self._from_root(t, path)
+            for t, columns in self.held.items()
+            for path in t.entity.paths_of(columns)
+        ]
+        return [*dict.fromkeys(paths), *self._matched]
+
+    def spec(self) -> Spec:
+        spec = {} if self.by == self._root.entity.key else {"by": one_or_all(self.by)}
+        return (
+            spec
+            | ({"where": self.where} if self.where else {})
+            | ({"range": self._range} if self._range else {})
+        )
+
+    def _is_implied(self, condition: QueryFilter) -> bool:
+        """The layout works out a bucket, and tells one kind of item from another."""
+        store, name = self._root.store, condition.on.column
+        computed = store.computed.get(name) or store.computed.get(name.lower()) if store else None
+        if isinstance(computed, TimeBucket):
+            self._bucket = computed
+        marks = [table.store.marked[0] for table in self._ways if table.store and table.store.marked]
+        return computed is not None or name in marks
+
+    def _add(self, found: FoundColumn, condition: QueryFilter) -> None:
+        column, entity, how = found.column, found.table.entity, condition.comparison
+        assert column
+        path, own = self.path(found), entity.path_of(found.name) or ""
+        constants = [value for value in condition.values if isinstance(value, str)]
+        is_fixed = len(constants) == len(condition.values) and is_category(column) and own in entity.fields
+        if how in _TESTS:
+            self._bounds.setdefault(found, []).append(condition)
+        elif how in ("=", "in", "!=") and is_fixed and not entity.is_identifying(own):
+            if column.type != "boolean":
+                entity.constants[own] = list(dict.fromkeys([*entity.constants.get(own, ()), *constants]))
+            values = one_or_all([constant(value, column) for value in constants])
+            self.where[path] = {"not": values} if how == "!=" else values
+        elif how == "=" or how == "has" or (how == "in" and len(constants) == len(condition.values) == 1):
+            self.held.setdefault(found.table, []).append(found.name)
+            entity.look_up(own)
+        elif how == "in":
+            if len(condition.values) == 1:
+                self._query.guesses.append(f"how many values of {found.name} it gives")
+            self._matched.append(
+                {path: {"in": len(condition.values) if len(condition.values) > 1 else _GUESSED_VALUES}}
+            )
+        elif how in ("prefix", "contains"):
+            self._matched.append({path: how})
+        elif how != "not null" or column.nullable:
+            self._query.losses.append(
+                f"the condition that {found.name} is {'not some value' if how == '!=' else how}"
+            )
+
+    def _add_range(self, found: FoundColumn, bounds: list[QueryFilter], *, may_be_cursor: bool) -> None:
+        column, path = found.column, self.path(found)
+        assert column
+        values = {each.comparison[0]: each.values[0] for each in bounds}  # by `<` and `>`
+        is_fixed = column.type in NUMBER_TYPES and all(isinstance(each, str) for each in values.values())
+        if is_fixed and not found.table.entity.is_identifying(path):
+            self.where[path] = {_TESTS[each.comparison]: each.values[0] for each in bounds}
+            return
+        low, high = values.get(">"), values.get("<")
+        if may_be_cursor and len(values) == 1 and not isinstance(low or high, Ago):
+            self.is_cursor = True
+        elif self._range or column.type not in (*NUMBER_TYPES, *_TIMES):
+            self._query.losses.append(f"the range of {found.name}")
+        elif isinstance(low, Ago) and low.seconds and column.type in _TIMES:
+            self._range = {path: {"last": _duration(low.seconds, column)}}
+        elif isinstance(high, Ago) and high.seconds and len(values) == 1 and column.type in _TIMES:
+            self._range = {path: {"older": _duration(high.seconds, column)}}
+        elif len(values) == 1:
+            self._range = {path: "after" if ">" in values else "before"}
+        else:
+            self._range = {path: self._width(column, low, high)}
+
+    def _width(self, column: SourceColumn, low: object, high: object) -> object:
+        with suppress(TypeError, ValueError):
+            if column.type in _TIMES:
+                span = datetime.fromisoformat(str(high)) - datetime.fromisoformat(str(low))
+                return _duration(span.total_seconds(), column)
+            return max(round(float(str(high)) - float(str(low))), 1)
+        self._query.guesses.append("the width of its range")
+        if column.type in _TIMES:
+            return "1d..7d"
+        ends = column.profile and column.profile.numbers
+        return max(round((ends[1] - ends[0]) / 100), 1) if ends else 10
+
+
+def _duration(seconds: float, column: SourceColumn) -> str:
+    if column.type == "date" or seconds >= 2 * DAY_S:
+        return f"{max(round(seconds / DAY_S), 1)}d"
+    unit, length = next(
+        (unit, n) for unit, n in (("d", DAY_S), ("h", 3600), ("m", 60), ("s", 1)) if not seconds % n or n == 1
+    )
+    return f"{max(round(seconds / length), 1)}{unit}"

@@ -1,0 +1,74 @@
+"""Turns an INSERT, an UPDATE or a DELETE into a write."""
+
+from harness.importers.measuring import NUMBER_TYPES
+from harness.importers.modelling.fields import constant, is_category
+from harness.importers.modelling.guesses import created_along, is_inseparable, with_
+from harness.importers.modelling.sizes import Sizes
+from harness.importers.naming import words
+from harness.importers.outline import Spec, one_or_all
+from harness.importers.queries.forms import Mention, ParsedQuery, Unsupported
+from harness.importers.queries.joins import JoinedTables
+from harness.importers.queries.selections import QuerySelection
+
+
+def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
+    entity = tables.first.entity
+    if query.verb == "upsert":
+        query.guesses.append("how many are new")
+        changes = _changes(query, tables)
+        return {"upsert": entity.name} | ({"set": one_or_all(changes)} if changes else {})
+    if query.verb == "create":
+        while (owner := sizes[entity].owner) and is_inseparable(owner, sizes):
+            entity = owner.parent
+        condition = {"if": "absent"} if query.only_if_absent else {}
+        return {"create": entity.name} | with_(created_along(entity, sizes)) | condition
+
+    selection = QuerySelection(query, tables, tables.first)
+    changed = {tables.find(Mention("", each.column)).name for each in query.changes}
+    held = selection.held.get(tables.first, [])
+    is_single = any(set(each) <= set(entity.paths_of(held)) for each in (entity.key, *entity.unique))
+    # What is compared and then set, as a version is, makes the write conditional.
+    compared = [
+        name
+        for name in held
+        if is_single and (name in changed or words(name)[-1:] in (["version"], ["etag"]))
+    ]
+    selection.held[tables.first] = [name for name in held if name not in compared]
+    spec = {query.verb: entity.name} | selection.spec()
+    if query.verb == "update":
+        if not (changes := _changes(query, tables)):
+            raise Unsupported("it sets only what a study never changes: a key, or a copy of a parent's value")
+        spec["set"] = one_or_all(changes)
+    if is_single and "where" in spec:
+        spec["if"] = spec.pop("where")
+    elif compared:
+        spec["if"] = "unchanged"
+    if query.verb == "delete" and any(not ref.key.cascades for ref in entity.backs.values()):
+        query.guesses.append("that its children go too, as they always do in a study")
+    return spec
+
+
+def _changes(query: ParsedQuery, tables: JoinedTables) -> list[object]:
+    entity, changes = tables.first.entity, list[object]()
+    for each in query.changes:
+        found = tables.find(Mention("", each.column))
+        column, name = found.column, entity.paths_of([found.name.partition(".")[0]])[0]
+        assert column
+        is_fixed = name in entity.key or any(name in names and len(names) > 1 for names in entity.unique)
+        if is_fixed or (name not in entity.fields and name not in entity.refs):
+            query.losses.append(f"its change to {found.name}")
+        elif each.how == "add" and column.type in NUMBER_TYPES and name in entity.fields:
+            entity.require(name)
+            changes.append({name: {"add": str(each.value).replace("--", "")}})
+        elif (
+            isinstance(each.value, str)
+            and is_category(column)
+            and name in entity.fields
+            and not entity.is_identifying(name)
+        ):
+            if column.type != "boolean":
+                entity.constants[name] = list(dict.fromkeys([*entity.constants.get(name, ()), each.value]))
+            changes.append({name: constant(each.value, column)})
+        elif name not in changes:
+            changes.append(name)
+    return changes
