@@ -45,7 +45,7 @@ def located(sources: Sequence[str]) -> Iterator[list[SourceFile | str]]:
                 found.append(label)
             elif re.search(r"(AccountKey|password|pwd)=", label, re.IGNORECASE):
                 raise BadInput(
-                    "A source is a connection string. Give a URL, with its secret in the environment."
+                    "A source is a connection string. Give a URL, with its key or password in the environment."
                 )
             elif path.is_dir():
                 files = [

@@ -111,6 +111,8 @@ def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
 def _counted(entity: ImportedEntity, sizes: Sizes) -> EntitySize:
     if entity.table.rows:
         return EntitySize(entity.table.rows, is_guess=False)
+    if named := [round(each.total) for ref in entity.backs.values() if (each := fan_out_of(ref))]:
+        return EntitySize(max(named), is_guess=True)  # Only its children came with rows.
     if is_lookup(entity):
         return EntitySize(_GUESSED_FEW if has_few_values(entity.name) else 200, is_guess=True)
     if singular(entity.name) in _OWNERS:

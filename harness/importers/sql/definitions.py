@@ -221,7 +221,9 @@ class SqlSchema:
             return False
         parts = [_INDEXED.fullmatch(text) for text in self._lexicon.split(enclosed[0])]
         columns = [Sorted(unquoted(p["column"]), "DESC" in p["rest"].upper().split()) for p in parts if p]
-        usable = all(parts) and not match["special"] and (match["method"] or "btree").lower() in ("btree", "hash")
+        usable = (
+            all(parts) and not match["special"] and (match["method"] or "btree").lower() in ("btree", "hash")
+        )
         # A partial index promises nothing of the other rows.
         whole = not re.search(r"\bWHERE\b", enclosed[1], _FLAGS)
         name = name_parts(match["name"])[-1] if match["name"] else ""
