@@ -13,6 +13,11 @@ TABLES = 200
 DUMP_BYTES = 10**9
 _BLOCK = 10_000  # rows that are written at once
 
+_COLUMNS = """
+    id bigint PRIMARY KEY, parent bigint NOT NULL, other bigint, name varchar(80) NOT NULL, email text,
+    status varchar(10) NOT NULL, amount numeric(10, 2), quantity int NOT NULL, active boolean NOT NULL,
+    created timestamp NOT NULL, updated timestamp, description text
+"""
 _SHOP = """
 CREATE TABLE customer (id bigint PRIMARY KEY, email text NOT NULL);
 CREATE TABLE purchase (
@@ -26,19 +31,14 @@ def wide_schema() -> str:
     """Each table has twelve columns and an index, and all but the first have two foreign keys."""
     statements = []
     for n in range(TABLES):
-        statements += [
-            f"CREATE TABLE t{n} (id bigint PRIMARY KEY, parent bigint NOT NULL, other bigint, name varchar(80) "
-            "NOT NULL, email varchar(120), status varchar(10) NOT NULL, amount numeric(10, 2), quantity int NOT "
-            "NULL, active boolean NOT NULL, created timestamp NOT NULL, updated timestamp, description text);",
-            f"CREATE INDEX ON t{n} (created);",
-        ]
+        statements += [f"CREATE TABLE t{n} ({_COLUMNS});", f"CREATE INDEX ON t{n} (created);"]
         for column, parent in (("parent", n // 3), ("other", n - 1)) if n else ():
             statements.append(f"ALTER TABLE t{n} ADD FOREIGN KEY ({column}) REFERENCES t{parent} (id);")
     return "\n".join(statements)
 
 
 def write_dump(out: TextIO, *, copies: bool) -> None:
-    """Every purchase has a note of its own, and every third a new customer, so no column's values fit in memory."""
+    """Every purchase has a note of its own, and every third a new customer: too many to keep in memory."""
     out.write(_SHOP + ("COPY purchase FROM stdin;\n" if copies else "INSERT INTO purchase VALUES\n"))
     form = (
         "{0}\t{1}\t2026-03-{2:02} 10:00:00\t{3}.50\t{4}\n"

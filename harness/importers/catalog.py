@@ -1,7 +1,7 @@
 """What a database holds and how it stores that, in the same terms for every kind of source.
 
-A `SourceTable` is one kind of record. A `SourceStore` is where the source keeps those records: a SQL table has one,
-a Cassandra application may keep several, and records that are nested in another's items have none.
+A `SourceTable` is one kind of record, and a `SourceStore` a place where the source keeps them. A SQL table
+has one, a Cassandra application may keep several, and records nested in the items of another have none.
 """
 
 from collections.abc import Iterable
@@ -31,6 +31,18 @@ class SourceColumn:
     copies: "tuple[ForeignKey, str] | None" = None  # the parent's column whose value this repeats
     guess: str = ""  # why the column is assumed, if the source does not have it
     profile: ValueProfile | None = None
+
+    @property
+    def telling_profile(self) -> ValueProfile | None:
+        """If it has values enough for their repeats to mean something."""
+        return self.profile if self.profile and self.profile.present >= 20 else None
+
+    @property
+    def null_share(self) -> float | None:
+        """None if it may be null, and nothing tells how often it is."""
+        if self.profile and self.profile.rows:
+            return self.profile.null_share
+        return None if self.nullable else 0
 
 
 @dataclass(eq=False)
@@ -92,7 +104,8 @@ class SourceStore:
     written_as: str = ""  # its name in the study, if not its own
     group: str = ""  # the keyspace or database
     container: str = ""  # its name, where several kinds of item share one
-    marked: tuple[str, object] | None = None  # the property and the value that its items have there
+    marker: str = ""  # the property that tells its items from the others there
+    mark: str = ""  # their value of it, which is text from a row
     host: "SourceStore | None" = None  # whose partitions it shares
     base: "SourceStore | None" = None  # of a materialized view
     static: list[str] = field(default_factory=list)
@@ -109,6 +122,10 @@ class SourceStore:
     @property
     def key(self) -> ColumnNames:
         return (*self.partition, *(each.column for each in self.order))
+
+    def originals(self, columns: Iterable[str]) -> ColumnNames:
+        """The table's names for these columns, without those that are computed."""
+        return tuple(self.aliases.get(name, name) for name in columns if name not in self.computed)
 
 
 class Omissions:

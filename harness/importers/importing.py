@@ -8,31 +8,34 @@ from harness.backends.base import Backend
 from harness.backends.registry import backend_named
 from harness.errors import BadInput
 from harness.forecast.prices import Prices
-from harness.importers import planning
 from harness.importers.catalog import Catalog, Omissions
+from harness.importers.draft import StudyDraft, missing_plans
 from harness.importers.files import SourceFile
-from harness.importers.modelling.entities import Entities, entities_of
 from harness.importers.modelling.entity_specs import entity_specs
-from harness.importers.modelling.guesses import ImportedPattern, counter_pattern, guessed_patterns
+from harness.importers.modelling.guesses import counter_patterns, guessed_patterns
 from harness.importers.modelling.layout import current_layout
+from harness.importers.modelling.mapping import entities_of
+from harness.importers.modelling.pattern_parts import pattern_specs
 from harness.importers.modelling.sizes import sizes_of
-from harness.importers.naming import new_name
-from harness.importers.outline import Noted, Spec, one_or_all, render
+from harness.importers.outline import Noted, Spec
+from harness.importers.proposals import add_proposals
+from harness.importers.queries.forms import LoggedQuery
 from harness.importers.queries.logs import logged_queries
-from harness.importers.queries.patterns import parsed_queries, patterns_of
+from harness.importers.queries.patterns import GUESSED_TOTAL, parsed_queries, patterns_of
 from harness.importers.sources import label_of, located, read_catalog
 from harness.study import Study
-from harness.suggest import search
 from harness.wording import listed
 
 _CURRENT = "current"
-_SUGGESTED = 2  # layouts, since a comparison takes as long as it has them
-_MOST_TO_SUGGEST_FOR = 40, 60  # entities and patterns; the search takes seconds at that
-_TODAY = {
+_AS_IT_IS = {
     "sql": "The schema as it is: a collection for each table, with its indexes and one on each foreign key.",
     "cassandra": "The tables as they are.",
     "cosmos": "The containers as they are.",
 }
+_HOW_TO_READ = (
+    "Whatever is marked `guess` was not in the source, and the verdict rests on it: check the sizes and the "
+    "rates first. All else is declared or measured. `production` is the real size, and `count` a run's."
+)
 
 
 @dataclass(frozen=True)
@@ -41,127 +44,76 @@ class ImportRequest:
     queries: str | None
     dialect: str | None
     period_s: float | None  # that a log covers
-    backend: Backend | None  # to suggest layouts for
+    backend: Backend | None  # to propose layouts for
     prices: Prices
 
 
 def study_text(request: ImportRequest, omissions: Omissions) -> str:
     with located(request.sources) as sources, located([request.queries] if request.queries else []) as logs:
         catalog = read_catalog(sources, request.dialect, omissions)
-        logged = [
-            each
-            for log in logs
-            if isinstance(log, SourceFile)
-            for each in logged_queries(log, catalog.dialect, omissions)
-        ]
-    queries = parsed_queries(logged, catalog)
-    entities = entities_of(catalog)
-    sizes = sizes_of(entities, omissions)
-    layout = current_layout(catalog, entities)
-    if request.queries:
-        patterns = patterns_of(queries, catalog, entities, sizes, request.period_s)
-        _refuse_if_none(patterns, request, omissions)
-        patterns += _counters(entities, patterns)
-        has_counts = any(each.calls for each in logged)
-        about = [f"From {Path(request.queries).name}."]
-        if has_counts and not request.period_s:
-            about.append(
-                "guess: the rates are in proportion to the calls, with 1,000 a second in all. Give --period for the real ones."
-            )
-    else:
-        patterns = list(guessed_patterns(catalog, entities, sizes))
-        about = [
-            "These are guessed from the keys. Put the real ones in their place, or import again with --queries."
-        ]
-
+        files = [each for each in logs if isinstance(each, SourceFile)]
+        logged = [each for file in files for each in logged_queries(file, catalog.dialect, omissions)]
     names = [label_of(each) for each in sources]
     origin = listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
-    document: Spec = {
-        "question": Noted(f"Is the design in {origin} the best one for its traffic?", _preface(origin))
-    }
-    if catalog.deployment:
-        document["deployment"] = Noted(catalog.deployment, spaced=True)
-    document["entities"] = Noted(entity_specs(sizes), block=True, spaced=True)
-    document["patterns"] = Noted(_pattern_specs(patterns), about, block=True, spaced=True)
-    document["layouts"] = Noted(
-        {_CURRENT: Noted(layout, [_TODAY[catalog.family]], block=True)}, block=True, spaced=True
-    )
+    preface = [f"Imported from {origin}. It runs as it is: nosql-harness compare FILE", _HOW_TO_READ]
+    question = Noted(f"Is the design in {origin} the best one for its traffic?", preface)
+    draft = StudyDraft({"question": question} | _sections(catalog, logged, request), omissions)
 
-    study = planning.loaded(document, omissions)
-    # An application on Cassandra does not scan, so a guess that would have to is a wrong one.
-    if not planning.make_plannable(
-        document, study, _CURRENT, omissions, guesses_scan=catalog.family != "cassandra"
-    ):
-        _refuse_if_none(document["patterns"].value, request, omissions)
-        study = planning.loaded(document, omissions)
-    _suggest(document, study, catalog, request, omissions)
-    return render(document).text
-
-
-def _preface(origin: str) -> list[str]:
-    return [
-        f"Imported from {origin}. It runs as it is: nosql-harness compare FILE",
-        "Whatever is marked `guess` was not in the source, and the verdict rests on it: check the sizes and the "
-        "rates first. The other figures are declared or measured. `production` is the real size, and `count` a run's.",
-    ]
-
-
-def _refuse_if_none(patterns: object, request: ImportRequest, omissions: Omissions) -> None:
-    if not patterns:
-        fault = (
-            f"{request.queries}: no statement in it can become a pattern. Mend it, or leave out --queries."
-        )
-        raise BadInput("\n".join([*omissions.lines()[-20:], fault]))
-
-
-def _counters(entities: Entities, patterns: list[ImportedPattern]) -> list[ImportedPattern]:
-    """For the counters that no query adds to, which would otherwise become plain columns."""
-    guesses = filter(None, map(counter_pattern, entities.values()))
-    missing = []
-    for guess in guesses:
-        own = [str(each.spec["set"]) for each in patterns if each.spec.get("update") == guess.spec["update"]]
-        guess.spec["set"] = {
-            name: add
-            for name, add in guess.spec["set"].items()
-            if not any(repr(name) in each for each in own)
-        }
-        missing += [guess] if guess.spec["set"] else []
-    return missing
-
-
-def _pattern_specs(patterns: list[ImportedPattern]) -> Spec:
-    specs: Spec = {}
-    for each in patterns:
-        place = Path(each.origin.place).name
-        beside = "; ".join(filter(None, [place, f"guess: {', '.join(each.guesses)}" if each.guesses else ""]))
-        rate = max(float(f"{each.rate:.3g}"), 1e-6)
-        specs[new_name(each.name, specs)] = Noted(
-            {"rate": rate} | each.spec, each.remarks, beside, block=True, origin=each.origin
-        )
-    return specs
-
-
-def _tidy(spec: Spec) -> Spec:
-    return {key: one_or_all(value) if isinstance(value, list) else value for key, value in spec.items()}
-
-
-def _suggest(
-    document: Spec, study: Study, catalog: Catalog, request: ImportRequest, omissions: Omissions
-) -> None:
+    study = _runnable(draft, catalog, request)
     backend = request.backend or backend_named("cassandra" if catalog.family == "cassandra" else "cosmos")
-    layouts, command = document["layouts"], f"`nosql-harness suggest FILE --target {backend.name}`"
-    if len(study.entities) > _MOST_TO_SUGGEST_FOR[0] or len(study.patterns) > _MOST_TO_SUGGEST_FOR[1]:
-        layouts.above.append(f"For a study this large, proposing others takes a while: {command} does it.")
-        return
-    try:
-        candidates = search.suggest(planning.source_of(document), study, backend, request.prices)
-    except BadInput:
-        layouts.above.append(f"No other layout could be proposed. {command} says why.")
-        return
-    for name, candidate in list(candidates.items())[:_SUGGESTED]:
-        collections = {each.name: Noted(_tidy(each.spec), list(each.reasons)) for each in candidate.drafts}
-        layouts.value[name] = Noted(collections, [f"Proposed by {command}."], block=True, spaced=True)
-    proposed = planning.loaded(document, omissions)
-    for name in list(proposed.layouts)[1:]:
-        if not planning.make_plannable(document, proposed, name, omissions):
-            del layouts.value[name]
+    add_proposals(draft, study, backend, request.prices)
+    return draft.source.text
+
+
+def _sections(catalog: Catalog, logged: list[LoggedQuery], request: ImportRequest) -> Spec:
+    """The entities are written last, since the layout and the patterns tell what their fields must be."""
+    queries = parsed_queries(logged, catalog)
+    entities = entities_of(catalog)
+    sizes = sizes_of(entities, catalog.omissions)
+    layout = Noted(current_layout(catalog, entities), [_AS_IT_IS[catalog.family]], block=True)
+    if request.queries:
+        patterns = patterns_of(queries, catalog, entities, sizes, request.period_s)
+        if not patterns:
+            raise _no_patterns(request, catalog.omissions)
+        patterns += counter_patterns(entities)
+    else:
+        patterns = list(guessed_patterns(catalog, entities, sizes))
+    return ({"deployment": Noted(catalog.deployment, spaced=True)} if catalog.deployment else {}) | {
+        "entities": Noted(entity_specs(sizes), block=True, spaced=True),
+        "patterns": Noted(pattern_specs(patterns), _about_patterns(logged, request), block=True, spaced=True),
+        "layouts": Noted({_CURRENT: layout}, block=True, spaced=True),
+    }
+
+
+def _about_patterns(logged: list[LoggedQuery], request: ImportRequest) -> list[str]:
+    if not request.queries:
+        return ["These are guessed from the keys. Write the real ones, or import again with --queries."]
+    about = [f"From {Path(request.queries).name}."]
+    if any(each.calls for each in logged) and not request.period_s:
+        about.append(
+            f"guess: the rates are in proportion to the calls, with {GUESSED_TOTAL:,} a second in all. "
+            "Give --period for the real ones."
+        )
+    return about
+
+
+def _runnable(draft: StudyDraft, catalog: Catalog, request: ImportRequest) -> Study:
+    """Gives every pattern a plan under the current layout, or else takes the pattern out."""
+    study = draft.load()
+    for missing in missing_plans(study, study.layouts[_CURRENT]):
+        origin = draft.patterns[missing.pattern].origin if missing.pattern in draft.patterns else None
+        # An application on Cassandra does not scan, so a guess that would have to is a wrong one.
+        is_wrong_guess = catalog.family == "cassandra" and not (origin and origin.place)
+        if missing.scans is None or is_wrong_guess:
+            reason = f"the layout as it is has no plan for it on {missing.database}"
+            draft.leave_out(draft.patterns, missing.pattern, reason)
+        else:
+            draft.allow_scans(_CURRENT, missing)
+    if not draft.patterns:
+        raise _no_patterns(request, catalog.omissions)
+    return study if study.patterns.keys() == draft.patterns.keys() else draft.load()
+
+
+def _no_patterns(request: ImportRequest, omissions: Omissions) -> BadInput:
+    fault = f"{request.queries}: no statement in it can become a pattern. Mend it, or leave out --queries."
+    return BadInput("\n".join([*omissions.lines()[-20:], fault]))

@@ -1,4 +1,4 @@
-"""Finds the references that a source does not declare, from the names of its columns and from their values."""
+"""Finds the references that a source does not declare, from its columns' names and values."""
 
 from collections.abc import Sequence
 

@@ -29,8 +29,8 @@ _ADVICE = {
     **dict.fromkeys(["aggregate", "policy"], "A study has no such thing."),
 }
 _KINDS = {
-    r"\\i|\.read|:r\b|SOURCE\b": "this runs another file, which is not followed. Name that file as a source too.",
-    r"\\copy|\.import|COPY\b|LOAD\s+DATA|BULK\s+INSERT": "this loads rows from another file. They are not measured.",
+    r"\\i|\.read|:r\b|SOURCE\b": "this runs another file. Name that one as a source too.",
+    r"\\copy|\.import|COPY\b|LOAD\s+DATA|BULK\s+INSERT": "rows from another file are not measured.",
     r"(UPDATE|DELETE|INSERT|MERGE)\b": "a statement that changes rows is not applied to the measurements.",
     r"(DO|CALL|EXEC|EXECUTE)\b": "this runs code, and what that creates is not imported.",
 }

@@ -44,9 +44,7 @@ def located(sources: Sequence[str]) -> Iterator[list[SourceFile | str]]:
             if re.match(r"[\w+]+://", label):
                 found.append(label)
             elif re.search(r"(AccountKey|password|pwd)=", label, re.IGNORECASE):
-                raise BadInput(
-                    "A source is a connection string. Give a URL, with its key or password in the environment."
-                )
+                raise BadInput("A source is a connection string. Give a URL, and its key in the environment.")
             elif path.is_dir():
                 files = [
                     SourceFile(each, str(each))

@@ -49,7 +49,8 @@ def described(cassandra_url):
     ]
     patients = [
         f"INSERT INTO patients (patient_id, email, home, allergies, phones, photo) VALUES (uuid(), "
-        f"'secret{n}@example.com', {{city: 'secret'}}, {{'secret', 'secrets'}}, {{'secret': 'x'}}, 0x{'ab' * 50})"
+        f"'secret{n}@example.com', {{city: 'secret'}}, {{'secret', 'secrets'}}, {{'secret': 'x'}}, "
+        f"0x{'ab' * 50})"
         for n in range(25)
     ]
     *_, rows = run(
@@ -102,7 +103,7 @@ def test_a_live_keyspace_is_measured_and_the_study_runs(described, cassandra_url
     assert found.entities["monitor"]["production"] == 30
     assert found.entities["readings"]["refs"]["monitor"]["each"]["production"] == 400
     assert "secret" not in found.text + str(found.omissions)
-    with pytest.raises(harness.BadInput, match="no keyspace `mines`. Did you mean `mine`"):
+    with pytest.raises(harness.BadInput, match=r"no keyspace `mines`\. Did you mean `mine`"):
         imported(f"{cassandra_url}?keyspace=mines")
 
     quick = ("--layouts", "current", "--scale", 0.2, "--duration", 1, "--rate", 100)

@@ -72,5 +72,6 @@ def test_bad_arguments(sources, options, reason):
 
 
 def test_other_commands_do_not_wait_for_the_parsers():
-    code = "import sys, harness.api, harness.cli; print({'sqlglot', 'sqlalchemy', 'hcl2', 'harness.importers'} & set(sys.modules))"
+    slow = {"sqlglot", "sqlalchemy", "hcl2", "harness.importers"}
+    code = f"import sys, harness.api, harness.cli; print({slow} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

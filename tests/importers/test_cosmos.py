@@ -72,11 +72,11 @@ resource db 'Microsoft.DocumentDB/databaseAccounts/sqlDatabases@2024-05-15' = {
           spatialIndexes: [{ path: '/at/*' }]
         }
       }
-      options: empty(levels) ? {} : { throughput: 400 }
+      options: length(levels) == 0 ? {} : { throughput: 400 }
     }
   }]
 }
-""".replace("empty(levels)", "length(levels) == 0")
+"""
 ARM = """{
   "$schema": "deploymentTemplate.json#", // Comments are allowed here.
   "parameters": {"names": {"type": "array", "defaultValue": ["sessions"]}, "ru": {"defaultValue": 400}},
@@ -200,7 +200,7 @@ def test_a_live_account(cosmos_url, no_suggestions):
                 readings.execute_item_batch(batch, f"secret{sensor}")
             url = cosmos_url.rstrip("/")
             found, sampled = imported(f"{url}/imported/shop"), imported(f"{url}/dbs/imported/colls/readings")
-            with pytest.raises(harness.BadInput, match="no container `shops`. Did you mean `shop`"):
+            with pytest.raises(harness.BadInput, match=r"no container `shops`\. Did you mean `shop`"):
                 imported(f"{url}/imported/shops")
         finally:
             client.delete_database("imported")

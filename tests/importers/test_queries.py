@@ -12,12 +12,12 @@ from tests.importers.support import SAMPLES, imported, written
 pytestmark = pytest.mark.usefixtures("no_suggestions")
 
 FORUM = """
-CREATE TABLE users (id int PRIMARY KEY, email text NOT NULL UNIQUE, name text, karma int, version int NOT NULL);
+CREATE TABLE users (id int PRIMARY KEY, email text NOT NULL UNIQUE, name text, karma int, version int);
 CREATE TABLE follows (follower_id int REFERENCES users, followed_id int REFERENCES users,
     PRIMARY KEY (follower_id, followed_id));
 CREATE TABLE posts (id int PRIMARY KEY, user_id int NOT NULL REFERENCES users, at timestamp NOT NULL,
-    status text NOT NULL, title text NOT NULL, score int NOT NULL, tags text[] NOT NULL, deleted_at timestamp);
-CREATE TABLE comments (id int PRIMARY KEY, post_id int NOT NULL REFERENCES posts ON DELETE CASCADE, body text);
+    status text NOT NULL, title text NOT NULL, score int NOT NULL, tags text[], deleted_at timestamp);
+CREATE TABLE comments (id int PRIMARY KEY, post_id int NOT NULL REFERENCES posts, body text);
 """
 POSTS, USER = {"read": "posts"}, {"read": "posts", "by": "user"}
 SQL = {
@@ -44,7 +44,8 @@ SQL = {
     "SELECT p.title, u.name, c.body FROM posts p JOIN users u ON u.id = p.user_id "
     "LEFT JOIN comments c ON c.post_id = p.id WHERE p.id = $1": POSTS
     | {"fields": ["title", "user.name"], "with": {"comments": {"fields": ["body"]}}},
-    "SELECT c.* FROM users, posts, comments c WHERE users.id = user_id AND posts.id = post_id AND email = $1": {
+    "SELECT c.* FROM users, posts, comments c "
+    "WHERE users.id = user_id AND posts.id = post_id AND email = $1": {
         "read": "comments",
         "by": "post.user.email",
     },
@@ -167,7 +168,8 @@ def test_with_no_period_the_rates_keep_their_proportions_and_are_a_guess(tmp_pat
 
 def test_cql_and_the_writes_to_copies_are_one_pattern(tmp_path):
     text = """
-        SELECT * FROM clinic.visits_by_patient WHERE patient_id = 123e4567-e89b-12d3-a456-426614174000 LIMIT 5;
+        SELECT * FROM clinic.visits_by_patient
+            WHERE patient_id = 123e4567-e89b-12d3-a456-426614174000 LIMIT 5;
         SELECT status FROM visits_by_doctor WHERE doctor_id = ? AND day = '2026-03-01';
         SELECT email FROM patients WHERE allergies CONTAINS 'secret' ALLOW FILTERING;
         BEGIN BATCH
@@ -189,4 +191,4 @@ def test_cql_and_the_writes_to_copies_are_one_pattern(tmp_path):
         == found.yaml["patterns"]["change_patients_phones"]["rate"]
     )
     assert found.current["patients"]["scan"] is True
-    assert found.omits(":9:", "TTL") and len(found.omissions) == 1
+    assert found.omits(":10:", "TTL") and len(found.omissions) == 1

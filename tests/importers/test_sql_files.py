@@ -86,7 +86,8 @@ def test_migrations_are_applied_in_order(tmp_path):
 
 def test_no_key_a_circle_and_awkward_names(tmp_path):
     schema = """
-        CREATE TABLE "select" ("from" int PRIMARY KEY, "Boss Id" int, "no" text, "a.b: #c" text, _x int, "X" int);
+        CREATE TABLE "select" ("from" int PRIMARY KEY, "Boss Id" int, "no" text, "a.b: #c" text,
+            _x int, "X" int);
         CREATE TABLE "null" (id int PRIMARY KEY, "select_id" int NOT NULL REFERENCES "select");
         ALTER TABLE "select" ADD FOREIGN KEY ("Boss Id") REFERENCES "null";
         CREATE TABLE log (at timestamp, line text);

@@ -58,10 +58,6 @@ def _stem(store: SourceStore) -> str:
     return re.split(r"_by_|(?<=[a-z])By(?=[A-Z])", store.name)[0] or store.name
 
 
-def _plain_key(store: SourceStore) -> ColumnNames:
-    return tuple(store.aliases.get(name, name) for name in store.key if name not in store.computed)
-
-
 def _find_buckets(store: SourceStore) -> None:
     columns = store.table.columns
     time = next((each.column for each in store.order if columns[each.column].type in _TIMES), None)
@@ -75,7 +71,7 @@ def _find_buckets(store: SourceStore) -> None:
 
 def _identity(store: SourceStore, stores: Sequence[SourceStore], homes: list[SourceStore]) -> ColumnNames:
     """The record's own id, if the key has one: its other columns are then there to find and order rows."""
-    key, columns, own = _plain_key(store), store.table.columns, singular(_stem(store))
+    key, columns, own = store.originals(store.key), store.table.columns, singular(_stem(store))
     for name in key:
         subject = subject_of(name)
         is_named = name == "id" or (subject is not None and own.endswith(singular(subject)))
@@ -104,7 +100,7 @@ def _aliases(store: SourceStore, home: SourceStore) -> dict[str, str]:
 def _is_copy(store: SourceStore, home: SourceStore) -> bool:
     aliases, theirs = _aliases(store, home), home.table.columns
     mine = {aliases.get(name, name): column for name, column in store.table.columns.items()}
-    key, identity = {aliases.get(name, name) for name in _plain_key(store)}, set(home.table.key)
+    key, identity = {aliases.get(name, name) for name in store.originals(store.key)}, set(home.table.key)
     shared = mine.keys() & theirs.keys()
     if store.group != home.group and _stem(store) != _stem(home):
         return False
@@ -130,7 +126,7 @@ def _merge(store: SourceStore, home: SourceStore) -> None:
     for name, column in own.columns.items():
         if name not in store.aliases:
             table.add(column)
-    key = _plain_key(store)
+    key = store.originals(store.key)
     if not set(table.key) <= set(key) and key not in table.unique:
         table.unique.append(key)
     table.groups = own.groups | table.groups
@@ -141,7 +137,7 @@ def _merge(store: SourceStore, home: SourceStore) -> None:
 def _find_partition_parent(store: SourceStore, tables: list[SourceTable], *, is_home: bool) -> None:
     """The rows of a partition are the children of whatever its key identifies."""
     table = store.table
-    partition = tuple(store.aliases.get(name, name) for name in store.partition if name not in store.computed)
+    partition = store.originals(store.partition)
     taken = [key for key in table.foreign_keys if not set(key.columns).isdisjoint(partition)]
     found = next((key for key in taken if set(key.columns) == set(partition)), None)
     is_whole_key = set(table.key) <= set(partition)

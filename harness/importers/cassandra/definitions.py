@@ -14,8 +14,8 @@ from harness.importers.skipping import skip
 CqlName = tuple[str, ...]
 
 _SAME = (
-    "text uuid timeuuid boolean tinyint smallint int bigint decimal float double date time timestamp duration "
-    "blob inet ascii varint"
+    "text uuid timeuuid boolean tinyint smallint int bigint decimal float double date time timestamp "
+    "duration blob inet ascii varint"
 ).split()
 
 

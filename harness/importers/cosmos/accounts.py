@@ -9,11 +9,11 @@ from typing import Any
 
 from harness.importers.catalog import Catalog, ColumnNames, ForeignKey, Omissions, SourceStore
 from harness.importers.cosmos.containers import ContainerDefinition, definition_of
-from harness.importers.cosmos.documents import Json, documents, template_in
+from harness.importers.cosmos.documents import Json, documents
 from harness.importers.cosmos.items import ItemTable, value_at
 from harness.importers.cosmos.kinds import kinds_in, vocabulary_of
 from harness.importers.cosmos.stores import store_of
-from harness.importers.cosmos.templates import from_arm, from_bicep, from_terraform
+from harness.importers.cosmos.templates import definitions_and_samples
 from harness.importers.files import SourceFile
 from harness.importers.live import ask_reader
 from harness.importers.naming import new_name, singular, subject_of
@@ -41,28 +41,10 @@ class _Contents:
 
 def read_account(files: Sequence[SourceFile], urls: Sequence[str], omissions: Omissions) -> Catalog:
     containers = [each for url in urls for each in _live(url, omissions)]
-    definitions = list(from_terraform([file for file in files if file.suffix == ".tf"], omissions))
-    samples = []
-    for file in (file for file in files if file.suffix != ".tf"):
-        template = None if file.suffix == ".bicep" else template_in(file)
-        found = (
-            list(from_bicep(file, omissions))
-            if file.suffix == ".bicep"
-            else from_arm(template, file.label, omissions)
-        )
-        definitions += found
-        if not found and (
-            file.suffix == ".bicep"
-            or (isinstance(template, dict) and "$schema" in template and "resources" in template)
-        ):
-            omissions.add(file.label, "it defines no container of Cosmos DB's API for NoSQL.")
-        elif not found:
-            samples.append(file)
+    definitions, samples = definitions_and_samples(files, omissions)
     containers += map(_Contents, definitions)
     for file in samples:
         _assign(file, containers, len(definitions), omissions)
-    for container in containers:
-        container.sample = container.sample or _sampled(container.items())
 
     catalog = Catalog("cosmos", "cosmos", omissions)
     names = [name for each in containers for name in (*each.names, each.definition.name)]
@@ -70,11 +52,7 @@ def read_account(files: Sequence[SourceFile], urls: Sequence[str], omissions: Om
     for container in containers:
         _add_container(catalog, container, vocabulary)
     _relate(catalog)
-    if (
-        not urls
-        and sum(table.rows or 0 for table in catalog.tables if not (table.nested_as or table.implied))
-        < _FEWEST_ITEMS
-    ):
+    if not urls and sum(len(each.sample) for each in containers) < _FEWEST_ITEMS:
         for table in catalog.tables:
             table.rows, table.groups = None, {}
     modes = {each.definition.autoscale for each in containers if each.definition.ru_per_s}
@@ -88,7 +66,9 @@ def _live(url: str, omissions: Omissions) -> list[_Contents]:
 
     def on_container(read: dict[str, Any]) -> None:
         definition = definition_of(read, read["place"], omissions, database=read["database"])
-        contents = _Contents(definition, [lambda: read["items"]], total=read.get("total"))
+        contents = _Contents(
+            definition, [lambda: read["items"]], total=read.get("total"), sample=read["items"]
+        )
         if read.get("partitions"):
             contents.partitions = Frequencies.of_sample(read["partitions"], read["share"])
         found.append(contents)
@@ -151,7 +131,7 @@ def _add_container(catalog: Catalog, container: _Contents, vocabulary: dict[str,
         name = new_name(wanted, (table.name for table in catalog.tables))
         kind = kinds[value] = ItemTable(name, definition.place, items, catalog.omissions)
         store = store_of(kind.table, items, definition, marker, is_shared=len(samples) > 1)
-        store.marked = (marker, value) if marker else None
+        store.marker, store.mark = marker, str(value)
         kind.count_by([_partition(store)] if _partition(store) else [])
         catalog.tables += kind.link_children()
         stores.append(store)
@@ -183,7 +163,7 @@ def _likely_partition(kinds: dict[Any, list[Json]]) -> ColumnNames:
 
 
 def _partition(store: SourceStore) -> ColumnNames:
-    return tuple(store.aliases.get(name, name) for name in store.partition if name not in store.computed)
+    return store.originals(store.partition)
 
 
 def _measure(container: _Contents, marker: str, kinds: dict[Any, ItemTable]) -> None:

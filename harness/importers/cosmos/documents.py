@@ -28,7 +28,7 @@ def documents(file: SourceFile, omissions: Omissions) -> Iterator[Json]:
 
 
 def template_in(file: SourceFile) -> Any:
-    """The whole of a small file, in which comments are allowed as in an ARM template. None if it is no JSON."""
+    """The whole of a small file, which may have comments as an ARM template may. None if it is no JSON."""
     try:
         return _DECODER.decode(_STRING_OR_COMMENT.sub(lambda match: match[1] or " ", file.text(_CHUNK)))
     except (ValueError, RecursionError):

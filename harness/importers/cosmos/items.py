@@ -1,4 +1,4 @@
-"""Infers the tables that some items of one kind hold, and measures them. An array of objects is a child table."""
+"""Infers the table of one kind of item, and measures it. An array of objects is a child table."""
 
 import re
 from collections import Counter

@@ -28,7 +28,7 @@ def is_discriminator(name: str) -> bool:
 def kinds_in(
     items: Sequence[Json], partition: ColumnNames, vocabulary: dict[str, str]
 ) -> tuple[str, dict[Any, list[Json]]]:
-    """The property that gives an item's kind, with the items of each. A phone's `type` is no such property."""
+    """The property that gives an item's kind, with the items of each. A phone's `type` is not one."""
     for name in filter(is_discriminator, items[0] if items else ()):
         if not all(isinstance(item.get(name), str | int) for item in items):
             continue
@@ -48,7 +48,7 @@ def _shape(items: list[Json]) -> frozenset[str]:
 
 
 def vocabulary_of(names: Iterable[str], items: Iterable[Json]) -> dict[str, str]:
-    """What the schema itself calls things: `customerId` and `salesOrderCount` name a customer and a sales order.
+    """What the schema itself calls things: `customerId` names a customer, and `orderCount` an order.
 
     A kind takes its name from here, since the value that marks it is text from a row.
     """

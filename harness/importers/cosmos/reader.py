@@ -1,4 +1,4 @@
-"""A child process that reads a live account: each container's definition, and a bounded sample of its items."""
+"""A child process that reads a live account: each container's definition, and a sample of its items."""
 
 import json
 import os

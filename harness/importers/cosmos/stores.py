@@ -29,46 +29,59 @@ def store_of(
         table.add(SourceColumn("body", "text", length=1000, guess="it stands for all that no sample shows"))
     table.columns.pop(marker, None)
     for path in store.partition:
-        repeats_id = items and all(value_at(item, path) == item.get("id") for item in items)
         if path == marker:
             store.computed[path] = table.name
-        elif path != "id" and (
-            repeats_id or (not items and singular(subject_of(path) or "") == singular(table.name))
-        ):
+        elif path != "id" and _repeats_id(path, table, items):
             store.aliases[path] = "id"
             table.columns.pop(path, None)
         else:
             property_at(table, path)
-    # An id is unique only within its partition.
-    ids = {str(item.get("id")) for item in items}
-    scoped = [name for name in store.partition if name in table.columns and name != "id"]
-    table.key = ("id",) if len(ids) == len(items) or table.columns["id"].guess else (*scoped, "id")
-
-    def applying(paths: Sequence[str]) -> bool:
-        """In a shared container, a path may be that of another kind of item."""
-        if is_shared and not all(path.partition(".")[0] in table.columns for path in paths):
-            return False
-        for path in paths:
-            if all(not isinstance(item.get(path.partition(".")[0]), list) for item in items):
-                property_at(table, store.aliases.get(path, path))
-        return True
-
-    held = {name for item in items for name in item}
-    store.excluded = [path for path in definition.excluded if path.partition(".")[0] in held]
-    if definition.included is not None:
-        store.indexes = [
-            (Sorted(path),) for path in definition.included if path != marker and applying([path])
-        ]
-    store.composites = [
-        kept
-        for each in definition.composites
-        if len(kept := tuple(part for part in each if part.column != marker)) > 1
-        and applying([part.column for part in kept])
-    ]
-    store.unique_keys = [key for key in definition.unique_keys if marker not in key and applying(key)]
-    table.unique += store.unique_keys
+    # An id need be unique only within its partition.
+    is_unique = table.columns["id"].guess or len({str(item.get("id")) for item in items}) == len(items)
+    scope = [name for name in store.partition if name in table.columns and name != "id"]
+    table.key = ("id",) if is_unique else (*scope, "id")
+    _add_indexes(store, items, definition, marker, is_shared=is_shared)
     store.columns = list(table.columns)
     return store
+
+
+def _repeats_id(path: str, table: SourceTable, items: Sequence[Json]) -> bool:
+    """A customer that shares the partition of its orders has its own id as its `customerId`."""
+    if items:
+        return all(value_at(item, path) == item.get("id") for item in items)
+    return singular(subject_of(path) or "") == singular(table.name)
+
+
+def _add_indexes(
+    store: SourceStore,
+    items: Sequence[Json],
+    definition: ContainerDefinition,
+    marker: str,
+    *,
+    is_shared: bool,
+) -> None:
+    held = {name for item in items for name in item} - {marker}
+    arrays = {name for item in items for name, value in item.items() if isinstance(value, list)}
+
+    def adopts(paths: Sequence[str]) -> bool:
+        """In a shared container, a path that no item of this kind has is another kind's."""
+        firsts = [path.partition(".")[0] for path in paths]
+        if marker in firsts or (is_shared and not held.issuperset(firsts)):
+            return False
+        for path, first in zip(paths, firsts, strict=True):
+            if first not in arrays:
+                property_at(store.table, store.aliases.get(path, path))
+        return True
+
+    store.excluded = [path for path in definition.excluded if path.partition(".")[0] in held]
+    if definition.included is not None:
+        store.indexes = [(Sorted(path),) for path in definition.included if adopts([path])]
+    for composite in definition.composites:
+        parts = tuple(part for part in composite if part.column != marker)
+        if len(parts) > 1 and adopts([part.column for part in parts]):
+            store.composites.append(parts)
+    store.unique_keys = [key for key in definition.unique_keys if adopts(key)]
+    store.table.unique += store.unique_keys
 
 
 def property_at(table: SourceTable, path: str) -> SourceColumn:

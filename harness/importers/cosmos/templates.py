@@ -8,6 +8,7 @@ from lark import LarkError
 
 from harness.importers.catalog import Omissions
 from harness.importers.cosmos.containers import ContainerDefinition, at, definition_of, definitions_in
+from harness.importers.cosmos.documents import template_in
 from harness.importers.cosmos.expressions import (
     STRING,
     UNRESOLVED,
@@ -26,7 +27,28 @@ _BICEP_CONTAINER = re.compile(
 )
 
 
-def from_arm(template: Any, place: str, omissions: Omissions) -> list[ContainerDefinition]:
+def definitions_and_samples(
+    files: Sequence[SourceFile], omissions: Omissions
+) -> tuple[list[ContainerDefinition], list[SourceFile]]:
+    """The containers that some of the files define, and the other files, which hold items."""
+    definitions = list(_from_terraform([file for file in files if file.suffix == ".tf"], omissions))
+    samples = []
+    for file in (file for file in files if file.suffix != ".tf"):
+        if file.suffix == ".bicep":
+            found, is_template = list(_from_bicep(file, omissions)), True
+        else:
+            template = template_in(file)
+            found = _from_arm(template, file.label, omissions)
+            is_template = bool(found) or "deployment" in str(at(template, "$schema")).lower()
+        definitions += found
+        if not is_template:
+            samples.append(file)
+        elif not found:
+            omissions.add(file.label, "it defines no container of Cosmos DB's API for NoSQL.")
+    return definitions, samples
+
+
+def _from_arm(template: Any, place: str, omissions: Omissions) -> list[ContainerDefinition]:
     """Parameters have their default values."""
 
     def lookup(name: str) -> Any:
@@ -56,7 +78,7 @@ def _resolved(value: Any, lookup: Lookup) -> Any:
     return {key: _resolved(each, lookup) for key, each in rest.items()}
 
 
-def from_bicep(file: SourceFile, omissions: Omissions) -> Iterator[ContainerDefinition]:
+def _from_bicep(file: SourceFile, omissions: Omissions) -> Iterator[ContainerDefinition]:
     """Only the containers and the names that they use are parsed, so the rest of the file may be anything."""
     text = _BICEP_TOKEN.sub(
         lambda token: "\n" * token[0].count("\n") if token["skipped"] else token[0], file.text()
@@ -86,7 +108,7 @@ def _expression_at(text: str, start: int) -> str:
     return text[start:]
 
 
-def from_terraform(files: Sequence[SourceFile], omissions: Omissions) -> Iterator[ContainerDefinition]:
+def _from_terraform(files: Sequence[SourceFile], omissions: Omissions) -> Iterator[ContainerDefinition]:
     """Variables have their default values."""
     parsed = {file: _hcl(file, omissions) for file in files}
     names: dict[str, Any] = {"var": {}, "local": {}}

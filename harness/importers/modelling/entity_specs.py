@@ -3,14 +3,13 @@
 import math
 
 from harness.importers.measuring import INTEGER_TYPES
+from harness.importers.modelling.categories import is_category
 from harness.importers.modelling.entities import ImportedEntity, ImportedRef
-from harness.importers.modelling.fields import FieldUse, distribution, field_of, is_category
+from harness.importers.modelling.fields import FieldUse, distribution, field_of, optional_share
 from harness.importers.modelling.sizes import EntitySize, Sizes, fan_out_of
 from harness.importers.outline import Noted, Spec, one_or_all
 from harness.importers.statistics import Frequencies
 from harness.wording import brief, listed, percent
-
-_GUESSED_NULLS = 0.2
 
 
 def entity_specs(sizes: Sizes) -> Spec:
@@ -30,7 +29,7 @@ def _entity(entity: ImportedEntity, size: EntitySize) -> Noted:
     if entity.fields:
         spec["fields"] = Noted({name: _field(entity, name, size) for name in entity.fields}, block=True)
     remarks = list(entity.remarks)
-    if len(entity.key) > 1 and set(entity.key) <= entity.refs.keys():
+    if entity.is_link:
         remarks.insert(0, f"Many-to-many: {listed(entity.refs[name].parent.name for name in entity.key)}.")
     beside = f"{entity.table.rows:,} rows, {_how_known(entity)}" if size.owner and entity.table.rows else ""
     return Noted(spec, remarks, beside, block=True, spaced=True)
@@ -60,7 +59,7 @@ def _ref(ref: ImportedRef, size: EntitySize) -> Noted:
             and not ref.child.is_identifying(ref.name)
             and ref.null_share != 0
         ):
-            spec["optional"] = min(max(float(f"{ref.null_share or _GUESSED_NULLS:.2g}"), 0.0001), 0.99)
+            spec["optional"] = optional_share(ref.null_share)
             guesses += ["nulls"] if ref.null_share is None else []
     return Noted(spec, beside="; ".join([*notes, *([f"guess: {', '.join(guesses)}"] if guesses else [])]))
 

@@ -3,27 +3,25 @@
 No text from a row is used. Numbers and dates give only the ends of their range, rounded outwards.
 """
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from harness.importers.catalog import SourceColumn
 from harness.importers.measuring import INTEGER_TYPES, NUMBER_TYPES, type_by_form
-from harness.importers.modelling.providers import has_few_values, is_prose, provider_for
+from harness.importers.modelling.categories import is_category, one_of
+from harness.importers.modelling.providers import is_prose, provider_for
+from harness.importers.modelling.ranges import day_range, number_range
 from harness.importers.naming import new_name, subject_of, words
-from harness.importers.outline import Noted, Spec, Verbatim
-from harness.importers.statistics import Frequencies, ValueProfile
-from harness.study.parsing.values import BITS
+from harness.importers.outline import Noted, Spec
+from harness.importers.statistics import Frequencies
 from harness.wording import percent
 
-_ENOUGH_VALUES = 20  # for their repeats to mean something
 _ENOUGH_FOR_A_RANGE = 5
-_FEW_VALUES = 12
 _GUESSED_NULLS = 0.2
 _GUESSED_YEAR = date(2025, 7, 1), date(2026, 7, 1)
+_GUESSED_BIRTHS = date(1950, 1, 1), date(2005, 1, 1)
 _MOST_ITEMS = 10_000
 _FIXED: dict[str, Spec] = {
     "uuid": {"faker": "uuid4"},
@@ -59,19 +57,8 @@ def distribution(sizes: Frequencies) -> object:
     return points | {"max": sizes.largest, "mean": float(f"{sizes.mean:.3g}")}
 
 
-def _enough(column: SourceColumn, fewest: int = _ENOUGH_VALUES) -> ValueProfile | None:
-    return column.profile if column.profile and column.profile.present >= fewest else None
-
-
-def is_category(column: SourceColumn) -> bool:
-    """Whether it has a handful of values, so that a constant in a query is a part of the program."""
-    if column.choices or column.type == "boolean":
-        return True
-    if column.type not in ("text", "", *INTEGER_TYPES):
-        return False
-    if profile := _enough(column):
-        return profile.distinct(None) <= min(_FEW_VALUES, profile.present / 4)
-    return has_few_values(column.name)
+def optional_share(measured: float | None) -> float:
+    return _GUESSED_NULLS if measured is None else min(max(float(f"{measured:.2g}"), 0.0001), 0.99)
 
 
 def field_of(column: SourceColumn, use: FieldUse) -> Noted:
@@ -90,22 +77,17 @@ class _FieldWriter:
             )
         self._column, self._use = column, use
         self._seen = column.profile if column.profile and column.profile.present else None
+        self._ranging = self._seen if self._seen and self._seen.present >= _ENOUGH_FOR_A_RANGE else None
         self.guesses: list[str] = []
         self.notes: list[str] = []
 
     def spec(self) -> Any:
         spec = self._values()
-        if not self._use.is_required and (share := self._null_share()):
-            spec["optional"] = share
+        share = self._column.null_share
+        if share != 0 and not self._use.is_required:
+            spec["optional"] = optional_share(share)
+            self.guesses += ["nulls"] if share is None else []
         return spec["faker"] if list(spec) == ["faker"] else spec
-
-    def _null_share(self) -> float:
-        profile = self._column.profile
-        if profile and profile.rows:
-            return min(float(f"{profile.null_share:.2g}"), 0.99) if profile.null_share >= 1e-5 else 0
-        if self._column.nullable:
-            self.guesses.append("nulls")
-        return _GUESSED_NULLS * self._column.nullable
 
     def _values(self) -> Spec:
         column, use = self._column, self._use
@@ -113,8 +95,9 @@ class _FieldWriter:
             return self._struct()
         if column.item:
             return self._several(column.item)
-        if is_category(column) and not use.is_open and not column.counter:
-            return self._category()
+        if is_category(column) and not use.is_open:
+            self.guesses += [] if column.telling_profile else ["shares"]
+            return one_of(column, use.constants)
         if column.type in _FIXED:
             self.guesses += ["range"] if "between" in _FIXED[column.type] else []
             return _FIXED[column.type] | self._repeats()
@@ -179,7 +162,7 @@ class _FieldWriter:
         return {"text": self._sizes(f"{min(low, most)}..{min(high, most)}" if most > low else str(most))}
 
     def _repeats(self) -> Spec:
-        profile, use = _enough(self._column), self._use
+        profile, use = self._column.telling_profile, self._use
         if use.is_open or self._column.type == "timeuuid":
             return {}
         if profile is None:
@@ -193,92 +176,29 @@ class _FieldWriter:
         values = max(use.rows, profile.rows) * (1 - profile.null_share)
         return {"distinct": distinct} if distinct < values / 2 else {}
 
-    def _category(self) -> Spec:
-        """The values that the schema or a query names, and stand-ins for the others."""
-        column, profile = self._column, _enough(self._column)
-        named = ["true", "false"] if column.type == "boolean" else [*column.choices, *self._use.constants]
-        if profile and profile.numbers and profile.numbers[1] - profile.numbers[0] < 1000:
-            named += [
-                str(n)
-                for n in range(int(profile.numbers[0]), int(profile.numbers[1]) + 1)
-                if profile.tally.count_of(str(n))
-            ]
-        counts: dict[str, float] = {value: profile.tally.count_of(value) if profile else 1 for value in named}
-        if profile:
-            others: list[float] = [*profile.tally.commonest(_FEW_VALUES)]
-            for count in (each for each in counts.values() if each in others):
-                others.remove(count)
-            counts = {
-                value: count or 0.5
-                for value, count in counts.items()
-                if count or value in self._use.constants
-            }
-        else:
-            others = [] if column.choices or column.type == "boolean" else [1] * max(4 - len(counts), 1)
-            self.guesses.append("shares")
-        is_number = column.type in INTEGER_TYPES
-        stand_ins = (str(n) if is_number else f"{column.name[:12]}_{n}" for n in range(1, 100))
-        counts |= dict(zip((each for each in stand_ins if each not in counts), others, strict=False))
-        total = sum(counts.values())
-        weights = {
-            constant(value, column): float(f"{100 * count / total:.3g}") for value, count in counts.items()
-        }
-        spec: Spec = {"one_of": weights if len(set(counts.values())) > 1 else list(weights)}
-        return spec | ({"type": column.type} if column.type not in ("text", "int", "boolean") else {})
-
     def _times(self) -> Spec:
-        column, profile = self._column, _enough(self._column, _ENOUGH_FOR_A_RANGE)
+        column, seen = self._column, self._ranging
         if self._use.counts_up and column.type == "date":
             return {"sequence": str(_GUESSED_YEAR[0])}
-        first, last = (
-            (date(1950, 1, 1), date(2005, 1, 1)) if "birth" in column.name.lower() else _GUESSED_YEAR
-        )
-        measured = None
-        with suppress(ValueError):  # MySQL takes the 31st of any month.
-            measured = profile and profile.days and list(map(date.fromisoformat, profile.days))
-        if measured:
-            first, last = measured[0], measured[1] + timedelta(days=1)
-            if (last - first).days > 90:
-                first, last = (
-                    first.replace(day=1),
-                    (measured[1].replace(day=1) + timedelta(days=31)).replace(day=1),
-                )
-        else:
+        ends = day_range(seen.days) if seen and seen.days else None
+        if ends is None:
             self.guesses.append("range")
+            ends = _GUESSED_BIRTHS if "birth" in column.name.lower() else _GUESSED_YEAR
         time = "T00:00:00" if column.type == "timestamp" else ""
-        return {"between": f"{first}{time}..{last}{time}"}
+        return {"between": f"{ends[0]}{time}..{ends[1]}{time}"}
 
     def _numbers(self) -> Spec:
-        column, use, profile = self._column, self._use, _enough(self._column, _ENOUGH_FOR_A_RANGE)
+        column, use, seen = self._column, self._use, self._ranging
         typed = {} if column.type in ("int", "decimal") else {"type": column.type}
         if use.counts_up and column.type in INTEGER_TYPES:
             return {"sequence": 1} | typed
-        low, high = 1.0, 10.0 if words(column.name)[-1:] in (["quantity"], ["qty"], ["rating"]) else 1000.0
-        if profile and profile.numbers:
-            low, high = _outwards(*profile.numbers)
+        if seen and seen.numbers:
+            low, high = seen.numbers
         elif use.is_open:
-            high = max(use.rows, high)
+            low, high = 1, max(use.rows, 1000)
         else:
             self.guesses.append("range")
-        if column.type in BITS:
-            reach = 2 ** (BITS[column.type] - 1) // 1024 * 1023 or 100
-            low, high = max(min(low, reach - 1), -reach), min(high, reach)
-        places = 0
-        if column.type not in INTEGER_TYPES:
-            places = min(max(profile.places if profile else column.places or 2, 1), 4)
-            low, high = max(min(low, 1e10), -1e10), max(min(high, 1e10), -1e10)
-        ends = f"{math.floor(low * 10**places) / 10**places:.{places}f}..{math.ceil(high * 10**places) / 10**places:.{places}f}"
+            low, high = 1, 10 if words(column.name)[-1:] in (["quantity"], ["qty"], ["rating"]) else 1000
+        places = min(max(seen.places if seen else column.places or 2, 1), 4)
+        ends = number_range(low, high, column.type, 0 if column.type in INTEGER_TYPES else places)
         return {"between": ends} | typed | (self._repeats() if use.is_looked_up else {})
-
-
-def _outwards(low: float, high: float) -> tuple[float, float]:
-    """To two digits of the width, so that neither end is some row's own value but by chance."""
-    step = 10.0 ** (math.floor(math.log10(high - low or abs(high) or 1)) - 1)
-    low_step = min(step, 10.0 ** math.floor(math.log10(low))) if low > 0 else step
-    return math.floor(low / low_step + 1e-9) * low_step, math.ceil(high / step - 1e-9) * step
-
-
-def constant(text: str, column: SourceColumn) -> object:
-    if column.type == "boolean":
-        return text.lower() in ("true", "t", "1", "y", "yes")
-    return text if column.type in NUMBER_TYPES else Verbatim(text)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from harness.importers.catalog import Catalog, Sorted, SourceStore, TimeBucket
 from harness.importers.modelling.entities import Entities, ImportedEntity
+from harness.importers.modelling.pattern_parts import if_any
 from harness.importers.naming import new_name
 from harness.importers.outline import Noted, Origin, Spec, one_or_all
 from harness.units import DAY_S
@@ -18,21 +19,6 @@ def current_layout(catalog: Catalog, entities: Entities) -> Spec:
         names[store]: _CollectionWriter(catalog, store, entities[store.table], names).collection()
         for store in catalog.stores
     }
-
-
-def stored_paths(store: SourceStore, entity: ImportedEntity) -> dict[str, str]:
-    """The path of each of its columns."""
-    own = (name for name in store.columns if name not in store.computed)
-    return {name: path for name in own if (path := entity.path_of(store.aliases.get(name, name)))}
-
-
-def nested_in(entity: ImportedEntity) -> list[ImportedEntity]:
-    children = (ref.child for ref in entity.backs.values() if ref.key is ref.child.table.owner)
-    return [child for child in children if child.table.nested_as]
-
-
-def way_to(child: ImportedEntity) -> str:
-    return next(ref.back for ref in child.refs.values() if ref.key is child.table.owner)
 
 
 def _named(entity: ImportedEntity, name: str, path: str, sign: str = "") -> object:
@@ -59,14 +45,11 @@ def _fields(entity: ImportedEntity, paths: dict[str, str], keyed: Iterable[str] 
 
 def _nests(entity: ImportedEntity) -> list[object]:
     nests: list[object] = []
-    for child in nested_in(entity):
-        implied = set(child.table.owner.columns if child.table.owner else ())
-        paths = {name: child.paths[name] for name in child.table.columns}
-        fields = _fields(child, paths, (paths[name] for name in implied))
-        options = ({"fields": fields} if fields != ["*"] else {}) | (
-            {"with": one_or_all(inner)} if (inner := _nests(child)) else {}
-        )
-        nests.append({way_to(child): options} if options else way_to(child))
+    for ref in entity.nests.values():
+        child = ref.child
+        fields = _fields(child, child.paths, (child.paths[name] for name in ref.key.columns))
+        options = ({} if fields == ["*"] else {"fields": fields}) | if_any("with", _nests(child))
+        nests.append({ref.back: options} if options else ref.back)
     return nests
 
 
@@ -83,8 +66,7 @@ class _CollectionWriter:
         spec |= {"from": self._names[store.base]} if store.base else {}
         spec |= {"in": self._names[store.host]} if store.host else {}
         spec |= self._relational() if self._catalog.family == "sql" else self._partitioned()
-        if nests := _nests(entity):
-            spec["with"] = one_or_all(nests)
+        spec |= if_any("with", _nests(entity))
         if store.group and not (store.base or store.host):
             spec["group"] = new_name(store.group, ())
         for key, value in self._options().items():
@@ -115,7 +97,8 @@ class _CollectionWriter:
         if store.order:
             spec["order"] = one_or_all([self._part(each) for each in store.order])
         keyed = [self._path(name) for name in store.key if name not in store.computed]
-        fields = _fields(entity, stored_paths(store, entity), keyed)
+        stored = {name: self._path(name) for name in store.columns if name not in store.computed}
+        fields = _fields(entity, stored, keyed)
         if store.base and store.columns == store.base.columns:
             return spec
         return spec | ({"fields": fields} if fields != ["*"] else {})
@@ -138,7 +121,7 @@ class _CollectionWriter:
 
     def _indexed(self, columns: Iterable[str]) -> list[str]:
         """A path into an array of objects stands for the whole array."""
-        nests = {child.table.nested_as: way_to(child) for child in nested_in(self._entity)}
+        nests = {name: ref.back for name, ref in self._entity.nests.items()}
         found = (
             nests.get(name.partition(".")[0]) or self._entity.shortened(self._path(name)) for name in columns
         )

@@ -73,24 +73,20 @@ def sizes_of(entities: Entities, omissions: Omissions) -> Sizes:
 def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
     """Only this ref keeps the whole distribution of its fan-out, so it is the parent that matters most."""
 
-    def is_bound(ref: ImportedRef) -> bool:
-        return ref.is_single or ref.key is entity.table.owner or entity.is_identifying(ref.name)
-
     def can_own(ref: ImportedRef) -> bool:
-        if ref.parent is entity or (
-            ref.null_share != 0 and ref.name not in entity.key and ref.key is not entity.table.owner
-        ):
-            return False
-        if is_bound(ref):
+        if ref.parent is entity or ref.null_share:
+            return ref.key is entity.table.owner
+        if ref.is_single or ref.key is entity.table.owner or entity.is_identifying(ref.name):
             return True
-        parent = sizes[ref.parent]
         if fan_out_of(ref):
             return not is_lookup(ref.parent)
-        return (
-            entity.table.rows is None
-            and parent.is_guess
-            and _GUESSED_OWNERS < parent.production <= _MOST_OWNERS
-        )
+        parent = sizes[ref.parent]
+        is_certain = ref.null_share == 0 or ref.key.cascades or is_named_after(ref)
+        is_middling = parent.is_guess and _GUESSED_OWNERS < parent.production <= _MOST_OWNERS
+        return is_certain and is_middling and entity.table.rows is None
+
+    def is_named_after(ref: ImportedRef) -> bool:
+        return singular(entity.name).startswith(singular(ref.parent.name))
 
     def rank(ref: ImportedRef) -> tuple[object, ...]:
         measured = fan_out_of(ref)
@@ -100,7 +96,7 @@ def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
             not ref.is_single,
             ref.name not in entity.key,
             is_lookup(ref.parent),
-            not singular(entity.name).startswith(singular(ref.parent.name)),
+            not is_named_after(ref),
             not ref.key.cascades,
             measured.mean if measured else list(entity.table.columns).index(ref.key.columns[0]),
         )
@@ -122,32 +118,25 @@ def _counted(entity: ImportedEntity, sizes: Sizes) -> EntitySize:
 
 
 def _owned(owner: ImportedRef, parent: EntitySize) -> EntitySize:
-    each, table = fan_out_of(owner), owner.child.table
-    is_guess = each is None
-    if each is None:
-        is_series = any(
-            owner.child.fields[name].type in ("timestamp", "timeuuid")
-            for name in owner.child.key
-            if name in owner.child.fields
-        )
-        is_broad = is_series or parent.production <= _GUESSED_OWNERS
-        high = (
-            100
-            if is_broad and not table.nested_as
-            else 5
-            if table.nested_as or parent.production > _MOST_OWNERS
-            else 10
-        )
-        if table.rows and not parent.is_guess:
-            high = max(round(2 * table.rows / parent.production) - 1, 1)
-        each = _evenly(0, 1) if owner.is_single else _evenly(1, max(high, 2))
-    elif owner.is_single:
-        each = each.capped(1)
-    owner.is_single = each.largest == 1 and owner.is_single
-    return EntitySize(max(round(parent.production * each.mean), 1), is_guess, owner, each)
+    measured = fan_out_of(owner)
+    each = measured or _guessed_fan_out(owner, parent)
+    each = each.capped(1) if owner.is_single else each
+    return EntitySize(max(round(parent.production * each.mean), 1), measured is None, owner, each)
 
 
-def _evenly(low: int, high: int) -> Frequencies:
+def _guessed_fan_out(owner: ImportedRef, parent: EntitySize) -> Frequencies:
+    child, low = owner.child, 1
+    key_types = {child.fields[name].type for name in child.key if name in child.fields}
+    if owner.is_single:
+        low, high = 0, 1
+    elif child.table.rows and not parent.is_guess:
+        high = max(round(2 * child.table.rows / parent.production) - 1, 2)
+    elif child.table.nested_as or parent.production > _MOST_OWNERS:
+        high = 5
+    elif key_types & {"timestamp", "timeuuid"} or parent.production <= _GUESSED_OWNERS:
+        high = 100
+    else:
+        high = 10
     return Frequencies({low: 1, high: 1}, is_range=True)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from harness.importers.catalog import Catalog, SourceColumn, SourceStore, find
 from harness.importers.modelling.entities import Entities, ImportedEntity, ImportedRef
-from harness.importers.modelling.layout import nested_in
 from harness.importers.naming import singular
 from harness.importers.queries.forms import Mention, ParsedQuery, QuerySource, Unsupported
 
@@ -50,8 +49,10 @@ class FoundColumn(NamedTuple):
     name: str
 
     @property
-    def column(self) -> SourceColumn | None:
-        return self.table.entity.column_at(self.name)
+    def column(self) -> SourceColumn:
+        column = self.table.entity.column_at(self.name)
+        assert column
+        return column
 
 
 class JoinedTables:
@@ -88,9 +89,8 @@ class JoinedTables:
         equal = {(each.on.column, each.values[0]) for each in query.filters if each.comparison == "="}
 
         def fit(store: SourceStore) -> tuple[bool, bool, int, bool]:
-            nests = [child.table.nested_as for child in nested_in(self._entities[store.table])]
-            has = {*store.columns, *store.aliases, *nests}
-            is_marked = store.marked is not None and (store.marked[0], str(store.marked[1])) in equal
+            has = {*store.columns, *store.aliases, *self._entities[store.table].nests}
+            is_marked = (store.marker, store.mark) in equal
             return (
                 singular(store.container) == singular(name),
                 is_marked,
@@ -105,13 +105,17 @@ class JoinedTables:
 
     def _member(self, source: QuerySource) -> JoinedTable:
         parent = self.tables.get(source.within or "")
-        children = nested_in(parent.entity) if parent else []
-        child = next((each for each in children if each.table.nested_as == source.name), None)
-        if parent is None or child is None:
+        if parent is None or source.name not in parent.entity.nests:
             raise Unsupported(f"no sample has an array of objects `{source.name}`")
-        table = JoinedTable(child, only_filters=source.only_filters)
-        _link(table, parent, next(ref for ref in child.refs.values() if ref.key is child.table.owner))
+        ref = parent.entity.nests[source.name]
+        table = JoinedTable(ref.child, only_filters=source.only_filters)
+        _link(table, parent, ref)
         return table
+
+    def is_stored_only(self, mention: Mention) -> bool:
+        """A bucket, or the mark of a kind of item, is the layout's business and no part of a record."""
+        stores = [table.store for table in self.tables.values() if table.store]
+        return any(find([*store.computed, store.marker], mention.column) for store in stores)
 
     def find(self, mention: Mention) -> FoundColumn:
         alias = find(self.tables, mention.source)

@@ -73,7 +73,7 @@ def _separated(lines: list[str], start: int, separator: str) -> Iterator[tuple[i
 
 
 def _aligned(lines: list[str], start: int) -> Iterator[tuple[int, list[str]]]:
-    """As psql and mysql print a table. In psql's, a `+` at the end of a cell continues it on the next line."""
+    """As psql and mysql print a table. In psql's, a `+` at the end of a cell continues it below."""
     header = _folded(lines[start].split("|"))
     text_at, width = next(header.index(name) for name in _TEXTS if name in header), len(header)
     row: tuple[int, list[str]] | None = None

@@ -1,6 +1,6 @@
 """Turns the text of one statement into a `ParsedQuery`.
 
->>> query = parse_query("SELECT * FROM orders o WHERE o.customer_id = $1 ORDER BY placed DESC LIMIT 5", "postgres")
+>>> query = parse_query("SELECT * FROM orders WHERE customer_id = $1 ORDER BY at DESC LIMIT 5", "postgres")
 >>> query.filters[0].on.column, query.order[0][1], query.limit
 ('customer_id', True, 5)
 """

@@ -1,16 +1,15 @@
 """Turns a file of queries into patterns, with their rates."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.importers.catalog import Catalog
 from harness.importers.cosmos.stores import property_at
 from harness.importers.modelling.entities import Entities
-from harness.importers.modelling.guesses import ImportedPattern
+from harness.importers.modelling.pattern_parts import ImportedPattern
 from harness.importers.modelling.sizes import Sizes
-from harness.importers.outline import Origin, Spec, flow
+from harness.importers.outline import Spec, flow
 from harness.importers.queries.forms import LoggedQuery, ParsedQuery, Unsupported
 from harness.importers.queries.joins import JoinedTables
 from harness.importers.queries.parsing import parse_query
@@ -18,7 +17,7 @@ from harness.importers.queries.reads import read_of
 from harness.importers.queries.writes import write_of
 from harness.wording import listed, percent
 
-_GUESSED_TOTAL = 1000  # operations a second, for a log of no known period
+GUESSED_TOTAL = 1000  # operations a second, for a log of no known period
 _GUESSED_RATES = {"read": 50, "write": 10}
 _MOST_PATTERNS = 60
 _NO_WORK = re.compile(
@@ -58,7 +57,7 @@ def _assume_properties(queries: list[KnownQuery], catalog: Catalog) -> None:
             *query.returned,
         ]:
             first, source = mention.column.partition(".")[0], query.sources.get(mention.source)
-            known = (*arrays, *store.aliases, "*", (store.marked or [""])[0])
+            known = (*arrays, *store.aliases, "*", store.marker)
             if source and not source.within and first not in known:
                 property_at(store.table, mention.column)
     store.columns = list(store.table.columns)
@@ -74,9 +73,9 @@ def patterns_of(
 ) -> list[ImportedPattern]:
     """Statements that come to the same pattern add up, unless they write the copies of one record."""
     patterns: dict[str, ImportedPattern] = {}
-    rates: dict[str, Counter[str]] = {}
+    rates: dict[str, dict[str, float]] = {}  # of each pattern, by the table that is written
     all_calls = sum(each.logged.calls or 0 for each in queries)
-    per_call = 1 / period_s if period_s else _GUESSED_TOTAL / max(all_calls, 1)
+    per_call = 1 / period_s if period_s else GUESSED_TOTAL / max(all_calls, 1)
     for each in queries:
         logged, query = each.logged, each.parsed
         try:
@@ -87,7 +86,7 @@ def patterns_of(
         except Unsupported as reason:
             _skip(logged, reason, catalog)
             continue
-        pattern = ImportedPattern(logged.name or _name(spec), spec, 0, Origin(logged.place, "the statement"))
+        pattern = ImportedPattern(logged.name or _name(spec), spec, 0, logged.place)
         pattern = patterns.setdefault(flow(spec), pattern)
         if query.losses:
             lost = listed(dict.fromkeys(query.losses))
@@ -99,8 +98,8 @@ def patterns_of(
             rate = _GUESSED_RATES["read" if query.verb == "read" else "write"]
         pattern.guesses = list(dict.fromkeys([*pattern.guesses, *query.guesses]))
         written = tables.first.store.name if tables.first.store and query.verb != "read" else ""
-        by_table = rates.setdefault(flow(spec), Counter())
-        by_table[written] += rate  # type: ignore[assignment]
+        by_table = rates.setdefault(flow(spec), {})
+        by_table[written] = by_table.get(written, 0) + rate
         pattern.rate = max(by_table.values())
     return _busiest(list(patterns.values()), catalog)
 
@@ -109,9 +108,10 @@ def _busiest(patterns: list[ImportedPattern], catalog: Catalog) -> list[Imported
     rare = sorted(patterns, key=lambda each: -each.rate)[_MOST_PATTERNS:]
     total = sum(each.rate for each in patterns)
     for each in rare:
-        message = f"the statement is {percent(each.rate / total)} of the traffic, and only the {_MOST_PATTERNS} busiest are kept."
-        catalog.omissions.add(each.origin.place, message, merges=False)
-    return [each for each in patterns if not any(each is other for other in rare)]
+        share = percent(each.rate / total)
+        message = f"the statement is {share} of the traffic, and only the {_MOST_PATTERNS} busiest are kept."
+        catalog.omissions.add(each.place, message, merges=False)
+    return [each for each in patterns if each not in rare]
 
 
 def _name(spec: Spec) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from harness.importers.catalog import SourceColumn, TimeBucket
 from harness.importers.measuring import NUMBER_TYPES
-from harness.importers.modelling.fields import constant, is_category
+from harness.importers.modelling.categories import constant, is_category
 from harness.importers.outline import Spec, one_or_all
 from harness.importers.queries.forms import Ago, ParsedQuery, QueryFilter
 from harness.importers.queries.joins import FoundColumn, JoinedTable, JoinedTables
@@ -17,7 +17,7 @@ _GUESSED_VALUES = 10  # of a list that is one parameter
 
 
 class QuerySelection:
-    """Paths start at `root`. A constant stays one only in a column of few values: any other stands for a key."""
+    """Paths start at `root`. Only a column of few values keeps a constant: any other stands for a key."""
 
     def __init__(self, query: ParsedQuery, tables: JoinedTables, root: JoinedTable) -> None:
         self._query, self._root = query, root
@@ -30,8 +30,12 @@ class QuerySelection:
         self._bucket: TimeBucket | None = None
         self.is_cursor = False
         for each in query.filters:
-            if not self._is_implied(each):
+            if not tables.is_stored_only(each.on):
                 self._add(tables.find(each.on), each)
+            elif root.store and isinstance(
+                part := root.store.computed.get(each.on.column.lower()), TimeBucket
+            ):
+                self._bucket = part
         cursor = tables.find(query.order[0][0]) if query.order and query.limit else None
         for found, bounds in self._bounds.items():
             self._add_range(found, bounds, may_be_cursor=found == cursor)
@@ -67,26 +71,15 @@ class QuerySelection:
             | ({"range": self._range} if self._range else {})
         )
 
-    def _is_implied(self, condition: QueryFilter) -> bool:
-        """The layout works out a bucket, and tells one kind of item from another."""
-        store, name = self._root.store, condition.on.column
-        computed = store.computed.get(name) or store.computed.get(name.lower()) if store else None
-        if isinstance(computed, TimeBucket):
-            self._bucket = computed
-        marks = [table.store.marked[0] for table in self._ways if table.store and table.store.marked]
-        return computed is not None or name in marks
-
     def _add(self, found: FoundColumn, condition: QueryFilter) -> None:
         column, entity, how = found.column, found.table.entity, condition.comparison
-        assert column
         path, own = self.path(found), entity.path_of(found.name) or ""
         constants = [value for value in condition.values if isinstance(value, str)]
         is_fixed = len(constants) == len(condition.values) and is_category(column) and own in entity.fields
         if how in _TESTS:
             self._bounds.setdefault(found, []).append(condition)
         elif how in ("=", "in", "!=") and is_fixed and not entity.is_identifying(own):
-            if column.type != "boolean":
-                entity.constants[own] = list(dict.fromkeys([*entity.constants.get(own, ()), *constants]))
+            entity.name_constants(own, constants)
             values = one_or_all([constant(value, column) for value in constants])
             self.where[path] = {"not": values} if how == "!=" else values
         elif how == "=" or how == "has" or (how == "in" and len(constants) == len(condition.values) == 1):
@@ -107,7 +100,6 @@ class QuerySelection:
 
     def _add_range(self, found: FoundColumn, bounds: list[QueryFilter], *, may_be_cursor: bool) -> None:
         column, path = found.column, self.path(found)
-        assert column
         values = {each.comparison[0]: each.values[0] for each in bounds}  # by `<` and `>`
         is_fixed = column.type in NUMBER_TYPES and all(isinstance(each, str) for each in values.values())
         if is_fixed and not found.table.entity.is_identifying(path):

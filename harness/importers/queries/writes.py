@@ -1,8 +1,8 @@
 """Turns an INSERT, an UPDATE or a DELETE into a write."""
 
 from harness.importers.measuring import NUMBER_TYPES
-from harness.importers.modelling.fields import constant, is_category
-from harness.importers.modelling.guesses import created_along, is_inseparable, with_
+from harness.importers.modelling.categories import constant, is_category
+from harness.importers.modelling.pattern_parts import created_along, if_any, is_inseparable
 from harness.importers.modelling.sizes import Sizes
 from harness.importers.naming import words
 from harness.importers.outline import Spec, one_or_all
@@ -15,13 +15,12 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     entity = tables.first.entity
     if query.verb == "upsert":
         query.guesses.append("how many are new")
-        changes = _changes(query, tables)
-        return {"upsert": entity.name} | ({"set": one_or_all(changes)} if changes else {})
+        return {"upsert": entity.name} | if_any("set", _changes(query, tables))
     if query.verb == "create":
         while (owner := sizes[entity].owner) and is_inseparable(owner, sizes):
             entity = owner.parent
         condition = {"if": "absent"} if query.only_if_absent else {}
-        return {"create": entity.name} | with_(created_along(entity, sizes)) | condition
+        return {"create": entity.name} | if_any("with", created_along(entity, sizes)) | condition
 
     selection = QuerySelection(query, tables, tables.first)
     changed = {tables.find(Mention("", each.column)).name for each in query.changes}
@@ -53,12 +52,12 @@ def _changes(query: ParsedQuery, tables: JoinedTables) -> list[object]:
     for each in query.changes:
         found = tables.find(Mention("", each.column))
         column, name = found.column, entity.paths_of([found.name.partition(".")[0]])[0]
-        assert column
         is_fixed = name in entity.key or any(name in names and len(names) > 1 for names in entity.unique)
         if is_fixed or (name not in entity.fields and name not in entity.refs):
             query.losses.append(f"its change to {found.name}")
         elif each.how == "add" and column.type in NUMBER_TYPES and name in entity.fields:
             entity.require(name)
+            entity.added_to.add(name)
             changes.append({name: {"add": str(each.value).replace("--", "")}})
         elif (
             isinstance(each.value, str)
@@ -66,8 +65,7 @@ def _changes(query: ParsedQuery, tables: JoinedTables) -> list[object]:
             and name in entity.fields
             and not entity.is_identifying(name)
         ):
-            if column.type != "boolean":
-                entity.constants[name] = list(dict.fromkeys([*entity.constants.get(name, ()), each.value]))
+            entity.name_constants(name, [each.value])
             changes.append({name: constant(each.value, column)})
         elif name not in changes:
             changes.append(name)

@@ -28,10 +28,12 @@ _COUNTED_KEYS = 500  # whose rows are counted, for one foreign key of a table th
 _SYSTEM_SCHEMAS = ("information_schema", "sys", "guest")
 # The number of rows that each server keeps for its own planner.
 _ESTIMATES = {
-    "postgres": """SELECT sum(greatest(reltuples, 0)) FROM pg_class WHERE relkind = 'r' AND (oid =
-        CAST(:qualified AS regclass) OR oid IN (SELECT relid FROM pg_partition_tree(CAST(:qualified AS regclass))))""",
-    "mysql": "SELECT table_rows FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = :name",
-    "sqlserver": "SELECT sum(rows) FROM sys.partitions WHERE object_id = OBJECT_ID(:qualified) AND index_id < 2",
+    "postgres": """SELECT sum(greatest(reltuples, 0)) FROM pg_class, to_regclass(:qualified) AS whole
+        WHERE relkind = 'r' AND (oid = whole OR oid IN (SELECT relid FROM pg_partition_tree(whole)))""",
+    "mysql": """SELECT table_rows FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_name = :name""",
+    "sqlserver": """SELECT sum(rows) FROM sys.partitions
+        WHERE object_id = OBJECT_ID(:qualified) AND index_id < 2""",
 }
 _TRIGGERS = {
     "postgres": "SELECT DISTINCT tgname FROM pg_trigger WHERE NOT tgisinternal ORDER BY 1",
