@@ -9,9 +9,9 @@ from harness.study import Study
 from harness.suggest import search
 
 _PROPOSED = 2  # layouts, since a comparison takes as long as it has them
-# The search takes some seconds for a study of this size.
-_MOST_ENTITIES = 50
-_MOST_PATTERNS = 60
+# The search takes up to half a minute for a study of this size.
+_MOST_ENTITIES = 120
+_MOST_PATTERNS = 100
 
 
 def add_proposals(draft: StudyDraft, study: Study, backend: Backend, prices: Prices) -> None:

@@ -77,6 +77,43 @@ resource db 'Microsoft.DocumentDB/databaseAccounts/sqlDatabases@2024-05-15' = {
   }]
 }
 """
+CALLER = """
+module all './parts/container.bicep' = [for (name, _) in ['sessions']: {
+  params: { name: name, keys: ['/tenantId', '/userId'] }
+}]
+"""
+MODULE = """
+param name string
+param keys string[] = ['/id']
+param autoscale bool = false
+var options = autoscale
+  ? { autoscaleSettings: { maxThroughput: 1000 } }
+  : { throughput: 400 }
+var policy = {
+  includedPaths: [{ path: '/device/os/?' }], excludedPaths: [{ path: '/*' }]
+  spatialIndexes: [{ path: '/at/*' }]
+}
+resource one 'Microsoft.DocumentDB/databaseAccounts/sqlDatabases/containers@2024-05-15' = {
+  properties: {
+    options: options
+    resource: union(
+      { id: name, partitionKey: { paths: keys }, defaultTtl: 604800 },
+      !empty(policy) ? { indexingPolicy: policy } : {}
+    )
+  }
+}
+"""
+VERIFIED = """
+module account 'br/public:avm/res/document-db/database-account:0.11.0' = {
+  params: { sqlDatabases: [{ name: 'db', containers: [{
+    name: 'sessions', paths: ['/tenantId', '/userId'], defaultTtl: 604800, throughput: 400
+    indexingPolicy: {
+      includedPaths: [{ path: '/device/os/?' }], excludedPaths: [{ path: '/*' }]
+      spatialIndexes: [{ path: '/at/*' }]
+    }
+  }]}]}
+}
+"""
 ARM = """{
   "$schema": "deploymentTemplate.json#", // Comments are allowed here.
   "parameters": {"names": {"type": "array", "defaultValue": ["sessions"]}, "ru": {"defaultValue": 400}},
@@ -120,12 +157,19 @@ resource "azurerm_cosmosdb_sql_container" "all" {
 """
 
 
-@pytest.mark.parametrize("file", [{"main_bicep": BICEP}, {"arm_json": ARM}, {"main_tf": TERRAFORM}], ids=list)
+@pytest.mark.parametrize(
+    "file",
+    [
+        *({"main_bicep": text} for text in (BICEP, CALLER, VERIFIED)),
+        {"arm_json": ARM},
+        {"main_tf": TERRAFORM},
+    ],
+)
 def test_each_language_gives_the_same_container(file, tmp_path, no_suggestions):
+    (tmp_path / "parts").mkdir()
+    written(tmp_path / "parts", container_bicep=MODULE)
     found = imported(*written(tmp_path, **file))
-    [container] = json.loads(harness.explain(found.saved(tmp_path)).ddl.partition("\n")[2] or "[]")[0][
-        "containers"
-    ]
+    [container] = json.loads(harness.explain(found.saved(tmp_path)).ddl)[0]["containers"]
     assert (container["id"], container["defaultTtl"]) == ("sessions", 604_800)
     assert container["partitionKey"]["paths"] == ["/tenantId", "/userId"]
     assert found.current["sessions"]["index"] == ["device.os"]

@@ -96,6 +96,9 @@ def _assign(file: SourceFile, containers: list[_Contents], defined: int, omissio
     ]
     # Every item has an id, so that key tells nothing, unless there is no other container.
     telling = [each for each in keyed if defined == 1 or each.definition.partition != ("id",)]
+    if not named and defined and not (telling or "id" in first[0]):
+        omissions.add(file.label, "it fits no container and has no `id`, so it is not taken for items.")
+        return
     if not named and len(telling) != 1:
         named = [_Contents(ContainerDefinition(file.stem, file.label))]
         containers += named

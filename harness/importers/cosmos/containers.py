@@ -41,7 +41,7 @@ def at(value: Any, *keys: str) -> Any:
     return value
 
 
-def _items(value: Any) -> list[Any]:
+def items_of(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
@@ -59,8 +59,12 @@ def _properties(paths: list[Any]) -> list[str]:
     return [_property(path) for path in paths if isinstance(path, str)]
 
 
+def _is_set(value: Any) -> bool:
+    return any(value.values()) if isinstance(value, dict) else bool(value)
+
+
 def _unresolved(value: Any) -> bool:
-    inner = value.values() if isinstance(value, dict) else _items(value)
+    inner = value.values() if isinstance(value, dict) else items_of(value)
     return isinstance(value, Unresolved) or any(map(_unresolved, inner))
 
 
@@ -71,19 +75,21 @@ def definition_of(
     resource, options = at(properties, "resource"), at(properties, "options")
     own, policy = at(resource, "id"), at(resource, "indexingPolicy")
     found = ContainerDefinition(own if isinstance(own, str) and own else name, place, database)
-    found.partition = tuple(_properties(_items(at(resource, "partitionKey", "paths"))))
-    excluded = _properties([at(each, "path") for each in _items(at(policy, "excludedPaths"))])
+    if isinstance(resource, Unresolved):
+        omissions.add(place, f"the settings of `{name}` are known only at deployment, and are not kept.")
+    found.partition = tuple(_properties(items_of(at(resource, "partitionKey", "paths"))))
+    excluded = _properties([at(each, "path") for each in items_of(at(policy, "excludedPaths"))])
     if "" in excluded or str(at(policy, "indexingMode")).lower() == "none":
-        included = _properties([at(each, "path") for each in _items(at(policy, "includedPaths"))])
+        included = _properties([at(each, "path") for each in items_of(at(policy, "includedPaths"))])
         found.included = list(filter(None, included))
     else:
         found.excluded = [each for each in excluded if not each.startswith("_")]
-    for composite in _items(at(policy, "compositeIndexes")):
-        parts = [(at(each, "path"), str(at(each, "order")).lower()) for each in _items(composite)]
+    for composite in items_of(at(policy, "compositeIndexes")):
+        parts = [(at(each, "path"), str(at(each, "order")).lower()) for each in items_of(composite)]
         if parts and all(isinstance(path, str) for path, _ in parts):
             found.composites.append(tuple(Sorted(_property(p), order == "descending") for p, order in parts))
-    for key in _items(at(resource, "uniqueKeyPolicy", "uniqueKeys")):
-        found.unique_keys += filter(None, [tuple(_properties(_items(at(key, "paths"))))])
+    for key in items_of(at(resource, "uniqueKeyPolicy", "uniqueKeys")):
+        found.unique_keys += filter(None, [tuple(_properties(items_of(at(key, "paths"))))])
     found.ttl_s = _whole(at(resource, "defaultTtl"))
     most = _whole(at(options, "autoscaleSettings", "maxThroughput"))
     found.ru_per_s, found.autoscale = most or _whole(at(options, "throughput")), bool(most)
@@ -96,7 +102,10 @@ def definition_of(
             place, f"the {listed(unknown)} of `{found.name}` is known only at deployment, and is not kept."
         )
     lost = [
-        key for within, keys in _NOT_KEPT.items() for key in keys if at(policy if within else resource, key)
+        key
+        for within, keys in _NOT_KEPT.items()
+        for key in keys
+        if _is_set(at(policy if within else resource, key))
     ]
     if lost:
         omissions.add(place, f"`{found.name}` does not keep its {listed(lost)}.")
@@ -113,5 +122,5 @@ def definitions_in(
         yield definition_of({"resource": value}, place, omissions, database=database)
     else:
         named = at(value, "database")  # as `explain --ddl` writes it
-        for each in value.values() if isinstance(value, dict) else _items(value):
+        for each in value.values() if isinstance(value, dict) else items_of(value):
             yield from definitions_in(each, place, omissions, named if isinstance(named, str) else database)

@@ -6,9 +6,10 @@
 '/tenant'
 """
 
+import operator
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from itertools import chain
 from typing import Any
 
@@ -54,6 +55,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "equals": lambda first, second: first == second,
     "if": lambda condition, first, second: first if condition else second,
     "length": len,
+    "empty": lambda value: not value,
+    "contains": lambda whole, part: part in whole,
+    "union": lambda *parts: reduce(operator.or_, parts),
+    "toset": lambda items: items,
     "createarray": lambda *items: list(items),
     "createobject": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
 }
@@ -92,14 +97,15 @@ def _value(tree: Any, lookup: Lookup) -> Any:
             return of(body)
         case "choice", [condition, first, second] if isinstance(chosen := of(condition), bool):
             return of(first if chosen else second)
-        case "operation", [first, operator, second]:
-            return _operation(of(first), operator, of(second))
+        case "operation", [first, sign, second]:
+            return _operation(of(first), sign, of(second))
         case "negation", [operand] if isinstance(truth := of(operand), bool):
             return not truth
         case "member" | "element", [whole, key]:
             return _part(of(whole), str(key) if isinstance(key, Token) else of(key))
-        case "loop", [name, *_, source, body] if isinstance(values := of(source), list):
-            return [_value(body, with_names({str(name): each}, lookup)) for each in values]
+        case "loop", [*names, source, body] if isinstance(values := of(source), list):
+            scopes = (dict(zip(names, (each, index), strict=False)) for index, each in enumerate(values))
+            return [_value(body, with_names(scope, lookup)) for scope in scopes]
         case "call", [function, *arguments] if function.data == "variable":
             return _call(function.children[0].lower(), list(map(of, arguments)), lookup)
     return UNRESOLVED
@@ -122,11 +128,17 @@ def interpolated(text: str, lookup: Lookup) -> Any:
     return UNRESOLVED if UNRESOLVED in parts else "".join(map(str, parts))
 
 
-def _operation(first: Any, operator: str, second: Any) -> Any:
+def _operation(first: Any, sign: str, second: Any) -> Any:
     if UNRESOLVED in (first, second):
         return UNRESOLVED
-    results = {"==": first == second, "!=": first != second, "??": second if first is None else first}
-    return results.get(operator, UNRESOLVED)
+    results = {
+        "==": first == second,
+        "!=": first != second,
+        "??": second if first is None else first,
+        "&&": first and second,
+        "||": first or second,
+    }
+    return results.get(sign, UNRESOLVED)
 
 
 def _part(whole: Any, key: Any) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 from lark import LarkError
 
 from harness.importers.catalog import Omissions
+from harness.importers.cosmos.bicep import from_bicep
 from harness.importers.cosmos.containers import ContainerDefinition, at, definition_of, definitions_in
 from harness.importers.cosmos.documents import template_in
 from harness.importers.cosmos.expressions import (
-    STRING,
     UNRESOLVED,
     Lookup,
     evaluate,
@@ -20,31 +20,22 @@ from harness.importers.cosmos.expressions import (
 from harness.importers.files import SourceFile
 
 _MOST_COPIES = 800  # Azure's limit for a loop
-_BICEP_TOKEN = re.compile(rf"(?P<skipped>//[^\n]*|/\*.*?\*/|'''.*?''')|{STRING}|.", re.DOTALL)
-_BICEP_NAME = re.compile(r"^[ \t]*(?:param|var)[ \t]+(\w+)[^=\n]*=\s*", re.MULTILINE)
-_BICEP_CONTAINER = re.compile(
-    r"\bresource\s+(\w+)\s+'(?:[\w./]*sqlDatabases/)?containers(?:@[^']*)?'\s*=\s*", re.I
-)
 
 
 def definitions_and_samples(
     files: Sequence[SourceFile], omissions: Omissions
 ) -> tuple[list[ContainerDefinition], list[SourceFile]]:
     """The containers that some of the files define, and the other files, which hold items."""
-    definitions = list(_from_terraform([file for file in files if file.suffix == ".tf"], omissions))
-    samples = []
-    for file in (file for file in files if file.suffix != ".tf"):
-        if file.suffix == ".bicep":
-            found, is_template = list(_from_bicep(file, omissions)), True
-        else:
-            template = template_in(file)
-            found = _from_arm(template, file.label, omissions)
-            is_template = bool(found) or "deployment" in str(at(template, "$schema")).lower()
+    by_suffix = {suffix: [file for file in files if file.suffix == suffix] for suffix in (".tf", ".bicep")}
+    definitions = [*_from_terraform(by_suffix[".tf"], omissions), *from_bicep(by_suffix[".bicep"], omissions)]
+    templates, samples = [*by_suffix[".tf"], *by_suffix[".bicep"]], []
+    for file in (file for file in files if file.suffix not in by_suffix):
+        template = template_in(file)
+        found = _from_arm(template, file.label, omissions)
         definitions += found
-        if not is_template:
-            samples.append(file)
-        elif not found:
-            omissions.add(file.label, "it defines no container of Cosmos DB's API for NoSQL.")
+        (templates if found or "deployment" in str(at(template, "$schema")).lower() else samples).append(file)
+    for file in () if definitions else templates:
+        omissions.add(file.label, "it defines no container of Cosmos DB's API for NoSQL.")
     return definitions, samples
 
 
@@ -76,36 +67,6 @@ def _resolved(value: Any, lookup: Lookup) -> Any:
             _resolved(rest, with_names({"copyindex": n}, lookup)) for n in range(min(count, _MOST_COPIES))
         ]
     return {key: _resolved(each, lookup) for key, each in rest.items()}
-
-
-def _from_bicep(file: SourceFile, omissions: Omissions) -> Iterator[ContainerDefinition]:
-    """Only the containers and the names that they use are parsed, so the rest of the file may be anything."""
-    text = _BICEP_TOKEN.sub(
-        lambda token: "\n" * token[0].count("\n") if token["skipped"] else token[0], file.text()
-    )
-    starts = {match[1]: match.end() for match in _BICEP_NAME.finditer(text)}
-
-    def lookup(name: str) -> Any:
-        return evaluate(_expression_at(text, starts[name]), lookup) if name in starts else None
-
-    for match in _BICEP_CONTAINER.finditer(text):
-        line = text.count("\n", 0, match.start()) + 1
-        value, place = evaluate(_expression_at(text, match.end()), lookup), f"{file.label}:{line}"
-        for resource in value if isinstance(value, list) else [value]:
-            if isinstance(at(resource, "properties"), dict):
-                yield definition_of(at(resource, "properties"), place, omissions, name=match[1])
-            else:
-                omissions.add(place, f"the container `{match[1]}` cannot be worked out from the file alone.")
-
-
-def _expression_at(text: str, start: int) -> str:
-    """It ends with the first line that leaves no bracket open."""
-    depth = 0
-    for token in _BICEP_TOKEN.finditer(text, start):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-        if depth < 0 or (token[0] == "\n" and not depth):
-            return text[start : token.start()]
-    return text[start:]
 
 
 def _from_terraform(files: Sequence[SourceFile], omissions: Omissions) -> Iterator[ContainerDefinition]:
