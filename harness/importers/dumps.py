@@ -95,7 +95,7 @@ class _RowBatches:
 
 
 def _copied(text: str) -> list[Cell]:
-    return [None if cell == "\\N" else cell for cell in text.split("\t")]
+    return [None if cell == "\\N" else cell for cell in text.rstrip(" ").split("\t")]
 
 
 def _comma_separated(text: str) -> list[Cell]:
