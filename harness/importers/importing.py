@@ -16,7 +16,7 @@ from harness.importers.modelling.guesses import counter_patterns, guessed_patter
 from harness.importers.modelling.layout import current_layout
 from harness.importers.modelling.mapping import entities_of
 from harness.importers.modelling.pattern_parts import pattern_specs
-from harness.importers.modelling.sizes import sizes_of
+from harness.importers.modelling.sizes import size_run, sizes_of
 from harness.importers.outline import Noted, Spec
 from harness.importers.proposals import add_proposals
 from harness.importers.queries.forms import LoggedQuery
@@ -78,6 +78,7 @@ def _sections(catalog: Catalog, logged: list[LoggedQuery], request: ImportReques
         patterns += counter_patterns(entities)
     else:
         patterns = list(guessed_patterns(catalog, entities, sizes))
+    size_run(sizes)
     return ({"deployment": Noted(catalog.deployment, spaced=True)} if catalog.deployment else {}) | {
         "entities": Noted(entity_specs(sizes), block=True, spaced=True),
         "patterns": Noted(pattern_specs(patterns), _about_patterns(logged, request), block=True, spaced=True),

@@ -11,7 +11,7 @@ from harness.importers.catalog import Catalog, ColumnNames, ForeignKey, Omission
 from harness.importers.cosmos.containers import ContainerDefinition, definition_of
 from harness.importers.cosmos.documents import Json, documents
 from harness.importers.cosmos.items import ItemTable, value_at
-from harness.importers.cosmos.kinds import kinds_in, vocabulary_of
+from harness.importers.cosmos.kinds import kinds_in, sole_mark, vocabulary_of
 from harness.importers.cosmos.stores import store_of
 from harness.importers.cosmos.templates import definitions_and_samples
 from harness.importers.files import SourceFile
@@ -134,7 +134,9 @@ def _add_container(catalog: Catalog, container: _Contents, vocabulary: dict[str,
         name = new_name(wanted, (table.name for table in catalog.tables))
         kind = kinds[value] = ItemTable(name, definition.place, items, catalog.omissions)
         store = store_of(kind.table, items, definition, marker, is_shared=len(samples) > 1)
-        store.marker, store.mark = marker, str(value)
+        store.marker, store.mark = (
+            (marker, str(value)) if marker else sole_mark(kind.table, items, vocabulary)
+        )
         kind.count_by([_partition(store)] if _partition(store) else [])
         catalog.tables += kind.link_children()
         stores.append(store)

@@ -79,7 +79,7 @@ def definition_of(
         omissions.add(place, f"the settings of `{name}` are known only at deployment, and are not kept.")
     found.partition = tuple(_properties(items_of(at(resource, "partitionKey", "paths"))))
     excluded = _properties([at(each, "path") for each in items_of(at(policy, "excludedPaths"))])
-    if "" in excluded or str(at(policy, "indexingMode")).lower() == "none":
+    if "" in excluded or at(policy, "indexingMode") in ("none", "None"):
         included = _properties([at(each, "path") for each in items_of(at(policy, "includedPaths"))])
         found.included = list(filter(None, included))
     else:

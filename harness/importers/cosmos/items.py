@@ -94,7 +94,9 @@ class ItemTable:
         if kinds == {bool}:
             column.type = "boolean"
         elif kinds and kinds <= {int, float} and all(value % 1 == 0 for value in values):
-            column.type = "int" if max(map(abs, values)) < 2**30 else "bigint"  # JSON does not tell 2.0 from 2.
+            column.type = (
+                "int" if max(map(abs, values)) < 2**30 else "bigint"
+            )  # JSON does not tell 2.0 from 2.
         elif kinds and kinds <= {int, float}:
             column.type = "decimal" if all(round(value, 4) == value for value in values) else "double"
         elif kinds == {str}:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from harness.importers.catalog import ColumnNames
+from harness.importers.catalog import ColumnNames, SourceTable
 from harness.importers.cosmos.documents import Json
 from harness.importers.naming import singular, subject_of, words
 
@@ -21,7 +21,7 @@ _MOST_KINDS = 30
 _USUAL = 0.5  # the share of a kind's items that have a property, for it to be part of the kind's shape
 
 
-def is_discriminator(name: str) -> bool:
+def _is_discriminator(name: str) -> bool:
     return "".join(words(name)) in _DISCRIMINATORS
 
 
@@ -29,7 +29,7 @@ def kinds_in(
     items: Sequence[Json], partition: ColumnNames, vocabulary: dict[str, str]
 ) -> tuple[str, dict[Any, list[Json]]]:
     """The property that gives an item's kind, with the items of each. A phone's `type` is not one."""
-    for name in filter(is_discriminator, items[0] if items else ()):
+    for name in filter(_is_discriminator, items[0] if items else ()):
         if not all(isinstance(item.get(name), str | int) for item in items):
             continue
         kinds: dict[Any, list[Json]] = {}
@@ -40,6 +40,17 @@ def kinds_in(
         if len(kinds) <= _MOST_KINDS and (partition == (name,) or (len(kinds) > 1 and (differ or are_named))):
             return name, kinds
     return "", {None: list(items)}
+
+
+def sole_mark(table: SourceTable, items: Sequence[Json], vocabulary: dict[str, str]) -> tuple[str, str]:
+    """The property that gives the kind where there is only one, and its value. It stays, as a constant."""
+    for name in filter(_is_discriminator, table.columns):
+        value, *others = {str(item.get(name)) for item in items} or {""}
+        is_named = singular(value) in vocabulary or len(words(name)) > 1
+        if is_named and not others and table.columns[name].type == "text":
+            table.columns[name].choices = (table.name,)
+            return name, value
+    return "", ""
 
 
 def _shape(items: list[Json]) -> frozenset[str]:

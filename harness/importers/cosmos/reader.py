@@ -67,7 +67,8 @@ def _chosen(known: list[str], wanted: list[str], fault: str) -> list[str]:
 
 def _throughput(container: ContainerProxy) -> dict[str, Any]:
     """It has none of its own in a serverless account, or where the database's is shared."""
-    with suppress(CosmosHttpResponseError, IndexError):
+    # SDK 4.17 fails with an AttributeError while it handles the 404 that it raises for that.
+    with suppress(CosmosHttpResponseError, AttributeError):
         offer = container.get_throughput()
         most = offer.auto_scale_max_throughput
         return (

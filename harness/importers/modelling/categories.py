@@ -10,6 +10,7 @@ from harness.importers.outline import Spec, Verbatim
 from harness.importers.statistics import ValueProfile
 
 _FEW_VALUES = 12
+_LONGEST_VALUE = 20  # bytes; a stand-in for longer ones would make the record too small
 _GUESSED_VALUES = 4
 _UNSEEN = 0.5  # rows, for a value that a query names and no row has
 
@@ -20,7 +21,8 @@ def is_category(column: SourceColumn) -> bool:
     if column.type not in ("text", "ascii", "", *INTEGER_TYPES) or column.counter:
         return False
     if profile := column.telling_profile:
-        return profile.distinct(None) <= min(_FEW_VALUES, profile.present / 4)
+        is_short = not profile.sizes or profile.sizes.mean <= _LONGEST_VALUE
+        return is_short and profile.distinct(None) <= min(_FEW_VALUES, profile.present / 4)
     return has_few_values(column.name)
 
 

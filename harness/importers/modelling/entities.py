@@ -40,6 +40,7 @@ class ImportedEntity:
     required: set[str] = field(default_factory=set)  # never absent
     constants: dict[str, list[str]] = field(default_factory=dict)  # values that conditions name
     looked_up: set[str] = field(default_factory=set)
+    paged: dict[str, int] = field(default_factory=dict)  # how far reads go into the list under each ref
     added_to: set[str] = field(default_factory=set)
 
     @property
@@ -93,7 +94,7 @@ class ImportedEntity:
         for name in [*(self.key if holds_key else ()), *longest_first]:
             own = set(self.columns_of(name))
             if own <= set(wanted) and not own <= covered:
-                found[name] = min(map(wanted.index, own))
+                found[name] = -1 if holds_key and name in self.key else min(map(wanted.index, own))
                 covered |= own
         rest = (column for column in wanted if column not in covered)
         found |= {self.shortened(self.path_of(column) or column): wanted.index(column) for column in rest}

@@ -2,6 +2,7 @@
 
 import math
 
+from harness.importers.catalog import SourceColumn
 from harness.importers.measuring import INTEGER_TYPES
 from harness.importers.modelling.categories import is_category
 from harness.importers.modelling.entities import ImportedEntity, ImportedRef
@@ -79,6 +80,14 @@ def _in_words(sizes: Frequencies, ref: ImportedRef) -> str:
     )
 
 
+def _has_values_to_spare(column: SourceColumn, size: EntitySize) -> bool:
+    """A line's `sku` must differ only within its order, and so can keep to the values that were seen."""
+    profile = column.telling_profile
+    return bool(
+        profile and size.each and column.type == "text" and profile.distinct(None) >= size.each.largest
+    )
+
+
 def _field(entity: ImportedEntity, name: str, size: EntitySize) -> Noted:
     column, sets = entity.fields[name], [each for each in (entity.key, *entity.unique) if name in each]
 
@@ -89,10 +98,10 @@ def _field(entity: ImportedEntity, name: str, size: EntitySize) -> Noted:
             (each for each in reversed(fields) if not is_category(entity.fields[each])), fields[-1]
         )
 
-    is_open = any(map(keeps_apart, sets))
+    numbers_own = bool(size.owner) and all(size.owner and size.owner.name in each for each in sets)
+    is_open = any(map(keeps_apart, sets)) and not (numbers_own and _has_values_to_spare(column, size))
     # A sequence starts again in each owner, so it identifies only along with that.
     numbers_all = not size.owner and column.type in INTEGER_TYPES and sets == [[name]] == [entity.key]
-    numbers_own = bool(size.owner) and all(size.owner and size.owner.name in each for each in sets)
     use = FieldUse(
         entity.name,
         size.production,

@@ -16,12 +16,13 @@ from harness.importers.modelling.ranges import day_range, number_range
 from harness.importers.naming import new_name, subject_of, words
 from harness.importers.outline import Noted, Spec
 from harness.importers.statistics import Frequencies
-from harness.wording import percent
+from harness.wording import counted, percent
 
 _ENOUGH_FOR_A_RANGE = 5
 _GUESSED_NULLS = 0.2
 _GUESSED_YEAR = date(2025, 7, 1), date(2026, 7, 1)
 _GUESSED_BIRTHS = date(1950, 1, 1), date(2005, 1, 1)
+_SHORTEST_KEY = 8
 _MOST_ITEMS = 10_000
 _FIXED: dict[str, Spec] = {
     "uuid": {"faker": "uuid4"},
@@ -96,7 +97,7 @@ class _FieldWriter:
         if column.item:
             return self._several(column.item)
         if is_category(column) and not use.is_open:
-            self.guesses += [] if column.telling_profile else ["shares"]
+            self.guesses += [] if column.telling_profile or len(column.choices) == 1 else ["shares"]
             return one_of(column, use.constants)
         if column.type in _FIXED:
             self.guesses += ["range"] if "between" in _FIXED[column.type] else []
@@ -141,6 +142,9 @@ class _FieldWriter:
 
     def _sizes(self, guess: str) -> object:
         if self._seen and self._seen.sizes and self._seen.sizes.largest:
+            self.guesses += [] if self._ranging else [f"size, from {counted(self._seen.present, 'value')}"]
+            if self._use.is_open and not self._ranging:  # An example's key may be too short to stay unique.
+                return max(self._seen.sizes.largest, _SHORTEST_KEY)
             return distribution(self._seen.sizes.capped(1 << 20))
         self.guesses.append("size")
         return guess

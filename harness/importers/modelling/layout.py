@@ -23,7 +23,7 @@ def current_layout(catalog: Catalog, entities: Entities) -> Spec:
 
 def _named(entity: ImportedEntity, name: str, path: str, sign: str = "") -> object:
     """A study calls a column after the last two words of its path, unless it is told otherwise."""
-    wanted = new_name(name, ())
+    wanted = path if path in entity.fields and entity.fields[path].name == name else new_name(name, ())
     short = entity.shortened(path)
     return (
         f"{sign}{short}"

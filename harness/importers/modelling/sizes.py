@@ -63,11 +63,19 @@ def sizes_of(entities: Entities, omissions: Omissions) -> Sizes:
         sizes[entity] = _owned(owner, sizes[owner.parent]) if owner else _counted(entity, sizes)
         _drop_what_cannot_hold(entity, owner, omissions)
         _leave_room(entity, sizes)
+    return sizes
+
+
+def size_run(sizes: Sizes) -> None:
+    """It comes after the patterns, since a list that is only guessed must reach the pages that they read."""
+    for entity, size in sizes.items():
+        depth = entity.paged.get(size.owner.name, 0) if size.owner and size.is_guess else 0
+        if size.each and 2 * depth > size.each.largest:
+            size.each = Frequencies({1: 1, 2 * depth: 1}, is_range=True)
     for longest in _RUN_FAN_OUTS:
-        _size_run(sizes, longest)
+        _try_run(sizes, longest)
         if sum(size.count for size in sizes.values()) <= 2 * _RUN_RECORDS:
             break
-    return sizes
 
 
 def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
@@ -174,7 +182,7 @@ def _leave_room(entity: ImportedEntity, sizes: Sizes) -> None:
             size.production = max(round(sizes[size.owner.parent].production * size.each.mean), 1)
 
 
-def _size_run(sizes: Sizes, longest: int) -> None:
+def _try_run(sizes: Sizes, longest: int) -> None:
     family = dict.fromkeys(sizes, 1.0)  # a record with all its descendants
     for entity, size in reversed(sizes.items()):
         if size.owner and size.each:
@@ -184,8 +192,12 @@ def _size_run(sizes: Sizes, longest: int) -> None:
     for entity, size in sizes.items():
         if size.owner and size.each_in_run:
             parents = {name: sizes[ref.parent].count for name, ref in entity.refs.items()}
-            # Half is left free, since a parent's own number varies, and patterns add links.
-            if (room := _room(entity, size.owner, parents)) is not None:
+            room = _room(entity, size.owner, parents)
+            is_whole = all(
+                sizes[ref.parent].count == sizes[ref.parent].production for ref in entity.refs.values()
+            )
+            # Half is left free, since the number of parents varies, and patterns add links.
+            if room is not None and (size.is_guess or not is_whole):
                 size.each_in_run = size.each_in_run.capped(max(room // 2, 1))
             size.count = sizes[size.owner.parent].count * size.each_in_run.mean
         else:

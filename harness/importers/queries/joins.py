@@ -99,6 +99,8 @@ class JoinedTables:
             )
 
         best, *others = sorted(self._catalog.stores, key=fit, reverse=True)
+        if any(name == best.marker and value not in (None, best.mark) for name, value in equal):
+            raise Unsupported(f"no sample item has the {best.marker} that it asks for")
         if others and fit(others[0]) == fit(best):
             query.guesses.append("which items it reads; name their container after FROM, or their type")
         return best
