@@ -70,6 +70,11 @@ class Frequencies:
                 return size
         return self.largest
 
+    def holding(self, rows: float) -> "Frequencies":
+        """Scaled to a number of rows that is known better than a sample tells it."""
+        scale = rows / (self.mean * self.total)
+        return Frequencies({size: count * scale for size, count in self.counts.items()})
+
     def capped(self, most: int) -> "Frequencies":
         counts: dict[int, float] = {}
         for size, count in self.counts.items():

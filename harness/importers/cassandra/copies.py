@@ -184,6 +184,7 @@ def _identifies(
     """Of two tables with one key, the first is the parent."""
     if set(parent.key) != set(columns) or columns == ("id",) or parent is child or parent.implied:
         return False
-    if set(child.key) == set(columns) and tables.index(parent) > tables.index(child):
+    is_later = tables.index(parent) > tables.index(child)
+    if set(child.key) == set(columns) and (is_later or parent.foreign_keys):
         return False
     return all(parent.columns[name].type == child.columns[name].type for name in columns)

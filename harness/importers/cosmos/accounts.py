@@ -70,7 +70,9 @@ def _live(url: str, omissions: Omissions) -> list[_Contents]:
             definition, [lambda: read["items"]], total=read.get("total"), sample=read["items"]
         )
         if read.get("partitions"):
-            contents.partitions = Frequencies.of_sample(read["partitions"], read["share"])
+            contents.partitions = Frequencies.of_sample(read["partitions"], read["share"]).holding(
+                read["total"]
+            )
         found.append(contents)
 
     ask_reader("cosmos", url, {"container": on_container}, omissions)

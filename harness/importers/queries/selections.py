@@ -43,24 +43,18 @@ class QuerySelection:
             self._range = {self.path(FoundColumn(root, self._bucket.column)): self._bucket.every}
 
     def path(self, found: FoundColumn) -> str:
-        return self._from_root(found.table, found.table.entity.paths_of([found.name])[0])
+        return self._paths(found.table, [found.name])[0]
 
-    def _from_root(self, table: JoinedTable, path: str) -> str:
-        steps = [step.name for step in self._ways[table]]
-        # A parent's whole key is the ref to it.
-        return ".".join(
-            steps
-            if steps and [path] == table.entity.key and not self._ways[table][-1].back
-            else [*steps, path]
-        )
+    def _paths(self, table: JoinedTable, columns: list[str]) -> list[str]:
+        way, paths = self._ways[table], table.entity.paths_of(columns)
+        steps = [step.name for step in way]
+        if way and not way[-1].back and paths == table.entity.key:  # A parent's whole key is the ref to it.
+            return [".".join(steps)]
+        return [".".join([*steps, path]) for path in paths]
 
     @property
     def by(self) -> list[object]:
-        paths = [
-            self._from_root(t, path)
-            for t, columns in self.held.items()
-            for path in t.entity.paths_of(columns)
-        ]
+        paths = [path for table, columns in self.held.items() for path in self._paths(table, columns)]
         return [*dict.fromkeys(paths), *self._matched]
 
     def spec(self) -> Spec:

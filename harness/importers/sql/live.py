@@ -138,7 +138,8 @@ class _LiveDatabase:
         for key in table.foreign_keys if table.estimated else ():
             with self.attempting(f"the rows for each `{table.name}.{key.columns[0]}` were not counted"):
                 if (sizes := self._group_sizes(plain, key.columns, rows, total)).counts:
-                    table.groups[key.columns] = sizes
+                    nulls = max(table.columns[name].null_share or 0 for name in key.columns)
+                    table.groups[key.columns] = sizes.holding(total * (1 - nulls))
 
     def _rows(self, query: sa.Select[Any]) -> tuple[list[sa.Row[Any]], bool]:
         """As many as a sample takes, and whether those are all."""
