@@ -24,8 +24,10 @@ _RATES = {"get": 100, "list": 50, "find": 20, "count": 20, "add": 5, "change": 5
 _CHANGING = ("status", "quantity", "stock", "price", "name", "title", "description")  # the likeliest first
 
 
-def _guess(verb: str, name: str, spec: Spec) -> ImportedPattern:
-    return ImportedPattern(f"{verb}_{name}", spec, _RATES[verb], guesses=["the pattern and its rate"])
+def _guess(verb: str, name: str, spec: Spec, share: float = 1) -> ImportedPattern:
+    return ImportedPattern(
+        f"{verb}_{name}", spec, float(f"{share * _RATES[verb]:.1g}"), guesses=["the pattern and its rate"]
+    )
 
 
 def guessed_patterns(catalog: Catalog, entities: Entities, sizes: Sizes) -> Iterator[ImportedPattern]:
@@ -116,14 +118,17 @@ class _Guesser:
         ):
             return
         along = list(dict.fromkeys([*created_along(entity, self._sizes), *self._parts(entity)]))
-        yield _guess("add", entity.name, {"create": entity.name} | if_any("with", along))
+        # A table that is far smaller than the largest is written that much less often.
+        largest = max(each.production for each in self._sizes.values())
+        share = min(max(10 * self._sizes[entity].production / largest, 0.02), 1)
+        yield _guess("add", entity.name, {"create": entity.name} | if_any("with", along), share)
         keyed = {name for store in stores for name in store.key}
         free = [
             n for n, each in entity.fields.items() if not entity.is_identifying(n) and each.name not in keyed
         ]
         for name in [name for word in _CHANGING for name in free if words(name)[-1:] == [word]][:1]:
             spec = {"update": entity.name} | _by_whole_key(entity, stores[0]) | {"set": name}
-            yield _guess("change", f"{entity.name}_{name}", spec)
+            yield _guess("change", f"{entity.name}_{name}", spec, share)
 
 
 def _by_whole_key(entity: ImportedEntity, store: SourceStore) -> Spec:
