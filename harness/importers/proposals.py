@@ -7,6 +7,7 @@ from harness.importers.draft import StudyDraft, missing_plans
 from harness.importers.outline import Noted, one_or_all
 from harness.study import Study
 from harness.suggest import search
+from harness.suggest.candidate import Candidate
 
 _PROPOSED = 2  # layouts, since a comparison takes as long as it has them
 # The search takes up to half a minute for a study of this size.
@@ -21,7 +22,7 @@ def add_proposals(draft: StudyDraft, study: Study, backend: Backend, prices: Pri
         return
     try:
         candidates = search.suggest(draft.source, study, backend, prices)
-    except BadInput:
+    except (BadInput, search.NothingFits):
         draft.remark_on_layouts(f"No other layout could be proposed. {command} says why.")
         return
     names = list(candidates)[:_PROPOSED]
@@ -38,7 +39,7 @@ def add_proposals(draft: StudyDraft, study: Study, backend: Backend, prices: Pri
             del draft.layouts[name]
 
 
-def _collections(candidate: search.Candidate) -> dict[str, Noted]:
+def _collections(candidate: Candidate) -> dict[str, Noted]:
     collections = {}
     for each in candidate.drafts:
         spec = {
