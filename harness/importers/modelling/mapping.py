@@ -143,7 +143,9 @@ class _EntityBuilder:
             self._omit(
                 f"`{self._table.name}.{column.name}` is in the key, so it is {type} and not {column.type}."
             )
-        return replace(column, type=type, item=None, members={})
+        return replace(
+            column, type=type, item=None, members={}, profile=None if column.type else column.profile
+        )
 
     def _add_field(self, column: SourceColumn) -> None:
         name = self._entity.paths[column.name] = self._entity.unused(column.name)

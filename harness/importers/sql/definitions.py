@@ -217,8 +217,11 @@ class SqlSchema:
 
     def _create_index(self, match: re.Match[str], rest: str) -> bool:
         table, enclosed = self.table(name_parts(match["table"])), self._lexicon.enclosed(rest)
-        if table is None or enclosed is None:
+        if enclosed is None:
             return False
+        if table is None:
+            self._omit(f"an index on {match['table']} is left out, since no such table is defined.")
+            return True
         parts = [_INDEXED.fullmatch(text) for text in self._lexicon.split(enclosed[0])]
         columns = [Sorted(unquoted(p["column"]), "DESC" in p["rest"].upper().split()) for p in parts if p]
         usable = (
