@@ -6,12 +6,14 @@ from harness.importers.catalog import ColumnNames, ForeignKey, SourceColumn, Sou
 from harness.importers.measuring import INTEGER_TYPES
 from harness.importers.naming import new_name, singular, subject_of, words
 
-_KINDS = dict.fromkeys(INTEGER_TYPES, "int") | {"timeuuid": "uuid"}
+_KINDS = dict.fromkeys(INTEGER_TYPES, "int")
 _CONTAINED = 0.9  # of a column's values, which must be keys of the parent
 _FEWEST_VALUES = 5
 
 
-def infer_references(tables: Sequence[SourceTable]) -> None:
+def infer_references(tables: Sequence[SourceTable], *, keeps_types: bool = False) -> None:
+    """A ref takes the type of its parent's key. With `keeps_types`, that must be the column's own."""
+    kinds = {} if keeps_types else _KINDS
     keyed = [table for table in tables if len(table.key) == 1 and not table.nested_as]
     by_name: dict[str, list[SourceTable]] = {}
     for table in keyed:
@@ -21,7 +23,7 @@ def infer_references(tables: Sequence[SourceTable]) -> None:
         for column in (each for each in table.columns.values() if each.name not in declared):
             is_own_key = table.key == (column.name,)
             named = [] if is_own_key and column.name.lower() == "id" else _named(column, by_name)
-            parents = [p for p in named if _alike(column, p) and not (is_own_key and p is table)]
+            parents = [p for p in named if _alike(column, p, kinds) and not (is_own_key and p is table)]
             guess = "by its name"
             if len(parents) != 1:
                 parents = [p for p in keyed if p is not table and _contains(p, column, is_own_key, table)]
@@ -41,9 +43,9 @@ def _named(column: SourceColumn, by_name: dict[str, list[SourceTable]]) -> list[
     return [table for table in namesakes if table.key[0] in (column.name, *words(column.name)[1:][-1:])]
 
 
-def _alike(column: SourceColumn, parent: SourceTable) -> bool:
+def _alike(column: SourceColumn, parent: SourceTable, kinds: dict[str, str]) -> bool:
     key = parent.columns[parent.key[0]]
-    return _KINDS.get(column.type, column.type) == _KINDS.get(key.type, key.type)
+    return kinds.get(column.type, column.type) == kinds.get(key.type, key.type)
 
 
 def _contains(parent: SourceTable, column: SourceColumn, is_own_key: bool, table: SourceTable) -> bool:

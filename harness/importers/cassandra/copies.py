@@ -46,7 +46,7 @@ def relate(stores: Sequence[SourceStore]) -> list[SourceTable]:
         names.append(home.table.name)
 
     tables = [store.table for store in bases if store in homes]
-    infer_references(tables)
+    infer_references(tables, keeps_types=True)
     for store in sorted(stores, key=lambda store: store not in homes):
         _find_partition_parent(store, tables, is_home=store in homes)
     for table in tables:
