@@ -17,6 +17,7 @@ _GUESSED_FEW = 20  # of a table such as `status`
 _GUESSED_OWNERS = 1000  # of a table such as `tenant`
 _LOOKUPS = "country language currency genre category tag".split()
 _OWNERS = "tenant organization organisation company store shop workspace team".split()
+_DETAILS = "address location city image photo file".split()  # A record has one, and does not belong to it.
 _MOST_OWNERS = 1_000_000  # Below more parents than this, a guessed fan-out would only compound the guess.
 
 
@@ -88,6 +89,8 @@ def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
             return True
         if fan_out_of(ref):
             return not is_lookup(ref.parent)
+        if singular(ref.parent.name) in _DETAILS or singular(entity.name) in _OWNERS:
+            return False
         parent = sizes[ref.parent]
         is_certain = ref.null_share == 0 or ref.key.cascades or is_named_after(ref)
         is_middling = parent.is_guess and _GUESSED_OWNERS < parent.production <= _MOST_OWNERS
