@@ -78,7 +78,7 @@ def _sections(catalog: Catalog, logged: list[LoggedQuery], request: ImportReques
         patterns += counter_patterns(entities)
     else:
         patterns = list(guessed_patterns(catalog, entities, sizes))
-    size_run(sizes)
+    size_run(sizes, [each.spec for each in patterns])
     return ({"deployment": Noted(catalog.deployment, spaced=True)} if catalog.deployment else {}) | {
         "entities": Noted(entity_specs(sizes), block=True, spaced=True),
         "patterns": Noted(pattern_specs(patterns), _about_patterns(logged, request), block=True, spaced=True),

@@ -8,7 +8,7 @@ import pytest
 import harness
 from tests.command import COMMAND, result_in
 from tests.command import harness as command
-from tests.importers.support import SAMPLES, Outcome, imported
+from tests.importers.support import SAMPLES, Outcome, imported, written
 
 
 def test_a_first_verdict_is_two_commands_away(tmp_path):
@@ -21,6 +21,13 @@ def test_a_first_verdict_is_two_commands_away(tmp_path):
     command("compare", found.saved(tmp_path), "--duration", 1, "--rate", 100, "--out", tmp_path)
     assert set(result_in(tmp_path)["verdict"]["ranking"]) == set(found.yaml["layouts"])
     assert harness.explain(found.saved(tmp_path), target="cassandra").verdict.ranking
+
+
+def test_a_small_dump_has_records_enough_for_a_runs_deletes_and_links(tmp_path, no_suggestions):
+    text = 'DELETE FROM "order" WHERE id = $1; INSERT INTO line VALUES ($1, $2);'
+    found = imported(SAMPLES / "postgres.sql", queries=written(tmp_path, queries_sql=text)[0])
+    customer = found.entities["customer"]
+    assert (customer["count"], customer["production"]) == (800, 4)  # for 1,000 orders
 
 
 def test_a_file_with_nothing_usable(tmp_path):

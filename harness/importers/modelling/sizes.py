@@ -7,11 +7,13 @@ from harness.importers.catalog import Omissions
 from harness.importers.modelling.entities import Entities, ImportedEntity, ImportedRef
 from harness.importers.modelling.providers import has_few_values
 from harness.importers.naming import singular, words
+from harness.importers.outline import Spec
 from harness.importers.statistics import Frequencies
 
 _RUN_RECORDS = 6000  # in all, so that a first comparison is quick
 _RUN_ROOTS = 20, 500  # the fewest and the most records of an entity that has a count
 _RUN_FAN_OUTS = 100, 30, 10, 4, 2  # the longest list in a run: the first that keeps it small enough
+_RUN_SPARE = 1000  # records for a run's deletes to use up, or keys for its creates
 _GUESSED_COUNT = 100_000
 _GUESSED_FEW = 20  # of a table such as `status`
 _GUESSED_OWNERS = 1000  # of a table such as `tenant`
@@ -67,7 +69,7 @@ def sizes_of(entities: Entities, omissions: Omissions) -> Sizes:
     return sizes
 
 
-def size_run(sizes: Sizes) -> None:
+def size_run(sizes: Sizes, patterns: list[Spec]) -> None:
     """It comes after the patterns, since a list that is only guessed must reach the pages that they read."""
     for entity, size in sizes.items():
         depth = entity.paged.get(size.owner.name, 0) if size.owner and size.is_guess else 0
@@ -77,6 +79,28 @@ def size_run(sizes: Sizes) -> None:
         _try_run(sizes, longest)
         if sum(size.count for size in sizes.values()) <= 2 * _RUN_RECORDS:
             break
+    for entity in sizes:
+        _leave_spare(entity, sizes, [verb for spec in patterns for verb in spec if spec[verb] == entity.name])
+
+
+def _leave_spare(entity: ImportedEntity, sizes: Sizes, verbs: list[str]) -> None:
+    """Even beyond the size of production, since a run that has nothing left to delete stops."""
+    size, spare = sizes[entity], [math.inf]
+    if "delete" in verbs:
+        spare.append(size.count)
+    if size.owner and not {"create", "upsert"}.isdisjoint(verbs):
+        parents = {name: sizes[ref.parent].count for name, ref in entity.refs.items()}
+        room = 1 if size.owner.is_single else _room(entity, size.owner, parents) or math.inf
+        spare.append(parents[size.owner.name] * room - size.count)
+    root = entity
+    while owner := sizes[root].owner:
+        root = owner.parent
+    if min(spare) < _RUN_SPARE:
+        wanted = min(sizes[root].count * _RUN_SPARE / max(min(spare), 1), 2 * _RUN_SPARE)
+        sizes[root].count = max(float(f"{wanted:.1g}"), sizes[root].count)
+        for each in sizes.values():
+            if each.owner and each.each_in_run:
+                each.count = sizes[each.owner.parent].count * each.each_in_run.mean
 
 
 def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
