@@ -1,8 +1,8 @@
 """Opens a source file as text, whether it is compressed or saved by a Windows tool."""
 
-import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,8 +40,7 @@ class SourceFile:
     def open(self) -> Iterator[TextIO]:
         """SQL Server's tools and PowerShell write UTF-16. A dump's blobs need not be text at all."""
         with self.binary() as stream:
-            wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            yield io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", errors="replace")
+            yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors="replace")
 
     def text(self, most: int = -1) -> str:
         with self.open() as stream:

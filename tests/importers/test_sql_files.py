@@ -54,9 +54,10 @@ def test_a_sqlite_file_is_read_and_left_alone(tmp_path):
     assert file.read_bytes() == before and list(tmp_path.iterdir()) == [file]
 
 
-def test_as_windows_saves_it_and_compressed(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-8-sig"])
+def test_as_windows_saves_it_and_compressed(encoding, tmp_path):
     text = (SAMPLES / "sqlserver.sql").read_text().replace("\n", "\r\n")
-    (tmp_path / "shop.sql.gz").write_bytes(gzip.compress(text.encode("utf-16")))
+    (tmp_path / "shop.sql.gz").write_bytes(gzip.compress(text.encode(encoding)))
     assert_is_the_shop(imported(tmp_path / "shop.sql.gz"))
 
 

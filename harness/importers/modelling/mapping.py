@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import inflection
+
 from harness.importers.catalog import Catalog, ColumnNames, ForeignKey, Omissions, SourceColumn, SourceTable
 from harness.importers.measuring import INTEGER_TYPES
 from harness.importers.modelling.entities import Entities, ImportedEntity, ImportedRef
@@ -157,7 +159,10 @@ class _EntityBuilder:
             return  # The wider one leads there too.
         own = [name for name in key.columns if name not in entity.paths] or list(key.columns)
         last = [name for name in own if not any(name in k.columns for k in self._keys if k is not key)] or own
-        wanted = subject_of(last[0]) or last[0]
+        # A column that only repeats the name of its parent's key, as `emp_no` does, says nothing of its role.
+        wanted = subject_of(last[0]) or (
+            inflection.singularize(parent.name) if last[0] in key.targets else last[0]
+        )
         if len(last) > 1 or ":" in wanted or wanted.lower() == "id":
             wanted = parent.name
         others = [name for name in self._table.columns if name not in key.columns]
