@@ -61,9 +61,12 @@ def is_lookup(entity: ImportedEntity) -> bool:
 
 def sizes_of(entities: Entities, omissions: Omissions) -> Sizes:
     sizes: Sizes = {}
+    has_data = sum(bool(table.rows) for table in entities) > len(entities) / 2
     for entity in entities.values():
         owner = _owner(entity, sizes)
-        sizes[entity] = _owned(owner, sizes[owner.parent]) if owner else _counted(entity, sizes)
+        sizes[entity] = (
+            _owned(owner, sizes[owner.parent]) if owner else _counted(entity, sizes, has_data=has_data)
+        )
         _drop_what_cannot_hold(entity, owner, omissions)
         _leave_room(entity, sizes)
     return sizes
@@ -139,11 +142,13 @@ def _owner(entity: ImportedEntity, sizes: Sizes) -> ImportedRef | None:
     return min(filter(can_own, entity.refs.values()), key=rank, default=None)
 
 
-def _counted(entity: ImportedEntity, sizes: Sizes) -> EntitySize:
+def _counted(entity: ImportedEntity, sizes: Sizes, *, has_data: bool) -> EntitySize:
     if entity.table.rows:
         return EntitySize(entity.table.rows, is_guess=False)
     if named := [round(each.total) for ref in entity.backs.values() if (each := fan_out_of(ref))]:
         return EntitySize(max(named), is_guess=True)  # Only its children came with rows.
+    if has_data:  # Most tables came with rows, so this one is empty rather than unknown.
+        return EntitySize(_GUESSED_FEW, is_guess=True)
     if is_lookup(entity):
         return EntitySize(_GUESSED_FEW if has_few_values(entity.name) else 200, is_guess=True)
     if singular(entity.name) in _OWNERS:
