@@ -55,12 +55,13 @@ def study_text(request: ImportRequest, omissions: Omissions) -> str:
         logged = [each for file in files for each in logged_queries(file, catalog.dialect, omissions)]
     names = [label_of(each) for each in sources]
     origin = listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
-    preface = [f"Imported from {origin}. It runs as it is: nosql-harness compare FILE", _HOW_TO_READ]
+    backend = request.backend or backend_named("cassandra" if catalog.family == "cassandra" else "cosmos")
+    command = f"nosql-harness compare FILE --target {backend.name}"
+    preface = [f"Imported from {origin}.", f"It runs as it is: {command}", _HOW_TO_READ]
     question = Noted(f"Is the design in {origin} the best one for its traffic?", preface)
     draft = StudyDraft({"question": question} | _sections(catalog, logged, request), omissions)
 
     study = _runnable(draft, catalog, request)
-    backend = request.backend or backend_named("cassandra" if catalog.family == "cassandra" else "cosmos")
     add_proposals(draft, study, backend, request.prices)
     return draft.source.text
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from harness.errors import BadInput
 from harness.importers.catalog import Omissions
 from harness.run.conversation import Conversation
 
@@ -19,4 +20,7 @@ def ask_reader(
             omissions.add(*event["omitted"])
 
     reader = ["gevent.monkey", "--module", f"harness.importers.{family}.reader"]
-    Conversation(reader).hold({"url": url}, on_event)
+    try:
+        Conversation(reader).hold({"url": url}, on_event)
+    except BadInput as error:  # It is worded for a run, whose URL is an option.
+        raise BadInput(str(error).replace("--target: ", "The source's URL: ")) from None

@@ -16,7 +16,7 @@ CLUB = """
 CREATE TYPE level AS ENUM ('basic', 'gold');
 CREATE TABLE member (
     id uuid PRIMARY KEY, email text NOT NULL UNIQUE, level level NOT NULL, team text NOT NULL, photo bytea,
-    tags text[] NOT NULL, settings jsonb NOT NULL, home point
+    tags text[] NOT NULL, settings jsonb NOT NULL, home point, "100%" int CHECK ("100%" > 0)
 );
 INSERT INTO member SELECT md5(n::text)::uuid, 'secret' || n || '@example.com',
     CASE WHEN n % 10 = 0 THEN 'gold' ELSE 'basic' END::level, 'secret' || (n % 4 = 0),
@@ -58,6 +58,7 @@ def assert_is_the_club(found):
     assert (each["p50"], each["p99"], each["max"]) == (50, 50, 10_000)
     assert each["mean"] == pytest.approx(60, rel=0.1)
     assert found.entities["visit"]["fields"]["day"] == {"between": "2025-10-01..2026-05-01"}
+    assert member["fields"]["100%"]["optional"] == 0.99 and found.omits("constraint on its values")
     assert "30,000 rows" in found.text and found.omits("member.home", "text")
     assert not re.search(f"secret|{postgres.PASSWORD}", found.text + str(found.omissions))
 

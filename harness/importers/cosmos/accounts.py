@@ -19,6 +19,7 @@ from harness.importers.live import ask_reader
 from harness.importers.naming import new_name, singular, subject_of
 from harness.importers.references import imply_parent, infer_references, mark_copies
 from harness.importers.statistics import Frequencies
+from harness.wording import listed
 
 _SAMPLE_ITEMS = 5000  # from which the properties and their types are inferred; all items are then measured
 _BATCH_ITEMS = 2000
@@ -143,6 +144,7 @@ def _add_container(catalog: Catalog, container: _Contents, vocabulary: dict[str,
         catalog.tables += kind.link_children()
         stores.append(store)
     _measure(container, marker, kinds)
+    _list_lost_paths(definition, stores, catalog.omissions)
     if container.partitions and len(stores) == 1:
         stores[0].table.groups[_partition(stores[0])] = container.partitions
 
@@ -160,6 +162,20 @@ def _add_container(catalog: Catalog, container: _Contents, vocabulary: dict[str,
         if definition.ru_per_s > 10_000:  # the most that one physical partition serves
             host.options["physical_partitions"] = math.ceil(definition.ru_per_s / 10_000)
     catalog.stores += sorted(stores, key=lambda store: store is not host)
+
+
+def _list_lost_paths(
+    definition: ContainerDefinition, stores: list[SourceStore], omissions: Omissions
+) -> None:
+    indexes = [index for store in stores for index in (*(store.indexes or ()), *store.composites)]
+    kept = {part.column for index in indexes for part in index} | {store.marker for store in stores}
+    kept |= {path for store in stores for paths in (store.excluded, *store.unique_keys) for path in paths}
+    named = [*(definition.included or ()), *definition.excluded]
+    named += [part.column for index in definition.composites for part in index]
+    named += [path for key in definition.unique_keys for path in key]
+    if lost := [path for path in dict.fromkeys(named) if path not in kept]:
+        message = f"no kind of item in `{definition.name}` has {listed(lost)}, so that indexing is not kept."
+        omissions.add(definition.place, message)
 
 
 def _likely_partition(kinds: dict[Any, list[Json]]) -> ColumnNames:

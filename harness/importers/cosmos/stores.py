@@ -73,7 +73,7 @@ def _add_indexes(
                 property_at(store.table, store.aliases.get(path, path))
         return True
 
-    store.excluded = [path for path in definition.excluded if path.partition(".")[0] in held]
+    store.excluded = [path for path in definition.excluded if adopts([path])]
     if definition.included is not None:
         store.indexes = [(Sorted(path),) for path in definition.included if adopts([path])]
     for composite in definition.composites:

@@ -28,7 +28,8 @@ def definitions_and_samples(
     """The containers that some of the files define, and the other files, which hold items."""
     by_suffix = {suffix: [file for file in files if file.suffix == suffix] for suffix in (".tf", ".bicep")}
     definitions = [*_from_terraform(by_suffix[".tf"], omissions), *from_bicep(by_suffix[".bicep"], omissions)]
-    templates, samples = [*by_suffix[".tf"], *by_suffix[".bicep"]], []
+    templates = [*by_suffix[".tf"], *by_suffix[".bicep"]]
+    samples: list[SourceFile] = []
     for file in (file for file in files if file.suffix not in by_suffix):
         template = template_in(file)
         found = _from_arm(template, file.label, omissions)

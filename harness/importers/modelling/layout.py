@@ -136,6 +136,13 @@ class _CollectionWriter:
             options["index"] = [path for path in indexed if path != entity.key[0]]
         elif store.indexes is not None:
             options["index"] = self._indexed(each.column for index in store.indexes for each in index)
+        for name in (
+            each for each in store.excluded if each.rpartition(".")[0].partition(".")[0] in entity.nests
+        ):
+            message = (
+                f"`{store.name}` excludes `{name}` from its index, and the study the whole of that array."
+            )
+            self._catalog.omissions.add(store.place, message)
         if store.excluded:
             options["exclude"] = self._indexed(store.excluded)
         if store.composites:

@@ -29,9 +29,9 @@ def read_of(query: ParsedQuery, tables: JoinedTables) -> Spec:
     if selection.is_cursor:
         spec["page"] = "next"
     elif query.offset and query.limit and "order" in spec:
-        spec["page"] = max(round(query.offset / query.limit), 1) + 1
+        spec["page"] = page = max(round(query.offset / query.limit), 1) + 1
         for path in map(str, selection.by):
-            root.entity.paged[path] = max(root.entity.paged.get(path, 0), spec["page"] * query.limit)
+            root.entity.paged[path] = max(root.entity.paged.get(path, 0), page * query.limit)
     elif query.offset:
         query.losses.append("its offset, which needs an order and a limit")
     return spec | _shape(root, wanted, selection)

@@ -95,6 +95,9 @@ def parse_element(text: str, dialect: str, types: Mapping[str, SourceColumn]) ->
         return None
     else:
         found.constraints += _constraints(node, "", [])
+    checks = len(list(node.find_all(exp.CheckColumnConstraint, exp.Check, exp.ExcludeColumnConstraint)))
+    if checks > sum(each.kind == "choices" for each in found.constraints):
+        found.losses.append("a constraint on its values is not kept")
     if lost := _MATTERS.search(unread):
         found.losses.append(f"its {lost[0].upper()} clause cannot be parsed, and is left out")
     if found.column and re.search(r"\bNOT\s+NULL\b", unread, re.IGNORECASE):

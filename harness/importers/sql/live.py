@@ -98,7 +98,8 @@ class _LiveDatabase:
         return tables
 
     def _apply(self, statement: object) -> None:
-        self.schema.apply(ScriptStatement(self._url.place, str(statement).strip()))
+        text = str(statement).strip().replace("%%", "%")  # as it is written for a driver
+        self.schema.apply(ScriptStatement(self._url.place, text))
 
     def _define(self, table: sa.Table, inspector: sa.Inspector) -> None:
         dialect = self._connection.dialect
