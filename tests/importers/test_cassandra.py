@@ -108,7 +108,8 @@ def test_a_live_keyspace_is_measured_and_the_study_runs(described, cassandra_url
 
     quick = ("--layouts", "current", "--scale", 0.2, "--duration", 1, "--rate", 100)
     command("compare", found.saved(tmp_path), "--target", cassandra_url, "--out", tmp_path, *quick)
-    assert result_in(tmp_path)["verdict"]["ranking"] == ["current"]
+    check = result_in(tmp_path)["layouts"]["current"]["check"]
+    assert check["rows_compared"] and not check["mismatches"]
 
 
 def test_static_columns_are_a_parents_fields(tmp_path, no_suggestions):

@@ -94,14 +94,13 @@ def test_its_dump_gives_the_same(server, options, tmp_path):
     assert_is_the_club(imported(*written(tmp_path, club_sql=server.dump("club", *options))))
 
 
-def test_a_table_that_cannot_be_read_in_time_costs_only_its_figures(server, monkeypatch):
-    server.run("club", "CREATE ROLE guest LOGIN PASSWORD 'guest'; GRANT SELECT ON member TO guest")
-    monkeypatch.setenv("SQL_PASSWORD", "guest")
-    with psycopg.connect(server.url("club"), password=postgres.PASSWORD) as other:
-        other.execute("LOCK TABLE member IN ACCESS EXCLUSIVE MODE")
-        found = imported(server.url("club").replace(postgres.USER, "guest") + "?timeout=1&schema=public")
-    assert found.omits("member", "not measured", "QueryCanceled")
-    assert list(found.entities) == ["member"] and "production: 100_000  # guess" in found.text
+def test_a_table_that_cannot_be_read_in_time_costs_only_its_figures(server):
+    server.run("postgres", "CREATE TABLE busy AS SELECT 1 AS id; CREATE TABLE calm AS SELECT 1 AS id")
+    with psycopg.connect(server.url("postgres"), password=postgres.PASSWORD) as other:
+        other.execute("LOCK TABLE busy IN ACCESS EXCLUSIVE MODE")
+        found = imported(server.url("postgres") + "?timeout=2&schema=public")
+    assert found.omits("busy", "not measured", "QueryCanceled")
+    assert "production: 100_000  # guess" in found.text and "production: 1  # measured" in found.text
 
 
 def test_refusals(server, monkeypatch):

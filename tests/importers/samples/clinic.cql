@@ -38,7 +38,7 @@ CREATE TABLE visits_by_doctor (
 
 CREATE MATERIALIZED VIEW visits_by_status AS
     SELECT patient_id, visit_id, status FROM visits_by_patient
-    WHERE status IS NOT NULL AND patient_id IS NOT NULL AND visit_id IS NOT NULL
+    WHERE patient_id IS NOT NULL AND status IS NOT NULL AND visit_id IS NOT NULL
     PRIMARY KEY ((patient_id, status), visit_id) WITH CLUSTERING ORDER BY (visit_id DESC);
 
 CREATE TABLE readings (
