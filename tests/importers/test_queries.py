@@ -71,6 +71,13 @@ SQL = {
         "set": {"status": "live"},
         "if": {"status": "draft"},
     },
+    "SELECT sum((score + 1) * 2) FROM posts WHERE user_id = $1": USER
+    | {"totals": {"sum_score": {"sum": "(score + 1) * 2"}}},
+    "UPDATE posts SET score = score * 2 WHERE id = $1": {
+        "update": "posts",
+        "set": {"score": {"formula": "score * 2"}},
+    },
+    "DELETE FROM comments WHERE post_id = $1": {"delete": "comments", "by": "post", "where": {}},
     "DELETE FROM follows WHERE followed_id = $1 AND follower_id = $2": {"delete": "follows"},
 }
 

@@ -97,7 +97,7 @@ class CqlSchema:
                 store.partition, *clustering = element.children
                 store.order = tuple(map(Sorted, clustering))
                 continue
-            name, type, static, *masks, is_key = element.children
+            name, type, static, *extras, is_key = element.children
             store.table.add(self._column(store.name, name, type))
             column = store.table.columns[name]
             if column.frozen != (column.type == "struct") and type.name not in ("vector", "tuple"):
@@ -106,8 +106,8 @@ class CqlSchema:
             store.columns += [] if name in store.columns else [name]
             store.static += [name] if static else []
             store.partition = (name,) if is_key else store.partition
-            if masks:
-                self._omit(f"the mask of `{store.name}.{name}` is not kept.")
+            for each in extras:
+                self._omit(f"the {each.data} of `{store.name}.{name}` is not kept.")
 
     def _on_add_columns(self, name: CqlName, *elements: Tree[Any]) -> None:
         if store := self._defined(name):

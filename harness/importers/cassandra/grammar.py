@@ -28,8 +28,9 @@ _GRAMMAR = r"""
     _if_old: "IF"i "EXISTS"i
 
     _elements: (column | primary_key) ("," (column | primary_key)?)*
-    column: NAME type [STATIC] _mask? [PRIMARY "KEY"i]
+    column: NAME type [STATIC] _mask? default? [PRIMARY "KEY"i]
     _mask: "MASKED"i "WITH"i ("DEFAULT"i | mask)
+    default: "DEFAULT"i _value ("(" ")")?  // Cassandra refuses it, but published schemas have it.
     mask: name "(" (_value ("," _value)*)? ")"
     type: name ("<" (type | NUMBER) ("," (type | NUMBER))* ">")? | STRING
     primary_key: "PRIMARY"i "KEY"i "(" partition ("," NAME)* ")"

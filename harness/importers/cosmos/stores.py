@@ -8,7 +8,7 @@ from harness.importers.cosmos.documents import Json
 from harness.importers.cosmos.items import value_at
 from harness.importers.naming import singular, subject_of, words
 
-_TIME_WORDS = ("at", "on", "time", "timestamp", "date", "created", "updated")
+_TIME_WORDS = ("at", "on", "time", "timestamp", "ts", "date", "created", "updated")
 
 
 def store_of(

@@ -12,6 +12,7 @@ from harness.importers.queries.forms import (
     Mention,
     ParsedQuery,
     QueryFilter,
+    QueryFormula,
     QuerySource,
 )
 from harness.units import DAY_S
@@ -43,6 +44,7 @@ _SECONDS = {
     "mon": 30 * DAY_S,
     "yea": 365 * DAY_S,
 }
+_SIGNS: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _NOW = re.compile(
     r"\b(now|current_?(date|time\w*)|getdate|getutcdate|getcurrent\w+|sysdatetime)\b", re.IGNORECASE
 )
@@ -68,6 +70,18 @@ def mentions_in(node: Any) -> list[Mention]:
         return [mention]
     inner = node.expressions[1:] if _function(node) == "pair" else node.iter_expressions()
     return [mention for each in inner for mention in mentions_in(each)]
+
+
+def formula_of(node: Any) -> QueryFormula:
+    """Nothing, unless it is arithmetic on columns and numbers."""
+    if mention := mention_of(node):
+        return (mention,)
+    if isinstance(node, exp.Paren):
+        return ("(", *inner, ")") if (inner := formula_of(node.this)) else ()
+    if type(node) in _SIGNS:
+        left, right = formula_of(node.left), formula_of(node.right)
+        return (*left, _SIGNS[type(node)], *right) if left and right else ()
+    return (node.name,) if isinstance(node, exp.Literal) and node.is_number else ()
 
 
 def argument_of(node: Any) -> Argument:

@@ -38,6 +38,7 @@ _REWRITES: dict[str, list[tuple[str, str | Callable[[re.Match[str]], str]]]] = {
     ],
     "cosmos": [
         (r"\{([^{}]*)\}", lambda match: _object(match)),
+        (r"\b((?:STARTS|ENDS)WITH\s*\([^(),]*,[^(),]*),\s*(?:true|false)", r"\1"),
         (r"^\s*SELECT\s+(DISTINCT\s+)?TOP\s+(\S+)(.*)", r"SELECT\3 LIMIT \2"),
         (r"(\bSELECT\s+(?:DISTINCT\s+)?)VALUE\s+", r"\1"),
         (r"\bJOIN\s+(\w+)\s+IN\s+([\w.\"]+)", r"CROSS JOIN UNNEST(\2) AS \1"),

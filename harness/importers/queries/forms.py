@@ -39,15 +39,19 @@ class QuerySource(NamedTuple):
     only_filters: bool = False  # it is in a subquery, so none of it is returned
 
 
+QueryFormula = tuple[Mention | str, ...]  # columns, between numbers, signs and brackets
+
+
 class QueryTotal(NamedTuple):
     function: str  # count, sum, min, max or avg
-    of: Mention | None
+    of: QueryFormula
 
 
 class QueryChange(NamedTuple):
     column: str
     how: Literal["set", "add"]
     value: Argument = None
+    formula: QueryFormula = ()
 
 
 @dataclass

@@ -15,12 +15,13 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from harness.importers.lexing import SQLGLOT_DIALECTS
-from harness.importers.queries.conditions import argument_of, filters_of, mention_of, mentions_in
+from harness.importers.queries.conditions import argument_of, filters_of, formula_of, mention_of, mentions_in
 from harness.importers.queries.dialects import as_sql
 from harness.importers.queries.forms import (
     Mention,
     ParsedQuery,
     QueryChange,
+    QueryFormula,
     QuerySource,
     QueryTotal,
     Unsupported,
@@ -146,13 +147,15 @@ def _read(tree: Any) -> ParsedQuery:
     return query
 
 
-def _total_of(total: Any, query: ParsedQuery) -> Mention | None:
-    columns = mentions_in(total.this) if total.this else []
+def _total_of(total: Any, query: ParsedQuery) -> QueryFormula:
     if isinstance(total.this, exp.Distinct):
         query.losses.append("DISTINCT")
-    elif len(columns) > 1:
-        query.losses.append(f"all but {columns[0].column} of a formula")
-    return None if isinstance(total, exp.Count) or not columns else columns[0]
+    if isinstance(total, exp.Count) or not (columns := mentions_in(total.this)):
+        return ()
+    if formula := formula_of(total.this):
+        return formula
+    query.losses.append(f"what it does to {columns[0].column} before the total")
+    return (columns[0],)
 
 
 def _row_count(clause: Any, name: str, query: ParsedQuery) -> int | None:
@@ -193,4 +196,5 @@ def _changes(assignments: list[Any]) -> Iterator[QueryChange]:
             amount = amount if isinstance(amount, str) else "1"
             yield QueryChange(target.column, "add", f"-{amount}" if isinstance(value, exp.Sub) else amount)
         else:
-            yield QueryChange(target.column, "set", argument_of(value))
+            formula = formula_of(value) if isinstance(value, exp.Binary) and mentions_in(value) else ()
+            yield QueryChange(target.column, "set", argument_of(value), formula)

@@ -15,7 +15,7 @@ from harness.importers.queries.joins import JoinedTables
 from harness.importers.queries.parsing import parse_query
 from harness.importers.queries.reads import read_of
 from harness.importers.queries.writes import write_of
-from harness.wording import listed, percent
+from harness.wording import counted, listed, percent
 
 GUESSED_TOTAL = 1000  # operations a second, for a log of no known period
 _GUESSED_RATES = {"read": 50, "write": 10}
@@ -64,7 +64,7 @@ def _assume_properties(queries: list[KnownQuery], catalog: Catalog) -> None:
 
 
 def _skip(query: LoggedQuery, reason: Unsupported, catalog: Catalog) -> None:
-    calls = f" of {query.calls:,.0f} calls" if query.calls else ""
+    calls = f" of {counted(query.calls, 'call')}" if query.calls else ""
     catalog.omissions.add(query.place, f"the statement{calls} is skipped: {reason}.", merges=False)
 
 

@@ -56,7 +56,11 @@ def _wanted(query: ParsedQuery, tables: JoinedTables) -> Wanted:
 def _root(query: ParsedQuery, tables: JoinedTables, wanted: Wanted) -> JoinedTable:
     """The table whose records the answer is a list of. The others are its ancestors, or are nested in it."""
     shown = [table for table in tables.tables.values() if not table.only_filters]
-    mentions = [*(each for each, _ in query.order), *query.grouped, *(t.of for t in query.totals if t.of)]
+    mentions = [
+        *(each for each, _ in query.order),
+        *query.grouped,
+    ]
+    mentions += [part for total in query.totals for part in total.of if isinstance(part, Mention)]
     # A limit and a total go by the rows of the join, which are those of its last child.
     counted = shown if query.totals else list(wanted)[: len(wanted) if query.limit else 0]
     ranked = [tables.find(each).table for each in mentions] + counted
@@ -93,8 +97,8 @@ def _totals(query: ParsedQuery, tables: JoinedTables, selection: QuerySelection)
     totals: Spec = {}
     for each in query.totals:
         if each.of:
-            path = selection.path(tables.find(each.of))
-            totals[new_name(f"{each.function}_{path.rpartition('.')[2]}", totals)] = {each.function: path}
+            first = next(part.column for part in each.of if isinstance(part, Mention))
+            totals[new_name(f"{each.function}_{first}", totals)] = {each.function: selection.formula(each.of)}
         else:
             totals["count"] = "count"
     if query.grouped and (query.order or query.limit):

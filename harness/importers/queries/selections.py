@@ -7,7 +7,7 @@ from harness.importers.catalog import SourceColumn, TimeBucket
 from harness.importers.measuring import NUMBER_TYPES
 from harness.importers.modelling.categories import constant, is_category
 from harness.importers.outline import Spec, one_or_all
-from harness.importers.queries.forms import Ago, ParsedQuery, QueryFilter
+from harness.importers.queries.forms import Ago, Mention, ParsedQuery, QueryFilter, QueryFormula
 from harness.importers.queries.joins import FoundColumn, JoinedTable, JoinedTables
 from harness.units import DAY_S
 
@@ -20,7 +20,7 @@ class QuerySelection:
     """Paths start at `root`. Only a column of few values keeps a constant: any other stands for a key."""
 
     def __init__(self, query: ParsedQuery, tables: JoinedTables, root: JoinedTable) -> None:
-        self._query, self._root = query, root
+        self._query, self._tables, self._root = query, tables, root
         self._ways = root.ways()
         self.held: dict[JoinedTable, list[str]] = {}  # the columns that equal a value of the caller's
         self._matched: list[object] = []
@@ -44,6 +44,10 @@ class QuerySelection:
 
     def path(self, found: FoundColumn) -> str:
         return self._paths(found.table, [found.name])[0]
+
+    def formula(self, parts: QueryFormula) -> str:
+        words = (self.path(self._tables.find(each)) if isinstance(each, Mention) else each for each in parts)
+        return " ".join(words).replace("( ", "(").replace(" )", ")")
 
     def _paths(self, table: JoinedTable, columns: list[str]) -> list[str]:
         way, paths = self._ways[table], table.entity.paths_of(columns)
@@ -87,7 +91,7 @@ class QuerySelection:
             )
         elif how in ("prefix", "contains"):
             self._matched.append({path: how})
-        elif how != "not null" or column.nullable:
+        elif how != "not null" or column.null_share != 0:
             self._query.losses.append(
                 f"the condition that {found.name} is {'not some value' if how == '!=' else how}"
             )

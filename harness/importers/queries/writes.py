@@ -15,7 +15,7 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     entity = tables.first.entity
     if query.verb == "upsert":
         query.guesses.append("how many are new")
-        return {"upsert": entity.name} | if_any("set", _changes(query, tables))
+        return {"upsert": entity.name} | if_any("set", _changes(query, tables, None))
     if query.verb == "create":
         while (owner := sizes[entity].owner) and is_inseparable(owner, sizes):
             entity = owner.parent
@@ -35,9 +35,11 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     selection.held[tables.first] = [name for name in held if name not in compared]
     spec = {query.verb: entity.name} | selection.spec()
     if query.verb == "update":
-        if not (changes := _changes(query, tables)):
+        if not (changes := _changes(query, tables, selection if is_single else None)):
             raise Unsupported("it sets only what a study never changes: a key, or a copy of a parent's value")
         spec["set"] = one_or_all(changes)
+    if not is_single and not {"where", "range"} & spec.keys():
+        spec["where"] = {}  # all the children of the record that `by` names
     if is_single and "where" in spec:
         spec["if"] = spec.pop("where")
     elif compared:
@@ -47,7 +49,8 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     return spec
 
 
-def _changes(query: ParsedQuery, tables: JoinedTables) -> list[object]:
+def _changes(query: ParsedQuery, tables: JoinedTables, selection: QuerySelection | None) -> list[object]:
+    """Without the `selection` of one record, a formula gives way to a fresh value."""
     entity, changes = tables.first.entity, list[object]()
     for each in query.changes:
         found = tables.find(Mention("", each.column))
@@ -67,6 +70,10 @@ def _changes(query: ParsedQuery, tables: JoinedTables) -> list[object]:
         ):
             entity.name_constants(name, [each.value])
             changes.append({name: constant(each.value, column)})
+        elif each.formula and selection and column.type in NUMBER_TYPES and name in entity.fields:
+            for part in (tables.find(part) for part in each.formula if isinstance(part, Mention)):
+                entity.require(selection.path(part))
+            changes.append({name: {"formula": selection.formula(each.formula)}})
         elif name not in changes:
             changes.append(name)
     return changes
