@@ -56,9 +56,11 @@ def draft(study: Study, needs: list[Need], choices: Choices) -> list[Draft]:
 class _Drafter:
     def __init__(self, study: Study, needs: list[Need], choices: Choices) -> None:
         self._study, self._choices = study, choices
+        rolled_up = {choice.pattern for choice in self._made(RollUp)}
         needs = [
             each
             for need in needs
+            if need.pattern.name not in rolled_up
             for each in (need.joined if MergeOnRead(need.entity, need.key) in choices else [need])
         ]
         self._needs = {e: [need for need in needs if need.entity is e] for e in study.entities.values()}

@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+import harness
 from harness.study import find_study
 from tests.command import CASES
 from tests.estimate.support import case, explained, forecast, messages, warned
@@ -47,6 +48,17 @@ def test_a_fan_out_is_paid_for_by_posts_and_by_follows():
     assert on_write.patterns["publish"].requests == approx(1 + 201)
     assert on_write.patterns["follow"].charge == approx(1 + 50 + 2, rel=0.05)  # 2 to read the posts
     assert forecast(result, "on_read").patterns["timeline"].requests == approx(1 + 200)
+
+
+def test_fan_outs_and_shards_take_the_requests_that_they_do_by_hand():
+    study = CASES / "forecast" / "likes-and-timelines.yaml"
+    on_cosmos = harness.explain(study)
+    push, pull = forecast(on_cosmos, "push"), forecast(on_cosmos, "pull")
+    assert [push.patterns[name].requests for name in ("publish", "unfollow")] == approx([203, 6])
+    assert push.tables["timelines"].rows == approx(400e6 * 200)
+    assert pull.patterns["likes"].charge == approx(10)
+    on_cassandra = harness.explain(study, target="cassandra")
+    assert forecast(on_cassandra, "pull").patterns["home"].requests == approx(201, rel=0.01)
 
 
 LONG_TEXT = ("{text: {p50: 60, p99: 600, max: 2000}}", "{text: 1200}")

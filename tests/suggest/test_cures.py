@@ -106,7 +106,8 @@ patterns:
         "cosmos",
         tmp_path,
     )
-    assert any("totals" in collection for collection in first(layouts).values())
+    sales = [each for each in first(layouts).values() if each["of"] == "sale"]
+    assert ["totals" in each for each in sales] == [False, True]
 
 
 FEED = """
