@@ -79,7 +79,9 @@ def _on_nodes(layout: LayoutResult) -> Iterator[tuple[str, str]]:
     deployment, mix = layout.deployment, layout.mix
     assert mix
     if deployment and deployment.nodes:
-        yield counted(deployment.nodes, "node"), f"projected, in a range of {cluster.node_range(deployment)}"
+        is_sure = deployment.nodes_range == (deployment.nodes, deployment.nodes)
+        within = "" if is_sure else f", in a range of {cluster.node_range(deployment)}"
+        yield counted(deployment.nodes, "node"), f"projected{within}"
         yield summary.monthly(layout), "a month, projected"
     else:
         yield "No number of nodes", "serves it"
