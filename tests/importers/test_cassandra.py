@@ -122,6 +122,14 @@ def test_static_columns_are_a_parents_fields(tmp_path, no_suggestions):
     assert "balance int STATIC" in harness.explain(found.saved(tmp_path), target="cassandra").ddl
 
 
+def test_a_key_that_a_study_cannot_order_by_becomes_text(tmp_path, no_suggestions):
+    schema = """CREATE TABLE spans (trace blob, tags frozen<list<int>>, span_id uuid,
+        PRIMARY KEY (trace, tags, span_id));"""
+    found = imported(*written(tmp_path, spans_cql=schema))
+    assert found.current["spans"]["order"] == ["tags", "span_id"]
+    assert found.omits("spans.trace", "becomes text") and found.omits("spans.tags", "becomes text")
+
+
 def test_tables_that_only_look_alike_stay_apart(tmp_path, no_suggestions):
     schema = """
         CREATE TABLE songs (song_id uuid PRIMARY KEY, user_id uuid, name text);

@@ -90,6 +90,10 @@ class CqlSchema:
         else:
             self.stores[store.group, store.name] = store
             apply_options(store, options, self._omit)
+            for column in (store.table.columns[name] for name in store.key):
+                if column.type == "blob" or column.item or column.members:
+                    self._omit(f"`{store.name}.{column.name}` is a {column.type} in a key, and becomes text.")
+                    column.type, column.item, column.members = "text", None, {}
 
     def _add(self, store: SourceStore, elements: list[Any]) -> None:
         for element in elements:
