@@ -132,3 +132,11 @@ def test_references_that_only_the_names_show_are_guesses(tmp_path):
     found = imported(*written(tmp_path, loose_sql=schema))
     assert list(found.entities["items"]["refs"]) == ["main_category"]
     assert "guess: the ref, by its name" in found.text
+
+
+def test_a_column_of_few_values_keeps_their_size(tmp_path):
+    rows = ", ".join(f"({n}, '{'s' * 19}', '{'s' * 2000}')" for n in range(30))
+    schema = f"CREATE TABLE t (id int PRIMARY KEY, note text, terms text); INSERT INTO t VALUES {rows};"
+    fields = imported(*written(tmp_path, notes_sql=schema)).entities["t"]["fields"]
+    assert fields["note"] == {"one_of": ["note_1".ljust(19, "_")]}
+    assert fields["terms"] == {"text": 2000, "distinct": 1}

@@ -11,6 +11,7 @@ from harness.importers.statistics import ValueProfile
 
 _FEW_VALUES = 12
 _LONGEST_VALUE = 20  # bytes; a stand-in for longer ones would make the record too small
+_NOTICEABLE = 8  # bytes by which a stand-in is too short, for it to be filled out
 _GUESSED_VALUES = 4
 _UNSEEN = 0.5  # rows, for a value that a query names and no row has
 
@@ -42,6 +43,8 @@ def one_of(column: SourceColumn, constants: Sequence[str]) -> Spec:
         is_complete = bool(column.choices) or column.type == "boolean"
         unnamed = [] if is_complete else [1.0] * max(_GUESSED_VALUES - len(counts), 1)
     numbered = (str(n) if column.type in INTEGER_TYPES else f"{column.name[:12]}_{n}" for n in count(1))
+    size = round(profile.sizes.mean) if profile and profile.sizes else 0
+    numbered = (each.ljust(size, "_") if size >= len(each) + _NOTICEABLE else each for each in numbered)
     counts |= dict(zip((each for each in numbered if each not in counts), unnamed, strict=False))
     total = sum(counts.values())
     weights = {constant(value, column): float(f"{100 * rows / total:.3g}") for value, rows in counts.items()}
