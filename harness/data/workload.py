@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -158,12 +159,20 @@ class Workload:
 def _add_clashes(
     state: State, batch: Batch, unique: tuple[str, ...], operations: dict[int, Operation]
 ) -> None:
-    """Gives the new records that are to be refused the unique values of others."""
+    """Gives the new records that are to be refused the unique values of others. Their children follow."""
+    ways_up = [
+        (shape.entity.name, [nest.link.inverse.name for nest in reversed(place)])
+        for place, shape in batch.pattern.shape.places()
+    ]
     for number in operations.keys() & batch.clashes.keys():
-        _, record = operations[number].records[0]
         for attribute in unique:
-            path = Path(batch.pattern.entity, (), attribute)
-            [record[attribute]] = state.values(path, np.array([batch.clashes[number]]))
+            [value] = state.values(
+                Path(batch.pattern.entity, (), attribute), np.array([batch.clashes[number]])
+            )
+            names = {(entity, ".".join([*way, attribute])) for entity, way in ways_up}
+            for (entity, record), (holder, name) in product(operations[number].records, names):
+                if entity == holder and name in record:
+                    record[name] = value
 
 
 def _known(batch: Batch) -> Iterator[tuple[Reached, list[str]]]:

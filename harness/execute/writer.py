@@ -168,11 +168,9 @@ class Writer:
         reads = [read_of(mutation, self._layout) for mutation in others]
         for mutation, read, result in zip(others, reads, self._reader.send(reads, consistency), strict=True):
             row = next((row for _, row in self._storage.decode(read.query, result)), None)
-            if (
-                not row
-                and mutation.collection in self._layout.movable
-                and not isinstance(mutation, RemoveRow)
-            ):
+            # The row of a bin or a roll-up never moves. It is only yet to be made.
+            may_have_moved = mutation.collection in self._layout.movable and not mutation.collection.grouping
+            if not row and may_have_moved and not isinstance(mutation, RemoveRow):
                 row = self.search(mutation.collection, mutation.record, consistency)
                 if not row:
                     waiting.append(mutation)

@@ -85,7 +85,9 @@ class RecordSet:
 
     @cached_property
     def by_key(self) -> bool:
-        """Whether this is one record, whose whole key the caller holds."""
+        """Whether this is one record, whose whole key the caller holds, and no child has a say in that."""
+        if any(each.path.way_back for each in self.selection.conditions):
+            return False
         return all(attribute in self.given for attribute in self.entity.identity)
 
     @cached_property

@@ -46,6 +46,7 @@ patterns:
   open: {rate: 10, read: order, by: customer, where: {status: [new, paid]}}
 
   next_page: {rate: 10, read: order, by: customer, order: -placedAt, limit: 3, page: next}
+  has_sku: {rate: 1, read: order, by: [id, lines.sku], fields: status}
   not_lost: {rate: 1, read: order, by: customer, where: {status: {not: lost}}, limit: 2}
   rushed: {rate: 1, read: order, by: customer, where: {tags: {has: rush}}}
   that_month: {rate: 1, read: order, by: customer, range: {placedAt: month}}

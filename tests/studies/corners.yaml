@@ -1,0 +1,28 @@
+# Each pattern here once left a copy wrong, or failed.
+question: Do the rarer constructs hold where they meet?
+
+entities:
+  shelf:
+    count: 30
+    fields:
+      label: word
+  book:
+    refs:
+      shelf: {each: 2..4}
+    fields:
+      grade: {one_of: [a, b, c]}
+      topics: {set: {one_of: [art, law, sea]}, size: 1..2}
+      marks: {list: {between: 1..3}, size: 0..1}
+      shelved_as: {snapshot: shelf.label}
+
+patterns:
+  on_topic: {rate: 1, read: book, by: topics, order: grade, limit: 3}
+  regrade: {rate: 1, update: book, by: [id, shelf], set: grade}
+  retag: {rate: 1, update: book, by: [id, shelf], set: [topics, marks]}
+  put_up: {rate: 1, create: shelf, with: books, if: absent, misses: 0.5}
+
+layouts:
+  only:
+    shelves: {of: shelf}
+    books: {of: book, partition: shelf}
+    by_topic: {of: book, partition: topics, order: grade}
