@@ -24,7 +24,9 @@ def rank(value: Value) -> tuple[bool, Value]:
 
 
 def aggregates(shape: Shape) -> list[str]:
-    return [name for name, path in shape.columns.items() if path.attribute in path.holder.aggregates]
+    """Not those of a parent that may be absent, since nothing is then not zero."""
+    columns = shape.columns.items()
+    return [name for name, path in columns if path.attribute in path.holder.aggregates and not path.optional]
 
 
 def only_counts(collection: Collection) -> bool:
