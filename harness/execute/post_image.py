@@ -125,6 +125,14 @@ class PostImage:
             record = parent
         return record
 
+    def _is_relinked(self, record: CachedRecord, path: Path) -> bool:
+        """Whether the operation sets a ref on the way. The path must lead to a record."""
+        for ref in path.refs:
+            if (record, ref) in self._new_parents:
+                return True
+            record = self._cache.parent(record, ref)
+        return False
+
     def _changes(self, record: CachedRecord, computation: Formula | Member) -> bool:
         for path in inputs(computation):
             with suppress(NotCached):
@@ -208,7 +216,9 @@ class PostImage:
             case "add":
                 path = shape.columns[edit.column]
                 holder = self._holder(record, path)
-                return self._added.get((holder, path.attribute), 0) if holder else 0
+                if holder is None or self._is_relinked(record, path):  # Then the new parent's value is set.
+                    return 0
+                return self._added.get((holder, path.attribute), 0)
             case "insert" | "replace":
                 return self.row(record, shape)
             case "fill":
