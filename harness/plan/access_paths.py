@@ -20,7 +20,7 @@ from harness.plan.facts import Aspect, Fact, equivalents, values_of
 from harness.plan.fetches import fetches_for, totals_for
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import for_records
-from harness.plan.places import homes, locate_test
+from harness.plan.places import holds_all, homes, locate_test
 from harness.plan.provision import Provision, provision
 from harness.plan.record_sets import EVERYTHING, RecordSet, local, selection_covers
 from harness.plan.reshaped_reads import fetches_of_totals, reshaped_fetches
@@ -113,7 +113,7 @@ class AccessPaths:
     def _fetches_of(self, records: RecordSet) -> list[AccessPath]:
         paths: list[AccessPath] = []
         for collection, place in homes(self._collections, records.entity):
-            if not collection.slot:
+            if not collection.slot and holds_all(place, records):
                 paths += self._served(fetches_for(records, collection, place, self._rules))
         for collection in (each for each in self._collections if each.entity is records.entity):
             if collection.grouping or collection.slot or not collection.is_complete:

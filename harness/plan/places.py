@@ -11,6 +11,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from harness.plan.record_sets import RecordSet
 from harness.study.entities import Entity, Link, Path
 from harness.study.formulas import stored_behind
 from harness.study.layouts import BinLink, Collection
@@ -20,11 +21,20 @@ Place = tuple[Nest, ...]
 
 
 def homes(collections: Iterable[Collection], entity: Entity) -> Iterator[tuple[Collection, Place]]:
-    """The places that hold every record of an entity, and each just once."""
+    """The places that hold each record of an entity just once, unless it lacks a parent on the way."""
     for collection in (each for each in collections if each.is_complete and not each.grouping):
         for place, shape in collection.shape.places():
             if shape.entity is entity and all(nest.link.back and not nest.selection.limit for nest in place):
                 yield collection, place
+
+
+def holds_all(place: Place, records: RecordSet) -> bool:
+    """A record with no parent is in no nest. So the set must come from that parent, or test it."""
+    came = tuple(step.link.inverse for step in reversed(records.chain) if step.link)
+    known = [came, *(tuple(each.path.links) for each in records.selection.conditions)]
+    way = way_up(place)
+    ends = [depth for depth, ref in enumerate(way, 1) if ref.optional]
+    return not ends or any(links[: ends[-1]] == way[: ends[-1]] for links in known)
 
 
 def shape_at(collection: Collection, place: Place) -> Shape:

@@ -6,6 +6,13 @@ entities:
     count: 30
     fields:
       label: word
+      n: {count: books}
+  reader:
+    count: 20
+    refs:
+      favourite: {to: shelf, optional: 0.5}
+    fields:
+      name: name
   book:
     refs:
       shelf: {each: 2..4}
@@ -17,12 +24,15 @@ entities:
 
 patterns:
   on_topic: {rate: 1, read: book, by: topics, order: grade, limit: 3}
-  regrade: {rate: 1, update: book, by: [id, shelf], set: grade}
-  retag: {rate: 1, update: book, by: [id, shelf], set: [topics, marks]}
+  regrade: {rate: 1, update: book, set: grade}
+  retag: {rate: 1, update: book, set: [topics, marks]}
   put_up: {rate: 1, create: shelf, with: books, if: absent, misses: 0.5}
+  reshelve: {rate: 1, update: book, set: shelf}
+  reader: {rate: 1, read: reader, fields: [name, favourite.n]}
 
 layouts:
   only:
-    shelves: {of: shelf}
-    books: {of: book, partition: shelf}
+    shelves: {of: shelf, with: readers}
+    readers: {of: reader, fields: ["*", favourite.n], scan: true}
+    books: {of: book, fields: ["*", shelf.n], index: shelf}
     by_topic: {of: book, partition: topics, order: grade}

@@ -73,3 +73,9 @@ def test_a_formula_may_name_another():
     fields = "a: {between: 1..2}, b: {formula: a + 1}, c: {formula: b * 2}, d: {formula: (a + 1) * 2}"
     thing = load(text(entities={"thing": f"{{count: 5, fields: {{{fields}}}}}"})).entities["thing"]
     assert thing.computed["c"].source == thing.computed["d"].source
+
+
+def test_a_nest_under_an_optional_parent_does_not_hold_every_record():
+    note = {"note": "{count: 5, refs: {customer: {optional: 0.5}}, fields: {body: word}}"}
+    nested = {"customers": "of: customer, with: notes", "notes": ""}
+    assert "drops `note.id`" in fault(text(entities=note, collections=nested))

@@ -67,7 +67,7 @@ class _LayoutParser:
             raise Fault(
                 name,
                 f"the layout `{name}` drops {listed(dropped, 8)}. Store every field in some collection, "
-                "other than in a list with a `limit`." + _partial_ones(layout),
+                "other than in a list with a `limit` or under an optional parent." + _partial_ones(layout),
             )
         return layout
 
@@ -270,7 +270,7 @@ def _dropped(layout: Layout, entities: list[Entity]) -> list[str]:
     for collection in (each for each in layout.collections.values() if each.is_complete):
         of_records = (collection.grouping and collection.grouping.records) or collection
         for nests, shape in of_records.shape.places():
-            if any(nest.selection.limit for nest in nests):
+            if any(nest.selection.limit or (nest.link.back and nest.link.optional) for nest in nests):
                 continue
             for path in shape.columns.values():
                 keep(path.holder, path.attribute)
