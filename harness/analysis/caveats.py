@@ -43,6 +43,7 @@ CaveatKind = Literal[
     "drift",
     "materialized_view",
     "empty_reads",
+    "refused_writes",
     "uncalibrated",
     "model_differs",
     "far_projection",
@@ -220,6 +221,10 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
     empty = [name for name, p in layout.patterns.items() if (p.empty_share or 0) > _MOSTLY_EMPTY]
     if empty:
         yield "empty_reads", f"most reads of {listed(empty)} found nothing, and a miss is cheap."
+    for name, refused in layout.too_often_refused.items():
+        cause = f"too few of the run's records pass the `if` of {name}, so {refused:.0%} of it was refused"
+        fix = "Its projection is the model's. A larger --scale or a shorter run gives it more records"
+        yield "refused_writes", f"{cause}. {fix}."
 
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:

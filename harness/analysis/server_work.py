@@ -1,6 +1,6 @@
 """The servers' CPU time as figures, and a cluster's forecast as a run corrects it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from statistics import mean
 from typing import Any
 
@@ -31,7 +31,7 @@ def state_of(servers: ServerMeasurement | None) -> ServerState | None:
 
 
 def corrected(
-    design: Design, measured: LayoutMeasurement, servers: ServerMeasurement | None
+    design: Design, measured: LayoutMeasurement, servers: ServerMeasurement | None, but: Container[str] = ()
 ) -> Forecast | None:
     """Each measured time is first divided by how slow the run's nodes were at plain requests."""
     if not design.cluster:
@@ -39,7 +39,8 @@ def corrected(
     cpu_ms = {}
     for name, rounds in measured.server_cpu_ms.items():
         assert servers
-        cpu_ms[name] = mean(rounds) / mean(servers.slowness[name])
+        if name not in but:
+            cpu_ms[name] = mean(rounds) / mean(servers.slowness[name])
     loaded = {name: table.loaded_bytes for name, table in measured.tables.items() if table.loaded_bytes}
     return with_servers(design.cluster, cpu_ms, loaded, design.tariff, design.prices)
 

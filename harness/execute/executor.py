@@ -178,6 +178,7 @@ class Executor:
             except GateClosed:
                 assert plan.gate and plan.gate.gate
                 if plan.root.new or plan.gate.gate.tests:
+                    meter.conflict_charge = wasted  # A refusal is no lost race: production pays for it too.
                     return None
             except NotCached as missing:
                 if not any(map(self._is_movable, plan.queries)):

@@ -70,3 +70,12 @@ def test_the_share_of_empty_answers_is_the_same_under_every_layout(case, expecte
     for pattern, share in expected.items():
         [found] = {layout.patterns[pattern].empty_share for layout in result.layouts.values()}
         assert found == pytest.approx(share, abs=0.08)
+
+
+def test_a_write_that_the_run_can_only_refuse_is_projected_whole(cosmos_url, tmp_path):
+    result = harness.compare(CASES / "runs" / "rare-guard.yaml", target=cosmos_url, out=tmp_path, **SHORT)
+    finish, reopen = result.layouts["only"].patterns.values()
+    assert finish.charge_per_op == 1 and finish.projected_charge_per_op == pytest.approx(10.7, rel=0.05)
+    assert reopen.projected_charge_per_op == pytest.approx(reopen.charge_per_op, rel=0.05)
+    [told] = [each.message for each in result.warnings if each.kind == "refused_writes"]
+    assert "finish, so 100% of it was refused" in told
