@@ -30,7 +30,7 @@ _CURVE = (0.1, 0.25, 0.5, 0.65, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999
 _REFUSED_LEEWAY = 0.05
 
 
-class Percentiles(BaseModel):
+class LatencyPercentiles(BaseModel):
     """Milliseconds. A percentile is None if there are too few samples for it."""
 
     p50: float | None = None
@@ -81,8 +81,8 @@ class Figures(Projections):
     server_cpu_ms: float | None = None  # measured over all nodes, if the harness started them
     server_cpu_interval_ms: tuple[float, float] | None = None
     typical_ms: float | None  # each pattern's median service time: what a verdict on latency compares
-    latency_ms: Percentiles  # of successes, from the scheduled start
-    service_ms: Percentiles  # of successes, from the real start
+    latency_ms: LatencyPercentiles  # of successes, from the scheduled start
+    service_ms: LatencyPercentiles  # of successes, from the real start
 
 
 class LayoutResult(BaseModel):
@@ -92,7 +92,7 @@ class LayoutResult(BaseModel):
     patterns: dict[str, Figures]  # empty, like the mix, if no round was measured
     mix: Figures | None
     latency_curve: list[tuple[float, float]]  # of the mix: a share of operations, and their milliseconds
-    lag_ms: Percentiles  # real less scheduled start
+    lag_ms: LatencyPercentiles  # real less scheduled start
     operations_per_s: float | None
     busiest: float  # the highest share of a core that one generator used in one round
     lost_writes: int
@@ -149,7 +149,7 @@ def layout_result(
         patterns={name: figures({name: pattern}) for name, pattern in patterns.items()},
         mix=mix,
         latency_curve=_curve(_mixed(patterns, "latency")),
-        lag_ms=Percentiles.of(measured.lag),
+        lag_ms=LatencyPercentiles.of(measured.lag),
         operations_per_s=mix.operations / measured.seconds if mix and measured.seconds else None,
         busiest=measured.busiest,
         lost_writes=measured.lost_writes,
@@ -210,8 +210,8 @@ def _figures(
         projected_charge_per_op=mean(lambda name, _: forecast.patterns[name].charge) if charged else None,
         projected_requests_per_op=mean(lambda name, _: forecast.patterns[name].requests),
         typical_ms=mean(lambda _, p: _ms(p.succeeded.service.quantile(0.5))),
-        latency_ms=Percentiles.of(_mixed(patterns, "latency")),
-        service_ms=Percentiles.of(_mixed(patterns, "service")),
+        latency_ms=LatencyPercentiles.of(_mixed(patterns, "latency")),
+        service_ms=LatencyPercentiles.of(_mixed(patterns, "service")),
     )
 
 

@@ -24,7 +24,7 @@ class TableEvidence(BaseModel):
     largest_partition_bytes: float | None = None  # uncompressed
 
 
-class Reference(NamedTuple):
+class ReferenceRequest(NamedTuple):
     """A request whose CPU time on warm servers is known, so that it shows how fast the run's servers are."""
 
     send: Callable[[], object]
@@ -41,5 +41,5 @@ class Servers(Protocol):
     def evidence(self, plans: list[LayoutPlan], run: str) -> list[dict[str, TableEvidence]]:
         """For each layout, by table: as much as a client can learn."""
 
-    def references(self, run: str) -> dict[bool, Reference]:
+    def references(self, run: str) -> dict[bool, ReferenceRequest]:
         """A read, and under True a write. It creates what they need, marked for this run."""

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import get_args
 
-from harness.analysis.figures import Figures, Percentiles
+from harness.analysis.figures import Figures, LatencyPercentiles
 from harness.analysis.result import Result
 from harness.errors import ErrorKind
 from harness.report import summary
@@ -20,7 +20,7 @@ _NUMBERS = [
 _COLUMNS = [
     *("study", "target", "layout", "pattern", "standing", "charge_is", "charge_unit"),
     *_NUMBERS,
-    *(f"{timing}_{name}" for timing in _TIMES for name in Percentiles.model_fields),
+    *(f"{timing}_{name}" for timing in _TIMES for name in LatencyPercentiles.model_fields),
     *(f"errors_{kind}" for kind in get_args(ErrorKind)),
     *(f"{interval}_{end}" for interval in _INTERVALS for end in ("low", "high")),
 ]

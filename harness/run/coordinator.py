@@ -28,7 +28,7 @@ from harness.run.messages import Failure
 from harness.run.orders import Join, LoadLayout, Reply
 from harness.run.pacing import refuse_impossible
 from harness.run.parent import Parent
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from harness.run.rounds import Rounds
 from harness.run.scheduler import TaskScheduler
 from harness.run.trials import Trials
@@ -43,7 +43,7 @@ class Coordinator:
     _cluster: Cluster | None
 
     def __init__(self, runner: MasterRunner) -> None:
-        self.live = Totals()  # all measured operations so far
+        self.live = RunTotals()  # all measured operations so far
         self._runner = runner
         self._control = Control()
         self._stages_over = False

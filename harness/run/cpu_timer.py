@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import gevent
 
-from harness.backends.cluster import Reference
+from harness.backends.cluster import ReferenceRequest
 from harness.errors import RequestFailed
 from harness.local.cassandra.handle import CpuClock, NodeHandle
 
@@ -22,7 +22,7 @@ class TimedTurn:
 
 
 class CpuTimer:
-    def __init__(self, nodes: Sequence[NodeHandle], references: dict[bool, Reference]) -> None:
+    def __init__(self, nodes: Sequence[NodeHandle], references: dict[bool, ReferenceRequest]) -> None:
         self.clock = CpuClock(nodes)
         self._references = references
         self._idle_cores = 0.0

@@ -19,7 +19,7 @@ from harness.errors import BadInput, ErrorKind
 from harness.run.context import RunContext
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.measurement import LayoutMeasurement, Usage
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from harness.target import TargetInfo
 
 LAST_SCRAPE_S = 5.0
@@ -49,7 +49,7 @@ Labels = dict[str, str]
 class Metrics(Collector):
     """Reads its fields at each scrape. Layouts and patterns that are not declared appear with their data."""
 
-    totals: Totals
+    totals: RunTotals
     run: str
     target: Callable[[], TargetInfo | None]  # asked each time: only its answers show how a target charges
     layouts: Mapping[str, LayoutMeasurement] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Metrics(Collector):
 
     def _usage(self) -> dict[str, dict[str, Usage]]:
         """A locustfile may put ids into its names, and each name costs Prometheus over a hundred series."""
-        bounded = Totals()
+        bounded = RunTotals()
         for layout, patterns in self.totals.usage.items():
             for pattern, usage in patterns.items():
                 if len(self._named) < MOST_PAIRS:
@@ -231,7 +231,9 @@ class Endpoint:
         self._server.stop()
 
 
-def serve(context: RunContext, totals: Totals, layouts: Mapping[str, LayoutMeasurement]) -> Endpoint | None:
+def serve(
+    context: RunContext, totals: RunTotals, layouts: Mapping[str, LayoutMeasurement]
+) -> Endpoint | None:
     """The endpoint of a comparison, if its job asks for one."""
     job, database = context.job, context.database
     if not job.metrics_port:

@@ -15,7 +15,7 @@ _LOOK_EVERY_S = 0.1
 
 
 @dataclass
-class Member:
+class PoolMember:
     name: str
     process: "subprocess.Popen[bytes] | None"  # if this master started it
 
@@ -23,7 +23,7 @@ class Member:
 class WorkerPool:
     def __init__(self, runner: Runner, on_fault: Callable[[HarnessError], None]) -> None:
         """`on_fault` hears of each worker that fails or dies."""
-        self.members: dict[str, Member] = {}  # the living ones, by Locust's id
+        self.members: dict[str, PoolMember] = {}  # the living ones, by Locust's id
         self.dead: list[str] = []  # each with how it died
         self._runner = runner
         self._on_fault = on_fault
@@ -49,7 +49,7 @@ class WorkerPool:
                 )
                 self._on_fault(refusal)
                 return refusal
-        self.members[worker] = Member(name, self._starting.pop(hello.pid, None) if local else None)
+        self.members[worker] = PoolMember(name, self._starting.pop(hello.pid, None) if local else None)
         return None
 
     def report(self, worker: str, failure: Failure) -> None:

@@ -21,7 +21,7 @@ REPORT_EVERY_S = 1.0
 _LONGEST_EXAMPLE = 500
 
 
-class Totals(BaseModel):
+class RunTotals(BaseModel):
     """Sums and histograms. A worker's report is one, and so is the sum of all reports."""
 
     usage: dict[str, dict[str, Usage]] = Field(default_factory=dict)  # by layout, then by pattern
@@ -33,7 +33,7 @@ class Totals(BaseModel):
             patterns[pattern] = Usage()
         return patterns[pattern]
 
-    def add(self, other: "Totals") -> None:
+    def add(self, other: "RunTotals") -> None:
         for layout, patterns in other.usage.items():
             for pattern, usage in patterns.items():
                 self.of(layout, pattern).add(usage)
@@ -110,7 +110,7 @@ class Series:
 
 
 class Recorder:
-    """A worker's side. The master listens for its reports, which are `Totals`."""
+    """A worker's side. The master listens for its reports, which are `RunTotals`."""
 
     def __init__(self, runner: "Runner") -> None:
         self._runner = runner
@@ -124,7 +124,7 @@ class Recorder:
 
     def report(self) -> None:
         """Messages keep their order, so the master has these numbers before anything that is sent later."""
-        delta = Totals()
+        delta = RunTotals()
         for (layout, pattern), series in self._series.items():
             if series:
                 usage, lag = series.drain()

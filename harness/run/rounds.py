@@ -16,7 +16,7 @@ from harness.run.measurement import LayoutMeasurement, RoundFigures, Spread, Usa
 from harness.run.messages import listen
 from harness.run.mix import Counts
 from harness.run.orders import GenerateRound, Reply, RunTurn
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from harness.run.scheduler import TaskScheduler
 
 _SHORTEST_STALL_S = 0.02
@@ -61,7 +61,7 @@ class Rounds:
         scheduler: TaskScheduler,
         context: RunContext,
         layouts: dict[str, LayoutMeasurement],
-        live: Totals,
+        live: RunTotals,
         verify_data: Callable[[], None],
     ) -> None:
         """`live` is kept at the sum of all measured operations, at most a second behind.
@@ -76,12 +76,12 @@ class Rounds:
         self._verify_data = verify_data
         self._skip: list[dict[str, int]] = []
         self._measuring = False
-        self._turn = Totals()
+        self._turn = RunTotals()
         self._usual_s: dict[str, float] = defaultdict(lambda: math.inf)  # p90 of each layout's best turn
         self._behind_s: dict[str, float] = defaultdict(float)
         self._recent: deque[Usage] = deque(maxlen=_BAD_TURNS)
         self._traffic: dict[str, dict[str, Traffic]] = defaultdict(lambda: defaultdict(Traffic))
-        listen(runner, Totals, self._on_report)
+        listen(runner, RunTotals, self._on_report)
 
     def skip(self, rounds: Sequence[dict[str, int]]) -> None:
         """Note rounds that the master drew by itself."""
@@ -121,7 +121,7 @@ class Rounds:
                     tables[table].add(traffic)
             layout.hottest = {table: traffic.hottest() for table, traffic in tables.items()}
 
-    def _on_report(self, _worker: str, delta: Totals) -> None:
+    def _on_report(self, _worker: str, delta: RunTotals) -> None:
         self._turn.add(delta)
         if self._measuring:
             self._live.add(delta)
@@ -130,7 +130,7 @@ class Rounds:
         self, layout: str, pace: Pace, weights: dict[str, float] | None = None, may_overload: bool = False
     ) -> TurnResult:
         """Sends the layout the round that was generated last."""
-        self._turn = turn = Totals()
+        self._turn = turn = RunTotals()
         behind_s = self._behind_s[layout] if self._measuring else 0
         task = RunTurn(layout=layout, behind_s=behind_s, weights=weights or {}, **asdict(pace))
         replies = self._scheduler.ask(task)

@@ -17,7 +17,8 @@ from harness.study import StudySource, load_study
 from harness.target import Owned, TargetInfo
 
 # 2 gave timestamps a clock, and lets the planner choose between a counter and a column.
-GENERATION = 2
+# 3 leaves the column `type` out of a table that has one list.
+GENERATION = 3
 
 
 class LoadRecord(BaseModel):
@@ -164,4 +165,6 @@ def refuse_unusable(load: LoadRecord) -> None:
 
 def _is_made_otherwise_now(load: LoadRecord) -> bool:
     study = load_study(load.job.study)
-    return bool(study.clocks or touched(study, "add"))
+    collections = (each for layout in study.layouts.values() for each in layout.collections.values())
+    shares_a_table = load.target.database == "cassandra" and any(each.host for each in collections)
+    return bool(study.clocks or touched(study, "add") or shares_a_table)

@@ -15,7 +15,7 @@ from harness.run import liveness
 from harness.run.messages import Hello, listen, send
 from harness.run.metrics import Metrics
 from harness.run.pool import WorkerPool
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from harness.scenarios import loads
 from harness.scenarios.allowances import Allowances
 from harness.scenarios.dispatch import Dispatcher, WorkRequest
@@ -48,7 +48,7 @@ class Master:
         """
         assert environment.runner
         self.target = target
-        self.totals = Totals()  # since the test started, or its statistics were reset
+        self.totals = RunTotals()  # since the test started, or its statistics were reset
         self.fault: HarnessError | None = None  # why the test was cut short
         self.load: loads.LoadRecord | None = None
         self._environment = environment
@@ -61,13 +61,13 @@ class Master:
         self._allowances = self._capped(cap, billed)
         self.refuse_unusable()
         self.metrics = Metrics(
-            Totals(),  # never reset, as befits counters
+            RunTotals(),  # never reset, as befits counters
             secrets.token_hex(3),
             lambda: self.info,
             unmodelled=self.load.unmodelled if self.load else (),
         )
         self._pool = WorkerPool(self._runner, on_fault=self._abort)
-        listen(self._runner, Totals, self._on_report)
+        listen(self._runner, RunTotals, self._on_report)
         listen(self._runner, Hello, self._on_hello)
         listen(self._runner, WorkRequest, self._on_request)
         listen(self._runner, ChargeWanted, self._on_charge_wanted)
@@ -105,7 +105,7 @@ class Master:
             loads.refuse_unusable(self.load)
 
     def reset(self) -> None:
-        self.totals = Totals()
+        self.totals = RunTotals()
 
     def start(self) -> None:
         if self._running:
@@ -141,7 +141,7 @@ class Master:
             self.load.save()
             self._dispatcher = None
 
-    def _on_report(self, _worker: str, delta: Totals) -> None:
+    def _on_report(self, _worker: str, delta: RunTotals) -> None:
         self.totals.add(delta)
         self.metrics.totals.add(delta)
 

@@ -7,7 +7,7 @@ import gevent
 from harness.run.histogram import Histogram
 from harness.run.measurement import LayoutMeasurement, Timings, Usage
 from harness.run.metrics import Endpoint, Metrics
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from harness.target import TargetInfo
 
 TARGET = TargetInfo("cassandra", "Apache Cassandra", "5.0", "modelled", "Keyspaces units", False, True, 1)
@@ -20,7 +20,7 @@ def usage(operations, ms, charge):
 
 
 if __name__ == "__main__":
-    totals = Totals(
+    totals = RunTotals(
         usage={
             "embedded": {"get_note": usage(5000, 1.1, 2), "add_note": usage(5000, 110, 20)},
             "referenced": {"get_note": usage(20, 1.1, 2), "add_note": usage(20, 110, 20)},

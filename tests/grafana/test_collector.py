@@ -9,7 +9,7 @@ import pytest
 
 from harness.run.histogram import GROWTH, Histogram
 from harness.run.metrics import MOST_PAIRS, Metrics
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 from tests.grafana.earlier import TARGET, usage
 
 
@@ -25,7 +25,7 @@ def by(label, metrics, name):
 @pytest.mark.parametrize("seed", range(5))
 def test_buckets_count_the_durations_up_to_their_bound(seed):
     microseconds = 10 ** np.random.default_rng(seed).uniform(0, 8, 2000)
-    totals = Totals()
+    totals = RunTotals()
     totals.of("a", "get").succeeded.latency = Histogram.of(microseconds)
     metrics = Metrics(totals, "run", lambda: TARGET)
     buckets = by("le", metrics, "latency_seconds_bucket")
@@ -40,25 +40,25 @@ def test_buckets_count_the_durations_up_to_their_bound(seed):
     ("charge", "charged"), [("measured", {"table", "view"}), ("modelled", {"table"}), ("unknown", set())]
 )
 def test_an_unknown_charge_has_no_series(charge, charged):
-    totals = Totals(usage={"table": {"get": usage(3, 1, 2)}, "view": {"get": usage(3, 1, 2)}})
+    totals = RunTotals(usage={"table": {"get": usage(3, 1, 2)}, "view": {"get": usage(3, 1, 2)}})
     metrics = Metrics(totals, "run", lambda: replace(TARGET, charge=charge), unmodelled={"view"})
     assert by("layout", metrics, "charge_units_total") == dict.fromkeys(charged, 6)
 
 
 def test_without_a_study_names_appear_as_they_run_and_the_mix_is_as_it_ran():
-    totals = Totals()
+    totals = RunTotals()
     metrics = Metrics(totals, "run", lambda: None)
     assert not samples(metrics, "operations_total")
-    totals.add(Totals(usage={"own": {"get": usage(3, 1, 2), "put": usage(1, 1, 2)}}))
+    totals.add(RunTotals(usage={"own": {"get": usage(3, 1, 2), "put": usage(1, 1, 2)}}))
     assert by("pattern", metrics, "operations_total") == {"get": 3, "put": 1}
     assert by("pattern", metrics, "pattern_weight_ratio") == {"get": 0.75, "put": 0.25}
 
 
 def test_names_past_the_limit_are_counted_as_other_and_earlier_ones_keep_their_series():
-    totals = Totals(usage={"a": {}, "b": {"get": usage(1, 1, 1)}})
+    totals = RunTotals(usage={"a": {}, "b": {"get": usage(1, 1, 1)}})
     metrics = Metrics(totals, "run", lambda: TARGET)
     assert by("pattern", metrics, "operations_total") == {"get": 1}
-    totals.add(Totals(usage={"a": {f"item {n}": usage(1, 1, 1) for n in range(300)}}))
+    totals.add(RunTotals(usage={"a": {f"item {n}": usage(1, 1, 1) for n in range(300)}}))
     counts = by("pattern", metrics, "operations_total")
     assert len(counts) == MOST_PAIRS + 1
     assert counts["get"] == 1
@@ -67,6 +67,6 @@ def test_names_past_the_limit_are_counted_as_other_and_earlier_ones_keep_their_s
 
 def test_the_docs_list_every_metric():
     page = (Path(__file__).parents[2] / "docs" / "grafana.md").read_text(encoding="utf-8")
-    families = Metrics(Totals(), "run", lambda: TARGET).collect()
+    families = Metrics(RunTotals(), "run", lambda: TARGET).collect()
     exported = {family.name + "_total" * (family.type == "counter") for family in families}
     assert set(re.findall(r"`(harness_\w+)`", page)) == exported

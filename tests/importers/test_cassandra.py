@@ -118,8 +118,8 @@ def test_static_columns_are_a_parents_fields(tmp_path, no_suggestions):
     )
     found = imported(*written(tmp_path, bills_cql=schema))
     assert list(found.study.entities["account"].fields) == ["account", "balance"]
-    assert found.omits("gains a clustering column `type`")
-    assert "balance int STATIC" in harness.explain(found.saved(tmp_path), target="cassandra").ddl
+    ddl = harness.explain(found.saved(tmp_path), target="cassandra").ddl
+    assert "balance int STATIC" in ddl and "PRIMARY KEY (account, n)" in ddl
 
 
 def test_a_key_that_a_study_cannot_order_by_becomes_text(tmp_path, no_suggestions):

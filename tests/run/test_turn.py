@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.run.recorder import Totals
+from harness.run.recorder import RunTotals
 
 
 @pytest.fixture(scope="module")
 def played():
     output = subprocess.check_output([sys.executable, Path(__file__).with_name("turns.py")])
-    return {name: usage["p"] for name, usage in Totals.model_validate_json(output).usage.items()}
+    return {name: usage["p"] for name, usage in RunTotals.model_validate_json(output).usage.items()}
 
 
 def test_latency_counts_the_wait_for_a_free_caller(played):

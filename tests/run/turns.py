@@ -9,13 +9,13 @@ from harness.budget import Budget
 from harness.data.operation import Operation
 from harness.meter import current_meter
 from harness.run.messages import listen
-from harness.run.recorder import Recorder, Totals
+from harness.run.recorder import Recorder, RunTotals
 from harness.run.turn import ScheduledUser, Turn
 
 runner = locust.env.Environment(user_classes=[ScheduledUser]).create_local_runner()
 runner.spawn_users({"ScheduledUser": 20})
-totals, recorder = Totals(), Recorder(runner)
-listen(runner, Totals, lambda _, delta: totals.add(delta))
+totals, recorder = RunTotals(), Recorder(runner)
+listen(runner, RunTotals, lambda _, delta: totals.add(delta))
 
 
 def play(name, run, count, callers, halted=None, grace_s=60, **options):

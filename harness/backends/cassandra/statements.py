@@ -26,9 +26,7 @@ def select(query: Query, members: Mapping[Collection, TableMapping], limitations
     partition = table.partition if lead.partition else []
     tests = [(f"{column.cql} = ?", [column.codec.encode]) for column in partition]
     tests += [_test(predicate, member) for predicate in lead.predicates]
-    # Asking for a type would hide the static columns of a partition that has no rows of it.
-    takes_all = len(query.fetches) > 1 or (len(table.lists) == 1 and not lead.predicates and not lead.total)
-    constants = {} if takes_all or member.static or not partition else member.constants
+    constants = {} if len(query.fetches) > 1 or member.static or not partition else member.constants
     where = [text for text, _ in tests] + [f"{column.cql} = ?" for column in constants]
     columns = list(
         dict.fromkeys(c for fetch in query.fetches for c in wanted(members[fetch.collection], fetch.columns))
@@ -62,7 +60,7 @@ def select(query: Query, members: Mapping[Collection, TableMapping], limitations
 def wanted(member: TableMapping, names: frozenset[str] | None) -> list[CqlColumn]:
     """The columns to ask for, with the one that says whose row it is."""
     columns = [column for name, column in member.columns.items() if names is None or name in names]
-    telling = member.witness if member.static else member.table.kind
+    telling = member.witness if member.static else member.table.kind or member.only_list
     return list(dict.fromkeys([*columns, *filter(None, [telling])])) or member.table.partition
 
 
@@ -100,11 +98,12 @@ def _total(fetch: Fetch, member: TableMapping, limitations: frozenset[str]) -> s
     total = fetch.total
     if not total:
         return None
+    count = f"COUNT({member.only_list.cql if member.only_list else '*'})"
     if not total.totals:
-        return _function("sum", member.columns[total.column], limitations) if total.column else "COUNT(*)"
+        return _function("sum", member.columns[total.column], limitations) if total.column else count
     selectors = [column_of(group.path, member).cql for group in total.totals.groups.values()]
     for function, path in total.totals.parts:
-        selectors.append(_function(function, column_of(path, member), limitations) if path else "COUNT(*)")
+        selectors.append(_function(function, column_of(path, member), limitations) if path else count)
     return ", ".join(selectors)
 
 

@@ -261,5 +261,8 @@ def _rows(
     elif member.table.kind:
         kind = columns.index(member.table.kind)
         result = [row for row in result if row[kind] == member.collection.name]
+    elif member.only_list:
+        first = columns.index(member.only_list)
+        result = [row for row in result if row[first] is not None]
     for row in result:
         yield {name: codec.from_driver(row[at]) for name, at, codec in wanted}

@@ -54,6 +54,13 @@ class TableMapping:
         return [part.name for part in (*self.collection.partition, *self.collection.clustering)]
 
     @property
+    def only_list(self) -> CqlColumn | None:
+        """For the one list beside static columns: a column that is null where a partition has only those."""
+        table = self.table
+        is_only_list = table.lists == [self.collection] and len(table.members) > 1
+        return table.clustering[0] if is_only_list else None
+
+    @property
     def witness(self) -> CqlColumn:
         """A static column that is null only where the row is absent."""
         shape = self.collection.shape
@@ -78,7 +85,7 @@ class CqlTable:
         self.partition = [self._add(part.name, types.of(part.type)) for part in host.partition]
         shared = len(collections) > 1
         self.lists = [collection for collection in collections if collection.clustering]
-        self.kind = self._add("type", Codec("text")) if shared and self.lists else None
+        self.kind = self._add("type", Codec("text")) if len(self.lists) > 1 else None
         self.clustering = [self.kind] if self.kind else []
         own = self._clustering()
         self.members = {c: self._member(c, own.get(c, []), shared) for c in collections}

@@ -166,7 +166,6 @@ def with_statics_apart(store: SourceStore, omissions: Omissions) -> list[SourceS
             omissions.add(store.place, f"the static columns of `{store.name}` become ordinary ones.")
         store.static = []
         return [store]
-    omissions.add(store.place, f"`{store.name}` has static columns, and so gains a clustering column `type`.")
     columns = [*store.partition, *store.static]
     host = replace(store, table=key.parent, columns=columns, order=(), static=[], holds_statics=True)
     host.aliases = dict(zip(key.columns, key.targets, strict=True))

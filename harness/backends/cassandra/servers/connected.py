@@ -16,7 +16,7 @@ from harness.backends.cassandra.schema import CassandraSchema
 from harness.backends.cassandra.servers.ageing import aged, dead_rows
 from harness.backends.cassandra.servers.constants import cpu_ms, plain_read, plain_write
 from harness.backends.cassandra.servers.disk import churns_on_disk
-from harness.backends.cluster import RUN_REPLICATION, Reference, TableEvidence
+from harness.backends.cluster import RUN_REPLICATION, ReferenceRequest, TableEvidence
 from harness.data import Dataset
 from harness.forecast.prices import Prices, prices_of
 from harness.forecast.sizing import Sizings
@@ -98,7 +98,7 @@ class CassandraServers:
                     found[row.keyspace_name, row.table_name].append(row)
         return found
 
-    def references(self, run: str) -> dict[bool, Reference]:
+    def references(self, run: str) -> dict[bool, ReferenceRequest]:
         client, keyspace = self._client, f"nh_{run}_0"  # No layout's name comes to this one.
         names, texts = ", ".join(_REFERENCE_COLUMNS), [_REFERENCE_TEXT] * len(_REFERENCE_COLUMNS)
         client.create_keyspace(keyspace, run)
@@ -113,10 +113,10 @@ class CassandraServers:
         old_keys, new_keys = cycle(range(_REFERENCE_ROWS)), count(_REFERENCE_ROWS)
         replicas = min(client.info.nodes or 1, RUN_REPLICATION)
         return {
-            False: Reference(
+            False: ReferenceRequest(
                 lambda: client.submit(select, [next(old_keys)]).get(), cpu_ms(plain_read(replicas // 2 + 1))
             ),
-            True: Reference(
+            True: ReferenceRequest(
                 lambda: client.submit(insert, [next(new_keys), *texts]).get(), cpu_ms(plain_write(replicas))
             ),
         }
