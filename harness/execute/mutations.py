@@ -64,7 +64,7 @@ def _of_step(
     elif isinstance(write, InsertStep):
         for record in (each for each in post_image.created if each.entity is collection.entity):
             row = keyed(collection, post_image.row(record, collection.shape))
-            yield from (PutRow(collection, each) for each in collection.in_slots(row))
+            yield from (PutRow(collection, each) for each in collection.in_slots(row)[: collection.new_slots])
     elif isinstance(write, DeleteStep):
         yield from _removes(write, cache, bounds)
     elif collection.grouping:

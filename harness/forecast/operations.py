@@ -319,7 +319,7 @@ class OperationModel:
                 1 + moves
             ), partitions
         if collection.slot and isinstance(write, InsertStep):
-            return count * collection.slots, partitions * collection.slots
+            return count * collection.new_slots, partitions * collection.new_slots
         if not collection.fan:
             return count, partitions
         if (

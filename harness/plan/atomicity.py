@@ -11,7 +11,16 @@ from collections.abc import Hashable, Iterator
 
 from harness.plan.facts import Fact, equivalents, value_of
 from harness.plan.record_sets import RecordSet
-from harness.plan.steps import DeleteStep, LayoutPlan, Phase, Plan, UpdateStep, WriteStep, table_of
+from harness.plan.steps import (
+    DeleteStep,
+    InsertStep,
+    LayoutPlan,
+    Phase,
+    Plan,
+    UpdateStep,
+    WriteStep,
+    table_of,
+)
 
 
 def is_atomic(plan: Plan, layout: LayoutPlan) -> bool:
@@ -55,7 +64,8 @@ def is_repeated(write: WriteStep) -> bool:
 def has_many_rows(write: WriteStep) -> bool:
     """Whether one record's write goes to several partitions, by its key or by its shards."""
     if write.collection.slot:
-        return not isinstance(write, UpdateStep)
+        is_one = isinstance(write, InsertStep) and write.collection.new_slots == 1
+        return not (is_one or isinstance(write, UpdateStep))
     of_all = isinstance(write, UpdateStep) or not write.only
     return of_all and any(path.several for path in write.collection.fan)
 

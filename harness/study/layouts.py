@@ -125,6 +125,11 @@ class Collection:
     def slots(self) -> int:
         return self.slot.compute.count if self.slot and isinstance(self.slot.compute, Slot) else 1
 
+    @property
+    def new_slots(self) -> int:
+        """The shards that a create writes. A counter need not be there to be added to, and an item must."""
+        return 1 if self.counters else self.slots
+
     def in_slots(self, row: Row) -> list[Row]:
         """A record's rows. The first shard of a counter has all of its value."""
         if not self.slot:

@@ -23,6 +23,14 @@ def test_one_counter_is_spread_by_shards_and_not_by_a_hash_of_its_identity():
     assert forecast(result, "sharded").patterns["level"].requests == approx(10)
 
 
+@pytest.mark.parametrize(("target", "shards"), [("cassandra", 1), ("cosmos", 10)])
+def test_a_create_writes_only_the_shards_that_must_be_there(target, shards, tmp_path):
+    result = case(
+        "one-counter", target, ("patterns:", "patterns:\n  add: {rate: 1, create: product}"), tmp_path
+    )
+    assert forecast(result, "sharded").patterns["add"].requests == approx(1 + shards)
+
+
 def test_an_offset_pays_for_the_pages_before_it():
     units = forecast(case("deep-page"), "only").patterns
     assert units["by_offset"].charge == approx(260, rel=0.05)

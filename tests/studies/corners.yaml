@@ -7,6 +7,7 @@ entities:
     fields:
       label: word
       n: {count: books}
+      visits: {between: 0..9}
   reader:
     count: 20
     refs:
@@ -28,11 +29,14 @@ patterns:
   retag: {rate: 1, update: book, set: [topics, marks]}
   put_up: {rate: 1, create: shelf, with: books, if: absent, misses: 0.5}
   reshelve: {rate: 1, update: book, set: shelf}
+  visit: {rate: 1, update: shelf, set: {visits: {add: 1}}, pick: newest}
+  visits: {rate: 1, read: shelf, fields: visits, pick: newest}
   reader: {rate: 1, read: reader, fields: [name, favourite.n]}
 
 layouts:
   only:
-    shelves: {of: shelf, with: readers}
+    shelves: {of: shelf, fields: label, with: readers}
+    visits: {of: shelf, partition: [id, {shards: 3}], fields: visits}
     readers: {of: reader, fields: ["*", favourite.n], scan: true}
     books: {of: book, fields: ["*", shelf.n], index: shelf}
     by_topic: {of: book, partition: topics, order: grade}
