@@ -1,7 +1,6 @@
-# The users, videos, ratings and comments of KillrVideo, DataStax's reference application:
-# https://github.com/KillrVideo/killrvideo-data, schema.cql
-# The tables of `published` follow it. Its recommendations, its tags by letter and its encoding jobs are left
-# out. The patterns, sizes and rates are ours.
+# KillrVideo, DataStax's reference application: https://github.com/KillrVideo/killrvideo-data, schema-v3.cql
+# `published` has its 14 tables, and takes a video to be tagged when it is added.
+# The patterns, sizes and rates are ours.
 question: Do indexes serve a video site as well as its tables for each query?
 
 entities:
@@ -13,6 +12,7 @@ entities:
       lastname: last_name
       email: {faker: email, unique: true}
       password: sha1
+      created_date: {between: 2025-01-01T00:00:00..2026-07-01T00:00:00}
   video:
     refs:
       user: {each: {run: 0..4, production: {p70: 0, p99: 20, max: 2000}}}
@@ -20,6 +20,7 @@ entities:
       name: catch_phrase
       description: {text: {p50: 100, p99: 600, max: 1000}}
       location: uri
+      location_type: {one_of: [0, 1]}
       preview_image_location: image_url
       tags: {set: {faker: word, distinct: 40}, size: 1..4}
       added_date: {between: 2026-01-01T00:00:00..2026-07-01T00:00:00}
@@ -40,6 +41,19 @@ entities:
     fields:
       id: timeuuid
       comment: {text: 20..200}
+  recommendation:
+    key: [video, user]
+    refs:
+      video: {each: {run: 0..3, production: {p50: 2, p99: 300, max: 20_000}}}
+      user: {}
+    fields:
+      rating: {between: 1.0..5.0, type: float}
+  tag:
+    count: 40
+    key: tag
+    fields:
+      tag: word
+      first_letter: {one_of: [a, b, c, d, e, f]}
 
 patterns:
   sign_up: {rate: 1, create: user, if: {absent: email}, misses: 0.1}
@@ -65,17 +79,41 @@ patterns:
   comments: &comments {rate: 100, read: comment, by: video, order: -id, limit: 10}
   more_comments: {<<: *comments, rate: 20, page: next}
   own_comments: {<<: *comments, rate: 5, by: user}
+  recommend: {rate: 5, create: recommendation}
+  recommended:
+    rate: 20
+    read: recommendation
+    by: user
+    order: -video.added_date
+    limit: 10
+    fields: &recommended [rating, video.user, video.name, video.preview_image_location]
+  recommended_to: {rate: 1, read: recommendation, by: video, limit: 100, fields: [user, rating, video.name]}
+  suggest_tags: {rate: 20, read: tag, by: first_letter, order: tag, limit: 10}
 
 layouts:
   published:
     user_credentials: &credentials {of: user, partition: email, fields: password}
-    users: &users {of: user, fields: [firstname, lastname, email]}
+    users: &users {of: user, fields: [firstname, lastname, email, created_date]}
     videos: &videos
       of: video
-      fields: [user, name, description, location, preview_image_location, tags, added_date]
+      fields: [user, name, description, location, location_type, preview_image_location, tags, added_date]
     user_videos: &by_user {of: video, partition: user, order: -added_date, fields: [name, preview_image_location]}
-    latest_videos: &latest {<<: *by_user, partition: {yyyymmdd: {bucket: added_date, every: day, type: text}}}
-    videos_by_tag: {of: video, partition: {tag: tags}, fields: [name, preview_image_location, added_date]}
+    latest_videos: &latest
+      <<: *by_user
+      partition: {yyyymmdd: {bucket: added_date, every: day, type: text}}
+      fields: [user, name, preview_image_location]
+    videos_by_tag:
+      of: video
+      partition: {tag: tags}
+      fields: [user, name, preview_image_location, added_date, {tagged_date: added_date}]
+    tags_by_letter: &letters {of: tag, partition: first_letter, order: tag}
+    video_recommendations: &recommendations
+      of: recommendation
+      partition: user
+      order: -video.added_date
+      fields: *recommended
+    video_recommendations_by_video: {of: video, fields: [added_date, user, name, preview_image_location]}
+    recommended_to: {of: recommendation, in: video_recommendations_by_video}
     video_ratings: &totals {of: video, fields: [rating_counter, rating_total], increments: counter}
     video_playback_stats: &views {of: video, fields: views, increments: counter}
     video_ratings_by_user: &ratings {of: rating, partition: video}
@@ -85,6 +123,8 @@ layouts:
     user_credentials: *credentials
     users: *users
     videos: {<<: *videos, index: [user, tags]}
+    tags_by_letter: *letters
+    video_recommendations: {<<: *recommendations, index: video}
     latest_videos: *latest
     video_ratings: *totals
     video_playback_stats: *views
