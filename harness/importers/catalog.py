@@ -154,6 +154,9 @@ class Catalog:
     tables: list[SourceTable] = field(default_factory=list)
     stores: list[SourceStore] = field(default_factory=list)
     deployment: dict[str, object] = field(default_factory=dict)
+    target: str = "cosmos"  # the database that layouts are proposed for, by default
+    has_table_for_each_query: bool = False  # and so its application never scans
+    is_schemaless: bool = False  # then a query names properties, and seldom its container
 
 
 def find(names: Iterable[str], wanted: str) -> str | None:

@@ -55,7 +55,7 @@ def study_text(request: ImportRequest, omissions: Omissions) -> str:
         logged = [each for file in files for each in logged_queries(file, catalog.dialect, omissions)]
     names = [label_of(each) for each in sources]
     origin = listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
-    backend = request.backend or backend_named("cassandra" if catalog.family == "cassandra" else "cosmos")
+    backend = request.backend or backend_named(catalog.target)
     command = f"nosql-harness compare FILE --target {backend.name}"
     preface = [f"Imported from {origin}.", f"It runs as it is: {command}", _HOW_TO_READ]
     question = Noted(f"Is the design in {origin} the best one for its traffic?", preface)
@@ -105,7 +105,7 @@ def _runnable(draft: StudyDraft, catalog: Catalog, request: ImportRequest) -> St
     for missing in missing_plans(study, study.layouts[_CURRENT]):
         origin = draft.patterns[missing.pattern].origin if missing.pattern in draft.patterns else None
         # An application on Cassandra does not scan, so a guess that would have to is a wrong one.
-        is_wrong_guess = catalog.family == "cassandra" and not (origin and origin.place)
+        is_wrong_guess = catalog.has_table_for_each_query and not (origin and origin.place)
         if missing.scans is None or is_wrong_guess:
             reason = f"the layout as it is has no plan for it on {missing.database}"
             draft.leave_out(draft.patterns, missing.pattern, reason)

@@ -15,10 +15,10 @@ from harness.importers.lexing import dialect_of
 from harness.importers.sql.connecting import SQL_SCHEMES, parse_url
 
 _OPENING = 300_000  # characters, by which a file's kind is told
-_SUFFIXES = {".cql": "cql", **dict.fromkeys([".bicep", ".tf", ".json", ".jsonl", ".ndjson"], "cosmos")}
+_SUFFIXES = {".cql": "cql", **dict.fromkeys([".bicep", ".tf", ".json", ".jsonl", ".ndjson"], "items")}
 _IN_FOLDERS = {*_SUFFIXES, ".sql", ".ddl", ""}
-_SCHEMES = {"cassandra": "cql", "http": "cosmos", "https": "cosmos", **dict.fromkeys(SQL_SCHEMES, "live")}
-_FAMILIES = {"cql": "Cassandra", "cosmos": "Cosmos DB"}
+_SCHEMES = {"cassandra": "cql", "http": "items", "https": "items", **dict.fromkeys(SQL_SCHEMES, "live")}
+_FAMILIES = {"cql": "Cassandra", "items": "Cosmos DB"}
 # The first bytes of files that hold a database in a form that only its own tools read.
 _ARCHIVES = {
     b"PGDMP": "pg_dump's own format. Turn it into SQL with `pg_restore -f dump.sql`",
@@ -90,7 +90,7 @@ def read_catalog(sources: Sequence[SourceFile | str], dialect: str | None, omiss
 
 
 def _kind(source: SourceFile | str, dialect: str | None) -> str:
-    """A dialect, `cosmos`, `live` or `sqlite file`; or nothing for a script that might be in any dialect."""
+    """A dialect, `items`, `live` or `sqlite file`; or nothing for a script that might be in any dialect."""
     if isinstance(source, str):
         scheme = re.split(r"[+:]", source)[0].lower()
         if scheme not in _SCHEMES:
@@ -110,7 +110,7 @@ def _kind(source: SourceFile | str, dialect: str | None) -> str:
         raise BadInput(f"{source.label}: the file is not text. If it is a script, save it again as UTF-8.")
     if source.suffix in _SUFFIXES:
         return _SUFFIXES[source.suffix]
-    return "cosmos" if re.match(r"\s*(\[\s*)?\{", opening) else dialect or dialect_of(opening) or ""
+    return "items" if re.match(r"\s*(\[\s*)?\{", opening) else dialect or dialect_of(opening) or ""
 
 
 def _read(kinds: dict[SourceFile | str, str], omissions: Omissions) -> Catalog:
@@ -118,7 +118,7 @@ def _read(kinds: dict[SourceFile | str, str], omissions: Omissions) -> Catalog:
     files = [source for source in kinds if isinstance(source, SourceFile)]
     urls = [source for source in kinds if isinstance(source, str)]
     kind = next(filter(None, kinds.values()), "postgres")
-    if kind == "cosmos":
+    if kind == "items":
         from harness.importers.cosmos.accounts import read_account
 
         return read_account(files, urls, omissions)

@@ -8,6 +8,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_state_path
 from pydantic import BaseModel, Field, ValidationError
 
+from harness.backends.registry import backend_named
 from harness.errors import BadInput
 from harness.files import write_whole
 from harness.plan.effects import touched
@@ -166,5 +167,6 @@ def refuse_unusable(load: LoadRecord) -> None:
 def _is_made_otherwise_now(load: LoadRecord) -> bool:
     study = load_study(load.job.study)
     collections = (each for layout in study.layouts.values() for each in layout.collections.values())
-    shares_a_table = load.target.database == "cassandra" and any(each.host for each in collections)
+    has_tables = backend_named(load.target.database).notation == "tables"
+    shares_a_table = has_tables and any(each.host for each in collections)
     return bool(study.clocks or touched(study, "add") or shares_a_table)

@@ -36,7 +36,7 @@ def two_workers(tmp_path_factory):
         seen.result = launch.run(
             job(simulator.url, processes=2, rate=400, duration_s=1),
             progress,
-            lambda: seen.stages.append("flush"),
+            lambda _: seen.stages.append("flush"),
         )
         seen.counts, seen.leftovers = simulator.counts(), simulator.leftovers()
     return seen

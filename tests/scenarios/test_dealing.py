@@ -85,9 +85,13 @@ def test_a_load_is_found_only_as_it_was_loaded_and_by_one_process():
         loads.refuse_unusable(found)
 
 
-@pytest.mark.parametrize(("study", "is_usable"), [("customers", True), ("orders", False)])
-def test_a_load_of_the_first_release_is_used_only_if_its_records_are_still_made_alike(study, is_usable):
+@pytest.mark.parametrize(
+    ("study", "database", "is_usable"),
+    [("customers", "cosmos", True), ("customers", "cassandra", False), ("orders", "cosmos", False)],
+)
+def test_a_load_of_the_first_release_is_used_only_if_it_is_still_made_alike(study, database, is_usable):
     record = load_of(study, find_study(study).text).model_dump(exclude={"generation", "charge", "dearest"})
+    record["target"]["database"] = database
     old = loads.LoadRecord.model_validate(record)
     with (
         nullcontext() if is_usable else pytest.raises(BadInput, match=r"makes other records .* load it again")

@@ -25,7 +25,9 @@ def read_keyspaces(files: Sequence[SourceFile], urls: Sequence[str], omissions: 
     stores = list(schema.stores.values())
     tables = relate(stores)
     stores = [each for store in stores for each in with_statics_apart(store, omissions)]
-    return Catalog("cassandra", "cql", omissions, tables, stores)
+    return Catalog(
+        "cassandra", "cql", omissions, tables, stores, target="cassandra", has_table_for_each_query=True
+    )
 
 
 def _measurer(store: SourceStore) -> TableMeasurer:

@@ -47,7 +47,7 @@ def read_account(files: Sequence[SourceFile], urls: Sequence[str], omissions: Om
     for file in samples:
         _assign(file, containers, len(definitions), omissions)
 
-    catalog = Catalog("cosmos", "cosmos", omissions)
+    catalog = Catalog("cosmos", "cosmos", omissions, is_schemaless=True)
     names = [name for each in containers for name in (*each.names, each.definition.name)]
     vocabulary = vocabulary_of(names, (item for each in containers for item in each.sample))
     for container in containers:

@@ -34,14 +34,15 @@ def guessed_patterns(catalog: Catalog, entities: Entities, sizes: Sizes) -> Iter
     stores: dict[ImportedEntity, list[SourceStore]] = {}
     for store in (each for each in catalog.stores if not each.holds_statics):
         stores.setdefault(entities[store.table], []).append(store)
-    if catalog.family == "cassandra":  # Each table was made for a query.
+    if catalog.has_table_for_each_query:
         chosen = list(stores)
         yield from (_read_of(store, entity) for entity in chosen for store in stores[entity])
     else:
         chosen = _most_referred(stores)
     guesser = _Guesser(sizes, is_relational=catalog.family == "sql")
     for entity in (each for each in entities.values() if each in chosen):
-        yield from guesser.reads(entity, stores[entity][0]) if catalog.family != "cassandra" else ()
+        if not catalog.has_table_for_each_query:
+            yield from guesser.reads(entity, stores[entity][0])
         yield from guesser.writes(entity, stores[entity])
     yield from counter_patterns(entities)
 

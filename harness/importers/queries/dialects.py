@@ -21,6 +21,7 @@ _PARAMETERS = [
     (r"\(\s*\.\.\.\s*\)", "(:p)"),  # MySQL's digests shorten every list so.
     (r",\s*\.\.\.", ""),
 ]
+_WITH_SUBSCRIPTS = {"cosmos"}  # dialects in which `c['name']` is a property
 _REWRITES: dict[str, list[tuple[str, str | Callable[[re.Match[str]], str]]]] = {
     "cql": [
         (r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|(?<![\w\"])\[[^\]]*\]", ":p"),
@@ -72,7 +73,7 @@ def as_sql(text: str, dialect: str) -> RewrittenQuery:
 
     code = LEXICONS[dialect].token.sub(put_aside, text).strip().rstrip(";")
     losses = ["its own TTL"] if dialect == "cql" and re.search(r"\b(USING|AND)\s+TTL\b", code, _FLAGS) else []
-    if dialect == "cosmos":
+    if dialect in _WITH_SUBSCRIPTS:
         code = re.sub(r"(?<=[\w\]])\['(\d+)'\]", lambda match: f'."{strings[int(match[1])]}"', code)
     elif dialect == "sqlserver":  # Query Store puts the parameters' types first.
         code = re.sub(r"^\(@(?:[^()]|\([^()]*\))*\)", "", code)

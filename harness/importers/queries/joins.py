@@ -74,7 +74,7 @@ class JoinedTables:
         stores = [store for store in self._catalog.stores if not store.holds_statics]
         name = find((store.name for store in stores), source.name)
         store = next((each for each in stores if each.name == name), None)
-        if self._catalog.family == "cosmos":
+        if self._catalog.is_schemaless:
             store = self._container(alias, source.name)
         if store is None:
             raise Unsupported(f"the schema has no table `{source.name}`")

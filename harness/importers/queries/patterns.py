@@ -41,7 +41,7 @@ def parsed_queries(logged: Iterable[LoggedQuery], catalog: Catalog) -> list[Know
             found.append(KnownQuery(each, parse_query(each.text, catalog.dialect)))
         except Unsupported as reason:
             _skip(each, reason, catalog)
-    if catalog.family == "cosmos" and len(catalog.stores) == 1:
+    if catalog.is_schemaless and len(catalog.stores) == 1:
         _assume_properties(found, catalog)
     return found
 
