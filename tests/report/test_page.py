@@ -93,7 +93,7 @@ def test_a_slower_layout_is_drawn_higher(opened):
 def test_a_table_is_drawn_in_chebotko_notation_and_an_item_as_a_nested_document(opened):
     table = opened(on_cassandra()).locator(".layout", has_text="colocated").locator(".chebotko")
     marks = {row.split()[0]: row.split()[2:] for row in table.locator("tr").all_inner_texts()}
-    assert (marks["id"], marks["type"], marks["email"], marks["city"]) == (["K"], ["C↑"], ["S"], [])
+    assert (marks["id"], marks["address_id"], marks["email"], marks["city"]) == (["K"], ["C↑"], ["S"], [])
     item = opened(load(SAVED)).locator(".layout", has_text="embedded").locator(".document")
     assert "postal_code" in item.locator(".nest.array", has_text="addresses").inner_text()
 

@@ -104,7 +104,7 @@ def test_failures_now_and_then_are_counted_apart_from_successes(simulator):
 
 
 def test_a_fault_of_the_target_during_the_check_is_no_wrong_answer(simulator):
-    result = launch.run(job(simulator.url), quiet, lambda _: simulator.fault(fault="unavailable"))
+    result = launch.run(job(simulator.url), once(lambda: simulator.fault(fault="unavailable"), "check"))
     assert "while a layout was being checked" in result.aborted
     assert [layout.check for layout in result.layouts.values()] == [None, None]
 

@@ -33,11 +33,7 @@ def two_workers(tmp_path_factory):
         patch.chdir(home)
         patch.setenv("HOME", str(home))
         patch.setenv("LOCUST_PROCESSES", "4")
-        seen.result = launch.run(
-            job(simulator.url, processes=2, rate=400, duration_s=1),
-            progress,
-            lambda _: seen.stages.append("flush"),
-        )
+        seen.result = launch.run(job(simulator.url, processes=2, rate=400, duration_s=1), progress)
         seen.counts, seen.leftovers = simulator.counts(), simulator.leftovers()
     return seen
 
@@ -75,7 +71,7 @@ def test_the_workers_share_the_load_and_the_layouts_pass(two_workers):
 
 
 def test_a_run_goes_through_its_stages_on_loopback_and_leaves_nothing(two_workers):
-    stages = ["connect", "create", "load", "flush", "check", "warm up", "measure", "audit", "clean up"]
+    stages = ["connect", "create", "load", "check", "warm up", "measure", "audit", "clean up"]
     assert two_workers.stages == stages
     assert two_workers.addresses == {"127.0.0.1"}
     assert two_workers.leftovers == two_workers.result.not_removed == locusts("worker") == []
