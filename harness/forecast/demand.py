@@ -34,10 +34,11 @@ class Demand(NamedTuple):
         return cls(shared, hottest, load.visits / reading_regions, prefix, table.load_keys).bounded()
 
     def bounded(self) -> "Demand":
-        """No key takes more than all. One takes at least an even share, even if no pattern names it."""
+        """No key takes more than all. Some key takes at least an even share, even if no pattern names it."""
         even = self.shared / max(self.keys, 1)
-        hottest, prefix = (min(max(each, even), self.shared) for each in (self.hottest, self.prefix))
-        return self._replace(hottest=hottest, prefix=prefix)
+        return self._replace(
+            hottest=min(self.hottest, self.shared), prefix=min(max(self.prefix, even), self.shared)
+        )
 
     def times(self, factor: float) -> "Demand":
         return Demand(
@@ -58,7 +59,8 @@ class Demand(NamedTuple):
         return self.visits + elsewhere / max(partitions - 1, 1)
 
     def busiest(self, partitions: int) -> float:
-        return self.visits + max(self.hottest + self._beside_hottest(partitions), self.prefix)
+        with_hottest = self.hottest + self._beside_hottest(partitions)
+        return self.visits + max(with_hottest, self.prefix, self.shared / partitions)
 
     def throughput(self, partitions: int) -> float:
         return partitions * self.busiest(partitions)
