@@ -19,7 +19,7 @@ def test_a_shared_table_has_static_and_clustering_columns():
     collections = designs("cassandra")["colocated"].collections
     roles = {name: {c.name: c.role for c in each.columns} for name, each in collections.items()}
     assert (roles["customers"]["id"], roles["customers"]["email"]) == ("partition", "static")
-    assert (roles["addresses"]["type"], roles["addresses"]["city"]) == ("ascending", "value")
+    assert (roles["addresses"]["address_id"], roles["addresses"]["city"]) == ("ascending", "value")
     assert collections["addresses"].added == ["id"]
 
 
