@@ -8,6 +8,8 @@
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Literal
 
@@ -113,9 +115,20 @@ def _values(entity: Entity, attribute: str) -> list[Value]:
 
 @lru_cache(maxsize=256)
 def fake_shares(fake: fields.Fake) -> Distribution:
+    return _shares(samples(fake, _FAKES, _RNG.seed))
+
+
+@lru_cache(maxsize=256)
+def short_text_shares(path: Path) -> Distribution:
+    """A few letters of prose are far from unique."""
+    field = replace(path.origin[1], optional=0)
+    return _shares(maker(field, str(path), _RNG / "texts", _FAKES).values(np.arange(_FAKES), lambda _: []))
+
+
+def _shares(values: Iterable[object]) -> Distribution:
     """For the value of a random record, the share of the other records that have it too."""
-    counts = np.array(list(Counter(map(str, samples(fake, _FAKES, _RNG.seed))).values()))
-    shares, rare = (counts - 1) / (_FAKES - 1), counts <= 2
+    counts = np.array(list(Counter(map(str, values)).values()))
+    shares, rare = (counts - 1) / (counts.sum() - 1), counts <= 2
     if rare.any():  # to be seen once rather than twice is mere chance
         shares[rare] = np.average(shares[rare], weights=counts[rare])
     return Distribution(shares, counts)

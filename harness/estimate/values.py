@@ -20,7 +20,7 @@ from harness.data.scales import ORDERED
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import Distribution, Floats
 from harness.estimate.matches import Match
-from harness.estimate.samples import fake_shares, sample_values, text_share
+from harness.estimate.samples import fake_shares, sample_values, short_text_shares, text_share
 from harness.study import fields
 from harness.study.entities import Entity, Path
 from harness.study.fields import amount, unit_seconds
@@ -28,6 +28,7 @@ from harness.units import DAY_S
 
 UNKNOWN_SHARE = 0.1  # of a range over text, or one whose ends the study does not tell
 _SEVENTHS = (np.arange(7) + 0.5) / 7  # their middles
+_SHORT_TEXT = 8  # characters, below which texts repeat
 _DISTINCT_TEXTS = 1e12  # of `text`, and of UUIDs
 
 
@@ -142,6 +143,9 @@ class FieldValues:
             return Distribution(self._share_of_bucket(path, 1))
         if isinstance(field.source, fields.Fake) and not field.distinct:
             return fake_shares(field.source) + 1 / max(self._counts.records(entity), 1) / 100
+        may_repeat = not field.distinct and not any(field.name in unique for unique in entity.unique)
+        if isinstance(field.source, fields.Text) and field.source.low < _SHORT_TEXT and may_repeat:
+            return short_text_shares(path) + 1 / _DISTINCT_TEXTS
         if isinstance(field.source, fields.OneOf):
             shares = list(field.source.shares.values())
             return Distribution(shares, shares)

@@ -1,10 +1,17 @@
 """Studies with answers worked out by hand, for pages, skew, fan-out, bins and sharded counters."""
 
+from collections import Counter
+
+import numpy as np
 import pytest
 from pytest import approx
 
 import harness
-from harness.study import find_study
+from harness.data.dataset import Dataset
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.estimate.matches import Match
+from harness.study import find_study, load_study
+from harness.study.entities import Path
 from tests.command import CASES
 from tests.estimate.support import case, explained, forecast, messages, warned
 
@@ -99,3 +106,18 @@ def test_readings_are_best_summed_up_only_if_they_are_often_charted(target, tmp_
 def test_one_key_for_all_is_full_before_the_horizon(tmp_path):
     result = explained((CASES / "cosmos" / "all-in-one-key.yaml").read_text() + ONE_KEY, tmp_path, "cosmos")
     assert "20 months" in result.verdict.disqualified["one_key"][0]
+
+
+@pytest.mark.parametrize("size", ["2", "3", "2..6"])
+def test_a_short_text_repeats_as_often_as_in_the_data(size, tmp_path):
+    text = (
+        f"entities: {{item: {{count: 3000, fields: {{code: {{text: {size}}}}}}}}}\n"
+        "patterns: {find: {rate: 1, read: item, by: code}}\n"
+        "layouts: {only: {items: {of: item, partition: code}}}\n"
+    )
+    (tmp_path / "codes.yaml").write_text(text)
+    study = load_study(find_study(str(tmp_path / "codes.yaml")))
+    codes = Counter(Dataset(study, 1).column(study.entities["item"], "code", np.arange(3000)))
+    sharing = sum(count**2 for count in codes.values()) / 3000
+    same_code = Match(Path(study.entities["item"], (), "code"), "value", ())
+    assert 1 + 2999 * estimator_of(study).at(TODAY).values.share(same_code).mean == approx(sharing, rel=0.3)
