@@ -100,7 +100,9 @@ class Transport(HttpTransport[HttpRequest, HttpResponse]):
         message = f"{method} {path} HTTP/1.1\r\nHost: {host}\r\n{fields}\r\n".encode("latin-1") + body
         is_read = method == "GET" or "x-ms-documentdb-isquery" in headers
         of_items = headers.get("x-ms-thinclient-proxy-resource-type") == "docs"
-        budget = current_meter.get().budget
+        # The SDK checks its health in the background by reading the account, which costs nothing.
+        is_health_check = is_read and not path.strip("/")
+        budget = None if is_health_check else current_meter.get().budget
         reserved = budget.reserve(None if is_read else most_charge(method, body)) if budget else 0
         try:
             reply = self._round_trip(pool, message, len(body), timeout_s)
