@@ -268,12 +268,6 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
             f"the `if` of {listed(racing)} is only read before the write, so two writers can both pass it. "
             "To enforce `absent`, add a collection that is partitioned by that value.",
         )
-    moving = [name for name, each in design.patterns.items() if each.moves_can_race and name not in unsafe]
-    if moving:
-        yield (
-            "drift",
-            f"if {listed(moving)} is made twice at once on one record, its copy stays under both new keys.",
-        )
     crossing = [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]
     if crossing:
         verb = "crosses" if len(crossing) == 1 else "cross"

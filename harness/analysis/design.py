@@ -14,7 +14,7 @@ from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.atomicity import is_atomic
-from harness.plan.conditions import condition_can_race, may_lose_updates, moves_can_race
+from harness.plan.conditions import condition_can_race, may_lose_updates
 from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
@@ -56,7 +56,6 @@ class PatternDesign(BaseModel):
     atomic: bool | None = None  # None if it writes nothing
     may_lose_updates: bool = False  # it writes back what it has read, with no condition
     condition_can_race: bool = False  # its `if` is only read, and no write tests it
-    moves_can_race: bool = False  # it changes the key of a row, with no condition
 
 
 class Design(BaseModel):
@@ -155,7 +154,6 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         atomic=is_atomic(plan, layout) and not (overflows or feeds_a_view) if plan.writes else None,
         may_lose_updates=may_lose_updates(plan, layout),
         condition_can_race=condition_can_race(plan),
-        moves_can_race=moves_can_race(plan),
     )
 
 

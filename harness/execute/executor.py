@@ -165,7 +165,7 @@ class Executor:
             return self._writer.search(collection, record, consistency) if may_search else None
 
         pauses = retries()
-        gates = Gates(self._layout, phase, partial(self._writer.write, consistency=consistency))
+        gates = Gates(self._layout, phase, self._writer, consistency)
         while True:
             charge, wasted = meter.charge, meter.conflict_charge
             cache = inline or RecordCache(plan, operation, self._layout.study)

@@ -5,16 +5,18 @@ may have built on them already. The operation starts again, sees those rows as i
 not send them a second time.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from harness.execute.cache import RecordCache
 from harness.execute.mutations import rewrite
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow, partition_of
-from harness.plan.steps import LayoutPlan, Phase, table_of
+from harness.execute.writer import Writer
+from harness.plan.steps import LayoutPlan, Phase, is_move, table_of
+from harness.study.consistency import Consistency
 from harness.study.entities import Key
 from harness.study.layouts import Collection
 
-Write = Callable[[Sequence[Mutation]], list[Mutation]]  # It tries once, and returns those that were not made.
+Change = Mutation | MoveRow
 
 
 class GateClosed(Exception):
@@ -24,11 +26,17 @@ class GateClosed(Exception):
 class Gates:
     """Those of one phase of one operation, over all of its tries."""
 
-    def __init__(self, layout: LayoutPlan, phase: Phase, write: Write) -> None:
+    def __init__(self, layout: LayoutPlan, phase: Phase, writer: Writer, consistency: Consistency) -> None:
         self._layout = layout
-        self._collections = [step.collection for step in phase.writes if step.gate]
-        self._write = write
-        self._made: dict[tuple[Collection, Key], Mutation] = {}
+        # Where copies disagree the last one counts, so that is the row which tests the pattern's `if`.
+        steps = sorted(
+            phase.writes, key=lambda step: (bool(step.gate and step.gate.leads), not is_move(step))
+        )
+        self._collections = [step.collection for step in steps if step.gate]
+        self._moving = {step.collection for step in phase.writes if is_move(step)}
+        self._writer = writer
+        self._consistency = consistency
+        self._made: dict[tuple[Collection, Key], Change] = {}
 
     @property
     def any_held(self) -> bool:
@@ -39,38 +47,50 @@ class Gates:
         for collection in self._collections:
             made = [each for each in self._made.values() if each.collection is collection]
             as_first_read = [
-                each.old for each in made if isinstance(each, RewriteRow | RemoveRow) and each.old
+                each.old for each in made if isinstance(each, RewriteRow | RemoveRow | MoveRow) and each.old
             ]
             for row in (*cache.rows_of(collection), *as_first_read):
                 cache.absorb(collection.shape, row).rows[collection] = row
 
-    def send(self, changes: list[Mutation | MoveRow]) -> list[Mutation | MoveRow]:
-        """Returns the changes that are left. Raises GateClosed."""
+    def send(self, changes: list[Change]) -> list[Change]:
+        """Returns the changes that are left. Raises GateClosed, or RowMoved."""
         if not self._collections:
             return changes
         gated: list[Mutation] = []
-        rest: list[Mutation | MoveRow] = []
+        rest: list[Change] = []
         for change in changes:
-            if isinstance(change, MoveRow):
-                rest.append(change)
-            elif self._key(change) in self._made:
+            if self._key(change) in self._made:
                 rest += _corrections(self._made[self._key(change)], change)
+            elif change.gate and not isinstance(change, MoveRow):
+                gated.append(change)
             else:
-                (gated if change.gate else rest).append(change)
+                rest.append(change)
+        if not gated:  # The writer makes moves before all else in any case.
+            return rest
         along = [each for each in rest if isinstance(each, PutRow | PatchRow | RemoveRow)]
-        if gated and len(along) == len(rest) and self._is_one_transaction([*gated, *along]):
+        if len(along) == len(rest) and self._is_one_transaction([*gated, *along]):
             self._pass([*gated, *along])
             return []
-        leading = [each for each in gated if each.gate and each.gate.leads]
-        self._pass(leading)
-        self._pass([each for each in gated if each.gate and not each.gate.leads])
-        return rest
+        leading = list(filter(_leads, gated))
+        # A move that happens to keep its key is a plain rewrite, and leaves the lead to the other gate.
+        leading = [each for each in leading if each.collection not in self._moving] or leading
+        moves = [each for each in rest if isinstance(each, MoveRow) and _leads(each)]
+        if moves:
+            self._writer.move_with(moves, leading, self._consistency)
+            self._note([*moves, *leading])
+        else:
+            self._pass(leading)
+        self._pass([each for each in gated if each not in leading])
+        return [each for each in rest if not _leads(each)]
 
     def _pass(self, mutations: list[Mutation]) -> None:
-        lost = set(map(id, self._write(mutations)))
-        self._made |= {self._key(each): each for each in mutations if id(each) not in lost}
+        lost = set(map(id, self._writer.write(mutations, self._consistency)))
+        self._note([each for each in mutations if id(each) not in lost])
         if lost:
             raise GateClosed
+
+    def _note(self, made: Sequence[Change]) -> None:
+        self._made |= {self._key(each): each for each in made}
 
     def _is_one_transaction(self, mutations: list[Mutation]) -> bool:
         rule = self._layout.batch_rules[table_of(mutations[0].collection)]
@@ -78,14 +98,20 @@ class Gates:
             len(set(map(partition_of, mutations))) == 1 and rule.atomic and len(mutations) <= rule.most_writes
         )
 
-    def _key(self, mutation: Mutation) -> tuple[Collection, Key]:
-        parts = (*mutation.collection.partition, *self._layout.row_keys[mutation.collection])
-        return mutation.collection, tuple([mutation.row.get(part.name) for part in parts])
+    def _key(self, change: Change) -> tuple[Collection, Key]:
+        """That of the row as it was read."""
+        row = change.remove.row if isinstance(change, MoveRow) else change.row
+        parts = (*change.collection.partition, *self._layout.row_keys[change.collection])
+        return change.collection, tuple([row.get(part.name) for part in parts])
 
 
-def _corrections(made: Mutation, due: Mutation) -> Iterator[Mutation | MoveRow]:
+def _leads(change: Change) -> bool:
+    return change.gate is not None and change.gate.leads
+
+
+def _corrections(made: Change, due: Change) -> Iterator[Change]:
     """A gate's own row may hold a total, to which it added before the total's records had been settled."""
-    if not (isinstance(made, RewriteRow) and isinstance(due, RewriteRow)):
+    if not (isinstance(made, RewriteRow | MoveRow) and isinstance(due, RewriteRow | MoveRow)):
         return
     before, added = ([each for each in row.alterations if each.edit.kind == "add"] for row in (made, due))
     if before != added:

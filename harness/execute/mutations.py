@@ -50,7 +50,7 @@ def mutations(
                 if identity in removed or identity[:-1] in puts:
                     continue
                 removed.add(identity)
-            if write.gate and not isinstance(mutation, MoveRow):
+            if write.gate:
                 mutation = mutation._replace(gate=write.gate)
             yield mutation
 
@@ -148,7 +148,7 @@ def rewrite(
     old, new = keyed(collection, old), keyed(collection, new)
     if any(old[part.name] != new[part.name] for part in key):
         old_key = {part.name: old[part.name] for part in key}
-        yield MoveRow(collection, new, RemoveRow(collection, old_key, old))
+        yield MoveRow(collection, new, RemoveRow(collection, old_key, old), alterations, record)
     elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
         # A change beyond the cap of a list leaves nothing to write.
         yield RewriteRow(collection, new, old, alterations, record)

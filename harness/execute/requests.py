@@ -73,6 +73,13 @@ class MoveRow(NamedTuple):
     collection: Collection
     row: Row
     remove: RemoveRow
+    alterations: list[Alteration]
+    record: Key
+    gate: Gate | None = None
+
+    @property
+    def old(self) -> Row | None:
+        return self.remove.old
 
 
 Mutation = PutRow | RemoveRow | PatchRow | RewriteRow

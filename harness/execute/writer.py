@@ -98,7 +98,17 @@ class Writer:
             raise RequestFailed("not_found", f"`{table_of(lost[0].collection)}` is not on the target")
         return lost
 
-    def _move(self, moves: list[MoveRow], others: list[Mutation], consistency: Consistency) -> list[Mutation]:
+    def move_with(self, moves: list[MoveRow], gates: list[Mutation], consistency: Consistency) -> None:
+        """Makes the moves and the gate's write, or else none of them. Raises RowMoved."""
+        self._move(moves, [], consistency, gates)
+
+    def _move(
+        self,
+        moves: list[MoveRow],
+        others: list[Mutation],
+        consistency: Consistency,
+        gates: Sequence[Mutation] = (),
+    ) -> list[Mutation]:
         """Returns the other mutations that lost."""
         first: list[Mutation] = []
         puts: list[Mutation] = []
@@ -113,7 +123,7 @@ class Writer:
         if not puts and len({partition_of(mutation) for mutation in (*first, *others)}) == 1:
             first, others = [*first, *others], []
         try:
-            lost = set(map(id, self.write(first, consistency)))
+            lost = set(map(id, self.write(first, consistency) or self.write(gates, consistency)))
         except RequestFailed as failure:
             # A remove may have been applied all the same, and its row must not be lost.
             if failure.transient:

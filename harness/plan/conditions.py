@@ -3,15 +3,16 @@
 A row that was read is written back only if it has not changed since, unless its collection is `unsafe`.
 Cassandra orders conditional writes by the servers' clocks and plain ones by the clients', so a row that takes
 both can lose either. There, one conditional write to a collection makes all its other writes conditional too.
-That is dear, so there a move has none if it sets all that can change in its row, and so can lose nothing.
+That is dear, so there a move has none if every rival would make the very same move.
 
 >>> layout = planned(hotels, "denormalized", cassandra)  # Only a guest's last name moves rows.
->>> any(write.conditional for plan in layout.plans.values() for write in plan.writes)
-False
+>>> sorted({w.collection.name for plan in layout.plans.values() for w in plan.writes if w.conditional})
+['reservations_by_guest']
 """
 
 from dataclasses import replace
 
+from harness.plan.effects import has_one_new_value
 from harness.plan.record_sets import local
 from harness.plan.steps import (
     DeleteStep,
@@ -24,6 +25,7 @@ from harness.plan.steps import (
     table_of,
 )
 from harness.study.entities import Path
+from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection
 
 
@@ -57,29 +59,16 @@ def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     return plan.totals_may_drift or any(can_lose_updates(write, layout) for write in unconditional)
 
 
-def moves_can_race(plan: Plan) -> bool:
-    """Whether two of its operations on one record can leave a row under each of their new keys."""
-    return any(isinstance(w, UpdateStep) and w.method == "move" and not w.conditional for w in plan.writes)
-
-
 def condition_can_race(plan: Plan) -> bool:
     """Whether the pattern's `if` is only read before its writes, so that two writers can both pass it."""
     guard = plan.pattern.guard
     if not guard:
         return False
     if not guard.absent:
-        return not _is_settled_first([write for write in plan.writes if write.gate])
+        return not plan.gate
     claimed = {local(plan.pattern.entity, attribute) for attribute in guard.absent}
     inserts = [write for write in plan.writes if isinstance(write, InsertStep)]
     return not any(write.gate or _has_unique_key(write.collection, claimed) for write in inserts)
-
-
-def _is_settled_first(gates: list[WriteStep]) -> bool:
-    """Once any gate has held the operation cannot be refused, and a move is made after all other gates."""
-    leading = [write for write in gates if write.gate and write.gate.leads]
-    if len(leading) != 1:
-        return False
-    return len(gates) == 1 or not (isinstance(leading[0], UpdateStep) and leading[0].method == "move")
 
 
 def _has_unique_key(collection: Collection, paths: set[Path]) -> bool:
@@ -92,10 +81,13 @@ def _has_unique_key(collection: Collection, paths: set[Path]) -> bool:
 
 
 def can_lose_updates(write: WriteStep, layout: LayoutPlan) -> bool:
-    """Whether, with no condition, it could put back a value that another writer has changed since."""
+    """Whether, with no condition, it could undo a rival's change, or leave a record under two keys."""
     if not (isinstance(write, UpdateStep) and write.writes_back):
         return False
     updates = [each for each in layout.writes_to(write.collection) if isinstance(each, UpdateStep)]
     overwritten = {edit.column for edit in write.edits if edit.kind == "set" and not edit.nests}
-    changing = {edit.top for update in updates for edit in update.edits}
-    return write.method == "rewrite" or not changing <= overwritten
+    changed = {edit.top for update in updates for edit in update.edits}
+    if write.method == "rewrite" or not changed <= overwritten:
+        return True
+    key = [each for part in write.key if part.path for each in stored_behind(part.path)]
+    return not all(has_one_new_value(layout.study, path) for path in key)

@@ -14,7 +14,7 @@ from typing import Literal
 from harness.plan.facts import Fact, members_of, value_of, values_of
 from harness.plan.inputs import PatternInputs
 from harness.plan.record_sets import RecordSet, local
-from harness.study.entities import Entity
+from harness.study.entities import Entity, Path
 from harness.study.formulas import paths_in, stored_behind
 from harness.study.model import Study
 
@@ -138,3 +138,15 @@ def touched(study: Study, kind: Literal["set", "add"]) -> frozenset[tuple[Entity
 
 def changing(study: Study) -> frozenset[tuple[Entity, str]]:
     return touched(study, "set") | touched(study, "add")
+
+
+def has_one_new_value(study: Study, path: Path) -> bool:
+    """Whether all patterns that change it, if any do, set it to the same constant."""
+    changes = [change for pattern in study.patterns.values() for change in pattern.changes]
+    if any(relink.ref in path.refs for change in changes for relink in change.relinks):
+        return False
+    own = [each for change in changes if change.entity is path.holder for each in change.assignments]
+    own = [each for each in own if each.attribute == path.attribute]
+    if not own:
+        return (path.holder, path.attribute) not in changing(study)
+    return all(each.kind == "constant" and each.value == own[0].value for each in own)

@@ -27,6 +27,7 @@ from harness.plan.steps import (
     Predicate,
     UpdateStep,
     WriteStep,
+    is_move,
 )
 from harness.plan.summed import summed_values
 from harness.plan.writes import PlannedWrite
@@ -51,7 +52,9 @@ class Gating:
     def settle(self, effects: Effects) -> None:
         summed = summed_values(self._layout.study, effects, [each.step for each in self.writes])
         for records, paths in summed.items():
-            if not self._if_as_read(records, paths, safe_only=True, leads=records is self._root):
+            # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
+            leads = records is self._root and not self._guard
+            if not self._if_as_read(records, paths, safe_only=True, leads=leads):
                 self.totals_may_drift = True
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
         must_read = any(each.step.gate for each in self.writes)
@@ -94,17 +97,36 @@ class Gating:
         elif self._guard or as_read:
             self.needs += values_of(self._root, tested) if tested else ()
             self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
+            self._test_beside_move(tested)
+
+    def _test_beside_move(self, tested: list[Path]) -> None:
+        """A move keeps out only the rivals that move the same row. Others meet it at a row that stays."""
+        move = next((each.step for each in self.writes if _leads(each.step) and is_move(each.step)), None)
+        if not isinstance(move, UpdateStep):
+            return
+        key = {(part.path.holder, part.path.attribute) for part in move.key if part.path}
+        exposed = [p for p in tested if (p.holder, p.attribute) in changing(self._layout.study) - key]
+        staying = [each for each in self._candidates(self._root, safe_only=False) if not is_move(each.step)]
+        holding = [each for each in staying if _held(each.step, self._root, exposed)]
+        self._mark_best(holding, self._root, exposed, leads=True)
 
     def _if_as_read(self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool) -> bool:
         """Makes one of the records' writes hold only if they are as read. Returns whether all values are."""
+        return self._mark_best(self._candidates(records, safe_only), records, paths, leads)
+
+    def _candidates(self, records: RecordSet, safe_only: bool) -> list[PlannedWrite]:
         collections = [each for each in self._layout.collections.values() if _is_plain(each)]
-        candidates = [
+        return [
             write
             for collection in collections
             if not (collection.base or (safe_only and collection.unsafe))
             for write in self._replan(collection)
             if self._can_settle(write.step, records)
         ]
+
+    def _mark_best(
+        self, candidates: list[PlannedWrite], records: RecordSet, paths: list[Path], leads: bool
+    ) -> bool:
         chosen = max(candidates, key=lambda each: self._merit(each.step, records, paths), default=None)
         if not chosen:
             return False
@@ -112,8 +134,7 @@ class Gating:
         if isinstance(step, DeleteStep):
             chosen.needs.append(Fact(step.rows, RowIn(step.collection, whole=True)))
         self._mark(chosen, Gate(compared=self._columns(step, records, paths), leads=leads))
-        place = _place_of(records, step)
-        return all(locate(step.collection, place, path) for path in paths)
+        return _held(step, records, paths) == len(paths)
 
     def _mark(self, write: PlannedWrite, gate: Gate) -> None:
         """It takes the place of the same write as first planned. A delete may have gone with its host's."""
@@ -157,12 +178,16 @@ class Gating:
         Otherwise the best holds the most of the values, and can be read with no other request before it.
         """
         collection = step.collection
-        moves = isinstance(step, UpdateStep) and step.method == "move"
-        held = sum(bool(locate(collection, _place_of(records, step), path)) for path in paths)
         is_gate = any(each.step.gate and _are_alike(each.step, step) for each in self.writes)
         rows = written_sets(step)[0]
         is_at_hand = all(self._inputs.knows(value_of(rows, p.path)) for p in collection.partition if p.path)
-        return moves, held, is_gate, is_at_hand, collection.entity is records.entity
+        return (
+            is_move(step),
+            _held(step, records, paths),
+            is_gate,
+            is_at_hand,
+            collection.entity is records.entity,
+        )
 
     def _columns(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[str, ...]:
         collection, place = step.collection, _place_of(records, step)
@@ -178,6 +203,15 @@ class Gating:
             return False
         key = {part.path for part in (*step.collection.partition, *step.collection.clustering)}
         return all(step.collection.shape.column(path) and path not in key for path in tested)
+
+
+def _leads(step: WriteStep) -> bool:
+    return step.gate is not None and step.gate.leads
+
+
+def _held(step: WriteStep, records: RecordSet, paths: list[Path]) -> int:
+    """How many of the records' values the step's rows have."""
+    return sum(bool(locate(step.collection, _place_of(records, step), path)) for path in paths)
 
 
 def _edits_of(records: RecordSet, step: WriteStep) -> list[Edit]:

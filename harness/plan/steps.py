@@ -357,3 +357,7 @@ class LayoutPlan:
 
 def table_of(collection: Collection) -> str:
     return collection.host or collection.name
+
+
+def is_move(step: WriteStep) -> bool:
+    return isinstance(step, UpdateStep) and step.method == "move"

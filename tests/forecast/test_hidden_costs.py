@@ -1,4 +1,4 @@
-"""What no run shows: expired rows, keys that hash unevenly, and moves that race."""
+"""What no run shows: expired rows, and keys that hash unevenly."""
 
 from pytest import approx
 
@@ -57,11 +57,3 @@ def test_a_few_busy_keys_may_hash_unevenly(tmp_path):
 
     assert "only 6 keys for 3 physical partitions" in told(6)[0]
     assert not told(1000)
-
-
-def test_moves_that_can_race_are_named_on_cassandra_alone():
-    def told(target):
-        warnings = harness.explain("hotels", target=target, layouts="denormalized").warnings
-        return [each.message for each in warnings if each.kind == "drift"]
-
-    assert "both new keys" in told("cassandra")[0] and not told("cosmos")

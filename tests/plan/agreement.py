@@ -7,7 +7,7 @@ python -m tests.plan.agreement URL races
 python -m tests.plan.agreement URL contention SEED
 python -m tests.plan.agreement URL broken_moves
 python -m tests.plan.agreement URL deposits
-python -m tests.plan.agreement URL sums
+python -m tests.plan.agreement URL racing STUDY EACH
 python -m tests.plan.agreement URL pages
 python -m tests.plan.agreement URL vanished
 """
@@ -226,24 +226,30 @@ def deposits(database):
     return {"succeeded": len(conflicts), "conflicts": sum(conflicts), "counted": counted}
 
 
-def sums(database):
-    """Eight writers change the amounts and the parents of nine sales."""
-    study = load_study(find_study(Path(__file__).with_name("sums.yaml")))
+def racing(database, name, each):
+    """Eight writers make each pattern of a study so many times, on its few records."""
+    study = load_study(find_study(Path(__file__).with_name(f"{name}.yaml")))
     dataset = Dataset(study, 1)
     workload, found = Workload(dataset), {}
-    operations = workload.next_round(dict.fromkeys(study.patterns, 12))
+    operations = workload.next_round(dict.fromkeys(study.patterns, int(each)))
+    operations.sort(key=lambda operation: str(operation.given.get("id")))  # so that rivals start together
     plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
 
     def write(subject, operation):
         current_meter.set(meter := Meter())
-        subject.write(operation)
-        return meter.conflicts
+        return subject.run(operation)(), meter
 
     with loaded(database, dataset, workload, plans) as subjects:
-        for name, subject in subjects.items():
-            conflicts = sum(Pool(8).map(partial(write, subject), operations))
-            rows = {each.name: list(subject.scan(each)) for each in subject.collections}
-            found[name] = {"conflicts": conflicts, "drift": list(map(str, audit(subject).examples))} | rows
+        for layout, subject in subjects.items():
+            outcomes = Pool(8).map(partial(write, subject), operations)
+            found[layout] = {
+                "conflicts": sum(meter.conflicts for _, meter in outcomes),
+                "drift": list(map(str, audit(subject).examples)),
+                "rows": {each.name: list(subject.scan(each)) for each in subject.collections},
+                "passed": [
+                    op.pattern for op, (passed, _) in zip(operations, outcomes, strict=True) if passed
+                ],
+            }
     return found
 
 
@@ -315,7 +321,7 @@ if __name__ == "__main__":
                     "contention": contention,
                     "broken_moves": partial(broken_moves, url=url),
                     "deposits": deposits,
-                    "sums": sums,
+                    "racing": racing,
                     "pages": pages,
                     "vanished": vanished,
                 }[task](connected, *arguments)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -89,19 +90,32 @@ def test_a_lost_race_spoils_no_record(kind, seed, request):
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_racing_writers_leave_every_total_equal_to_that_of_its_records(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "sums")
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "sums", 12)
     for name, layout in found.items():
         assert layout["conflicts"] > 0 and layout["drift"] == [], name
         # However often an operation starts again, its own increment is made once.
-        assert sum(row.get("visits") or 0 for rows in _tables(layout) for row in rows) == 12, name
-    sales = found["rolled_up"]["sales"]
-    for shop in found["rolled_up"]["by_shop"]:
-        amounts = [sale["amount"] for sale in sales if sale["shop_id"] == shop["shop_id"]]
+        assert sum(row.get("visits") or 0 for rows in layout["rows"].values() for row in rows) == 12, name
+    rows = found["rolled_up"]["rows"]
+    for shop in rows["by_shop"]:
+        amounts = [sale["amount"] for sale in rows["sales"] if sale["shop_id"] == shop["shop_id"]]
         assert (shop["made"], shop["sold"]) == (len(amounts), sum(amounts))
 
 
-def _tables(layout):
-    return [rows for name, rows in layout.items() if name not in ("conflicts", "drift")]
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_racing_moves_leave_a_record_under_one_key(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "moves", 40)["copy"]
+    assert found["conflicts"] > 0 and found["drift"] == []
+    assert len(found["rows"]["by_queue"]) == 4
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_only_one_of_the_writers_that_race_passes_an_if(kind, request):
+    for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "claims", 24).items():
+        assert layout["conflicts"] > 0 and layout["drift"] == [], name
+        taken = Counter(row["state"] for row in layout["rows"]["baskets"])
+        passed = Counter(layout["passed"])
+        expected = {"closed": passed["close"], "handed": passed["hand_over"], "dropped": passed["drop"]}
+        assert {state: taken[state] for state in expected} == expected and taken["open"] < 3, name
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])

@@ -1,32 +1,38 @@
-"""Whether a pattern's `if` is enforced, where stored totals need conditions of their own."""
+"""Which writes have a condition, and whether a pattern's `if` is enforced."""
+
+from pathlib import Path
+
+import pytest
 
 import harness
 
-STUDY = """
-entities:
-  shop: {count: 5, fields: {sold: {sum: sales.amount}}}
-  basket: {count: 50, fields: {state: {one_of: [open, shut]}}}
-  sale: {refs: {basket: {each: 3}, shop: {}}, fields: {amount: {between: 1..1000}}}
-patterns:
-  close: {rate: 1, update: basket, if: {state: open}, set: [sales.amount, {state: shut}]}
-  shut: {rate: 1, update: basket, if: {state: open}, set: {state: shut}}
-layouts:
-  still: &still
-    shops: {of: shop, fields: ["*", sold]}
-    baskets: {of: basket}
-    sales: {of: sale, partition: basket}
-  moving:
-    <<: *still
-    by_state: {of: basket, partition: state}
-"""
+MOVES = Path(__file__).with_name("moves.yaml").read_text()
 
 
-def test_an_if_that_a_move_settles_only_after_other_gates_is_said_to_race(tmp_path):
-    (tmp_path / "study.yaml").write_text(STUDY)
-    racing = {
-        (name, pattern)
-        for name, layout in harness.explain(tmp_path / "study.yaml").layouts.items()
-        for pattern, design in layout.design.patterns.items()
-        if design.condition_can_race
-    }
-    assert racing == {("moving", "close")}
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_an_if_is_enforced_beside_moves_and_stored_totals(target):
+    explained = harness.explain(Path(__file__).with_name("claims.yaml"), target=target)
+    assert not [each for each in explained.warnings if each.kind == "lost_updates"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "conditional", "unsafe"),
+    [
+        ("", "", True, False),
+        ("set: [queue]", "set: {queue: 7}", False, False),  # Rivals write the same row.
+        (
+            "set: [queue]}",
+            "set: {queue: 7}}\n  back: {rate: 1, update: ticket, set: {queue: 8}}",
+            True,
+            False,
+        ),
+        ("partition: queue}", "partition: queue, races: unsafe}", False, True),
+    ],
+)
+def test_a_move_on_cassandra_has_a_condition_if_a_rival_can_choose_another_key(
+    old, new, conditional, unsafe, tmp_path
+):
+    (tmp_path / "study.yaml").write_text(MOVES.replace(old, new))
+    design = harness.explain(tmp_path / "study.yaml", target="cassandra").layouts["copy"].design
+    assert (" IF " in design.patterns["move"].model_dump_json()) is conditional
+    assert design.patterns["move"].may_lose_updates is unsafe
