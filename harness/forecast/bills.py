@@ -78,6 +78,7 @@ def monthly_bills(
     deployment = Deployment(
         monthly_cost=chosen.total,
         containers=dict(offer.containers),
+        tables=dict(offer.tables),
         at_minimum=offer.at_minimum,
         assumptions=_assumptions(prices, offer),
         spreads=offer.spreads(),

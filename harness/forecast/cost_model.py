@@ -17,7 +17,15 @@ from typing import Literal, NamedTuple, Protocol
 
 from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
-from harness.forecast.model import Breach, ClusterSize, ContainerSetting, LoadSpread, TableLoad, TableSize
+from harness.forecast.model import (
+    Breach,
+    ClusterSize,
+    ContainerSetting,
+    LoadSpread,
+    TableCapacity,
+    TableLoad,
+    TableSize,
+)
 from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
 from harness.study.layouts import Collection
@@ -182,6 +190,7 @@ class Offer(NamedTuple):
     formula: str
     note: str | None = None
     containers: Mapping[str, ContainerSetting] = MappingProxyType({})
+    tables: Mapping[str, TableCapacity] = MappingProxyType({})
     at_minimum: bool = False  # minimums, and not the charge, set most of it
     throttles: bool = False  # some partition needs more than any payment gives
     free_gb: float = 0

@@ -166,6 +166,13 @@ class ContainerSetting(BaseModel):
     physical_partitions: int
 
 
+class TableCapacity(BaseModel):
+    """The units a second to provision for a table on Amazon Keyspaces, in each region."""
+
+    read_units: int
+    write_units: int
+
+
 SetBy = Literal["replicas", "CPU", "the hottest partition", "queries with no partition key", "disk"]
 
 
@@ -201,6 +208,7 @@ class Deployment(BaseModel):
     monthly_cost_range: tuple[float, float | None] | None = None
     cluster: ClusterSize | None = None
     containers: dict[str, ContainerSetting] = Field(default_factory=dict)
+    tables: dict[str, TableCapacity] = Field(default_factory=dict)
     at_minimum: bool = False  # the least that can be bought sets the bill for throughput, and not the load
     monthly_cost_to_lose_a_region: float | None = None  # if the others must then serve all reads
     assumptions: list[str] = Field(default_factory=list)

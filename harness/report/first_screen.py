@@ -125,13 +125,18 @@ def _provision(forecast: Forecast) -> str:
         is_sure = deployment.nodes_range == (deployment.nodes, deployment.nodes)
         within = "" if is_sure else f" Other cores and real values may need {cluster.node_range(deployment)}."
         return f"{counted(deployment.nodes, 'node')}{each}, set by {deployment.cluster.set_by}.{within}"
+    in_each = " in each region" if forecast.money.regions > 1 else ""
+    if deployment.tables:
+        reads = sum(each.read_units for each in deployment.tables.values())
+        writes = sum(each.write_units for each in deployment.tables.values())
+        over = counted(len(deployment.tables), "table")
+        return f"{counted(reads, 'read unit')} and {counted(writes, 'write unit')}{in_each}, over {over}."
     # By what to set, and the database that it is set on if they share it.
     settings: dict[tuple[str, bool, str | None], list[str]] = {}
     for name, container in deployment.containers.items():
         is_shared = container.mode == "shared"
         database = _database_of(name, forecast) if is_shared else None
         settings.setdefault((_to_set(container), is_shared, database), []).append(f"`{name}`")
-    in_each = " in each region" if forecast.money.regions > 1 else ""
     if not settings or len(deployment.containers) > _FEW:
         over = f", over {counted(len(deployment.containers), 'container')}" if settings else ""
         return _sentence(words.provision(Production.of(forecast)) + over + in_each)

@@ -105,7 +105,10 @@ def test_a_manual_container_is_first_deployed_with_the_partitions_that_were_pric
         """
     hot.write_text(text.replace("RATE", "8000"))
     template = harness.export(hot, format="bicep").text
-    assert "throughput: 8000" in template
-    assert "first deploy banners at 6,000 RU/s, for 1 physical partition." in words_of(template)
+    assert "throughput: containersExist ? 8000 : 6000" in template
+    assert "\nparam containersExist bool\n" in template  # With no default, nobody can miss the question.
+    assert "= var.containers_exist ? 8000 : 6000" in harness.export(hot, format="terraform").text
+    (tmp_path / "main.bicep").write_text(template)
+    assert "rate: 8000" in harness.import_study(tmp_path / "main.bicep").text
     mild.write_text(text.replace("RATE", "6000"))
-    assert "first deploy" not in words_of(harness.export(mild, format="bicep").text)
+    assert "containersExist" not in harness.export(mild, format="bicep").text

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import harness
-from harness.wording import money
 from tests.export.support import FLEET, HOSTILE, code_of, exported, statements_of, words_of
 
 
@@ -36,8 +35,25 @@ def test_a_managed_service_gets_only_what_it_takes():
     keyspaces = "cassandra://cassandra.us-east-1.amazonaws.com"
     text = harness.export("readings", format="cql", target=keyspaces).text
     assert "{'class': 'SingleRegionStrategy'}" in text and "compaction" not in code_of(text)
-    assert "sets no throughput" in words_of(text)
-    bill = harness.explain("readings", target=keyspaces).layouts["bins"].design.judged.money
-    totals = {each.name: money(each.total, "USD") for each in bill.bills}
-    assert f"cost {totals['provisioned']} a month" in words_of(text)
-    assert f"That is on-demand, at {totals['on-demand']} a month" in words_of(text)
+
+
+def test_a_script_for_keyspaces_buys_the_capacity_that_was_priced(tmp_path):
+    """A row is under 1 KB, so a read at quorum or a write is one unit, and the peak doubles the rates.
+
+    600 x $0.00013 + 80 x $0.00065 is $0.13 an hour. On demand, 300 reads and 40 writes a second cost $0.225.
+    """
+    study = """
+        deployment: {peak: PEAK}
+        entities: {user: {count: 10, production: 1000000, fields: {city: city}}}
+        patterns: {get: {rate: 300, read: user}, join: {rate: 40, create: user}}
+        layouts: {plain: {users: {of: user}}}
+        """
+    keyspaces, file = "cassandra://cassandra.us-east-1.amazonaws.com", tmp_path / "study.yaml"
+    file.write_text(study.replace("PEAK", "2"))
+    text = harness.export(file, format="cql", target=keyspaces).text
+    assert "'PROVISIONED', 'read_capacity_units': 600, 'write_capacity_units': 80}" in code_of(text)
+    (tmp_path / "schema.cql").write_text(text)
+    assert "rate: 300" in harness.import_study(tmp_path / "schema.cql").text
+    (tmp_path / "spiky.yaml").write_text(study.replace("PEAK", "10"))
+    text = harness.export(tmp_path / "spiky.yaml", format="cql", target=keyspaces).text
+    assert "PROVISIONED" not in text and "sets no throughput" in words_of(text)

@@ -61,6 +61,7 @@ def layouts(tmp_path_factory):
     found["names"] = CASES / "cosmos" / "names.yaml", "a"
     for name, text in {
         "free": USERS % ("free_tier: true, mode: manual", 1),
+        "busy": USERS % ("mode: manual", 8000),
         "unknown": USERS % ("", 1),
     }.items():
         (folder / f"{name}.yaml").write_text(text)
@@ -76,6 +77,7 @@ def compiled(texts, folder):
     for name, text in texts.items():
         (folder / f"{name}.bicep").write_text(text, "utf-8")
         given = "locations: anywhere" + ", throughput: 400" * ("param throughput" in text)
+        given += ", containersExist: false" * ("param containersExist" in text)
         modules.append(f"module {name} '{name}.bicep' = {{ name: '{name}', params: {{ {given} }} }}")
     (folder / "all.bicep").write_text("\n".join(["param anywhere array", *modules]))
     whole = json.loads(run("bicep", "build", "all.bicep", "--stdout", "--no-restore", cwd=folder))
@@ -94,6 +96,7 @@ def validate(texts, folder):
         regions = json.dumps(["westeurope", "northeurope", "uksouth"][: text.count("geo_location {")])
         given = [f'source = "./{name}"', 'account_name = "abc"', 'resource_group_name = "rg"']
         given += [f"locations = {regions}", "throughput = 1000" * ("var.throughput" in text)]
+        given += ["containers_exist = false"] * ("var.containers_exist" in text)
         modules.append("\n".join([f'module "{name}" {{', *given, "}"]))
     run("tofu", "fmt", "-check", "-diff", "-recursive", cwd=folder)
     (folder / "main.tf").write_text("\n".join(modules))
@@ -114,6 +117,7 @@ def test_bicep_compiles_to_the_containers_that_a_run_creates(layouts, tmp_path):
         assert ("capabilities" in account["properties"]) == (name in ("names", "hostile"))
         assert account["properties"].get("enableFreeTier", False) == (name == "free")
     assert "defaultValue" not in templates["unknown"]["parameters"]["throughput"]
+    assert "defaultValue" not in templates["busy"]["parameters"]["containersExist"]
 
 
 def test_the_provider_takes_the_terraform(layouts, tmp_path):

@@ -29,13 +29,17 @@ class CassandraDatabase:
         """The rules skip what the target is known to lack, so a refusal is never the layout's fault."""
         client, keyspace = self._client, self._client.settings.keyspace
         schema = CassandraSchema(plan, run, keyspace)
+        throughput = client.settings.throughput
+        purchases = {
+            name: f"cosmosdb_provisioned_throughput = {throughput}" for name in plan.tables if throughput
+        }
         try:
             if keyspace:
                 client.ownership.claim(keyspace, run, list(schema.objects()))
             else:
                 for name in schema.keyspaces:
                     client.create_keyspace(name, run)
-            client.define(*schema.definitions(client.settings.throughput))
+            client.define(*schema.definitions(purchases))
         except RequestFailed as error:
             if error.transient:
                 raise

@@ -10,13 +10,14 @@ from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.backends.cassandra.values import quoted
 from harness.backends.exporting import ChosenLayout
 from harness.backends.legend import address_in_words, literal, meanings, nested_meanings, operand_in_words
+from harness.forecast.model import TableCapacity
 from harness.plan.places import member_key
 from harness.plan.steps import DeleteStep, Fetch, Predicate, Query, WriteStep
 from harness.study.consistency import cql_level
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.study.shapes import Nest, Row
-from harness.wording import counted, listed, money
+from harness.wording import counted, listed
 
 _WRITES = (
     "In an INSERT, leave the marker of an absent value or an empty collection unset, since a null writes a "
@@ -36,6 +37,8 @@ class CqlExporter:
     def __init__(self, chosen: ChosenLayout) -> None:
         self._chosen = chosen
         self._schema = CassandraSchema(chosen.plan, None)
+        deployment = chosen.forecast.deployment
+        self._capacities = deployment.tables if deployment else {}
 
     def definitions(self) -> str:
         keyspaces = [
@@ -43,7 +46,10 @@ class CqlExporter:
             for name in self._schema.keyspaces
             if self._chosen.service != PRODUCTS["astra"]
         ]
-        return "\n\n".join(f"{statement};" for statement in (*keyspaces, *self._schema.definitions()))
+        definitions = self._schema.definitions(
+            {name: _provisioned(each) for name, each in self._capacities.items()}
+        )
+        return "\n\n".join(f"{statement};" for statement in (*keyspaces, *definitions))
 
     @property
     def _replication(self) -> str:
@@ -81,14 +87,10 @@ class CqlExporter:
             yield f"{service} makes no keyspace from CQL. Create {listed(self._schema.keyspaces)} first."
         if service == PRODUCTS["keyspaces"]:
             yield f"{service} creates in the background: let each keyspace and type appear before the rest."
-        yield f"The script sets no throughput, so each table gets the default of {service}."
-        bill = self._chosen.forecast.money
-        if service == PRODUCTS["keyspaces"] and bill.cheapest == "provisioned":
-            on_demand = next(each.total for each in bill.bills if each.name == "on-demand")
-            yield (
-                f"That is on-demand, at {money(on_demand, bill.currency)} a month. The bill above is for "
-                "provisioned capacity, so give each table the read and write units of its peak."
-            )
+        if self._capacities:
+            yield "Each table is provisioned with the read and write units that the bill counts on."
+        else:
+            yield f"The script sets no throughput, so each table gets the default of {service}."
         if regions > 1:
             yield f"The bill is for {regions} regions, and the script adds none."
 
@@ -142,6 +144,11 @@ class CqlExporter:
             *(each for predicate in lead.predicates for each in _tested(predicate, member, lead)),
             *((column.cql, literal(value)) for column, value in fixed.items()),
         ]
+
+
+def _provisioned(capacity: TableCapacity) -> str:
+    units = f"'read_capacity_units': {capacity.read_units}, 'write_capacity_units': {capacity.write_units}"
+    return f"CUSTOM_PROPERTIES = {{'capacity_mode': {{'throughput_mode': 'PROVISIONED', {units}}}}}"
 
 
 def _form_of(nest: Nest, column: CqlColumn) -> str:

@@ -1,7 +1,8 @@
 """A layout as keyspaces, user types, tables, views and indexes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from harness.backends import columns
@@ -73,18 +74,22 @@ class CassandraSchema:
         for host in self._hosts():
             yield SchemaObject("MATERIALIZED VIEW" if host.base else "TABLE", self.tables[host.name].name)
 
-    def definitions(self, throughput: int | None = None) -> Iterator[str]:
-        """All but the keyspaces themselves, each after what it depends on. `throughput` is in RU/s."""
+    def definitions(self, purchases: Mapping[str, str] = MappingProxyType({})) -> Iterator[str]:
+        """All but the keyspaces themselves, each after what it depends on.
+
+        `purchases` has, for a table on a managed service, the option that buys its throughput.
+        """
         for keyspace, types in self.keyspaces.items():
             for name, fields in types.user_types.items():
                 yield f"CREATE TYPE {quoted(keyspace)}.{quoted(name)} ({fields})"
         for host in self._hosts():
             table = self.tables[host.name]
             tuning = [] if NO_TUNING in self.plan.limitations else list(cql_options(host.options))
+            tuning += [purchases[host.name]] if host.name in purchases and not host.base else []
             if host.base:
                 yield _view(table, self.tables[host.base], tuning)
             else:
-                yield _table(table, host, throughput, tuning)
+                yield _table(table, host, tuning)
             yield from _indexes(table, self.plan.limitations)
 
     def _hosts(self) -> list[Collection]:
@@ -147,20 +152,18 @@ def _primary_key(table: CqlTable) -> str:
     return f"PRIMARY KEY ({', '.join(filter(None, [partition, _names(table.clustering)]))})"
 
 
-def _options(table: CqlTable, tuning: list[str], ttl_s: int | None, throughput: int | None = None) -> str:
+def _options(table: CqlTable, tuning: list[str], ttl_s: int | None) -> str:
     options = [f"default_time_to_live = {ttl_s}", *tuning] if ttl_s else [*tuning]
-    if throughput:
-        options.append(f"cosmosdb_provisioned_throughput = {throughput}")
     if table.clustering:
         order = ", ".join(f"{c.cql} {'DESC' if c.descending else 'ASC'}" for c in table.clustering)
         options.insert(0, f"CLUSTERING ORDER BY ({order})")
     return f" WITH {' AND '.join(options)}" if options else ""
 
 
-def _table(table: CqlTable, host: Collection, throughput: int | None, tuning: list[str]) -> str:
+def _table(table: CqlTable, host: Collection, tuning: list[str]) -> str:
     lines = [f"{c.cql} {c.type}{' STATIC' if c.static else ''}" for c in table.columns.values()]
     body = ",\n    ".join([*lines, _primary_key(table)])
-    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, tuning, host.ttl_s, throughput)}"
+    return f"CREATE TABLE {table.cql} (\n    {body}\n){_options(table, tuning, host.ttl_s)}"
 
 
 def _view(view: CqlTable, base: CqlTable, tuning: list[str]) -> str:

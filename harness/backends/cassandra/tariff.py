@@ -4,7 +4,7 @@ from datetime import date
 from math import ceil
 
 from harness.forecast.cost_model import Offer
-from harness.forecast.model import TableLoad, TableSize
+from harness.forecast.model import TableCapacity, TableLoad, TableSize
 from harness.forecast.prices import HOURS, Price, Prices, ServicePrices
 
 KEYSPACES = "Amazon Keyspaces"
@@ -40,9 +40,9 @@ class KeyspacesTariff:
         ask, regions = prices.of(KeyspacesPrices), prices.regions
         reads, writes = [load.reads for load in loads.values()], [load.writes for load in loads.values()]
         on_demand = sum(reads) * ask.million_reads + sum(writes) * regions * ask.million_writes
-        # The regions share the reads, and each makes every write.
-        read_units = sum(max(ceil(load * prices.busiest / regions), 1) for load in reads)
-        write_units = sum(max(ceil(load * prices.busiest), 1) for load in writes)
+        capacities = {name: _capacity(load, prices) for name, load in loads.items()}
+        read_units = sum(each.read_units for each in capacities.values())
+        write_units = sum(each.write_units for each in capacities.values())
         expiring = sum(table.expiry_charge_per_s for table in tables.values()) * regions
         expiry = expiring * 3600 * HOURS / 1e6 * ask.ttl_delete_price
         and_expiry = f"; plus TTL deletes at {ask.ttl_delete_price:g} a million" if expiry else ""
@@ -60,5 +60,12 @@ class KeyspacesTariff:
                 f"Each table's peak units a second, at least 1 of each kind, at {ask.read_unit_hour:g} for a "
                 f"read unit and {ask.write_unit_hour:g} for a write unit an hour, for {HOURS} hours"
                 f"{and_expiry}",
+                tables=capacities,
             ),
         ]
+
+
+def _capacity(load: TableLoad, prices: Prices) -> TableCapacity:
+    """The regions share the reads, and each makes every write."""
+    reads, writes = load.reads * prices.busiest / prices.regions, load.writes * prices.busiest
+    return TableCapacity(read_units=max(ceil(reads), 1), write_units=max(ceil(writes), 1))

@@ -17,6 +17,10 @@ from harness.wording import counted, listed
 ACCOUNT_NAME = "The name of a new account, which must be unique in all of Azure."
 LOCATIONS = "The account's regions. The first takes the writes."
 UNKNOWN_THROUGHPUT = "The RU/s of each container whose throughput is not known."
+CONTAINERS_EXIST = (
+    "False for the first deployment, which creates the containers with the partitions that were priced. "
+    "True for the second, which gives them their full throughput, and for all later ones."
+)
 _QUOTA = 1_000_000  # RU/s of a container or a database, until Azure's support raises it
 
 
@@ -24,9 +28,13 @@ _QUOTA = 1_000_000  # RU/s of a container or a database, until Azure's support r
 class Purchase:
     autoscale: bool
     ru_per_s: int | None  # None is unknown, and the deployment then asks for it
+    first_ru_per_s: int | None = None  # to create it with, where the full amount would give more partitions
 
     def __str__(self) -> str:
-        return f"{'autoscale up to' if self.autoscale else 'a manual'} {self.ru_per_s:,} RU/s"
+        first = (
+            f", but only {self.first_ru_per_s:,} until the second deployment" if self.first_ru_per_s else ""
+        )
+        return f"{'autoscale up to' if self.autoscale else 'a manual'} {self.ru_per_s:,} RU/s{first}"
 
 
 @dataclass
@@ -44,6 +52,11 @@ class PlannedDatabase:
     purchase: Purchase | None = None
 
 
+def _first_throughput(setting: ContainerSetting) -> int | None:
+    most = setting.physical_partitions * RU_FOR_NEW_PARTITION
+    return most if setting.mode == MANUAL and (setting.ru_per_s or 0) > most else None
+
+
 class PlannedAccount:
     def __init__(self, chosen: ChosenLayout, schema: CosmosSchema) -> None:
         forecast, prices = chosen.forecast, chosen.prices
@@ -56,7 +69,6 @@ class PlannedAccount:
         levels = {strength(pattern.consistency) for pattern in chosen.plan.study.patterns.values()}
         self.consistency = "Strong" if "strong" in levels else "Session"
 
-        self._names = {table: container for table, (_, container) in schema.homes.items()}
         self._databases: dict[str, PlannedDatabase] = {}
         for table, (database, _) in schema.homes.items():
             self._add(database, schema.definition(table), self._settings.get(table))
@@ -79,13 +91,18 @@ class PlannedAccount:
     def asks_for_throughput(self) -> bool:
         return any(each.ru_per_s is None for each in self._purchases)
 
+    @property
+    def takes_two_deployments(self) -> bool:
+        return any(each.first_ru_per_s for each in self._purchases)
+
     def _add(self, name: str, definition: dict[str, Any], setting: ContainerSetting | None) -> None:
         if name not in self._databases:
             self._databases[name] = PlannedDatabase(self._symbol(name, "database"), name)
         database, purchase = self._databases[name], None
         # An older result does not say of what kind a shared throughput is.
         if setting and setting.ru_per_s and (setting.shared_mode or setting.mode != "shared"):
-            purchase = Purchase((setting.shared_mode or setting.mode) != MANUAL, round(setting.ru_per_s))
+            autoscale = (setting.shared_mode or setting.mode) != MANUAL
+            purchase = Purchase(autoscale, round(setting.ru_per_s), _first_throughput(setting))
         elif not self.serverless:
             purchase = Purchase(self._mode != MANUAL, None)
         if setting and setting.shared_mode:
@@ -101,14 +118,6 @@ class PlannedAccount:
         self._symbols.add(symbol)
         return symbol
 
-    def _created_lower(self) -> Iterator[str]:
-        """The containers that, created at their throughput, would get more partitions than were priced."""
-        for table, setting in self._settings.items():
-            most = setting.physical_partitions * RU_FOR_NEW_PARTITION
-            if setting.mode == MANUAL and (setting.ru_per_s or 0) > most:
-                partitions = counted(setting.physical_partitions, "physical partition")
-                yield f"{self._names.get(table, table)} at {most:,} RU/s, for {partitions}"
-
     def requirements(self) -> Iterator[str]:
         kind = "serverless account" if self.serverless else "account"
         yield (
@@ -123,12 +132,12 @@ class PlannedAccount:
             for each in database.containers:
                 if each.purchase and each.purchase.ru_per_s:
                     yield f"{each.definition['id']} has {each.purchase}."
-        if lower := list(self._created_lower()):
+        if self.takes_two_deployments:
             yield (
                 f"A new container gets a physical partition for each {RU_FOR_NEW_PARTITION:,} manual RU/s, "
                 "and keeps them. More than the bill counts on would leave a hot key less throughput, and "
-                f"make queries across partitions dearer. So first deploy {'; '.join(lower)}. Then deploy "
-                "this file as it is, which splits none."
+                "make queries across partitions dearer. So deploy this file twice: it asks whether the "
+                "containers exist. Raising their throughput the second time splits no partition."
             )
         if self.asks_for_throughput:
             yield "Some throughput is not known, so the deployment asks for it."

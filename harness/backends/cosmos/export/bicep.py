@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.backends.cosmos.export.account import (
     ACCOUNT_NAME,
+    CONTAINERS_EXIST,
     LOCATIONS,
     UNKNOWN_THROUGHPUT,
     PlannedAccount,
@@ -60,6 +61,8 @@ def _child(parent: str, resource: dict[str, Any], purchase: Purchase | None) -> 
     properties = {"resource": resource}
     if purchase:
         amount = purchase.ru_per_s or _BicepCode("throughput")
+        if purchase.first_ru_per_s:
+            amount = _BicepCode(f"containersExist ? {amount} : {purchase.first_ru_per_s}")
         autoscale = {"autoscaleSettings": {"maxThroughput": amount}}
         properties["options"] = autoscale if purchase.autoscale else {"throughput": amount}
     return {"parent": _BicepCode(parent), "name": resource["id"], "properties": properties}
@@ -91,6 +94,8 @@ def declarations(account: PlannedAccount) -> Iterator[str]:
     yield _parameter(LOCATIONS, f"locations array{default}", *lengths)
     if account.asks_for_throughput:
         yield _parameter(UNKNOWN_THROUGHPUT, "throughput int")
+    if account.takes_two_deployments:
+        yield _parameter(CONTAINERS_EXIST, "containersExist bool")
     yield _resource("account", _ACCOUNTS, _account(account))
     for database in account.databases:
         body = _child("account", {"id": database.name}, database.purchase)

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.backends.cosmos.export.account import (
     ACCOUNT_NAME,
+    CONTAINERS_EXIST,
     LOCATIONS,
     UNKNOWN_THROUGHPUT,
     PlannedAccount,
@@ -57,6 +58,8 @@ def _variable(name: str, type: str, description: str, *blocks: str) -> str:
 
 def _resource(head: str, arguments: dict[str, Any], purchase: Purchase | None, *blocks: str) -> str:
     amount = purchase and (purchase.ru_per_s or _HclCode("var.throughput"))
+    if purchase and purchase.first_ru_per_s:
+        amount = _HclCode(f"var.containers_exist ? {amount} : {purchase.first_ru_per_s}")
     if purchase and purchase.autoscale:
         return _block(head, arguments, _block("autoscale_settings", {"max_throughput": amount}), *blocks)
     return _block(head, arguments | {"throughput": amount}, *blocks)
@@ -104,6 +107,8 @@ def declarations(account: PlannedAccount) -> Iterator[str]:
     yield _variable("locations", "list(string)", LOCATIONS, _block("validation", check))
     if account.asks_for_throughput:
         yield _variable("throughput", "number", UNKNOWN_THROUGHPUT)
+    if account.takes_two_deployments:
+        yield _variable("containers_exist", "bool", CONTAINERS_EXIST)
     yield _account(account)
     for database in account.databases:
         head = f'resource "azurerm_cosmosdb_sql_database" "{database.symbol}"'
