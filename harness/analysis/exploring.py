@@ -11,7 +11,7 @@ There is no time for every combination of six controls, so the likeliest questio
 import gc
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, partial
 from itertools import combinations, product
 from typing import Any
@@ -25,6 +25,7 @@ from harness.analysis.what_if import Control, TurningPoint, WhatIf, WhatIfPoint
 from harness.errors import BadInput
 from harness.forecast.prices import Prices
 from harness.forecast.scenario import Scenario, counted_entities, grows_by_rates
+from harness.garbage import collector_paused
 
 # The likeliest first.
 _STOPS: dict[Control, list[float]] = {
@@ -58,8 +59,11 @@ def explore(
     if len(designs) == 1:  # It has no rival, but can still pass a limit.
         [winner] = designs
     explorer = _Explorer(model, designs, product, seconds)
-    with _without_garbage_collection():
+    with collector_paused():  # The estimates are kept for the next scenario.
         turning_points = explorer.explore(winner)
+        # This moves all that was made to the oldest generation, so that it is not searched at once.
+        gc.freeze()
+        gc.unfreeze()
     return WhatIf(
         points=list(explorer.points.values()),
         leader=explorer.leader,
@@ -69,21 +73,6 @@ def explore(
         goes_by_scale=not any(entity.production for entity in study.entities.values()),
         limitations=sorted(model.plan.rules.limitations),
     )
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """It would take a third of the time and find little, as the estimates are kept for the next scenario."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        # This moves all that was made to the oldest generation, so that it is not searched at once.
-        gc.freeze()
-        gc.unfreeze()
-        if was_enabled:
-            gc.enable()
 
 
 class _Explorer:

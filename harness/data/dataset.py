@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-import gc
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from harness.data.rng import Ints, KeyedRng
 from harness.data.stored_rows import StoredRows
 from harness.data.uniqueness import Numbering, chosen_fields, numberings
 from harness.data.values import ENDLESS, Maker, as_dicts, maker, split
+from harness.garbage import collector_paused
 from harness.study.entities import Entity, Path, Record
 from harness.study.fields import INTEGERS, Aggregate, Field, Sequence, Snapshot, Value
 from harness.study.formulas import compute, inputs
@@ -28,18 +27,6 @@ _POOL = 512
 _UNIQUE_POOL = 4096
 _SEARCHED_POOL = 20_000
 _FRESH_IDS = 2**32  # above every record's index
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some while they pile up takes as long as making them."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 class Dataset:
@@ -92,7 +79,7 @@ class Dataset:
         """What the collection stores for these records of its entity."""
         if collection not in self._stored:
             self._stored[collection] = StoredRows(self, collection)
-        with _no_collections():
+        with collector_paused():
             return self._stored[collection].of(np.arange(start, min(stop, self.count(collection.entity))))
 
     def records(self, entity: Entity, indexes: Ints, attributes: Iterable[str]) -> list[Record]:
