@@ -15,3 +15,9 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_seldom() -> None:
+    """For a process that has started up, and will now handle rows in chunks."""
+    gc.freeze()  # Modules and plans stay for good, so they need not be searched.
+    gc.set_threshold(100_000)

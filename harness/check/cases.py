@@ -109,12 +109,12 @@ class _Check:
         touched = [(change.entity, records) for change, records in zip(pattern.changes, targets, strict=True)]
         before = self._reads_of(touched)  # by the old values, which may now have to find nothing
         reference.write(operation, targets)
-        if pattern.kind == "create":
-            created: dict[Entity, list[Record]] = {}
-            for name, record in operation.records:
-                created.setdefault(study.entities[name], []).append(record)
-            touched += created.items()
-        after = self._reads_of((entity, reference.present(entity, records)) for entity, records in touched)
+        created: dict[Entity, list[Record]] = {}
+        for name, record in operation.records if pattern.kind == "create" else ():
+            created.setdefault(study.entities[name], []).append(record)
+        now = [(entity, reference.store.current(entity, records)) for entity, records in touched]
+        now += [(entity, reference.store.identified(entity, records)) for entity, records in created.items()]
+        after = self._reads_of(now)
         for name, subject in self._subjects.items():
             self._case(name, pattern.name, operation.given, partial(_send, subject, operation))
             self._settled_at[name] = time.monotonic() + subject.settle_s

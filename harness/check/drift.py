@@ -5,7 +5,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from harness.check.lost_updates import Books
 from harness.check.matching import as_list, comparable
@@ -18,6 +18,7 @@ from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape, Sort
 
 RowValues = dict[Path, Value]  # all that a row says of its record and of that record's ancestors
+_ALL = 2**32  # above every checksum
 
 
 def audit(subject: Subject, records: int = 10_000, books: Books | None = None) -> CheckResult:
@@ -68,20 +69,26 @@ class _Location:
     @cached_property
     def copied(self) -> list[tuple[Path, Type]]:
         """The values that copies may differ in. A nested record has its container's key too."""
-        inherited = self.nests[-1].link.leaves if self.nests and self.nests[-1].link.back else ()
-        paths = [
-            *(Path(self.shape.entity, (), leaf) for leaf in inherited),
-            *(path for _, path in self.columns),
-        ]
+        paths = [*self.inherited, *(path for _, path in self.columns)]
         return [
             (path, path.field.type)
             for path in dict.fromkeys(paths)
             if path.attribute not in path.holder.identity
         ]
 
+    @cached_property
+    def inherited(self) -> list[Path]:
+        """Where a nested record has the key of its container."""
+        leaves = self.nests[-1].link.leaves if self.nests and self.nests[-1].link.back else ()
+        return [Path(self.shape.entity, (), leaf) for leaf in leaves]
+
+    @cached_property
+    def holders(self) -> set[tuple[Link, ...]]:
+        """The ways to the records that a row has values of, its own record included."""
+        return {(), *(path.refs for _, path in self.columns)}
+
     def holds(self, path: Path) -> bool:
-        inherited = self.nests[-1].link.leaves if self.nests and self.nests[-1].link.back else ()
-        return self.shape.column(path) is not None or (not path.refs and path.attribute in inherited)
+        return self.shape.column(path) is not None or path in self.inherited
 
 
 @dataclass
@@ -100,8 +107,9 @@ class _Audit:
     def __init__(self, subject: Subject, records: int) -> None:
         self._subject = subject
         self._most = records
-        self._threshold = 2**32  # a record is in the sample if its key's checksum is below this
+        self._threshold = _ALL  # a record is in the sample if its key's checksum is below this
         self._entries: dict[tuple[Entity, Key], _RecordCopies] = {}
+        self._key_paths = cache(_key_paths)
         self._places = {
             (collection, nests): _Location(collection, nests, shape)
             for collection in subject.collections
@@ -153,7 +161,7 @@ class _Audit:
     def _note(self, place: _Location, row: Row, inherited: RowValues) -> None:
         entity = place.shape.entity
         known = inherited | {path: row.get(name) for name, path in place.columns}
-        holders = {refs: self._holder(entity, refs, known) for refs in {(), *(path.refs for path in known)}}
+        holders = {refs: self._holder(entity, refs, known) for refs in place.holders}
         for path, type in place.copied:
             holder, value = holders[path.refs], known[path]
             if holder:
@@ -161,14 +169,12 @@ class _Audit:
                 versions = holder.values.setdefault(path.attribute, {})
                 versions.setdefault(comparable(value, type), (place, value))
         self._note_as_child(place, known)
-        key = [known.get(Path(entity, (), attribute)) for attribute in entity.identity]
         entry = holders[()]
         if entry:
             entry.rows[place] += 1
         for name, nest in place.shape.nests.items():
             inner, rows = self._places[place.collection, (*place.nests, nest)], as_list(row.get(name))
-            attributes = nest.link.leaves if nest.link.back else ()
-            leaves = {Path(nest.shape.entity, (), a): v for a, v in zip(attributes, key, strict=False)}
+            leaves = dict(zip(inner.inherited, map(known.get, self._key_paths(entity, ())), strict=False))
             for nested in rows:
                 self._note(inner, nested, leaves)
             if entry and inner in self._caps:
@@ -193,8 +199,8 @@ class _Audit:
     def _holder(self, entity: Entity, refs: tuple[Link, ...], known: RowValues) -> _RecordCopies | None:
         """The entry of the record or of an ancestor, if the row names it and it is in the sample."""
         holder = refs[-1].target if refs else entity
-        key = tuple(known.get(Path.of(entity, refs, attribute)) for attribute in holder.identity)
-        if None in key or _checksum(key) >= self._threshold:
+        key = tuple(map(known.get, self._key_paths(entity, refs)))
+        if None in key or (self._threshold < _ALL and _checksum(key) >= self._threshold):
             return None
         entry = self._entries.get((holder, key))
         if entry is None:
@@ -233,6 +239,12 @@ class _Audit:
 
     def _counts_in(self, place: _Location, entity: Entity, name: str) -> bool:
         return only_counts(place.collection) and place.holds(Path(entity, (), name))
+
+
+def _key_paths(entity: Entity, refs: tuple[Link, ...]) -> list[Path]:
+    """To the identity of the record at the end of the refs."""
+    holder = refs[-1].target if refs else entity
+    return [Path.of(entity, refs, attribute) for attribute in holder.identity]
 
 
 def _checksum(key: Key) -> int:

@@ -151,15 +151,11 @@ class Reference:
                 entity = self.study.entities[name]
                 self.store.insert(entity, self._whole(entity, record))
         for change, records, fresh in zip(pattern.changes, targets, operation.fresh, strict=True):
+            current = self.store.current(change.entity, records)
             if change.kind == "update":
-                self._update(change, self.present(change.entity, records), fresh, worked_out, operation.given)
+                self._update(change, current, fresh, worked_out, operation.given)
             else:
-                self._delete(change.entity, self.present(change.entity, records))
-
-    def present(self, entity: Entity, records: list[Record]) -> list[Record]:
-        """These records as they are now, without those that are gone."""
-        keys = [key_of(record, entity.identity) for record in records]
-        return list(chain.from_iterable(self.store.find(entity, entity.identity, keys).values()))
+                self._delete(change.entity, current)
 
     def _whole(self, entity: Entity, record: Record) -> Record:
         """A new record, with its snapshots."""

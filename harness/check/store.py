@@ -5,6 +5,7 @@ Records are found by their values alone, and many at a time. No generated record
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -70,6 +71,18 @@ class Store:
             if key in found:
                 found[key].append(record)
         return found
+
+    def current(self, entity: Entity, records: list[Record]) -> list[Record]:
+        """Records that were found earlier, as they are now, and without those that are gone."""
+        earlier = {key_of(record, entity.identity): record for record in records}
+        return list(filter(None, (self._written[entity].get(key, each) for key, each in earlier.items())))
+
+    def identified(self, entity: Entity, records: list[Record]) -> list[Record]:
+        """The records that have the identities of these. An index is large, so it is built only if needed."""
+        keys = [key_of(record, entity.identity) for record in records]
+        if all(key in self._written[entity] for key in keys):
+            return self.current(entity, records)
+        return list(chain.from_iterable(self.find(entity, entity.identity, keys).values()))
 
     def batches(self, entity: Entity) -> Iterator[list[Record]]:
         """All records."""

@@ -1,5 +1,6 @@
 """The `nosql-harness` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -75,6 +76,7 @@ def main() -> None:
         _fail(str(abort.__cause__) if told else "Interrupted.", Interrupted.exit_code)
     except HarnessError as error:
         _fail(str(error), error.exit_code)
+    gc.freeze()  # Python would search all that is left for garbage before it exits.
     lost = output_failure()
     if lost:
         _fail(f"The output could not be written ({lost.strerror}). Make room, or send it elsewhere.", 3)

@@ -18,6 +18,8 @@ _HOME = Path(__file__).with_name("home")
 _HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 _HANDOVER = "NOSQL_HARNESS_HANDOVER"
 _LOCUST = ["locust", "-f", "locustfile.py", "--headless", "--only-summary", "--loglevel=WARNING"]
+# By itself glibc keeps freed blocks of up to 32 MB, so the passing arrays of a large dataset would stay.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "2000000", "MALLOC_TRIM_THRESHOLD_": "8000000"}
 
 ADMIN = ["gevent.monkey", "--module", "harness.run.admin"]
 
@@ -35,7 +37,8 @@ def start(
 ) -> "subprocess.Popen[bytes]":
     """The child's input is its lifeline: it ends when that closes. Ctrl-C reaches only its parent."""
     handover = {"cwd": str(Path.cwd()), "home": os.environ.get(_HOME_VARIABLE), "started_by": started_by}
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("LOCUST_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LOCUST_")}
+    environment = _ALLOCATOR | inherited
     environment |= {
         _HANDOVER: json.dumps(handover),
         _HOME_VARIABLE: str(_HOME),

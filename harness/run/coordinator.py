@@ -14,6 +14,7 @@ from harness.backends.registry import backend_for
 from harness.budget import CapReached
 from harness.check import Books, audit, balances, check
 from harness.errors import BadInput, HarnessError, RequestFailed, TargetFailed
+from harness.garbage import collect_seldom
 from harness.local.cassandra.handle import require_alive
 from harness.meter import Meter, current_meter
 from harness.run import liveness, metrics
@@ -79,6 +80,7 @@ class Coordinator:
         with liveness.going(job.run, backend_for(job.target).parse_url(job.target).place):
             try:
                 self._prepare()
+                collect_seldom()
                 endpoint = metrics.serve(self._context, self.live, self._result)
                 renewing = gevent.spawn_later(
                     liveness.RENEW_EVERY_S, liveness.renew_marks, self._context.database, job.run

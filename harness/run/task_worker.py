@@ -12,6 +12,7 @@ from locust.runners import WorkerRunner
 from harness.budget import Budget
 from harness.data.operation import Operation
 from harness.errors import TargetFailed
+from harness.garbage import collect_seldom
 from harness.run.context import RunContext
 from harness.run.hotkeys import traffic_by_table
 from harness.run.loader import load_share
@@ -60,8 +61,7 @@ class TaskWorker(Worker):
         match task := order.task:
             case Join():
                 self._context = RunContext(task.job)
-                self.settle_memory()
-                gc.set_threshold(100_000)  # or a chunk of rows would be scanned again and again on its way
+                collect_seldom()
             case LoadLayout():
                 self._load(task, order, reply)
             case GenerateRound():

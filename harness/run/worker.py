@@ -1,6 +1,5 @@
 """A worker process, under `compare` and plain Locust alike. Each adds the messages that it handles."""
 
-import gc
 import os
 import socket
 from collections.abc import Callable
@@ -36,11 +35,6 @@ class Worker:
 
     def later(self, action: Callable[[], object]) -> None:
         self._inbox.put(action)
-
-    @staticmethod
-    def settle_memory() -> None:
-        """Call once the study is loaded. From then on, a collection need not look at it or the libraries."""
-        gc.freeze()
 
     def _work(self) -> None:
         for action in self._inbox:

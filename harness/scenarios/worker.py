@@ -8,6 +8,7 @@ from gevent.event import AsyncResult, Event
 from locust.runners import STATE_CLEANUP, Runner, WorkerRunner
 
 from harness.budget import Budget
+from harness.garbage import collect_seldom
 from harness.meter import current_meter
 from harness.run.messages import listen
 from harness.run.recorder import REPORT_EVERY_S
@@ -137,7 +138,7 @@ class UserWorker(Worker):
             self._source = self._source or OperationSource(admission.load)
             self.queue = OperationQueue(self._source, self.send)
         current_meter.get().budget = self.budget  # Requests outside any operation come under the cap too.
-        self.settle_memory()
+        collect_seldom()
         self._admitted.set()
 
     def _receive(self, allotment: Allotment) -> None:

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from operator import itemgetter
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from harness.backends.names import own, plain, unused
@@ -73,6 +73,17 @@ class Codec:
         return self.empty() if value is None else self.decode(value)
 
 
+class _Uuid(bytes):
+    """The driver wants only the `bytes` of a UUID, and making a whole one takes several times as long."""
+
+    __slots__ = ()
+    bytes = property(bytes)
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls.fromhex(text.replace("-", ""))
+
+
 def _timeuuid(text: str) -> UUID:
     """With a fixed node and clock sequence, so that a time has just one."""
     milliseconds = (datetime.fromisoformat(text[:-1]) - _GREGORIAN) // timedelta(milliseconds=1)
@@ -94,7 +105,7 @@ _SCALARS = {
         lambda seconds: SimpleNamespace(months=0, days=0, nanoseconds=seconds * _NS),
         lambda duration: duration.nanoseconds // _NS,
     ),
-    "uuid": Codec("uuid", UUID, str),
+    "uuid": Codec("uuid", _Uuid.of, str),
     "date": Codec("date", date.fromisoformat, str),
     "timestamp": Codec(
         "timestamp",
