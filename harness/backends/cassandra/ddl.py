@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,15 @@ from cassandra.query import SimpleStatement
 from gevent.lock import Semaphore
 
 from harness.backends.cassandra.cluster import AGREEMENT_S
-from harness.backends.cassandra.failures import TargetLimited, past_throttling
+from harness.backends.cassandra.failures import TargetLimited, past_throttling, translated
 from harness.backends.cassandra.settings import Service
 from harness.errors import RequestFailed, TargetFailed
 
 _DDL_S = 300
 _POLL_S = 0.5
+_ASK_NODES_S = 0.05
+_SCHEMA_VERSION = "SELECT schema_version FROM system.local WHERE key = 'local'"
+_DISAGREEMENT = "The nodes do not agree on the schema. See `nodetool describecluster`."
 _NAME = r'(\w+|"[^"]+")'
 _CHANGE = re.compile(
     rf"\s*(CREATE|ALTER|DROP)\s+(KEYSPACE|TABLE|TYPE)\s+(?:IF\s+(?:NOT\s+)?EXISTS\s+)?{_NAME}(?:\.{_NAME})?",
@@ -36,9 +40,11 @@ class SchemaEditor:
         """One node takes all the changes in order, so the others' agreement is awaited only once."""
         cluster = self._session.cluster
         node = None
+        asks_nodes = self.service == "cassandra" and len(self._session.get_pools()) == len(self._hosts())
         with self._defining:
             for number, cql in enumerate(statements, 1):
-                cluster.max_schema_agreement_wait = AGREEMENT_S if number == len(statements) else 0
+                waits = number == len(statements) and not asks_nodes
+                cluster.max_schema_agreement_wait = AGREEMENT_S if waits else 0
                 send = partial(self._session.execute, cql, timeout=_DDL_S, host=node)
                 try:
                     answer = past_throttling(self.service, send).response_future
@@ -48,9 +54,24 @@ class SchemaEditor:
                 if self.service == "keyspaces":
                     self._wait_until_applied(cql)
                 elif not answer.is_schema_agreed:
-                    raise TargetFailed(
-                        "The nodes do not agree on the schema. See `nodetool describecluster`."
-                    )
+                    raise TargetFailed(_DISAGREEMENT)
+            if asks_nodes:
+                self._wait_until_nodes_agree()
+
+    def _hosts(self) -> list[Any]:
+        return list(self._session.cluster.metadata.all_hosts())
+
+    def _wait_until_nodes_agree(self) -> None:
+        """The driver asks one node, which hears of the others only a second later, by gossip."""
+        statement = SimpleStatement(_SCHEMA_VERSION, consistency_level=ConsistencyLevel.ONE)
+        deadline = time.monotonic() + AGREEMENT_S
+        while time.monotonic() < deadline:
+            with suppress(RequestFailed), translated(self.service):
+                up = [host for host in self._hosts() if host.is_up]
+                if len({self._session.execute(statement, host=host).one()[0] for host in up}) == 1:
+                    return
+            time.sleep(_ASK_NODES_S)
+        raise TargetFailed(_DISAGREEMENT)
 
     def create_keyspace(self, name: str, replication: str) -> None:
         cql = f"CREATE KEYSPACE {protect_name(name)} WITH replication = {replication}"

@@ -109,6 +109,8 @@ def jvm_options(jars: Path) -> list[str]:
         *(f"--add-exports={package}=ALL-UNNAMED" for package in _EXPORTS),
         *(f"--add-opens={package}=ALL-UNNAMED" for package in _OPENS),
         "-XX:-UsePerfData",  # a killed JVM would leave the file behind
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote",  # It takes a third of the start, and changes no code that runs.
         "-Djava.net.preferIPv4Stack=true",
         f"--class-path={jars / '*'}",
     ]
