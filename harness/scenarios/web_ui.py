@@ -9,6 +9,8 @@ from harness.scenarios import tables
 from harness.scenarios.master import Master
 
 _MOST_ROWS = 500  # as in Locust's own tables
+# Locust's cells are so roomy that a sheet of paper would cut the last columns off.
+_FOR_PAPER = b"<style>@media print { th, td { padding: 4px !important; font-size: 9pt !important; } }</style>"
 
 
 def add_tabs(app: Flask, template_args: dict[str, Any], master: Master) -> None:
@@ -21,6 +23,12 @@ def add_tabs(app: Flask, template_args: dict[str, Any], master: Master) -> None:
         structure = [{"key": f"c{place}", "title": title} for place, title in enumerate(titles)]
         template_args.setdefault("extended_tabs", []).append({"key": key, "title": key.title()})
         template_args.setdefault("extended_tables", []).append({"key": key, "structure": structure})
+
+    @app.after_request
+    def add_style(response: Response) -> Response:
+        if request.endpoint == "locust.index":
+            response.set_data(response.get_data().replace(b"</head>", _FOR_PAPER + b"</head>", 1))
+        return response
 
     @app.after_request
     def add_rows(response: Response) -> Response:

@@ -104,3 +104,11 @@ def test_serve_ends_when_its_node_does(tmp_path):
         ]
         node.kill()
         assert "The local Cassandra on 127.0.0.1 stopped" in ends(server, 3)[1]
+
+
+def test_the_cpu_rounds_stop_halfway_where_the_gap_is_plain(tmp_path):
+    """One layout steps over 200 times the tombstones of the other, so no further round could change that."""
+    done = harness("compare", QUEUE, "--target", "cassandra", "--nodes", 1, "--out", tmp_path)
+    result = load(tmp_path)
+    assert (result.verdict.winner, result.servers.rounds) == ("short_grace", 10)
+    assert "stopped once the verdict was known" in " ".join(done.stdout.split())

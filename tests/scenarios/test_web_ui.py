@@ -19,6 +19,7 @@ SAVED = ("--csv", "out/run", "--csv-full-history", "--html", "out/run.html")
 USERS = 4
 SWARM = f"user_count={USERS}&spawn_rate=100".encode()
 PATIENCE_MS = 30_000
+PAPER_PX = 640  # A4, less margins of 2 cm
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +142,10 @@ def test_on_cassandra_a_layout_that_keyspaces_cannot_hold_has_no_charge(browser,
         expect(rows).to_have_count(2, timeout=PATIENCE_MS)
         single, copied = (row.get_by_role("cell").all_inner_texts() for row in rows.all())
         assert float(single[6]) >= 1 and copied[6] == "-"
+        site.page.emulate_media(media="print")
+        site.page.set_viewport_size({"width": PAPER_PX, "height": 1000})
+        last = site.page.get_by_role("columnheader").last.bounding_box()
+        assert last["x"] + last["width"] <= PAPER_PX
         site.tab("Notes")
         expect(site.page.get_by_text("It is unknown for copied")).to_be_visible(timeout=PATIENCE_MS)
         run.ctrl_c()
