@@ -1,5 +1,6 @@
 """Doubts about a run, as typed values."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
@@ -12,6 +13,7 @@ from harness.analysis.server_work import state_of
 from harness.analysis.statistics import FEWEST_ROUNDS
 from harness.forecast.model import CPU_UNIT
 from harness.run.measurement import FULL_CPU, Measurement
+from harness.study import StudySource
 from harness.target import TargetInfo
 from harness.units import GB
 from harness.wording import brief, counted, listed, percent, times
@@ -26,8 +28,10 @@ _NOTABLE_WORK = 0.1  # of the mix
 _COMPILING = 0.3  # of the nodes' CPU
 _COLD = 1.5  # times the CPU time of warm nodes
 _SURELY_IN_MEMORY = GB
+_GUESS = re.compile(r"# (.*; )?guess(:|\s*$)")
 
 CaveatKind = Literal[
+    "guesses",
     "generator_cpu",
     "behind_schedule",
     "few_rounds",
@@ -55,6 +59,7 @@ CaveatKind = Literal[
     "large_partition",
     "limit",
     "contradiction",
+    "stale_copies",
     "cross_partition",
     "small_data",
     "skipped",
@@ -88,6 +93,17 @@ def design_caveats(designs: Mapping[str, Design], product: str) -> list[Caveat]:
     return _gravest_first(
         _merged({name: list(_of_the_design(each, product)) for name, each in designs.items()})
     )
+
+
+def guesses(study: StudySource) -> Iterator[Caveat]:
+    """`import` marks with a comment what its source did not tell."""
+    lines = [number for number, line in enumerate(study.text.split("\n"), 1) if _GUESS.search(line)]
+    if lines:
+        yield Caveat(
+            kind="guesses",
+            message=f"The figures rest on guesses of `import`, on {counted(len(lines), 'line')} from "
+            f"{study.file}:{lines[0]}. Correct them, and remove their marks.",
+        )
 
 
 def _merged(doubts: Mapping[str, list[tuple[CaveatKind, str]]]) -> list[Caveat]:
@@ -268,6 +284,9 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
             f"the `if` of {listed(racing)} is only read before the write, so two writers can both pass it. "
             "To enforce `absent`, add a collection that is partitioned by that value.",
         )
+    copying = [name for name, pattern in design.patterns.items() if pattern.copies_can_drift]
+    if copying:
+        yield "stale_copies", f"a writer that races {listed(copying)} can leave a copy stale."
     crossing = [name for name, pattern in design.patterns.items() if pattern.crosses_partitions]
     if crossing:
         verb = "crosses" if len(crossing) == 1 else "cross"

@@ -1,5 +1,6 @@
 """A layout as plain data, made with no database: `explain` prints it, and a result keeps it."""
 
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.atomicity import is_atomic
-from harness.plan.conditions import condition_can_race, may_lose_updates
+from harness.plan.conditions import condition_can_race, may_lose_updates, sets_copies
 from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
@@ -56,6 +57,7 @@ class PatternDesign(BaseModel):
     atomic: bool | None = None  # None if it writes nothing
     may_lose_updates: bool = False  # it writes back what it has read, with no condition
     condition_can_race: bool = False  # its `if` is only read, and no write tests it
+    copies_can_drift: bool = False  # it sets one value in several places, and not in one transaction
 
 
 class Design(BaseModel):
@@ -67,6 +69,7 @@ class Design(BaseModel):
     forecast: Forecast  # in the units of the service that bills by request
     cluster: Forecast | None = None  # in the CPU time of servers of one's own, if it is planned for such
     prices: Prices
+    retention_s: dict[str, int] = {}  # of each entity whose records expire wherever they are stored
 
     @property
     def judged(self) -> Forecast:
@@ -76,6 +79,10 @@ class Design(BaseModel):
     @property
     def tariff(self) -> Tariff:
         return backend_named(self.database).tariffs[self.judged.money.service]
+
+    def is_priced_on(self, product: str) -> bool:
+        """Whether its bill is one that this product would send."""
+        return product not in backend_named(self.database).unpriced_products
 
     @property
     def tables(self) -> dict[str, dict[str, CollectionDesign]]:
@@ -125,7 +132,19 @@ def design_of(
         forecast=foreseen,
         cluster=on_cluster,
         prices=prices.stated([each.price_list for each in backend.tariffs.values()]),
+        retention_s=_retention(plan),
     )
+
+
+def _retention(plan: LayoutPlan) -> dict[str, int]:
+    """A roll-up keeps no records, however long it lives."""
+    lives: dict[str, list[int]] = defaultdict(list)
+    for collection in plan.collections.values():
+        if not (collection.grouping and collection.grouping.totals):
+            source = plan.collections[collection.base] if collection.base else collection
+            for _, shape in collection.shape.places():
+                lives[shape.entity.name].append(source.ttl_s or 0)
+    return {entity: max(seconds) for entity, seconds in lives.items() if all(seconds)}
 
 
 @lru_cache(maxsize=1)
@@ -142,6 +161,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
     tables = [query.table for query in plan.queries] + [table_of(write.collection) for write in plan.writes]
     # A view follows its table a moment later, and can miss a write for good.
     feeds_a_view = any(each.base in tables[len(plan.queries) :] for each in layout.collections.values())
+    atomic = is_atomic(plan, layout) and not (overflows or feeds_a_view) if plan.writes else None
     return PatternDesign(
         kind=pattern.kind,
         rate=pattern.rate,
@@ -151,9 +171,10 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         ],
         tables=list(dict.fromkeys(tables)),
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
-        atomic=is_atomic(plan, layout) and not (overflows or feeds_a_view) if plan.writes else None,
+        atomic=atomic,
         may_lose_updates=may_lose_updates(plan, layout),
         condition_can_race=condition_can_race(plan),
+        copies_can_drift=not atomic and sets_copies(plan),
     )
 
 

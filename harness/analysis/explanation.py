@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from harness.analysis.caveats import Caveat, design_caveats
+from harness.analysis.caveats import Caveat, design_caveats, guesses
 from harness.analysis.cost_gaps import Contender, CostGap, cost_gap
 from harness.analysis.design import Design
 from harness.analysis.figures import Figures, LayoutResult, Projections
@@ -89,7 +89,7 @@ def explanation(
         harness=version("nosql-harness"),
         question=plan.study.question,
         verdict=verdict,
-        warnings=[*verdict.caveats(), *design_caveats(designs, product)],
+        warnings=[*guesses(plan.source), *verdict.caveats(), *design_caveats(designs, product)],
         command=without_secrets(command),
         study=plan.source,
         skipped=plan.skipped,
@@ -127,7 +127,8 @@ def modelled_faults(designs: Mapping[str, Design], product: str, study: Study) -
     faults = {name: [each.message for each in found] for name, found in broken.items() if found}
     for name, design in designs.items():
         bill = design.judged.money
-        if most and (bill.monthly or 0) > most and bill.currency == design.prices.currency:
+        is_own = design.is_priced_on(product) and bill.currency == design.prices.currency
+        if most and (bill.monthly or 0) > most and is_own:
             fault = f"It costs {money(bill.monthly, bill.currency)} a month, over the threshold of {most:,g}."
             faults.setdefault(name, []).append(fault)
     return faults
@@ -154,6 +155,9 @@ def modelled_verdict(
         verdict.outcome, verdict.reason = "last standing", "Every other layout is disqualified."
     elif goal == "latency":
         verdict.reason = "The study's goal is latency, which only `compare` can tell."
+    elif not all(design.is_priced_on(product) for design in designs.values()):
+        service = next(iter(forecasts.values())).money.service
+        verdict.reason = f"Only `compare` can judge them on {product}. The bills here are those of {service}."
     elif unknown:
         verdict.reason = f"{unknown[0]} has no modelled charge. {forecasts[unknown[0]].unknown}"
     else:

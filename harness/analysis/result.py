@@ -14,7 +14,7 @@ from typing import Literal
 import orjson
 from pydantic import BaseModel, PrivateAttr, ValidationError, model_validator
 
-from harness.analysis.caveats import Caveat, caveats
+from harness.analysis.caveats import Caveat, caveats, guesses
 from harness.analysis.design import Design
 from harness.analysis.figures import LayoutResult, layout_result
 from harness.analysis.server_work import ServerState, state_of
@@ -136,7 +136,7 @@ def conclude(
         finished=datetime.now(UTC).replace(microsecond=0),
         question=study.question,
         verdict=verdict,
-        warnings=[*verdict.caveats(), *caveats(measurement, layouts)],
+        warnings=[*guesses(job.study), *verdict.caveats(), *caveats(measurement, layouts)],
         thresholds=held,
         aborted=measurement.aborted,
         target=Target(**asdict(target), url=_CREDENTIALS.sub("", job.target)),

@@ -23,7 +23,8 @@ from harness.forecast.model import Breach, broken_limits
 from harness.run.measurement import FULL_CPU, Measurement
 from harness.study.model import Goal
 from harness.target import TargetInfo
-from harness.wording import brief, counted, listed, times
+from harness.units import DAY_S
+from harness.wording import brief, counted, duration, listed, times
 
 _TOLERATED_FAILURES = 0.01  # of a pattern's operations, where no `error_rate` says otherwise
 _LASTING: tuple[ErrorKind, ...] = ("too_large", "tombstones", "rejected")  # these would fail again
@@ -85,6 +86,7 @@ class Verdict(BaseModel):
                 self.reason += f" Under {name}, writers that race can both pass an `if`."
             for breach in designs[name].judged.risks:
                 self.reason += f" Under {name}: {breach.message}"
+            self.reason += "".join(_shorter_lives(designs[name], [designs[each] for each in self.ranking]))
 
     def caveats(self) -> list[Caveat]:
         return [
@@ -94,6 +96,17 @@ class Verdict(BaseModel):
 
     def comparison(self, layout: str, against: str) -> Comparison:
         return next(c for c in self.comparisons if (c.layout, c.against) == (layout, against))
+
+
+def _shorter_lives(leader: Design, ranked: list[Design]) -> Iterator[str]:
+    """A layout that lets records expire sooner is cheaper for that alone."""
+    for entity, seconds in leader.retention_s.items():
+        longer = [each.layout for each in ranked if each.retention_s.get(entity, math.inf) > seconds]
+        if longer:
+            yield (
+                f" Under {leader.layout} each `{entity}` expires after {duration(seconds / DAY_S)}, "
+                f"sooner than under {listed(longer)}, so the bills are for different data."
+            )
 
 
 def judge(

@@ -75,7 +75,7 @@ def export(study: StudyName, **options: Any) -> Exported:
         f"From nosql-harness export {release}: the layout {name} of {Path(judged.study.file).name}.",
         judged.question,
         *(f"WARNING: {each}" for each in warnings),
-        _standing(judged, design),
+        _standing(judged, design, traits.billed_by or ""),
         " ".join(exporter.requirements()),
     )
     text = document.document(
@@ -162,14 +162,17 @@ def _warnings(judged: Judgement, name: str) -> Iterator[str]:
         bill = judged.layouts[verdict.winner].design.judged.money
         yield f"{verdict.headline}, at {money(bill.monthly, bill.currency)} a month, and this is {name}."
     for warning in judged.warnings:
-        if name in warning.layouts and not any(each in warning.message for each in faults):
+        applies = name in warning.layouts or warning.kind == "guesses"
+        if applies and not any(each in warning.message for each in faults):
             yield warning.message
 
 
-def _standing(judged: Judgement, design: Design) -> str:
+def _standing(judged: Judgement, design: Design, product: str) -> str:
     how = "a run" if isinstance(judged, Result) else "the model alone"
     words = f"By {how}: {judged.verdict.headline}. " if len(judged.layouts) > 1 else ""
     bill = design.judged.money
+    if not design.is_priced_on(product):
+        return f"{words}The cost of {design.layout} on {product} is unknown."
     if bill.monthly is None:
         return f"{words}The cost of {design.layout} is unknown. {design.judged.unknown or ''}"
     rate = brief(sum(pattern.rate for pattern in design.patterns.values()))

@@ -120,6 +120,7 @@ class Backend(ABC):
     url_form: str  # for messages: "cassandra://HOST:PORT"
     tariff: Tariff
     cluster_tariff: Tariff | None = None  # for servers of one's own, if it can run on such
+    unpriced_products: frozenset[str] = frozenset()  # services that bill by none of these tariffs
     notation: Literal["tables", "documents"] = "tables"  # of a report's diagrams
     suggestions = SuggestionStyle(affords_scans=False)
     export_formats: tuple[str, ...] = ()  # that `exporter` writes

@@ -64,6 +64,7 @@ class StepLoad:
     bytes: float = 0  # and what they come to, at worst
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
     prefix: PrefixLoad = _NO_PREFIX
+    constants: dict[str, fields.Value] = field(default_factory=dict)  # by part of the partition key
 
     @property
     def concentrated(self) -> float:
@@ -80,6 +81,31 @@ class StepLoad:
             rows=self.rows * share,
             prefix=self.prefix._replace(charge=self.prefix.charge * share),
         )
+
+
+def layout_loads(layout: LayoutPlan, sizing: Sizing) -> dict[str, list[StepLoad]]:
+    """Each pattern's steps. Of those whose keys have different constants, only some share a hottest key."""
+    loads = {name: step_loads(plan, layout, sizing) for name, plan in layout.plans.items()}
+    steps = [(layout.study.patterns[name].rate, step) for name, its in loads.items() for step in its]
+
+    def load_on(key: StepLoad) -> float:
+        return sum(rate * step.hottest.billed for rate, step in steps if _can_meet(step, key))
+
+    with_constants = sorted((step for _, step in steps if step.constants), key=load_on)
+    busiest = {step.table: step for step in with_constants}
+    return {
+        name: [
+            step if _can_meet(step, busiest.get(step.table, step)) else replace(step, hottest=_NO_WORK)
+            for step in its
+        ]
+        for name, its in loads.items()
+    }
+
+
+def _can_meet(one: StepLoad, other: StepLoad) -> bool:
+    """Whether the two steps can go to the same partition."""
+    agree = all(other.constants.get(name, value) == value for name, value in one.constants.items())
+    return one.table == other.table and agree
 
 
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
@@ -182,7 +208,8 @@ class OperationModel:
         prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts)
         if lead.by_prefix:  # It belongs to no one logical partition, and so counts towards no limit of one.
             prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), _NO_WORK
-        return StepLoad(query.table, writes=False, work=work, hottest=hottest, prefix=prefix)
+        constants = {a.part.name: a.equal.value for a in lead.partition if isinstance(a.equal, Constant)}
+        return StepLoad(query.table, False, work, hottest=hottest, prefix=prefix, constants=constants)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
@@ -199,9 +226,8 @@ class OperationModel:
         copies = self._sizing.counts(collection).copies().mean
         slots = collection.slots if writes[0].partitions >= collection.slots else 1
         batches = batched(writes, rule, operations=self._cardinality.records(counts.subject))
-        key = [
-            part for part in collection.partition if not (writes[0].moved_away and self._is_set_alike(part))
-        ]
+        constants = self._constants_set(collection.partition) if writes[0].moved_away else {}
+        key = [part for part in collection.partition if part.name not in constants]
         share = (
             max(
                 share_of_largest(counts, self._sizing.stored(collection), records, key, copies),
@@ -218,6 +244,7 @@ class OperationModel:
             bytes=batches.bytes,
             batch=batches.worst,
             prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
+            constants=constants,
         )
 
     def _read_beside(self, query: Query, found: Distribution, write: StepLoad, share: float = 1) -> StepLoad:
@@ -269,14 +296,17 @@ class OperationModel:
         rows = RowWrites(collection, trim.delete.rows, self._cost_model.write(model), count, 1, covered)
         yield self.write([rows], layout.batch_rules[table_of(collection)]).times(pushed_out / trim.every)
 
-    def _is_set_alike(self, part: KeyPart) -> bool:
-        """Whether every operation gives this part of a key the same value."""
-        return part.path is not None and any(
-            each.kind == "constant"
-            and part.path.origin == (change.entity, change.entity.fields.get(each.attribute))
+    def _constants_set(self, key: tuple[KeyPart, ...]) -> dict[str, fields.Value]:
+        """The parts of a key to which every operation gives the same value."""
+        return {
+            part.name: each.value
+            for part in key
             for change in self._pattern.changes
             for each in change.assignments
-        )
+            if each.kind == "constant"
+            and part.path
+            and part.path.origin == (change.entity, change.entity.fields.get(each.attribute))
+        }
 
     def row_writes(self, write: WriteStep) -> Iterator[RowWrites]:
         for records in (write.rows,) if isinstance(write, DeleteStep) else write.rows:

@@ -17,7 +17,7 @@ from harness.forecast.cost_model import CostModel, Limit, Tariff
 from harness.forecast.expiry import expiry_charge_per_s
 from harness.forecast.feeds import unseen_deletes, with_feeds
 from harness.forecast.model import COMPRESSION, Breach, Forecast, Money, PatternForecast, TableSize
-from harness.forecast.operations import StepLoad, step_loads
+from harness.forecast.operations import StepLoad, layout_loads
 from harness.forecast.patterns import pattern_forecasts, spanning
 from harness.forecast.prices import Prices
 from harness.forecast.run_data import appends, finds_nothing
@@ -81,8 +81,7 @@ def forecast_of(sizings: Sizings, prices: Prices) -> Forecast:
 
 
 def _steps(sizing: Sizing) -> dict[str, list[StepLoad]]:
-    layout = sizing.sizings.layout
-    return {name: step_loads(each, layout, sizing) for name, each in layout.plans.items()}
+    return layout_loads(sizing.sizings.layout, sizing)
 
 
 def _changes_of_run_data(run: Sizing) -> dict[str, tuple[dict[str, float], float]]:

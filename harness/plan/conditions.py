@@ -10,9 +10,11 @@ That is dear, so there a move has none if every rival would make the very same m
 ['reservations_by_guest']
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 from harness.plan.effects import has_one_new_value
+from harness.plan.places import shape_at
 from harness.plan.record_sets import local
 from harness.plan.steps import (
     DeleteStep,
@@ -57,6 +59,16 @@ def add_conditions(layout: LayoutPlan) -> None:
 def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     unconditional = (write for write in plan.writes if not write.conditional)
     return plan.totals_may_drift or any(can_lose_updates(write, layout) for write in unconditional)
+
+
+def sets_copies(plan: Plan) -> bool:
+    """Whether it sets one value in several collections, which rivals can reach in different orders."""
+    homes = defaultdict(set)
+    for update in (each for each in plan.writes if isinstance(each, UpdateStep)):
+        for edit in (each for each in update.edits if each.kind == "set"):
+            path = shape_at(update.collection, edit.nests).columns[edit.column]
+            homes[path.holder, path.attribute].add(update.collection)
+    return any(len(collections) > 1 for collections in homes.values())
 
 
 def condition_can_race(plan: Plan) -> bool:

@@ -6,7 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from harness.errors import BadInput
 from harness.importers import scripts
+from harness.importers.sql.connecting import parse_url
 from tests.importers.support import SAMPLES, imported, written
 
 pytestmark = pytest.mark.usefixtures("no_suggestions")
@@ -140,3 +142,9 @@ def test_a_column_of_few_values_keeps_their_size(tmp_path):
     fields = imported(*written(tmp_path, notes_sql=schema)).entities["t"]["fields"]
     assert fields["note"] == {"one_of": ["note_1".ljust(19, "_")]}
     assert fields["terms"] == {"text": 2000, "distinct": 1}
+
+
+@pytest.mark.parametrize("place", ["db.invalid/shop", "127.0.0.1/shop?tls=true", "127.0.0.1/shop?ca=ca.pem"])
+def test_sql_server_is_refused_where_its_certificate_would_have_to_be_verified(place):
+    with pytest.raises(BadInput, match=r"cannot verify a certificate.*tls=unverified"):
+        parse_url(f"sqlserver://{place}")

@@ -32,6 +32,7 @@ class CassandraBackend(Backend):
     url_form = "cassandra://HOST:PORT"
     tariff = CassandraCostModel.tariff
     cluster_tariff = ClusterCostModel.tariff
+    unpriced_products = frozenset({PRODUCTS["astra"], PRODUCTS["cosmos"]})
     export_formats = ("cql",)
 
     def rules(self, limitations: frozenset[str] = frozenset()) -> CassandraRules:

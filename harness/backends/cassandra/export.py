@@ -38,7 +38,7 @@ class CqlExporter:
         self._chosen = chosen
         self._schema = CassandraSchema(chosen.plan, None)
         deployment = chosen.forecast.deployment
-        self._capacities = deployment.tables if deployment else {}
+        self._capacities = deployment.tables if deployment and chosen.service == PRODUCTS["keyspaces"] else {}
 
     def definitions(self) -> str:
         keyspaces = [

@@ -6,10 +6,12 @@ from dataclasses import replace
 from harness.backends.cosmos.costing import CosmosCostModel
 from harness.backends.cosmos.statements import can_total
 from harness.backends.cosmos.writes import BATCH, MAX_PATCH_OPERATIONS
+from harness.errors import BadInput
 from harness.forecast.plan_costs import PlanCosts
 from harness.plan.batches import BatchRule
 from harness.plan.rules import Inexpressible, Refusal
 from harness.plan.steps import Edit, Fetch, LayoutPlan
+from harness.study.fields import Between
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 
@@ -29,6 +31,7 @@ class CosmosRules:
                 raise Inexpressible(
                     f"`{collection.name}` is a view that the server keeps, which Cosmos DB lacks"
                 )
+            _refuse_wide_ranges(collection)
             is_shared = collection.host or any(c.host == collection.name for c in layout.collections.values())
             if collection.unique_keys and is_shared:
                 raise Inexpressible(
@@ -66,6 +69,23 @@ class CosmosRules:
 
     def batch_rule(self, collection: Collection) -> BatchRule:
         return BATCH
+
+
+def inexact_integer(name: str, collection: Collection) -> BadInput:
+    return BadInput(
+        f"`{name}` of `{collection.name}` holds an integer of 2^53 or more, and Cosmos DB keeps numbers as "
+        "doubles, which cannot hold that exactly. Narrow the field's range, or make it text."
+    )
+
+
+def _refuse_wide_ranges(collection: Collection) -> None:
+    """Of other sources, only the generated values can tell. The loader looks at those."""
+    for _, shape in collection.shape.places():
+        for name, path in shape.columns.items():
+            source = path.field.source
+            ends = (source.low, source.high) if isinstance(source, Between) else ()
+            if any(isinstance(end, int) and abs(end) >= 2**53 for end in ends):
+                raise inexact_integer(name, collection)
 
 
 def _has_address(edit: Edit) -> bool:

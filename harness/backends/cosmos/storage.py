@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from harness.backends.cosmos import client, writes
+from harness.backends.cosmos.rules import inexact_integer
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import (
     bound,
@@ -16,7 +17,7 @@ from harness.backends.cosmos.statements import (
     patch_operation,
     totals_of,
 )
-from harness.errors import BadInput, RequestFailed, TargetFailed
+from harness.errors import RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PatchRow, PutRow, Read, RemoveRow
 from harness.plan.steps import Fetch, Query, table_of
 from harness.retry import with_retries
@@ -152,10 +153,7 @@ def _refuse_inexact_integers(collection: Collection, rows: list[Row]) -> None:
     if _is_exact(rows):
         return
     name = next(name for row in rows for name, value in row.items() if not _is_exact(value))
-    raise BadInput(
-        f"`{name}` of `{collection.name}` holds an integer of 2^53 or more, and Cosmos DB keeps numbers as "
-        "doubles, which cannot hold that exactly. Narrow the field's range, or make it text."
-    )
+    raise inexact_integer(name, collection)
 
 
 def _is_exact(value: Any) -> bool:

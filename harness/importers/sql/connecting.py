@@ -75,16 +75,23 @@ def parse_url(url: str) -> SqlServerUrl:
     if options.keys() - _OPTIONS:
         raise BadInput(f"The URL has an unknown option. The options are {', '.join(_OPTIONS)}.")
     tls, timeout = options.get("tls", "false" if is_loopback(host) else "true"), options.get("timeout", "10")
-    if tls not in ("true", "false") or not re.fullmatch(r"[1-9]\d{0,3}", timeout):
-        raise BadInput("In the URL, tls must be true or false, and timeout a whole number of seconds.")
-    dialect = SQL_SCHEMES[parts.scheme.partition("+")[0]]
+    dialect, ca = SQL_SCHEMES[parts.scheme.partition("+")[0]], options.get("ca")
+    if dialect == "sqlserver" and (tls == "true" or ca):
+        raise BadInput(
+            "The driver for SQL Server cannot verify a certificate, so an impostor could get the password. "
+            "Import a script of the schema. Or, on a network that you trust, add ?tls=unverified, with no ca."
+        )
+    settings = ("unverified" if dialect == "sqlserver" else "true", "false")
+    if tls not in settings or not re.fullmatch(r"[1-9]\d{0,3}", timeout):
+        raise BadInput(
+            f"In the URL, tls must be {' or '.join(settings)}, and timeout a whole number of seconds."
+        )
     if not (find_spec("sqlalchemy") and find_spec(_DRIVERS[dialect].module)):
         raise BadInput(f"Reading this database needs an extra. Install 'nosql-harness[{dialect}]'.")
     user = unquote(parts.username or "") or os.environ.get("SQL_USERNAME")
     schemas = list(filter(None, options.get("schema", "").split(",")))
-    ca = options.get("ca")
     return SqlServerUrl(
-        dialect, user, host, port, database, schemas, tls == "true" or bool(ca), ca, int(timeout)
+        dialect, user, host, port, database, schemas, tls != "false" or bool(ca), ca, int(timeout)
     )
 
 
@@ -143,8 +150,9 @@ def connected(url: SqlServerUrl) -> Iterator["Connection"]:
                 f"{url.place} refused the login: {cause}. Set SQL_USERNAME and SQL_PASSWORD."
             ) from None
         fix = "For a private authority add ?ca=FILE, or ?tls=false on a network that you trust."
+        is_verified = url.tls and url.dialect != "sqlserver"
         raise TargetFailed(
-            f"Cannot connect to {url.place}: {cause}. Check the address. {fix if url.tls else ''}".strip()
+            f"Cannot connect to {url.place}: {cause}. Check the address. {fix if is_verified else ''}".strip()
         ) from None
     with connection:
         for statement in bounds:

@@ -30,6 +30,7 @@ def advice(sizings: Sizings, steps: Mapping[str, list[StepLoad]], prices: Prices
             name, its_steps, replicas_needed(plan.study.patterns[name].consistency, replication)
         )
     yield from _levels(plan, replication, prices.regions)
+    yield from _ranges_beside_conditions(plan)
 
 
 def _risk(limit: str, subject: str, message: str, kind: BreachKind = "limit") -> Breach:
@@ -125,3 +126,15 @@ def _levels(plan: LayoutPlan, replication: int, regions: int) -> Iterator[Breach
             "record's writes to one region, or writers in different ones can lose updates."
         )
         yield _risk("conditions across regions", guarded[0], message, "lost_updates")
+
+
+def _ranges_beside_conditions(plan: LayoutPlan) -> Iterator[Breach]:
+    for name, collection in plan.collections.items():
+        writes = plan.writes_to(collection)
+        has_range = any(isinstance(write, DeleteStep) and not write.conditional for write in writes)
+        if has_range and any(write.conditional for write in writes):
+            message = (
+                f"Ranges of `{name}` are deleted by the clients' clocks, and its other writes go by the "
+                "nodes'. Keep those together, or a delete can miss a new row or remove a later one."
+            )
+            yield Breach(when="advice", limit="range deletes", subject=name, message=message)

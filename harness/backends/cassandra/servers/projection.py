@@ -19,7 +19,7 @@ from harness.backends.cassandra.servers.sstables import settled
 from harness.backends.cluster import RUN_REPLICATION
 from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.model import COMPRESSION, DiskUse, Forecast
-from harness.forecast.operations import step_loads
+from harness.forecast.operations import layout_loads
 from harness.forecast.patterns import Steps, pattern_forecasts
 from harness.forecast.prices import Prices
 from harness.forecast.projection import priced
@@ -82,8 +82,7 @@ def _disk_use(sizings: Sizings, table: str, horizon_days: float) -> DiskUse:
 
 
 def _steps(plan: LayoutPlan, sizing: Sizing, state: ClusterState) -> Steps:
-    costed = sizing.costed_by(ClusterCostModel(plan, state))
-    return {name: step_loads(each, plan, costed) for name, each in plan.plans.items()}
+    return layout_loads(plan, sizing.costed_by(ClusterCostModel(plan, state)))
 
 
 def _plain_ms(state: ClusterState, writes: bool) -> float:

@@ -45,10 +45,11 @@ class ClusterTariff:
             *load_limits.hot_partitions(load, hottest),
             *load_limits.keyless_queries(load, demands, growth),
         ]
+        price = money(node.node_price, prices.currency_of(ClusterPrices))
         formula = (
             f"Nodes of {brief(node.vcpus)} vCPUs and {node.disk} of disk at "
-            f"{money(node.node_price, prices.currency)} a month, with {counted(node.replication, 'replica')} "
-            f"and at most {percent(node.cpu_use)} of the CPU in use"
+            f"{price} a month, with {counted(node.replication, 'replica')}, at most "
+            f"{percent(node.cpu_use)} of the CPU in use, and disks that keep up with the reads"
         )
         nodes = load.fewest_nodes()
         if not nodes:
