@@ -173,7 +173,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
         atomic=atomic,
         may_lose_updates=may_lose_updates(plan, layout),
-        condition_can_race=condition_can_race(plan),
+        condition_can_race=condition_can_race(plan, layout),
         copies_can_drift=not atomic and sets_copies(plan),
     )
 

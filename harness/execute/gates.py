@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from harness.execute.cache import RecordCache
 from harness.execute.mutations import rewrite
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow, partition_of
-from harness.execute.writer import Writer
-from harness.plan.steps import LayoutPlan, Phase, is_move, table_of
+from harness.execute.writer import Writer, halves
+from harness.plan.steps import LayoutPlan, Phase, table_of
 from harness.study.consistency import Consistency
 from harness.study.entities import Key
 from harness.study.layouts import Collection
@@ -28,12 +28,9 @@ class Gates:
 
     def __init__(self, layout: LayoutPlan, phase: Phase, writer: Writer, consistency: Consistency) -> None:
         self._layout = layout
+        gates = {step.collection: step.gate for step in phase.writes if step.gate}
         # Where copies disagree the last one counts, so that is the row which tests the pattern's `if`.
-        steps = sorted(
-            phase.writes, key=lambda step: (bool(step.gate and step.gate.leads), not is_move(step))
-        )
-        self._collections = [step.collection for step in steps if step.gate]
-        self._moving = {step.collection for step in phase.writes if is_move(step)}
+        self._collections = sorted(gates, key=lambda each: (not gates[each].only_locks, gates[each].leads))
         self._writer = writer
         self._consistency = consistency
         self._made: dict[tuple[Collection, Key], Change] = {}
@@ -65,23 +62,21 @@ class Gates:
                 gated.append(change)
             else:
                 rest.append(change)
-        if not gated:  # The writer makes moves before all else in any case.
-            return rest
-        along = [each for each in rest if isinstance(each, PutRow | PatchRow | RemoveRow)]
-        if len(along) == len(rest) and self._is_one_transaction([*gated, *along]):
-            self._pass([*gated, *along])
+        moves = [each for each in rest if isinstance(each, MoveRow) and each.gate]
+        if not gated or (moves and self._is_one_transaction([*gated, *rest])):
+            return [*gated, *rest]  # The writer makes moves first, with all that shares their transaction.
+        can_go_along = all(isinstance(each, PutRow | PatchRow | RemoveRow) for each in rest)
+        if can_go_along and self._is_one_transaction([*gated, *rest]):
+            self._pass([*gated, *(each for each in rest if not isinstance(each, MoveRow))])
             return []
         leading = list(filter(_leads, gated))
-        # A move that happens to keep its key is a plain rewrite, and leaves the lead to the other gate.
-        leading = [each for each in leading if each.collection not in self._moving] or leading
-        moves = [each for each in rest if isinstance(each, MoveRow) and _leads(each)]
         if moves:
             self._writer.move_with(moves, leading, self._consistency)
             self._note([*moves, *leading])
         else:
             self._pass(leading)
-        self._pass([each for each in gated if each not in leading])
-        return [each for each in rest if not _leads(each)]
+        self._pass([each for each in gated if not _leads(each)])
+        return [each for each in rest if not each.gate]
 
     def _pass(self, mutations: list[Mutation]) -> None:
         lost = set(map(id, self._writer.write(mutations, self._consistency)))
@@ -92,7 +87,10 @@ class Gates:
     def _note(self, made: Sequence[Change]) -> None:
         self._made |= {self._key(each): each for each in made}
 
-    def _is_one_transaction(self, mutations: list[Mutation]) -> bool:
+    def _is_one_transaction(self, changes: list[Change]) -> bool:
+        mutations = [
+            half for each in changes for half in (halves(each) if isinstance(each, MoveRow) else [each])
+        ]
         rule = self._layout.batch_rules[table_of(mutations[0].collection)]
         return (
             len(set(map(partition_of, mutations))) == 1 and rule.atomic and len(mutations) <= rule.most_writes
@@ -106,7 +104,8 @@ class Gates:
 
 
 def _leads(change: Change) -> bool:
-    return change.gate is not None and change.gate.leads
+    """A move that happens to keep its key is a plain rewrite. That cannot be undone, so it must follow."""
+    return change.gate is not None and change.gate.leads and not change.gate.only_locks
 
 
 def _corrections(made: Change, due: Change) -> Iterator[Change]:

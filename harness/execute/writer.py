@@ -73,8 +73,12 @@ class Writer:
         moves = [change for change in changes if isinstance(change, MoveRow)]
         others = [change for change in changes if not isinstance(change, MoveRow)]
         checked = [move for move in moves if move.remove.old and self._storage.detects_races]
-        others = [*(half for move in moves if move not in checked for half in _halves(move)), *others]
-        lost = self._move(checked, others, consistency) if checked else self.write(others, consistency)
+        others = [*(half for move in moves if move not in checked for half in halves(move)), *others]
+        if checked:
+            whole = list(filter(self._is_one_transaction, checked))
+            lost = self._move(whole, [move for move in checked if move not in whole], others, consistency)
+        else:
+            lost = self.write(others, consistency)
         if len(lost) == 1 and isinstance(lost[0], PatchRow) and lost[0].initial:  # Its bin is yet to be made.
             lost = self.write([_first_of_group(lost[0])], consistency)
         if not lost:
@@ -99,42 +103,40 @@ class Writer:
         return lost
 
     def move_with(self, moves: list[MoveRow], gates: list[Mutation], consistency: Consistency) -> None:
-        """Makes the moves and the gate's write, or else none of them. Raises RowMoved."""
-        self._move(moves, [], consistency, gates)
+        """Makes the moves and the gate's write, or else none of them. Raises RowMoved.
+
+        No new row appears until the gate has held, since a rival could write to it before it is undone.
+        """
+        self._move([], moves, [], consistency, gates)
 
     def _move(
         self,
-        moves: list[MoveRow],
+        whole: list[MoveRow],
+        split: list[MoveRow],
         others: list[Mutation],
         consistency: Consistency,
         gates: Sequence[Mutation] = (),
     ) -> list[Mutation]:
-        """Returns the other mutations that lost."""
-        first: list[Mutation] = []
-        puts: list[Mutation] = []
-        for move in moves:
-            remove, put = _halves(move)
-            first.append(remove)
-            if self._is_one_transaction(move):
-                first.append(put)
-            else:
-                puts.append(put)
+        """The `whole` moves are each one transaction. Returns the other mutations that lost."""
+        first: list[Mutation] = [half for move in whole for half in halves(move)]
+        first += [move.remove for move in split]
+        puts = [halves(move)[1] for move in split]
         # An operation that stays within one partition is one transaction as a whole.
         if not puts and len({partition_of(mutation) for mutation in (*first, *others)}) == 1:
             first, others = [*first, *others], []
         try:
             lost = set(map(id, self.write(first, consistency) or self.write(gates, consistency)))
         except RequestFailed as failure:
-            # A remove may have been applied all the same, and its row must not be lost.
-            if failure.transient:
-                between = [move for move in moves if not self._is_one_transaction(move)]
-                undo = [each for move in between for each in self._undone(move)]
-                with_retries(partial(self.write, undo, consistency))
+            if (
+                failure.transient
+            ):  # A remove may have been applied all the same, and its row must not be lost.
+                with_retries(partial(self.write, list(map(_put_back, split)), consistency))
             raise
         if lost:
-            undo = [each for move in moves if id(move.remove) not in lost for each in self._undone(move)]
+            undo: list[Mutation] = [_taken_back(move) for move in whole if id(move.remove) not in lost]
+            undo += [_put_back(move) for move in (*whole, *split) if id(move.remove) not in lost]
             with_retries(partial(self.write, undo, consistency))
-            raise RowMoved(moves[0].collection)
+            raise RowMoved([*whole, *split][0].collection)
         try:
             return self.write([*puts, *others], consistency)
         except RequestFailed as failure:
@@ -143,15 +145,9 @@ class Writer:
             raise
 
     def _is_one_transaction(self, move: MoveRow) -> bool:
-        remove, put = _halves(move)
+        remove, put = halves(move)
         is_atomic = self._layout.batch_rules[table_of(move.collection)].atomic
         return is_atomic and partition_of(put) == partition_of(remove)
-
-    def _undone(self, move: MoveRow) -> Iterator[Mutation]:
-        assert move.remove.old
-        if self._is_one_transaction(move):
-            yield RemoveRow(move.collection, {name: move.row[name] for name in move.remove.row})
-        yield PutRow(move.collection, move.remove.old)
 
     def _renewed(
         self, lost: list[Mutation], consistency: Consistency
@@ -208,7 +204,16 @@ def _first_of_group(change: PatchRow | RewriteRow) -> PutRow:
     return PutRow(change.collection, change.initial, Gate(), otherwise=change)
 
 
-def _halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
+def _taken_back(move: MoveRow) -> RemoveRow:
+    return RemoveRow(move.collection, {name: move.row[name] for name in move.remove.row})
+
+
+def _put_back(move: MoveRow) -> PutRow:
+    assert move.old
+    return PutRow(move.collection, move.old)
+
+
+def halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
     return move.remove, PutRow(move.collection, move.row)
 
 

@@ -68,19 +68,39 @@ def sets_copies(plan: Plan) -> bool:
         for edit in (each for each in update.edits if each.kind == "set"):
             path = shape_at(update.collection, edit.nests).columns[edit.column]
             homes[path.holder, path.attribute].add(update.collection)
-    return any(len(collections) > 1 for collections in homes.values())
+    moves_fanned_rows = any(isinstance(each, DeleteStep) and each.collection.fan for each in plan.writes)
+    return any(len(each) > 1 for each in homes.values()) or (
+        moves_fanned_rows and plan.pattern.kind == "update"
+    )
 
 
-def condition_can_race(plan: Plan) -> bool:
+def condition_can_race(plan: Plan, layout: LayoutPlan) -> bool:
     """Whether the pattern's `if` is only read before its writes, so that two writers can both pass it."""
     guard = plan.pattern.guard
     if not guard:
         return False
     if not guard.absent:
-        return not plan.gate
+        rivals = [each for each in layout.plans.values() if _contested(each) & _contested(plan)]
+        return not plan.gate or any(_gated(plan).isdisjoint(_gated(each)) for each in rivals)
     claimed = {local(plan.pattern.entity, attribute) for attribute in guard.absent}
     inserts = [write for write in plan.writes if isinstance(write, InsertStep)]
     return not any(write.gate or _has_unique_key(write.collection, claimed) for write in inserts)
+
+
+def _contested(plan: Plan) -> set[Path]:
+    """The values that its `if` tests and that it then changes, so that a second writer must be refused."""
+    pattern = plan.pattern
+    tested = {each.path for each in pattern.guard.conditions} if pattern.guard else set()
+    own = [assignment for change in pattern.changes if not change.links for assignment in change.assignments]
+    return (
+        tested
+        if pattern.kind == "delete"
+        else tested & {local(pattern.entity, each.attribute) for each in own}
+    )
+
+
+def _gated(plan: Plan) -> set[Collection]:
+    return {write.collection for write in plan.writes if write.gate and write.gate.leads}
 
 
 def _has_unique_key(collection: Collection, paths: set[Path]) -> bool:

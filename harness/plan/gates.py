@@ -12,9 +12,8 @@ takes an old value out of a stored total. Where no write can settle an `if`, it 
 from collections.abc import Callable
 from dataclasses import replace
 
-from harness.plan.atomicity import written_sets
 from harness.plan.effects import Effects, changing
-from harness.plan.facts import Aspect, Fact, RowIn, value_of, values_of
+from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, locate, way_up
 from harness.plan.record_sets import RecordSet, local
@@ -57,11 +56,13 @@ class Gating:
             if not self._if_as_read(records, paths, safe_only=True, leads=leads):
                 self.totals_may_drift = True
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
-        must_read = any(each.step.gate for each in self.writes)
+        must_read = any(each.step.gate or is_move(each.step) for each in self.writes)
         if self._root.new:
             self._if_absent(must_read)
         else:
             self._if_unchanged(must_read)
+        if any(each.step.gate for each in self.writes):
+            self._lock_moves()
 
     def probe(self) -> None:
         """Reads whether the record is there."""
@@ -89,7 +90,7 @@ class Gating:
         conditions = self._guard.conditions if self._guard else ()
         tested, as_read = [each.path for each in conditions], self._as_read()
         candidates = [each for each in self.writes if self._can_settle(each.step, self._root)]
-        chosen = max(candidates, key=lambda each: self._merit(each.step, self._root, tested), default=None)
+        chosen = max(candidates, key=lambda each: _merit(each.step, self._root, tested), default=None)
         if chosen and tested and not (as_read or must_read) and self._is_blind(chosen.step, tested):
             column = chosen.step.collection.shape.column
             tests = [Predicate((), column(each.path) or "", each.operator, each.value) for each in conditions]
@@ -97,37 +98,25 @@ class Gating:
         elif self._guard or as_read:
             self.needs += values_of(self._root, tested) if tested else ()
             self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
-            self._test_beside_move(tested)
 
-    def _test_beside_move(self, tested: list[Path]) -> None:
-        """A move keeps out only the rivals that move the same row. Others meet it at a row that stays."""
-        move = next((each.step for each in self.writes if _leads(each.step) and is_move(each.step)), None)
-        if not isinstance(move, UpdateStep):
-            return
-        key = {(part.path.holder, part.path.attribute) for part in move.key if part.path}
-        exposed = [p for p in tested if (p.holder, p.attribute) in changing(self._layout.study) - key]
-        staying = [each for each in self._candidates(self._root, safe_only=False) if not is_move(each.step)]
-        holding = [each for each in staying if _held(each.step, self._root, exposed)]
-        self._mark_best(holding, self._root, exposed, leads=True)
+    def _lock_moves(self) -> None:
+        """A move could lose a race after a gate has held, so its row is taken before any gate is tried."""
+        for write in list(self.writes):
+            step = write.step
+            if is_move(step) and not (step.gate or step.collection.unsafe or step.collection.deferred):
+                self._mark(write, Gate(only_locks=True))
 
     def _if_as_read(self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool) -> bool:
         """Makes one of the records' writes hold only if they are as read. Returns whether all values are."""
-        return self._mark_best(self._candidates(records, safe_only), records, paths, leads)
-
-    def _candidates(self, records: RecordSet, safe_only: bool) -> list[PlannedWrite]:
         collections = [each for each in self._layout.collections.values() if _is_plain(each)]
-        return [
+        candidates = [
             write
             for collection in collections
             if not (collection.base or (safe_only and collection.unsafe))
             for write in self._replan(collection)
             if self._can_settle(write.step, records)
         ]
-
-    def _mark_best(
-        self, candidates: list[PlannedWrite], records: RecordSet, paths: list[Path], leads: bool
-    ) -> bool:
-        chosen = max(candidates, key=lambda each: self._merit(each.step, records, paths), default=None)
+        chosen = max(candidates, key=lambda each: _merit(each.step, records, paths), default=None)
         if not chosen:
             return False
         step = chosen.step
@@ -172,23 +161,6 @@ class Gating:
         takes_them = step.rows is records or bool(_place_of(records, step))
         return takes_them and self._layout.deletes_one_row(step)
 
-    def _merit(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
-        """A move can still lose a race after any other gate has held, so it is the gate itself.
-
-        Otherwise the best holds the most of the values, and can be read with no other request before it.
-        """
-        collection = step.collection
-        is_gate = any(each.step.gate and _are_alike(each.step, step) for each in self.writes)
-        rows = written_sets(step)[0]
-        is_at_hand = all(self._inputs.knows(value_of(rows, p.path)) for p in collection.partition if p.path)
-        return (
-            is_move(step),
-            _held(step, records, paths),
-            is_gate,
-            is_at_hand,
-            collection.entity is records.entity,
-        )
-
     def _columns(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[str, ...]:
         collection, place = step.collection, _place_of(records, step)
         if not place and collection.entity is not records.entity:
@@ -205,8 +177,19 @@ class Gating:
         return all(step.collection.shape.column(path) and path not in key for path in tested)
 
 
-def _leads(step: WriteStep) -> bool:
-    return step.gate is not None and step.gate.leads
+def _merit(step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
+    """Rival patterns must meet at one row, so this goes by the collection, and not by what a caller knows.
+
+    The best has every record, and the most of the values. Next comes one with a value in its key, since each
+    change of that is a move and has a condition anyway. Then comes one that the record's identity leads to.
+    """
+    collection, values = step.collection, {(path.holder, path.attribute) for path in paths}
+    key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
+    is_own = collection.entity is records.entity
+    has_value_in_key = any((path.holder, path.attribute) in values for path in key)
+    by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
+    has_all = not any(nest.selection.limit or nest.link.optional for nest in _place_of(records, step))
+    return has_all, _held(step, records, paths), has_value_in_key, is_own, by_identity
 
 
 def _held(step: WriteStep, records: RecordSet, paths: list[Path]) -> int:

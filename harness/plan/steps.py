@@ -197,6 +197,7 @@ class Gate:
     compared: tuple[str, ...] = ()  # the columns and nests that must be as they were read
     refuses: bool = False  # If it does not hold, the pattern's `if` has failed. Otherwise a race is lost.
     leads: bool = True  # It is about the pattern's own record, and so goes before those of related ones.
+    only_locks: bool = False  # It is a move, which tests no value, and is undone if the leading gate fails.
 
 
 @dataclass(frozen=True, eq=False)
@@ -304,7 +305,8 @@ class Plan:
     @property
     def gate(self) -> WriteStep | None:
         """The write that settles the condition on the pattern's own record."""
-        return next((write for write in self.inline.writes if write.gate and write.gate.leads), None)
+        leading = (write for write in self.inline.writes if write.gate and write.gate.leads)
+        return next((write for write in leading if write.gate and not write.gate.only_locks), None)
 
     @property
     def refusing_gate(self) -> WriteStep | None:

@@ -2,14 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.analysis.cost_gaps import LEAST_GAP
 from harness.backends.base import SuggestionStyle
 from harness.forecast.model import Breach, Forecast
+from harness.study.entities import Entity
 from harness.suggest.choices import Choices, Lookup
 from harness.suggest.drafting import Draft
 
 _WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
+
+
+class StudyPart(NamedTuple):
+    """What bears on one table. Costing only this keeps a large study's search from growing by the square."""
+
+    patterns: frozenset[str]
+    entities: frozenset[Entity]  # whose collections are planned
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +29,7 @@ class Candidate:
     scans: list[str]  # the patterns that read every partition of some collection
     lookups: list[Lookup]  # that might spare them that
     reads: dict[str, set[str]]  # each pattern's tables
+    uses: dict[str, dict[str, set[Entity]]]  # the same with those that it writes, and what each has rows of
     style: SuggestionStyle
     same_as: str | None = None  # a layout that the study has already
 

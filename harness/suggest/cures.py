@@ -10,7 +10,7 @@ from harness.estimate.estimator import TODAY, estimator_of
 from harness.forecast.model import Breach
 from harness.study.entities import Path
 from harness.study.model import Study
-from harness.suggest.candidate import Candidate
+from harness.suggest.candidate import Candidate, StudyPart
 from harness.suggest.choices import (
     Bucketed,
     Capped,
@@ -42,22 +42,38 @@ class Cures:
     def applied(self, candidate: Candidate, *, for_warnings: bool) -> Candidate:
         """For the hard limits that it passes or grows towards, or for all that it is warned of too."""
         hosts = {table.spec.get("in") for table in candidate.drafts}
-        for table in candidate.drafts:
-            is_shared = "in" in table.spec or table.name in hosts
-            if not is_shared and any(_faults(candidate, table, for_warnings)):
-                candidate = self._cured(candidate, table, for_warnings)
-        return candidate
+        ailing = {
+            table.key: table
+            for table in candidate.drafts
+            if not ("in" in table.spec or table.name in hosts)
+            and any(_faults(candidate, table, for_warnings))
+        }
+        choices = candidate.choices
+        for table in ailing.values():
+            choices = self._cured(choices, self._part_for(candidate, table), table, for_warnings)
+        return candidate if choices == candidate.choices else self._costed(choices) or candidate
 
-    def _cured(self, ailing: Candidate, table: Draft, for_warnings: bool) -> Candidate:
-        key = table.key
-        others = tuple(each for each in ailing.choices if not (isinstance(each, Cure) and each.key == key))
+    def _part_for(self, candidate: Candidate, table: Draft) -> StudyPart:
+        """The patterns that use the table, and those that add or remove its records' parents."""
+        names, lineage = _names(candidate, table), [table.key.entity]
+        for entity in lineage:  # which grows on the way
+            lineage += dict.fromkeys(ref.target for ref in entity.refs.values() if ref.target not in lineage)
+        patterns = frozenset(
+            name
+            for name, pattern in self._study.patterns.items()
+            if names & candidate.uses[name].keys() or (pattern.kind != "read" and pattern.entity in lineage)
+        )
+        entities = (entity for name in patterns for some in candidate.uses[name].values() for entity in some)
+        return StudyPart(patterns, frozenset([*lineage, *entities]))
 
-        readers = {name for name, tables in ailing.reads.items() if table.name in tables}
-        writers = {name for name, pattern in self._study.patterns.items() if pattern.kind != "read"}
-        concerned = frozenset(readers | writers)
+    def _cured(self, choices: Choices, part: StudyPart, table: Draft, for_warnings: bool) -> Choices:
+        key, ailing = table.key, self._costed(choices, part)
+        if not ailing:
+            return choices
+        others = tuple(each for each in choices if not (isinstance(each, Cure) and each.key == key))
 
         def faults(cures: Choices) -> tuple[float, ...]:
-            candidate = self._costed((*others, *cures), concerned)
+            candidate = self._costed((*others, *cures), part)
             return _faults(candidate, table, for_warnings) if candidate else (float("inf"),)
 
         # A read of all shards would cross the same tombstones, only in more pages.
@@ -66,12 +82,12 @@ class Cures:
         known = self._known.get(ailment)
         is_enough = known is not None and (not known or faults(known) < _faults(ailing, table, for_warnings))
         remedies = [known or ()] if is_enough else list(self._remedies(key, faults, may_shard))
-        tried = [(cures, each) for cures in remedies if (each := self._costed((*others, *cures)))]
+        tried = [(cures, each) for cures in remedies if (each := self._costed((*others, *cures), part))]
         cures, best = min(
             [((), ailing), *tried], key=lambda each: (_faults(each[1], table, for_warnings), each[1].rank)
         )
         self._known[ailment] = cures
-        return best
+        return choices if best is ailing else (*others, *cures)
 
     def _remedies(
         self, key: TableKey, faults: Callable[[Choices], tuple[float, ...]], may_shard: bool
@@ -117,10 +133,14 @@ class Cures:
         )
 
 
-def _breaches(candidate: Candidate, table: Draft) -> list[Breach]:
+def _names(candidate: Candidate, table: Draft) -> set[str]:
     """Of the tables with its key, since a cure may rename it or split it."""
     names = {each.name for each in candidate.drafts if each.key == table.key}
-    names |= {f"{name}_counts" for name in names}  # Cassandra keeps counters in a table of their own.
+    return names | {f"{name}_counts" for name in names}  # Cassandra keeps counters in a table of their own.
+
+
+def _breaches(candidate: Candidate, table: Draft) -> list[Breach]:
+    names = _names(candidate, table)
 
     def is_of_table(breach: Breach) -> bool:
         of_a_read = breach.kind == "tombstones" and names & candidate.reads.get(breach.subject, set())

@@ -12,13 +12,15 @@ from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
-from harness.plan.steps import Fetch, LayoutPlan
+from harness.plan.steps import Fetch, LayoutPlan, Plan, table_of
 from harness.progress import report_progress
 from harness.study import Study, StudySource
+from harness.study.entities import Entity
+from harness.study.layouts import Layout
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.layouts import resolve_layouts
 from harness.study.parsing.scope import Scope
-from harness.suggest.candidate import Candidate
+from harness.suggest.candidate import Candidate, StudyPart
 from harness.suggest.choices import (
     Binned,
     Choice,
@@ -149,14 +151,12 @@ class _LayoutSearch:
         plain = self._costed(choices)
         return plain and self.cures.applied(plain, for_warnings=False)
 
-    def _cost(self, choices: Choices, only: frozenset[str] | None = None) -> Candidate | None:
-        """With `only` those patterns, which is quicker and tells as much of the tables that no others use."""
-        study = self._part_of_study(only) if only else self._study
+    def _cost(self, choices: Choices, part: StudyPart | None = None) -> Candidate | None:
         try:
             if self._style.affords_scans:  # Then a lookup is a choice like any other.
-                drafts, plan = self._planned(study, choices, self._style.options)
+                drafts, plan = self._planned(part, choices, self._style.options)
             else:
-                choices, (drafts, plan) = self._with_lookups(study, choices)
+                choices, (drafts, plan) = self._with_lookups(part, choices)
         except (BadInput, Inexpressible) as refusal:
             self.refusal = str(refusal)
             return None
@@ -169,22 +169,25 @@ class _LayoutSearch:
             scans,
             _lookups(plan, drafts),
             {name: {query.table for query in each.queries} for name, each in plan.plans.items()},
+            {name: _uses(each, plan) for name, each in plan.plans.items()},
             self._style,
         )
 
-    def _with_lookups(self, study: Study, choices: Choices) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
+    def _with_lookups(
+        self, part: StudyPart | None, choices: Choices
+    ) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
         """Where some pattern has no plan, what it would scan shows which table is missing."""
         while True:
             with suppress(BadInput):
-                return choices, self._planned(study, choices, {})
-            drafts, plan = self._planned(study, choices, {"scan": True})
+                return choices, self._planned(part, choices, {})
+            drafts, plan = self._planned(part, choices, {"scan": True})
             lookups = _lookups(plan, drafts)
             if not lookups:
                 return choices, (drafts, plan)
             choices = (*choices, *lookups)
 
     def _planned(
-        self, study: Study, choices: Choices, options: CollectionYaml
+        self, part: StudyPart | None, choices: Choices, options: CollectionYaml
     ) -> tuple[list[Draft], LayoutPlan]:
         drafts = draft(self._study, self.needs, choices)
         for table in drafts:
@@ -196,7 +199,22 @@ class _LayoutSearch:
         layouts = resolve_layouts(scope, record_sets, self._study.patterns)
         if scope.found:
             raise scope.error()
-        return drafts, plan_layout(study, layouts["suggested"], self._backend.rules())
+        study, layout = self._study, layouts["suggested"]
+        if part:
+            study, layout = self._part_of_study(part.patterns), _narrowed(layout, part)
+        return drafts, plan_layout(study, layout, self._backend.rules())
+
+
+def _narrowed(layout: Layout, part: StudyPart) -> Layout:
+    tables = {table_of(each) for each in layout.collections.values() if each.entity in part.entities}
+    return replace(
+        layout, collections={n: each for n, each in layout.collections.items() if table_of(each) in tables}
+    )
+
+
+def _uses(plan: Plan, layout: LayoutPlan) -> dict[str, set[Entity]]:
+    names = [*(query.table for query in plan.queries), *(table_of(write.collection) for write in plan.writes)]
+    return {name: {each.entity for each in layout.tables[name]} for name in names}
 
 
 def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.backends.registry import backend_named
+from harness.plan.study_plan import plan_study
+from harness.study import find_study
 
 MOVES = Path(__file__).with_name("moves.yaml").read_text()
 
@@ -36,3 +39,19 @@ def test_a_move_on_cassandra_has_a_condition_if_a_rival_can_choose_another_key(
     design = harness.explain(tmp_path / "study.yaml", target="cassandra").layouts["copy"].design
     assert (" IF " in design.patterns["move"].model_dump_json()) is conditional
     assert design.patterns["move"].may_lose_updates is unsafe
+
+
+def test_a_conditional_delete_meets_a_move_at_the_row_that_moves(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities: {job: {count: 40, fields: {state: {one_of: [open]}, title: word}}}
+        patterns:
+          claim: {rate: 1, update: job, if: {state: open}, set: {state: claimed}}
+          withdraw: {rate: 1, delete: job, if: {state: open}}
+        layouts: {copy: {jobs: {of: job}, by_state: {of: job, partition: state}}}
+        """)
+    plans = (
+        plan_study(find_study(tmp_path / "study.yaml"), backend_named("cassandra").rules())
+        .layouts["copy"]
+        .plans
+    )
+    assert [each.gate.collection.name for each in plans.values()] == ["by_state", "by_state"]

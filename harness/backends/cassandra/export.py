@@ -30,6 +30,7 @@ _CONDITIONS = (
     "write to the rows that take these."
 )
 _COUNTERS = "An increment of a counter that timed out may have been applied, so never repeat it."
+_TABLE_QUOTA = 40_000  # of read units, and of write units
 _OPERATORS = {"in": "IN", "any": "IN", "has": "CONTAINS"}
 
 
@@ -89,10 +90,14 @@ class CqlExporter:
             yield f"{service} creates in the background: let each keyspace and type appear before the rest."
         if self._capacities:
             yield "Each table is provisioned with the read and write units that the bill counts on."
+            if any(
+                max(each.read_units, each.write_units) > _TABLE_QUOTA for each in self._capacities.values()
+            ):
+                yield f"Over {_TABLE_QUOTA:,} units for one table take a higher quota, from AWS."
         else:
             yield f"The script sets no throughput, so each table gets the default of {service}."
         if regions > 1:
-            yield f"The bill is for {regions} regions, and the script adds none."
+            yield f"The bill is for {regions} regions, which share the reads. The script adds none."
 
     def conventions(self) -> list[str]:
         writes = [write for plan in self._chosen.plan.plans.values() for write in plan.writes]
