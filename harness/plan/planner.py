@@ -8,7 +8,6 @@
 """
 
 from collections.abc import Container, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,6 +20,7 @@ from harness.plan.effects import Effects
 from harness.plan.gates import Gating, needs_probe
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
+from harness.plan.parts import narrowed, tables_used
 from harness.plan.pruning import prune
 from harness.plan.record_sets import RecordSet
 from harness.plan.reshaped_writes import FanWritePlanner, grouped_writes, trims
@@ -38,15 +38,33 @@ from harness.study.patterns import Pattern
 def plan_layout(study: Study, layout: Layout, rules: Rules, handwritten: Container[str] = ()) -> LayoutPlan:
     """Raises Inexpressible if the database cannot store the layout, and BadInput if a pattern has no plan."""
     patterns = [pattern for pattern in study.patterns.values() if pattern.name not in handwritten]
-    best, costs = _without_unread(study, layout, rules, patterns)
-    # Hand-written code is written for the tables that it finds, so these must not depend on the other plans.
-    for others in rules.alternatives(study, layout) if len(patterns) == len(study.patterns) else ():
-        variant = replace(best.layout, collections=best.layout.collections | others)
-        with suppress(BadInput, Inexpressible):
-            rival, its_costs = _without_unread(study, variant, rules, patterns)
-            if its_costs.per_second() < costs.per_second():
-                best, costs = rival, its_costs
-    return best
+    if len(patterns) < len(study.patterns):
+        # Hand-written code expects certain tables, so these must not depend on the other plans.
+        return _plan_all(study, layout, rules.collections(study, layout), rules, patterns)[0]
+    planned, _ = _without_unread(study, layout, rules, patterns)
+    better = [others for others in rules.alternatives(study, layout) if _is_cheaper(others, planned, rules)]
+    if not better:
+        return planned
+    collections = layout.collections | {name: each for others in better for name, each in others.items()}
+    return _without_unread(study, replace(layout, collections=collections), rules, patterns)[0]
+
+
+def _is_cheaper(others: dict[str, Collection], planned: LayoutPlan, rules: Rules) -> bool:
+    """Whether these collections serve better than those of the same names."""
+    changed = {each.entity for each in others.values()}
+    used = {
+        plan.pattern: set().union(*tables_used(plan, planned).values()) for plan in planned.plans.values()
+    }
+    patterns = [pattern for pattern, entities in used.items() if entities & changed]
+    part = narrowed(planned.layout, changed.union(*(used[pattern] for pattern in patterns)))
+
+    def cost(layout: Layout) -> float:
+        return _without_unread(planned.study, layout, rules, patterns)[1].per_second()
+
+    try:
+        return cost(replace(part, collections=part.collections | others)) < cost(part)
+    except (BadInput, Inexpressible):
+        return False
 
 
 def _without_unread(
@@ -57,7 +75,7 @@ def _without_unread(
     planned, costs = _plan_all(study, layout, collections, rules, patterns)
     read = {fetch.collection for plan in planned.plans.values() for q in plan.queries for fetch in q.fetches}
     kept = dict(collections)
-    for name, collection in reversed(collections.items()) if len(patterns) == len(study.patterns) else ():
+    for name, collection in reversed(collections.items()):
         elsewhere = {
             p for other in kept.values() if other is not collection for p in other.shape.columns.values()
         }

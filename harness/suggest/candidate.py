@@ -15,7 +15,7 @@ _WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
 
 
 class StudyPart(NamedTuple):
-    """What bears on one table. Costing only this keeps a large study's search from growing by the square."""
+    """What bears on one table, and is all that must be planned to cost a cure for it."""
 
     patterns: frozenset[str]
     entities: frozenset[Entity]  # whose collections are planned

@@ -10,13 +10,12 @@ from harness.backends.base import Backend
 from harness.errors import BadInput, HarnessError
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
+from harness.plan.parts import narrowed, tables_used
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
-from harness.plan.steps import Fetch, LayoutPlan, Plan, table_of
+from harness.plan.steps import Fetch, LayoutPlan
 from harness.progress import report_progress
 from harness.study import Study, StudySource
-from harness.study.entities import Entity
-from harness.study.layouts import Layout
 from harness.study.parsing.document import Items, Pairs, Word, YamlNode
 from harness.study.parsing.layouts import resolve_layouts
 from harness.study.parsing.scope import Scope
@@ -169,7 +168,7 @@ class _LayoutSearch:
             scans,
             _lookups(plan, drafts),
             {name: {query.table for query in each.queries} for name, each in plan.plans.items()},
-            {name: _uses(each, plan) for name, each in plan.plans.items()},
+            {name: tables_used(each, plan) for name, each in plan.plans.items()},
             self._style,
         )
 
@@ -201,20 +200,8 @@ class _LayoutSearch:
             raise scope.error()
         study, layout = self._study, layouts["suggested"]
         if part:
-            study, layout = self._part_of_study(part.patterns), _narrowed(layout, part)
+            study, layout = self._part_of_study(part.patterns), narrowed(layout, part.entities)
         return drafts, plan_layout(study, layout, self._backend.rules())
-
-
-def _narrowed(layout: Layout, part: StudyPart) -> Layout:
-    tables = {table_of(each) for each in layout.collections.values() if each.entity in part.entities}
-    return replace(
-        layout, collections={n: each for n, each in layout.collections.items() if table_of(each) in tables}
-    )
-
-
-def _uses(plan: Plan, layout: LayoutPlan) -> dict[str, set[Entity]]:
-    names = [*(query.table for query in plan.queries), *(table_of(write.collection) for write in plan.writes)]
-    return {name: {each.entity for each in layout.tables[name]} for name in names}
 
 
 def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:
