@@ -18,6 +18,6 @@ def collector_paused() -> Iterator[None]:
 
 
 def collect_seldom() -> None:
-    """For a process that has started up, and will now handle rows in chunks."""
-    gc.freeze()  # Modules and plans stay for good, so they need not be searched.
+    """For a process of our own, whose estimates and chunks of rows are many objects with few cycles."""
+    gc.freeze()  # What is loaded so far stays for good, so it need not be searched.
     gc.set_threshold(100_000)

@@ -2,8 +2,14 @@ import os
 
 import pytest
 
+from harness.garbage import collect_seldom
+
 # The tests' servers end long before the optimizing compiler would have paid for its time.
 os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+
+
+def pytest_collection_finish():
+    collect_seldom()
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,7 @@ from harness.cli import (
 )
 from harness.cli.streams import guard_output, output_failure
 from harness.errors import HarnessError, Interrupted
+from harness.garbage import collect_seldom
 from harness.signals import interruptible
 
 
@@ -64,6 +65,7 @@ for each in (
 
 
 def main() -> None:
+    collect_seldom()
     guard_output()
     try:
         with interruptible():
