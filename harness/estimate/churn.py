@@ -102,10 +102,10 @@ class Churns:
         keys: _Writes = {}
         cells: _Writes = {}
         for plan in self._layout.plans.values():
-            counts = StepCardinality(plan.pattern, self._today)
             for write in plan.writes:
                 if write.collection.name not in (collection.name, collection.base):
                     continue
+                counts = StepCardinality(plan.pattern, self._today)
                 if isinstance(write, DeleteStep):
                     found += self._deletes(collection, write, plan, counts)
                 elif isinstance(write, UpdateStep):

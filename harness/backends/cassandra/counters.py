@@ -4,6 +4,7 @@ Such a table holds nothing else, so a read of the whole record takes a further r
 plain column, which is read and then set under a condition. A layout may choose, or else the cheaper is taken.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,23 +33,24 @@ def plain_columns(study: Study, layout: Layout) -> Iterator[dict[str, Collection
         for collection in layout.collections.values()
         if collection.increments is None and not collection.slot and _counters(study, layout, collection)
     ]
+    adds = _adds_to_busiest(study) if open_to_choice else {}
     for entity in dict.fromkeys(collection.entity for collection in open_to_choice):
-        if _adds_to_busiest(study, entity) <= _MOST_CONDITIONAL_ADDS:
+        if adds.get(entity, 0) <= _MOST_CONDITIONAL_ADDS:
             its_own = (collection for collection in open_to_choice if collection.entity is entity)
             yield {collection.name: replace(collection, increments="column") for collection in its_own}
 
 
-def _adds_to_busiest(study: Study, entity: Entity) -> float:
-    """The increments a second that the entity's most popular record gets."""
-    today, rate = estimator_of(study).at(TODAY), 0.0
-    key = [KeyPart(attribute, Path(entity, (), attribute)) for attribute in entity.identity]
+def _adds_to_busiest(study: Study) -> dict[Entity, float]:
+    """The increments a second that each entity's most popular record gets."""
+    today, rates = estimator_of(study).at(TODAY), defaultdict[Entity, float](float)
     for pattern in study.patterns.values():
         counts, effects = StepCardinality(pattern, today), Effects(PatternInputs(pattern)).all
         for records in dict.fromkeys(each.records for each in effects if each.kind == "add"):
-            if records.entity is entity:
-                evenly = counts.members(records).mean * share_of_largest(counts, today, records, key)
-                rate += pattern.rate * max(evenly, share_of_favourite(counts))
-    return rate
+            entity = records.entity
+            key = [KeyPart(attribute, Path(entity, (), attribute)) for attribute in entity.identity]
+            evenly = counts.members(records).mean * share_of_largest(counts, today, records, key)
+            rates[entity] += pattern.rate * max(evenly, share_of_favourite(counts))
+    return rates
 
 
 def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:
@@ -58,9 +60,11 @@ def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str,
     )
     if has_view or collection.ttl_s or collection.fan or collection.keep or collection.grouping:
         return {}
-    setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
     shape, key = collection.shape, (*collection.partition, *collection.clustering)
     only_added_to = touched(study, "add") - touched(study, "set")
+    if not any((shape.entity, path.attribute) in only_added_to for path in shape.columns.values()):
+        return {}
+    setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
     if not (collection.increments or collection.slot or collection.unsafe):
         only_added_to -= set(_taken_out_of_totals(study, layout))
     return {
