@@ -101,7 +101,8 @@ def tenfold(name, scale=None):
         if "count" in spec:
             spec["count"] = round(spec["count"] * scale)
             spec["production"] = spec["count"] * factor
-            large["entities"][entity] |= {"count": spec["production"]}
+            # Plans are chosen for production's size, so that must be the same in both.
+            large["entities"][entity] |= dict.fromkeys(("count", "production"), spec["production"])
         for ref, options in spec.get("refs", {}).items():
             if each := options.get("each"):
                 each = each if isinstance(each, dict) else {"run": each}
