@@ -1,10 +1,11 @@
-"""Each bundled study's first layout at its size and at ten times it, and shapes that nothing was tuned on."""
+"""Each bundled study's best layout at its size and at ten times it, and shapes that nothing was tuned on."""
 
 from collections.abc import Iterator
 
+import harness
 from benchmarks.tools import HERE, Line, Run, compare
 from harness.backends.registry import backend_for
-from harness.study import bundled_studies, find_study, load_study
+from harness.study import bundled_studies
 
 SHORT = ("--duration", 1, "--rate", 100)
 
@@ -16,7 +17,7 @@ def _data_s(run: Run) -> float:
 def lines(url: str) -> Iterator[Line]:
     kind = backend_for(url).name
     for study in bundled_studies():
-        options = ("--layouts", next(iter(load_study(find_study(study)).layouts)), *SHORT)
+        options = ("--layouts", harness.explain(study, target=kind).verdict.ranking[0], *SHORT)
         small, large = (
             _data_s(compare(study, url, "--scale", scale, *options, every_s=0.1)) for scale in (1, 10)
         )
