@@ -14,6 +14,7 @@ from harness.plan.planner import plan_layout
 from harness.run.measurement import ServerMeasurement
 from harness.run.mix import Counts, run_parts
 from harness.study import load_study
+from tests.command import CASES
 from tests.verdict import made
 
 PARTS = run_parts(Counts(get_customer=7200, create_customer=240, update_customer=560), "ab", 8, may_stop=True)
@@ -136,3 +137,9 @@ def test_a_real_run_stops_unless_it_is_given_a_duration(duration, stops, cosmos_
     assert result.verdict.winner == "embedded"
     assert settings.settled == stops == (settings.rounds < settings.planned_rounds)
     assert ("stopped once the verdict was known" in (tmp_path / "report.html").read_text()) == stops
+
+
+def test_a_run_that_stops_early_has_priced_the_rare_pattern_that_decides(cosmos_url, tmp_path):
+    result = harness.compare(CASES / "runs" / "rare-and-dear.yaml", target=cosmos_url, out=tmp_path)
+    assert result.verdict.winner == "joined"
+    assert result.verdict.comparison("copied", "joined").cost.ratio == pytest.approx(1.55, rel=0.15)
