@@ -139,7 +139,7 @@ def test_a_real_run_stops_unless_it_is_given_a_duration(duration, stops, cosmos_
     assert ("stopped once the verdict was known" in (tmp_path / "report.html").read_text()) == stops
 
 
-def test_a_run_that_stops_early_has_priced_the_rare_pattern_that_decides(cosmos_url, tmp_path):
+def test_a_run_goes_on_until_it_has_priced_the_rare_pattern_that_decides(cosmos_url, tmp_path):
     result = harness.compare(CASES / "runs" / "rare-and-dear.yaml", target=cosmos_url, out=tmp_path)
     assert result.verdict.winner == "joined"
     assert result.verdict.comparison("copied", "joined").cost.ratio == pytest.approx(1.55, rel=0.15)

@@ -1,4 +1,4 @@
-# Right: `joined` wins, even if the run stops early. A page is 1 RU with the copy and 2 RU without. A rename is 1% of
+# Right: `joined` wins, in a run that may stop early. A page is 1 RU with the copy and 2 RU without. A rename is 1% of
 # the traffic, but with the copy it patches an author and 20.5 posts at 10.7 RU each, after a query of about 4 RU.
 # So `copied` needs 1,000 + 10 x 234 = 3,340 RU/s and `joined` 2,000 + 107 = 2,107, which is 1.55 times less once
 # both are rounded up. A run that stopped on the reads alone would say the opposite.
