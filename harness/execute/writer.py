@@ -127,9 +127,8 @@ class Writer:
         try:
             lost = set(map(id, self.write(first, consistency) or self.write(gates, consistency)))
         except RequestFailed as failure:
-            if (
-                failure.transient
-            ):  # A remove may have been applied all the same, and its row must not be lost.
+            # A remove may have been applied all the same, and its row must not be lost.
+            if failure.transient:
                 with_retries(partial(self.write, list(map(_put_back, split)), consistency))
             raise
         if lost:

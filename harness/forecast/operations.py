@@ -47,7 +47,7 @@ from harness.study.layouts import KeyPart
 from harness.study.patterns import Pattern
 from harness.study.shapes import Constant
 
-_NO_WORK = Work(0, requests=0)
+NO_WORK = Work(0, requests=0)
 _NO_PREFIX = PrefixLoad()
 
 
@@ -59,7 +59,7 @@ class StepLoad:
     writes: bool
     work: Work  # of all its requests, on one physical partition
     crossings: float = 0  # its requests that go to every physical partition
-    hottest: Work = _NO_WORK  # what reaches the table's busiest partition
+    hottest: Work = NO_WORK  # what reaches the table's busiest partition
     rows: float = 0  # that it writes
     bytes: float = 0  # and what they come to, at worst
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
@@ -83,31 +83,6 @@ class StepLoad:
         )
 
 
-def layout_loads(layout: LayoutPlan, sizing: Sizing) -> dict[str, list[StepLoad]]:
-    """Each pattern's steps. Of those whose keys have different constants, only some share a hottest key."""
-    loads = {name: step_loads(plan, layout, sizing) for name, plan in layout.plans.items()}
-    steps = [(layout.study.patterns[name].rate, step) for name, its in loads.items() for step in its]
-
-    def load_on(key: StepLoad) -> float:
-        return sum(rate * step.hottest.billed for rate, step in steps if _can_meet(step, key))
-
-    with_constants = sorted((step for _, step in steps if step.constants), key=load_on)
-    busiest = {step.table: step for step in with_constants}
-    return {
-        name: [
-            step if _can_meet(step, busiest.get(step.table, step)) else replace(step, hottest=_NO_WORK)
-            for step in its
-        ]
-        for name, its in loads.items()
-    }
-
-
-def _can_meet(one: StepLoad, other: StepLoad) -> bool:
-    """Whether the two steps can go to the same partition."""
-    agree = all(other.constants.get(name, value) == value for name, value in one.constants.items())
-    return one.table == other.table and agree
-
-
 def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]:
     """Deferred steps are included."""
     pattern, operation = plan.pattern, OperationModel(plan.pattern, sizing)
@@ -119,7 +94,7 @@ def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]
     if pattern.kind == "read":
         in_vain = map(OperationModel(pattern, sizing, misses=True).read, plan.queries)
         # Keys that no record has are all different, so they make no partition busier.
-        spread_out = [replace(each, hottest=_NO_WORK, prefix=_NO_PREFIX) for each in in_vain]
+        spread_out = [replace(each, hottest=NO_WORK, prefix=_NO_PREFIX) for each in in_vain]
         return [*(each.times(hits) for each in reads), *(each.times(pattern.misses) for each in spread_out)]
     gate = plan.refusing_gate
     refused = [operation.refused(gate, layout).times(pattern.misses)] if gate else []
@@ -207,7 +182,7 @@ class OperationModel:
         work = work.times(requests.count)
         prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts)
         if lead.by_prefix:  # It belongs to no one logical partition, and so counts towards no limit of one.
-            prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), _NO_WORK
+            prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), NO_WORK
         constants = {a.part.name: a.equal.value for a in lead.partition if isinstance(a.equal, Constant)}
         return StepLoad(query.table, False, work, hottest=hottest, prefix=prefix, constants=constants)
 

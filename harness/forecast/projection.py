@@ -16,8 +16,9 @@ from harness.forecast.breaches import batch_breaches, gravest_first
 from harness.forecast.cost_model import CostModel, Limit, Tariff
 from harness.forecast.expiry import expiry_charge_per_s
 from harness.forecast.feeds import unseen_deletes, with_feeds
+from harness.forecast.layout_loads import layout_loads
 from harness.forecast.model import COMPRESSION, Breach, Forecast, Money, PatternForecast, TableSize
-from harness.forecast.operations import StepLoad, layout_loads
+from harness.forecast.operations import StepLoad
 from harness.forecast.patterns import pattern_forecasts, spanning
 from harness.forecast.prices import Prices
 from harness.forecast.run_data import appends, finds_nothing

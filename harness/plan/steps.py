@@ -342,9 +342,7 @@ class LayoutPlan:
     def movable(self) -> set[Collection]:
         """The collections in which some pattern changes the keys of rows."""
         writes = [write for plan in self.plans.values() for write in plan.writes]
-        return {
-            write.collection for write in writes if isinstance(write, UpdateStep) and write.method == "move"
-        }
+        return {write.collection for write in writes if is_move(write)}
 
     def deletes_one_row(self, delete: DeleteStep) -> bool:
         """By its whole key. Where ranges can be deleted, a host takes its whole partition with it."""

@@ -18,8 +18,8 @@ from harness.backends.cassandra.servers.ring import token_ranges
 from harness.backends.cassandra.servers.sstables import settled
 from harness.backends.cluster import RUN_REPLICATION
 from harness.estimate.estimator import RUN, TODAY
+from harness.forecast.layout_loads import layout_loads
 from harness.forecast.model import COMPRESSION, DiskUse, Forecast
-from harness.forecast.operations import layout_loads
 from harness.forecast.patterns import Steps, pattern_forecasts
 from harness.forecast.prices import Prices
 from harness.forecast.projection import priced
