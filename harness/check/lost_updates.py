@@ -11,7 +11,7 @@ from harness.study.entities import Entity, Key, Path
 from harness.study.model import Study
 from harness.study.shapes import Row, Shape
 
-# The numbers in each collection. A record has several if a race has left it more than one row.
+# The numbers in each collection. A record has several if it has more than one row there.
 Balances = dict[tuple[str, Account], list[float]]
 
 _DUST = 1e-6
@@ -49,7 +49,7 @@ def balances(subject: Subject, study: Study) -> Balances:
     wanted |= {(entity, name) for entity in study.entities.values() for name in entity.aggregates}
     found: Balances = {}
     subject = Flattened(subject)
-    for collection in (each for each in subject.collections if each.is_complete):
+    for collection in (each for each in subject.collections if each.is_complete or each.fan):
         paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
         if any((path.entity, str(path)) in wanted for path in paths):
             for row in subject.scan(collection):

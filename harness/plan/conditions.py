@@ -58,7 +58,7 @@ def add_conditions(layout: LayoutPlan) -> None:
 
 def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     unconditional = (write for write in plan.writes if not write.conditional)
-    return plan.totals_may_drift or any(can_lose_updates(write, layout) for write in unconditional)
+    return plan.lacks_condition or any(can_lose_updates(write, layout) for write in unconditional)
 
 
 def sets_copies(plan: Plan) -> bool:

@@ -1,7 +1,8 @@
 """Pass 3, continued: the writes that settle a pattern's conditions, and what has to be read for them.
 
 A pattern has a condition if it has an `if`, if it works a value out from others that can change, or if it
-takes an old value out of a stored total. Where no write can settle an `if`, it is only read beforehand.
+goes by an old value for a stored total or for fanned rows. Where no write can settle an `if`, it is only read
+beforehand.
 
 >>> from harness.study import find_study, load_study
 >>> plans = planned(load_study(find_study("feed")), "on_read", cosmos).plans
@@ -9,14 +10,16 @@ takes an old value out of a stored total. Where no write can settle an `if`, it 
 (following, None)
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from harness.plan.effects import Effects, changing
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
+from harness.plan.fanned import fanned_values, is_kept_exact
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, locate, way_up
 from harness.plan.record_sets import RecordSet, local
+from harness.plan.rules import Rules
 from harness.plan.steps import (
     DeleteStep,
     Edit,
@@ -46,15 +49,19 @@ class Gating:
         self._replan = replan
         self.writes = list(writes)
         self.needs: list[Fact] = []  # before any write
-        self.totals_may_drift = False  # No write can take the condition that would keep them right.
+        self.lacks_condition = False  # of a value that the writes go by
 
-    def settle(self, effects: Effects) -> None:
-        summed = summed_values(self._layout.study, effects, [each.step for each in self.writes])
-        for records, paths in summed.items():
+    def settle(self, effects: Effects, rules: Rules) -> None:
+        study, steps = self._layout.study, [each.step for each in self.writes]
+        unsafe = fanned_values(study, effects, [step for step in steps if step.collection.unsafe], rules)
+        self.lacks_condition = bool(self._open_to_rivals(unsafe, effects))
+        exact = [step for step in steps if is_kept_exact(step.collection)]
+        gone_by = [*summed_values(effects, steps), *fanned_values(study, effects, exact, rules)]
+        for records, paths in self._open_to_rivals(gone_by, effects).items():
             # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
             leads = records is self._root and not self._guard
             if not self._if_as_read(records, paths, safe_only=True, leads=leads):
-                self.totals_may_drift = True
+                self.lacks_condition = True
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
         must_read = any(each.step.gate or is_move(each.step) for each in self.writes)
         if self._root.new:
@@ -68,6 +75,15 @@ class Gating:
         """Reads whether the record is there."""
         records = self._inputs.existing or self._root
         self.needs += [*values_of(records, records.selection.paths), Fact(records, Aspect.PRESENT)]
+
+    def _open_to_rivals(self, values: Iterable[Fact], effects: Effects) -> dict[RecordSet, list[Path]]:
+        """Those that some pattern can change, by the records that hold them, if this one writes those."""
+        written = {effect.records.shortest for effect in effects.all if not effect.records.new}
+        found: dict[RecordSet, list[Path]] = {}
+        for records, attribute in dict.fromkeys(values):
+            if records.shortest in written and (records.entity, attribute) in changing(self._layout.study):
+                found.setdefault(records.shortest, []).append(local(records.entity, str(attribute)))
+        return found
 
     def _if_absent(self, must_read: bool) -> None:
         if not self._guard:

@@ -131,7 +131,7 @@ class Decision:
     needs: Needs
     search: PlanSearch
     chosen: PartialPlan
-    totals_may_drift: bool
+    lacks_condition: bool
 
 
 def choose(
@@ -155,7 +155,7 @@ def choose(
         for_caller = search.cheapest(PartialPlan(), needs.inline)
         chosen = search.cheapest(for_caller, needs.deferred)
     steps = [write.step for write in writes]
-    return Decision(inputs, effects, steps, needs, search, chosen, gating.totals_may_drift)
+    return Decision(inputs, effects, steps, needs, search, chosen, gating.lacks_condition)
 
 
 def plan_pattern(
@@ -182,7 +182,7 @@ def plan_pattern(
         answer_fetch=answer_fetch(root, queries) if pattern.kind == "read" else None,
         probe=decision.inputs.existing,
         trims=tuple(trims(writes, rules)),
-        totals_may_drift=decision.totals_may_drift,
+        lacks_condition=decision.lacks_condition,
     )
 
 
@@ -220,5 +220,5 @@ def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: 
     tables = [collection for collection in layout.collections.values() if not collection.base]
     writes = [write for collection in tables for write in writes_to(collection)]
     gating = Gating(inputs, layout, writes, partial(writes_to, rereads=True))
-    gating.settle(effects)
+    gating.settle(effects, rules)
     return gating

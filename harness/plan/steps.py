@@ -300,7 +300,7 @@ class Plan:
     answer_fetch: Fetch | None  # of a read: the fetch that returns just the answer's records, if one does
     probe: RecordSet | None = None  # of a create: the record that may be there already, if that is read
     trims: tuple[Trim, ...] = ()  # after the caller has its answer
-    totals_may_drift: bool = False  # It takes an old value out of a stored total, under no condition.
+    lacks_condition: bool = False  # It goes by an old value, and none of its writes can test that.
 
     @property
     def gate(self) -> WriteStep | None:

@@ -7,32 +7,23 @@ If another writer changes one of them first, the amount is wrong and the total s
 >>> from harness.study import find_study, load_study
 >>> study = load_study(find_study("tests/plan/sums.yaml"))
 >>> writes = planned(study, "together", cosmos).plans["tip"].writes
->>> set(*summed_values(study, Effects(PatternInputs(study.patterns["tip"])), writes).values())
-{shop.id}
+>>> sorted({fact.about for fact in summed_values(Effects(PatternInputs(study.patterns["tip"])), writes)})
+['basket.id', 'shop.id']
 """
 
 from collections.abc import Iterator, Sequence
 
-from harness.plan.effects import Effects, changing
+from harness.plan.effects import Effects
 from harness.plan.facts import Fact, value_of
 from harness.plan.places import shape_at
-from harness.plan.record_sets import RecordSet, local
 from harness.plan.steps import UpdateStep, WriteStep
-from harness.study.entities import Path
 from harness.study.formulas import stored_behind
-from harness.study.model import Study
 
 
-def summed_values(study: Study, effects: Effects, writes: Sequence[WriteStep]) -> dict[RecordSet, list[Path]]:
-    """By the records that hold them. Only those that some pattern can change are listed."""
-    written = {effect.records.shortest for effect in effects.all if not effect.records.new}
-    found: dict[RecordSet, list[Path]] = {}
+def summed_values(effects: Effects, writes: Sequence[WriteStep]) -> Iterator[Fact]:
     for update in (each for each in writes if isinstance(each, UpdateStep)):
         behind = _behind_roll_up if update.collection.grouping else _behind_aggregates
-        for records, attribute in behind(update, effects):
-            if records.shortest in written and (records.entity, attribute) in changing(study):
-                found.setdefault(records.shortest, []).append(local(records.entity, str(attribute)))
-    return found
+        yield from behind(update, effects)
 
 
 def _behind_aggregates(update: UpdateStep, effects: Effects) -> Iterator[Fact]:

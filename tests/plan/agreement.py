@@ -32,6 +32,7 @@ from hypothesis import strategies
 
 from harness.backends.registry import backend_named, connect
 from harness.check import audit, check
+from harness.check.lost_updates import Books, balances
 from harness.data import Dataset, Workload
 from harness.errors import BadInput, RequestFailed
 from harness.execute.executor import Executor
@@ -241,8 +242,10 @@ def racing(database, name, each):
 
     with loaded(database, dataset, workload, plans) as subjects:
         for layout, subject in subjects.items():
+            books = Books(study, balances(subject, study), subject.ledger)
             outcomes = Pool(8).map(partial(write, subject), operations)
             found[layout] = {
+                "lost_updates": books.lost_updates(subject),
                 "conflicts": sum(meter.conflicts for _, meter in outcomes),
                 "drift": list(map(str, audit(subject).examples)),
                 "rows": {each.name: list(subject.scan(each)) for each in subject.collections},

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness.local import cosmos
 from harness.study import find_study, load_study
 from tests.command import CASES
@@ -106,6 +107,26 @@ def test_racing_moves_leave_a_record_under_one_key(kind, request):
     found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "moves", 40)["copy"]
     assert found["conflicts"] > 0 and found["drift"] == []
     assert len(found["rows"]["by_queue"]) == 4
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_racing_writers_leave_a_row_for_each_member_of_a_set_and_no_other(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tags", 16)
+    for name, layout in found.items():
+        assert layout["conflicts"] > 0 and layout["drift"] == [], name
+    rows = found["fanned"]["rows"]
+    assert sum(post["votes"] for post in rows["posts"]) == 16
+    expected = [(tag, post["title"], post["votes"]) for post in rows["posts"] for tag in post["tags"]]
+    assert sorted((row["tags_member"], row["title"], row["votes"]) for row in rows["by_tag"]) == sorted(
+        expected
+    )
+
+
+def test_a_number_in_fanned_rows_loses_increments_only_if_the_layout_asks_for_that(cassandra_url):
+    found = agreement(cassandra_url, "racing", "tag-votes", 24)
+    assert found["safe"]["lost_updates"] == 0 and found["unsafe"]["lost_updates"] > 0
+    warnings = harness.explain(Path(__file__).with_name("tag-votes.yaml"), target="cassandra").warnings
+    assert [each.layouts for each in warnings if each.kind == "lost_updates"] == [["unsafe"]]
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])

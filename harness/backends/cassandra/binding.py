@@ -88,10 +88,19 @@ class Binder:
 
     def _rewrite(self, rewrite: RewriteRow) -> Bound | None:
         assignments = self._changed(rewrite)
+        compared = compared_columns(alteration.edit for alteration in rewrite.alterations)
+        if not assignments and rewrite.gate:
+            # Other writes depend on the condition, so it is tested by setting one column to what it holds.
+            kept = [name for name in self._member.columns if name not in self._key][:1]
+            assignments = dict(self._as_it_is(name, rewrite.old) for name in kept)
+            compared += kept
         if not assignments:
             return None
-        compared = compared_columns(alteration.edit for alteration in rewrite.alterations)
         return self._only_if(self._assign(rewrite.row, assignments), rewrite.old, compared, rewrite.gate)
+
+    def _as_it_is(self, name: str, row: Row) -> tuple[str, Any]:
+        column = self._member.columns[name]
+        return statements.assignment(column), _cell(column, row[name])
 
     def put(self, row: Row, replaces: bool = False) -> Bound:
         if self.counters:  # adding to nothing makes the row

@@ -14,6 +14,7 @@ from harness.estimate.estimator import TODAY, estimator_of
 from harness.estimate.key_shares import share_of_favourite, share_of_largest
 from harness.estimate.steps import StepCardinality
 from harness.plan.effects import Effects, all_effects, changing, touched
+from harness.plan.fanned import is_kept_exact
 from harness.plan.inputs import PatternInputs
 from harness.plan.rules import Inexpressible
 from harness.study.entities import Entity, Path
@@ -66,7 +67,7 @@ def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str,
         return {}
     setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
     if not (collection.increments or collection.slot or collection.unsafe):
-        only_added_to -= set(_taken_out_of_totals(study, layout))
+        only_added_to -= {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(layout)}
     return {
         column: path
         for column, path in shape.columns.items()
@@ -94,6 +95,12 @@ def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity,
             yield from ((records.entity, str(attribute)) for records, attribute in effect.goes_by)
         if effect.kind in ("delete", "relink"):
             yield from (each for each in rolled_up if each[0] is effect.records.entity)
+
+
+def _copied_to_fanned_rows(layout: Layout) -> Iterator[tuple[Entity, str]]:
+    """Such a row is stored anew with the number as it was read, which needs a condition on it."""
+    for collection in filter(is_kept_exact, layout.collections.values()):
+        yield from ((path.holder, path.attribute) for path in collection.shape.columns.values())
 
 
 def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
