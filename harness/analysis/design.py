@@ -158,9 +158,9 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
     plan = layout.plans.get(pattern.name)
     if not plan:
         return PatternDesign(kind=pattern.kind, rate=pattern.rate, handwritten=True)
-    tables = [query.table for query in plan.queries] + [table_of(write.collection) for write in plan.writes]
+    written = {table_of(write.collection) for write in plan.writes}
     # A view follows its table a moment later, and can miss a write for good.
-    feeds_a_view = any(each.base in tables[len(plan.queries) :] for each in layout.collections.values())
+    feeds_a_view = any(each.base in written for each in layout.collections.values())
     atomic = is_atomic(plan, layout) and not (overflows or feeds_a_view) if plan.writes else None
     return PatternDesign(
         kind=pattern.kind,
@@ -169,7 +169,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
             RequestDesign(stage=r.stage, text=r.text, notes=list(r.notes))
             for r in requests(plan, layout, schema.describe, overflows)
         ],
-        tables=list(dict.fromkeys(tables)),
+        tables=plan.tables,
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
         atomic=atomic,
         may_lose_updates=may_lose_updates(plan, layout),

@@ -11,7 +11,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -55,7 +55,7 @@ class Cardinality:
     def without_ttls(self) -> Cardinality:
         return self._of(self.counts.at(self.counts.moment._replace(ttls=frozenset())))
 
-    @property
+    @cached_property
     def as_picked(self) -> Cardinality:
         """For load: the newest parent gets most of the new children, though it ends up with no more."""
         refs = (ref for entity in self.counts.study.entities.values() for ref in entity.refs.values())

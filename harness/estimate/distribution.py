@@ -10,6 +10,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,15 +38,19 @@ class Distribution:
             self.weights: Floats = _WHOLE
             self.mean: float = float(values)
             return
-        found, shares = np.broadcast_arrays(np.asarray(values, np.float64), np.asarray(weights, np.float64))
-        found, shares = found[shares > 0], shares[shares > 0]
+        found = np.asarray(values, np.float64)
+        shares: NDArray[Any] = np.full(found.shape, weights, np.float64)
+        occurs = shares > 0
+        found, shares = found[occurs], shares[occurs]
         if len(found) > 1:
+            largest = found.max()
             # Counts under 1 are all alike, but one small share can be many times another.
-            unit = _FINEST_SHARE * found.max() if 0 < found.max() < 1 else 1
+            unit = _FINEST_SHARE * largest if 0 < largest < 1 else 1
             bins = (np.log1p(found / unit) / _BIN).astype(np.int64)
-            bins[found == found.max()] += 1  # the worst case stays exact
+            bins += found == largest  # the worst case stays exact
             totals, shares = np.bincount(bins, found * shares), np.bincount(bins, shares)
-            found, shares = totals[shares > 0] / shares[shares > 0], shares[shares > 0]
+            occurs = shares > 0
+            found, shares = totals[occurs] / shares[occurs], shares[occurs]
         self.values = found
         self.weights = shares / shares.sum()
         self.mean = float(self.values @ self.weights)
@@ -57,6 +62,14 @@ class Distribution:
 
     def expect(self, function: Callable[[float], float]) -> float:
         return float(np.dot([function(value) for value in self.values.tolist()], self.weights))
+
+    def mean_of(self, function: Callable[[Floats], Floats]) -> float:
+        """The same for a function that takes all the values at once, which is far quicker."""
+        return float(function(self.values) @ self.weights)
+
+    def pages(self, size: float) -> float:
+        """How many pages of this size it fills on average. Even nothing takes one."""
+        return self.mean_of(lambda values: np.maximum(np.ceil(values / size), 1))
 
     def map(self, function: Callable[[Floats], Floats]) -> Distribution:
         return Distribution(function(self.values), self.weights)

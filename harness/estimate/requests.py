@@ -43,7 +43,7 @@ class FetchRequests:
         if gathered:
             values = counts.keys(fetch, [*others, gathered.operand])
             asked = max(self.keys, 1)
-            lists = (values * (1 / asked)).expect(lambda n: np.ceil(n / fetch.most_values) if n > 1 else n)
+            lists = (values * (1 / asked)).mean_of(lambda n: np.minimum(np.ceil(n / fetch.most_values), n))
             self.keys = max(asked * lists, self.keys)
             self.values_each = max(values.mean / (self.keys or 1), 1)
 

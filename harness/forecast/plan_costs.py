@@ -12,7 +12,8 @@ from functools import cache, partial
 
 from harness.estimate.estimator import TODAY, Estimator
 from harness.forecast.cost_model import CostModel, Work
-from harness.forecast.operations import OperationModel, StepLoad, step_loads
+from harness.forecast.layout_loads import layout_loads
+from harness.forecast.operations import OperationModel
 from harness.forecast.prices import Prices, prices_of
 from harness.forecast.sizing import Sizings
 from harness.forecast.table_loads import TableTraffic
@@ -65,7 +66,7 @@ class PlanCosts:
     def per_second(self) -> float:
         return sum(
             self._layout.study.patterns[name].rate * self._cost(step.table, step.work, bool(step.crossings))
-            for name, steps in self._loads().items()
+            for name, steps in layout_loads(self._layout, self._sizing).items()
             for step in steps
         )
 
@@ -77,7 +78,7 @@ class PlanCosts:
         if not (crossed and physical):
             return False
         before = {table: self._physical_partitions(table) for table in crossed}
-        loads, prices = self._loads(), prices_of(layout.study, None, Prices())
+        loads, prices = layout_loads(self._layout, self._sizing), prices_of(layout.study, None, Prices())
         for table in layout.tables:
             keys = self._sizing.load_keys(layout.collections[table])
             traffic = TableTraffic.of(table, layout, loads, prices, keys)
@@ -87,11 +88,6 @@ class PlanCosts:
         self._known.clear()
         has_split = any(self._partitions[table] > count for table, count in before.items())
         return has_split or bool(self._overloaded)
-
-    def _loads(self) -> dict[str, list[StepLoad]]:
-        return {
-            name: step_loads(plan, self._layout, self._sizing) for name, plan in self._layout.plans.items()
-        }
 
     def _cost(self, table: str, work: Work, crosses: bool) -> float:
         cost = (work.billed + work.surcharge) / self._point_read + _REQUEST_COST * work.requests

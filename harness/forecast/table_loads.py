@@ -34,9 +34,9 @@ class TableTraffic:
         cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], prices: Prices, keys: float
     ) -> "TableTraffic":
         """`loads` has each pattern's steps. The regions share the reads, and each makes every write."""
-        steps = []
+        steps, peak = [], prices.busiest
         for name, its_steps in loads.items():
-            rate = layout.study.patterns[name].rate * prices.busiest
+            rate = layout.study.patterns[name].rate * peak
             steps += [(rate if s.writes else rate / prices.regions, s) for s in its_steps if s.table == table]
         return cls(steps, keys, layout.collections[table].hierarchical)
 

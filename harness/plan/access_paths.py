@@ -20,14 +20,16 @@ from harness.plan.facts import Aspect, Fact, equivalents, values_of
 from harness.plan.fetches import fetches_for, totals_for
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import for_records
-from harness.plan.places import holds_all, homes, locate_test
+from harness.plan.places import Place, holds_all, homes, locate_test
 from harness.plan.provision import Provision, provision
 from harness.plan.record_sets import EVERYTHING, RecordSet, local, selection_covers
 from harness.plan.reshaped_reads import fetches_of_totals, reshaped_fetches
 from harness.plan.rules import Costs, Refusal, Rules
 from harness.plan.steps import Each, Fetch, Floor, LayoutPlan, Query
+from harness.study.entities import Entity
 from harness.study.fields import Snapshot
 from harness.study.formulas import stored_behind
+from harness.study.layouts import Collection
 from harness.study.shapes import Own, Selection
 
 # How often a record set may follow one link. A key with a ref to its own entity could lead on without end.
@@ -53,16 +55,25 @@ class AccessPaths:
         self.refusals: list[Refusal] = []  # the candidates so far that the database cannot serve
         self._root = inputs.root
         self._pattern = inputs.pattern
-        self._collections = list(layout.collections.values())
+        self._concerning = cache(layout.concerning)
         self._rules = rules
         self.cost = partial(costs.of_query, inputs.pattern)
         self._reachable: dict[Fact, bool] = {}
         self.is_input = cache(inputs.knows)
         self.to = cache(self._to)
         self.candidates = cache(self._candidates)
-        self.provision = cache(self._provision)
+        self.provision = cache(lambda fetch, fact: self._provided(self._like(fetch), fact))
+        self._provided = cache(self._provision)
+        self._first_of_kind: dict[object, Fetch] = {}
         self._equivalents = cache(equivalents)
         self._fetching = cache(self._fetches_of)
+
+    def _homes(self, entity: Entity) -> Iterator[tuple[Collection, Place]]:
+        return homes(self._concerning(entity), entity)
+
+    def _like(self, fetch: Fetch) -> Fetch:
+        """Fetches that differ only in how they get to their rows supply the same facts."""
+        return self._first_of_kind.setdefault(fetch.result, fetch)
 
     def _provision(self, fetch: Fetch, fact: Fact) -> Provision | None:
         """How the fetch supplies the fact, or one that is as good."""
@@ -106,16 +117,20 @@ class AccessPaths:
 
     def _to_totals(self) -> list[AccessPath]:
         paths = [AccessPath(tuple(dict.fromkeys(for_records(self._root, self._pattern.shape))))]
-        for collection in (each for each in self._collections if each.entity is self._root.entity):
+        for collection in (
+            each for each in self._concerning(self._root.entity) if each.entity is self._root.entity
+        ):
             paths += self._served(fetches_of_totals(self._pattern, self._root, collection, self._rules))
         return paths
 
     def _fetches_of(self, records: RecordSet) -> list[AccessPath]:
         paths: list[AccessPath] = []
-        for collection, place in homes(self._collections, records.entity):
+        for collection, place in self._homes(records.entity):
             if not collection.slot and holds_all(place, records):
                 paths += self._served(fetches_for(records, collection, place, self._rules))
-        for collection in (each for each in self._collections if each.entity is records.entity):
+        for collection in (
+            each for each in self._concerning(records.entity) if each.entity is records.entity
+        ):
             if collection.grouping or collection.slot or not collection.is_complete:
                 paths += self._served(reshaped_fetches(records, collection, self._rules))
         return paths
@@ -173,7 +188,7 @@ class AccessPaths:
             aggregate = records.entity.aggregates[about]
             summed = [local(aggregate.link.target, aggregate.attribute)] if aggregate.attribute else []
             yield AccessPath(tuple(values_of(records.to(aggregate.link), summed)))
-            for collection, place in homes(self._collections, aggregate.link.target):
+            for collection, place in self._homes(aggregate.link.target):
                 if not (place or records.new or collection.slot):
                     yield from self._served(totals_for(records, about, collection, self._rules))
 
@@ -182,9 +197,9 @@ class AccessPaths:
         conditions = records.selection.conditions
         selections = [Selection(conditions), EVERYTHING]
         selections.append(Selection(tuple(each for each in conditions if each.operator != "any")))
-        for home in homes(self._collections, records.entity):  # with just the conditions that it can test
+        for home in self._homes(records.entity):  # with just the conditions that it can test
             selections.append(Selection(tuple(c for c in conditions if locate_test(*home, c.path))))
-        for collection in self._collections:  # a capped list that is long enough
+        for collection in self._concerning(records.entity):  # a capped list that is long enough
             for nest in (place[-1] for place, _ in collection.shape.places() if place):
                 if nest.link is records.link and selection_covers(nest.selection, records.selection):
                     selections.append(nest.selection)

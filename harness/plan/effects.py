@@ -136,6 +136,7 @@ def touched(study: Study, kind: Literal["set", "add"]) -> frozenset[tuple[Entity
     )
 
 
+@lru_cache(maxsize=8)
 def changing(study: Study) -> frozenset[tuple[Entity, str]]:
     return touched(study, "set") | touched(study, "add")
 

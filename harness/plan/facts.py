@@ -25,6 +25,8 @@ class Aspect(Enum):
     PRESENT = auto()  # that they are stored, which holding their keys does not prove
     TOTALS = auto()  # those that a read returns of them
 
+    __hash__ = object.__hash__  # An enum's own is written in Python, and facts are hashed by the million.
+
 
 @dataclass(frozen=True)
 class RowIn:

@@ -124,7 +124,7 @@ class Gating:
 
     def _if_as_read(self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool) -> bool:
         """Makes one of the records' writes hold only if they are as read. Returns whether all values are."""
-        collections = [each for each in self._layout.collections.values() if _is_plain(each)]
+        collections = filter(_is_plain, self._layout.concerning(records.entity))
         candidates = [
             write
             for collection in collections

@@ -3,7 +3,7 @@
 A large study has many choices to weigh. If each took a plan of the whole, the time would grow by the square.
 
 >>> layout = planned(hotels, "denormalized", cassandra)
->>> [entities] = tables_used(layout.plans["q9_guest"], layout).values()
+>>> entities = entities_used(layout.plans["q9_guest"], layout)
 >>> list(narrowed(layout.layout, entities).collections)
 ['guests']
 """
@@ -16,10 +16,9 @@ from harness.study.entities import Entity
 from harness.study.layouts import Layout
 
 
-def tables_used(plan: Plan, layout: LayoutPlan) -> dict[str, set[Entity]]:
-    """Those that it reads or writes, each with the entities that have rows there."""
-    names = [*(query.table for query in plan.queries), *(table_of(write.collection) for write in plan.writes)]
-    return {name: {each.entity for each in layout.tables[name]} for name in names}
+def entities_used(plan: Plan, layout: LayoutPlan) -> set[Entity]:
+    """Those with rows in the tables that it reads or writes."""
+    return {each.entity for table in plan.tables for each in layout.tables[table]}
 
 
 def narrowed(layout: Layout, entities: Container[Entity]) -> Layout:

@@ -20,7 +20,7 @@ from harness.plan.effects import Effects
 from harness.plan.gates import Gating, needs_probe
 from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
-from harness.plan.parts import narrowed, tables_used
+from harness.plan.parts import entities_used, narrowed
 from harness.plan.pruning import prune
 from harness.plan.record_sets import RecordSet
 from harness.plan.reshaped_writes import FanWritePlanner, grouped_writes, trims
@@ -30,6 +30,7 @@ from harness.plan.search import NoPlan, PartialPlan, PlanSearch
 from harness.plan.staging import Merger, deferrable, phases
 from harness.plan.steps import Fetch, LayoutPlan, Listed, Plan, WriteStep, table_of
 from harness.plan.writes import PlannedWrite, WritePlanner
+from harness.study.entities import Entity
 from harness.study.layouts import Collection, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
@@ -42,19 +43,19 @@ def plan_layout(study: Study, layout: Layout, rules: Rules, handwritten: Contain
         # Hand-written code expects certain tables, so these must not depend on the other plans.
         return _plan_all(study, layout, rules.collections(study, layout), rules, patterns)[0]
     planned, _ = _without_unread(study, layout, rules, patterns)
-    better = [others for others in rules.alternatives(study, layout) if _is_cheaper(others, planned, rules)]
+    used = {each.pattern: entities_used(each, planned) for each in planned.plans.values()}
+    better = [each for each in rules.alternatives(study, layout) if _is_cheaper(each, planned, used, rules)]
     if not better:
         return planned
     collections = layout.collections | {name: each for others in better for name, each in others.items()}
     return _without_unread(study, replace(layout, collections=collections), rules, patterns)[0]
 
 
-def _is_cheaper(others: dict[str, Collection], planned: LayoutPlan, rules: Rules) -> bool:
+def _is_cheaper(
+    others: dict[str, Collection], planned: LayoutPlan, used: dict[Pattern, set[Entity]], rules: Rules
+) -> bool:
     """Whether these collections serve better than those of the same names."""
     changed = {each.entity for each in others.values()}
-    used = {
-        plan.pattern: set().union(*tables_used(plan, planned).values()) for plan in planned.plans.values()
-    }
     patterns = [pattern for pattern, entities in used.items() if entities & changed]
     part = narrowed(planned.layout, changed.union(*(used[pattern] for pattern in patterns)))
 
@@ -76,11 +77,11 @@ def _without_unread(
     read = {fetch.collection for plan in planned.plans.values() for q in plan.queries for fetch in q.fetches}
     kept = dict(collections)
     for name, collection in reversed(collections.items()):
-        elsewhere = {
-            p for other in kept.values() if other is not collection for p in other.shape.columns.values()
-        }
-        is_spare = collection not in read and elsewhere.issuperset(collection.shape.columns.values())
-        if is_spare and name not in layout.collections and not collection.increments:
+        if name in layout.collections or collection.increments or collection in read:
+            continue
+        others = (other for other in kept.values() if other is not collection)
+        elsewhere = {path for other in others for path in other.shape.columns.values()}
+        if elsewhere.issuperset(collection.shape.columns.values()):
             del kept[name]
     return (planned, costs) if kept == collections else _plan_all(study, layout, kept, rules, patterns)
 
@@ -138,14 +139,13 @@ def choose(
     pattern: Pattern, layout: LayoutPlan, rules: Rules, costs: Costs, probes: bool = False
 ) -> Decision:
     """`probes` has an upsert read whether its record is there."""
-    collections = list(layout.collections.values())
     inputs = PatternInputs(pattern)  # 1. What does the caller know?
     effects = Effects(inputs)  # 2. What happens to records?
     gating = _writes(inputs, effects, layout, rules)  # 3. Which rows change, and under what condition?
     if probes:
         gating.probe()
     writes = gating.writes
-    needs = needs_of(inputs, writes, collections)  # 4. Which facts do the answer or the writes take?
+    needs = needs_of(inputs, writes, layout.concerning(pattern.entity))  # 4. Which facts does it take?
     needs.inline.extend(gating.needs)
     paths = AccessPaths(inputs, layout, rules, costs)  # 5. Which requests could supply a fact?
     search = PlanSearch(paths)  # 6. Which are the cheapest together? The caller's wait comes first.
@@ -217,7 +217,8 @@ def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: 
         ).writes()
 
     # The server keeps a view up by itself.
-    tables = [collection for collection in layout.collections.values() if not collection.base]
+    changed = layout.concerning(*(effect.records.entity for effect in effects.all))
+    tables = [collection for collection in changed if not collection.base]
     writes = [write for collection in tables for write in writes_to(collection)]
     gating = Gating(inputs, layout, writes, partial(writes_to, rereads=True))
     gating.settle(effects, rules)

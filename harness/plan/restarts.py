@@ -34,7 +34,7 @@ def cheapest_read(search: PlanSearch, root: RecordSet, facts: list[Fact], merger
 def _restarted(
     search: PlanSearch, root: RecordSet, facts: list[Fact], merger: Merger
 ) -> Iterator[PartialPlan]:
-    for collection in merger.layout.collections.values():
+    for collection in merger.layout.concerning(root.entity):
         if collection.entity is root.entity and not (collection.grouping and collection.grouping.totals):
             with suppress(NoPlan):
                 yield search.cheapest(PartialPlan(), [Fact(root, RowIn(collection, whole=False)), *facts])

@@ -14,7 +14,7 @@ from typing import Literal
 from harness.plan.batches import BatchRule
 from harness.plan.places import way_up
 from harness.plan.record_sets import RecordSet
-from harness.study.entities import Path
+from harness.study.entities import Entity, Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
@@ -107,6 +107,11 @@ class Fetch:
     def row_records(self) -> RecordSet:
         """The records of the rows themselves."""
         return self.records.along(way_up(self.place))
+
+    @cached_property
+    def result(self) -> tuple[object, ...]:
+        """What it brings, apart from how."""
+        return self.collection, self.records, self.place, self.finds, self.total
 
     @cached_property
     def by_prefix(self) -> bool:
@@ -313,13 +318,19 @@ class Plan:
         """The same, if no read has told beforehand whether the pattern's `if` holds."""
         return next((write for write in self.inline.writes if write.gate and write.gate.refuses), None)
 
-    @property
+    @cached_property
     def queries(self) -> list[Query]:
         return [query for stage in (*self.inline.stages, *self.deferred.stages) for query in stage]
 
-    @property
+    @cached_property
     def writes(self) -> list[WriteStep]:
         return [*self.inline.writes, *self.deferred.writes]
+
+    @property
+    def tables(self) -> list[str]:
+        """Those that it reads, and then those that it only writes."""
+        names = [*(query.table for query in self.queries), *(table_of(w.collection) for w in self.writes)]
+        return list(dict.fromkeys(names))
 
 
 @dataclass(frozen=True, eq=False)
@@ -337,6 +348,19 @@ class LayoutPlan:
         """Each table or container with the collections in it, the host first."""
         hosts = [c for c in self.collections.values() if not c.host]
         return {h.name: [h, *(c for c in self.collections.values() if c.host == h.name)] for h in hosts}
+
+    @cached_property
+    def _numbered(self) -> dict[Entity, dict[int, Collection]]:
+        found: dict[Entity, dict[int, Collection]] = {}
+        for number, collection in enumerate(self.collections.values()):
+            for entity in collection.entities:
+                found.setdefault(entity, {})[number] = collection
+        return found
+
+    def concerning(self, *entities: Entity) -> list[Collection]:
+        """In the layout's order. If each pattern were held against all, planning would grow by the square."""
+        found = {n: each for entity in entities for n, each in self._numbered.get(entity, {}).items()}
+        return [found[number] for number in sorted(found)]
 
     @cached_property
     def movable(self) -> set[Collection]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from harness.study.fields import Aggregate, Field, Formula, Member, Value
 from harness.study.percentiles import Percentiles
@@ -107,6 +107,14 @@ class Entity:
         )
 
     @property
+    def lineage(self) -> list[Entity]:
+        """It and all that it descends from."""
+        found = [self]
+        for each in found:  # which grows on the way
+            found += dict.fromkeys(ref.target for ref in each.refs.values() if ref.target not in found)
+        return found
+
+    @property
     def owner(self) -> Link | None:
         """The ref whose `each` gives this entity its size."""
         return next((ref for ref in self.refs.values() if ref.each), None)
@@ -115,8 +123,7 @@ class Entity:
         return self.name
 
 
-@dataclass(frozen=True)
-class Path:
+class Path(NamedTuple):
     """An attribute of a record, or of one of its ancestors.
 
     It takes as few refs as it can: from an address, `customer.id` is an attribute of the address itself,
@@ -202,7 +209,8 @@ class Path:
     def __str__(self) -> str:
         return ".".join([*(ref.name for ref in self.refs), self.attribute])
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
 
 def short_name(path: Path | str) -> str:

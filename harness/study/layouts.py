@@ -9,6 +9,7 @@ from typing import Literal
 from harness.study.buckets import Bucket as Bucket
 from harness.study.entities import Entity, Link, Path
 from harness.study.fields import Type, Value
+from harness.study.formulas import stored_behind
 from harness.study.shapes import Nest, Row, Shape
 from harness.study.table_options import TableOptions
 from harness.study.totals import Tally
@@ -116,6 +117,13 @@ class Collection:
         """The paths of its key that have several values or none. A record has a row for each value."""
         paths = (part.path for part in (*self.partition, *self.clustering) if part.path)
         return tuple(dict.fromkeys(path for path in paths if path.several or path.optional))
+
+    @cached_property
+    def entities(self) -> set[Entity]:
+        """Those whose records it holds, copies a value from, or passes through on the way to one."""
+        shapes = [shape for _, shape in self.shape.places()]
+        paths = [each for shape in shapes for p in shape.columns.values() for each in (p, *stored_behind(p))]
+        return {shape.entity for shape in shapes} | {ref.target for path in paths for ref in path.refs}
 
     @cached_property
     def slot(self) -> KeyPart | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from harness.study.entities import Entity, Fanout, Link, Path
@@ -106,7 +107,12 @@ class Shape:
     nests: dict[str, Nest] = field(default_factory=dict)
 
     def column(self, path: Path) -> str | None:
-        return next((name for name, stored in self.columns.items() if stored == path), None)
+        """The first that holds it."""
+        return self._names.get(path)
+
+    @cached_property
+    def _names(self) -> dict[Path, str]:
+        return {path: name for name, path in reversed(self.columns.items())}
 
     def places(self, above: tuple[Nest, ...] = ()) -> Iterator[tuple[tuple[Nest, ...], Shape]]:
         """This shape and each one nested in it, with the nests that lead there."""

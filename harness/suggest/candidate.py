@@ -1,12 +1,15 @@
 """A suggested layout, with its forecast."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.analysis.cost_gaps import LEAST_GAP
 from harness.backends.base import SuggestionStyle
 from harness.forecast.model import Breach, Forecast
+from harness.plan.parts import entities_used
+from harness.plan.steps import LayoutPlan
 from harness.study.entities import Entity
 from harness.suggest.choices import Choices, Lookup
 from harness.suggest.drafting import Draft
@@ -15,7 +18,7 @@ _WORTHWHILE = 0.99  # a change that saves less than 1% is not worth what it adds
 
 
 class StudyPart(NamedTuple):
-    """What bears on one table, and is all that must be planned to cost a cure for it."""
+    """What bears on one choice, and is all that must be planned to cost it."""
 
     patterns: frozenset[str]
     entities: frozenset[Entity]  # whose collections are planned
@@ -28,10 +31,16 @@ class Candidate:
     forecast: Forecast
     scans: list[str]  # the patterns that read every partition of some collection
     lookups: list[Lookup]  # that might spare them that
-    reads: dict[str, set[str]]  # each pattern's tables
-    uses: dict[str, dict[str, set[Entity]]]  # the same with those that it writes, and what each has rows of
+    plan: LayoutPlan
+    part: StudyPart | None  # of the study, if only that was planned
     style: SuggestionStyle
     same_as: str | None = None  # a layout that the study has already
+
+    def part_around(self, patterns: Iterable[str], entities: Iterable[Entity]) -> StudyPart:
+        """With all else that these patterns use."""
+        names = frozenset(patterns)
+        used = (entities_used(self.plan.plans[name], self.plan) for name in names)
+        return StudyPart(names, frozenset(entities).union(*used))
 
     @property
     def breaches(self) -> list[Breach]:

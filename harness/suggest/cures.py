@@ -51,20 +51,20 @@ class Cures:
         choices = candidate.choices
         for table in ailing.values():
             choices = self._cured(choices, self._part_for(candidate, table), table, for_warnings)
-        return candidate if choices == candidate.choices else self._costed(choices) or candidate
+        return (
+            candidate if choices == candidate.choices else self._costed(choices, candidate.part) or candidate
+        )
 
     def _part_for(self, candidate: Candidate, table: Draft) -> StudyPart:
         """The patterns that use the table, and those that add or remove its records' parents."""
-        names, lineage = _names(candidate, table), [table.key.entity]
-        for entity in lineage:  # which grows on the way
-            lineage += dict.fromkeys(ref.target for ref in entity.refs.values() if ref.target not in lineage)
-        patterns = frozenset(
+        names, lineage = _names(candidate, table), table.key.entity.lineage
+        patterns = (
             name
-            for name, pattern in self._study.patterns.items()
-            if names & candidate.uses[name].keys() or (pattern.kind != "read" and pattern.entity in lineage)
+            for name, plan in candidate.plan.plans.items()
+            if names.intersection(plan.tables)
+            or (plan.pattern.kind != "read" and plan.pattern.entity in lineage)
         )
-        entities = (entity for name in patterns for some in candidate.uses[name].values() for entity in some)
-        return StudyPart(patterns, frozenset([*lineage, *entities]))
+        return candidate.part_around(patterns, lineage)
 
     def _cured(self, choices: Choices, part: StudyPart, table: Draft, for_warnings: bool) -> Choices:
         key, ailing = table.key, self._costed(choices, part)
@@ -143,7 +143,8 @@ def _breaches(candidate: Candidate, table: Draft) -> list[Breach]:
     names = _names(candidate, table)
 
     def is_of_table(breach: Breach) -> bool:
-        of_a_read = breach.kind == "tombstones" and names & candidate.reads.get(breach.subject, set())
+        plan = candidate.plan.plans.get(breach.subject) if breach.kind == "tombstones" else None
+        of_a_read = plan and any(query.table in names for query in plan.queries)
         return breach.kind in _CURABLE and bool(breach.subject in names or of_a_read)
 
     return list(filter(is_of_table, candidate.breaches))

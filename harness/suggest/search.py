@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, count
 
 from harness.backends.base import Backend
 from harness.errors import BadInput, HarnessError
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
-from harness.plan.parts import narrowed, tables_used
+from harness.plan.parts import entities_used, narrowed
 from harness.plan.planner import plan_layout
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Fetch, LayoutPlan
@@ -38,6 +38,7 @@ from harness.suggest.drafting import CollectionYaml, Draft, draft
 from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
+_PASSES = 2  # or each pattern this often, if that is more
 _FEWEST_TRIES = 8
 
 
@@ -52,7 +53,7 @@ def suggest(source: StudySource, study: Study, backend: Backend, prices: Prices)
     found = {}
     for done, (name, choices) in enumerate(starts.items()):
         report_progress("propose", done, len(starts))
-        if candidate := search.candidate(choices):
+        if candidate := search.candidate(choices, None):
             found[name] = candidate
     if not found:
         raise BadInput(f"No layout that the rules give can serve {source.file}:\n{search.refusal}")
@@ -110,25 +111,33 @@ class _LayoutSearch:
         self.cures = Cures(study, self.needs, self._costed)
 
     def improved(self, best: Candidate) -> Candidate:
+        # Cures, and the lookups that a plan needs, are found anew for each layout.
+        found_anew = Cure if self._style.affords_scans else Cure | Lookup
+        made = tuple(each for each in best.choices if not isinstance(each, found_anew))
         tried: set[Choice] = set()
-        changed = False
-        tries = max(_EFFORT // len(self._study.patterns), _FEWEST_TRIES)
-        for done in range(tries):
-            report_progress("improve", done, tries)
+        changed, spent, whole = False, 0, len(self._study.patterns)
+        effort = max(_EFFORT, _PASSES * whole)
+        for done in count():
             choices = self._promising(best)
             if changed and tried.issuperset(choices):  # one that failed may pay now
                 tried, changed = set(), False
             choice = next((each for each in choices if each not in tried), None)
             if not choice:
                 break
+            part = _part_for(choice, best)
+            spent += 2 * len(part.patterns) if part else whole
+            if spent > effort and done >= _FEWEST_TRIES:
+                break
+            report_progress(
+                "improve", *min((spent, effort), (done, _FEWEST_TRIES), key=lambda p: p[0] / p[1])
+            )
             tried.add(choice)
-            # Cures, and the lookups that a plan needs, are found anew for each layout.
-            found_anew = Cure if self._style.affords_scans else Cure | Lookup
-            kept = tuple(each for each in best.choices if not isinstance(each, found_anew))
-            rival = self.candidate(toggled(kept, choice))
-            if rival and rival.improves_on(best):
-                best, changed = rival, True
-        return best
+            current, rival = self.candidate(made, part), self.candidate(toggled(made, choice), part)
+            if current and rival and rival.improves_on(current):
+                made, changed = toggled(made, choice), True
+                best = best if part else rival
+        outcome = self.candidate(made, None)
+        return outcome if outcome and outcome.rank < best.rank else best
 
     def _promising(self, best: Candidate) -> list[Choice]:
         """First those about the entities whose patterns cost most."""
@@ -146,11 +155,11 @@ class _LayoutSearch:
             [*self.offered, *(best.lookups if self._style.affords_scans else ())], key=stake, reverse=True
         )
 
-    def _candidate(self, choices: Choices) -> Candidate | None:
-        plain = self._costed(choices)
+    def _candidate(self, choices: Choices, part: StudyPart | None) -> Candidate | None:
+        plain = self._costed(choices, part)
         return plain and self.cures.applied(plain, for_warnings=False)
 
-    def _cost(self, choices: Choices, part: StudyPart | None = None) -> Candidate | None:
+    def _cost(self, choices: Choices, part: StudyPart | None) -> Candidate | None:
         try:
             if self._style.affords_scans:  # Then a lookup is a choice like any other.
                 drafts, plan = self._planned(part, choices, self._style.options)
@@ -167,8 +176,8 @@ class _LayoutSearch:
             on_cluster or metered,
             scans,
             _lookups(plan, drafts),
-            {name: {query.table for query in each.queries} for name, each in plan.plans.items()},
-            {name: tables_used(each, plan) for name, each in plan.plans.items()},
+            plan,
+            part,
             self._style,
         )
 
@@ -202,6 +211,17 @@ class _LayoutSearch:
         if part:
             study, layout = self._part_of_study(part.patterns), narrowed(layout, part.entities)
         return drafts, plan_layout(study, layout, self._backend.rules())
+
+
+def _part_for(choice: Choice, whole: Candidate) -> StudyPart | None:
+    """The patterns that use the entity, its ancestors or its children. None if that spares little.
+
+    A part is planned with the choice and without it, and the whole only with it.
+    """
+    entity, layout = choice.entity, whole.plan
+    near = {*entity.lineage, *(back.target for back in entity.backs.values())}
+    patterns = [name for name, plan in layout.plans.items() if near & entities_used(plan, layout)]
+    return whole.part_around(patterns, near) if 0 < 2 * len(patterns) < len(layout.plans) else None
 
 
 def _scans(plan: LayoutPlan) -> Iterator[tuple[str, Fetch]]:

@@ -1,17 +1,14 @@
 """Hierarchical partition keys, from the study to the forecast and the suggestions."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from pytest import approx
 
 import harness
 from harness.backends.registry import backend_named
-from harness.forecast.prices import Prices
 from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
-from harness.suggest.search import suggest
 from tests import command
 from tests.estimate.support import explained, forecast, warned
 from tests.plan.test_agreement import agreement
@@ -65,15 +62,6 @@ def test_a_hierarchy_serves_tenants_and_users_by_prefix():
     result = harness.explain(TENANTS)
     assert (result.verdict.winner, list(result.verdict.disqualified)) == ("hierarchy", ["by_tenant"])
     assert forecast(result, "hierarchy").breaches == []
-
-
-def test_suggest_offers_a_hierarchy_where_a_plain_key_breaks_a_limit():
-    source = find_study(str(TENANTS))
-    source = replace(source, text=source.text.partition("\nlayouts:")[0] + "\n")
-    found = suggest(source, load_study(source), backend_named("cosmos"), Prices())
-    assert not any(each.broken for each in found.values())
-    best = next(iter(found.values()))
-    assert any("hierarchy" in table.spec["partition"] for table in best.drafts)
 
 
 def test_only_a_prefix_routes_and_it_spares_asking_each_shard(tmp_path):

@@ -67,9 +67,9 @@ def test_the_newest_few_of_all_are_kept_in_a_capped_copy(tmp_path):
     assert [each.get("keep") for each in first(layouts).values()] == [None, 5]
 
 
-def test_tenants_get_a_layout_that_breaks_no_limit(tmp_path):
+def test_tenants_get_a_hierarchy_that_breaks_no_limit(tmp_path):
     layouts, _ = suggested((CASES / "cosmos" / "tenants.yaml").read_text(), "cosmos", tmp_path)
-    assert any("hierarchy" in each or "bucket" in str(each) for each in partitions(first(layouts)))
+    assert any("hierarchy" in each for each in partitions(first(layouts)))
 
 
 def test_nothing_is_offered_if_nothing_is_fit(tmp_path):

@@ -94,7 +94,7 @@ class CassandraCostModel:
             return keyspaces_units.read_units(size, quorum)
 
         rows = result_rows(model.found)
-        pages = 1 if lead.total else rows.expect(lambda count: max(ceil(count / PAGE_ROWS), 1))
+        pages = 1 if lead.total else rows.pages(PAGE_ROWS)
         returned = units(0) if lead.total else _volume(model.found, whole=False).expect(units)
         # Keyspaces bills the whole rows that it looks at, whatever a filter or a selection leaves of them.
         # It bills each value of an IN as a query of its own.

@@ -1,7 +1,6 @@
 """What one request of a query is expected to cost on Cosmos DB."""
 
 from functools import partial
-from math import ceil
 
 from harness.backends.cosmos import unbacked
 from harness.backends.cosmos.request_units import SYSTEM_BYTES, ChargeFormula
@@ -23,7 +22,7 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
     counts, sizes = [found.number for found in model.found], [found.rows.weight() for found in model.found]
     count = sum(each.mean for each in counts)
     volume = total(each * (size.mean + SYSTEM_BYTES) for each, size in zip(counts, sizes, strict=True))
-    pages = 1 if lead.total else volume.expect(lambda volume: max(ceil(volume / _PAGE_BYTES), 1))
+    pages = 1 if lead.total else volume.pages(_PAGE_BYTES)
     size = volume.mean / count - SYSTEM_BYTES if count else sizes[0].mean
     of_cursor = max(2 * len(lead.cursor) - 2, 0)
     price = partial(

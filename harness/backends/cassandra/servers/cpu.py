@@ -59,7 +59,7 @@ class ClusterCostModel(CassandraCostModel):
         rows = sum(each.number.mean for each in looked_at)
         # The coordinator pages through the rows that it adds up, as a client would.
         paged = model.passing(lead.predicates) if lead.total else result_rows(model.found)
-        pages = paged.expect(lambda count: max(-(-count // PAGE_ROWS), 1))
+        pages = paged.pages(PAGE_ROWS)
 
         kilobytes = sum(each.number.mean * each.rows.weight().mean for each in looked_at) / KB
         on_replica = {
