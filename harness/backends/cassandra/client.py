@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 from cassandra import ConsistencyLevel
-from cassandra.protocol import BatchMessage
 from cassandra.query import BatchType
 
 from harness.backends.cassandra.cluster import connect
 from harness.backends.cassandra.ddl import SchemaEditor
-from harness.backends.cassandra.execute_frames import Execute
 from harness.backends.cassandra.failures import past_throttling
+from harness.backends.cassandra.frames import Batch, EncodedValues, Execute
 from harness.backends.cassandra.internals import DriverRow
 from harness.backends.cassandra.limitations import batch_rule
 from harness.backends.cassandra.metering import RequestUnitRate, SessionMetering
@@ -19,7 +18,7 @@ from harness.backends.cassandra.ownership import CqlOwnership
 from harness.backends.cassandra.pending import Pending, Routing
 from harness.backends.cassandra.services import identify
 from harness.backends.cassandra.settings import parse
-from harness.backends.cassandra.statement import EncodedValues, Statement
+from harness.backends.cassandra.statement import Statement
 from harness.errors import RequestFailed
 from harness.target import Owned
 
@@ -117,15 +116,10 @@ class CassandraClient:
         kind: Any = BatchType.UNLOGGED,
         timestamp: int | None = None,
     ) -> Pending:
-        message = BatchMessage(
-            kind,
-            [(True, statement.id, encoded) for statement, encoded in parts],
-            self._level(parts[0][0], consistency),
-            serial_consistency_level=next(
-                (each.serial_level for each, _ in parts if each.serial_level), None
-            ),
-            timestamp=timestamp or self.timestamp(),
-        )
+        writes = [(statement.id, encoded) for statement, encoded in parts]
+        level = self._level(parts[0][0], consistency)
+        serial = next((each.serial_level for each, _ in parts if each.serial_level), None)
+        message = Batch(kind, writes, level, serial, timestamp or self.timestamp())
         return Pending(self._route, message, parts, repeatable=kind is not BatchType.COUNTER)
 
     def execute(self, statement: str | Statement, values: Sequence[Any] = ()) -> list[DriverRow]:

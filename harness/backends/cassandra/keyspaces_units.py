@@ -25,10 +25,10 @@ def expiry_bytes(cells: float) -> float:
 
 def write_units(size_bytes: float) -> float:
     """For one row. Each row of a batch is rounded up by itself."""
-    return max(1, -(-size_bytes // WRITE_UNIT_BYTES))
+    return -(-size_bytes // WRITE_UNIT_BYTES) or 1
 
 
 def read_units(size_bytes: float, quorum: bool = True) -> float:
     """For all the rows of one page. A read that finds nothing still costs the minimum."""
-    units = max(1, -(-size_bytes // READ_UNIT_BYTES))
+    units = -(-size_bytes // READ_UNIT_BYTES) or 1
     return units if quorum else units / 2

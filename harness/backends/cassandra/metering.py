@@ -8,9 +8,9 @@ from cassandra import ConsistencyLevel, protocol
 
 from harness.backends.cassandra import keyspaces_units
 from harness.backends.cassandra.failures import failure, is_throttle
+from harness.backends.cassandra.frames import Batch, EncodedValues
 from harness.backends.cassandra.internals import Watcher
 from harness.backends.cassandra.settings import Service
-from harness.backends.cassandra.statement import EncodedValues
 from harness.meter import current_meter
 
 _HALF_PRICE = (ConsistencyLevel.ONE, ConsistencyLevel.LOCAL_ONE)
@@ -28,16 +28,15 @@ def read_charge(rows: Sequence[Sequence[Any]], wire_bytes: int, consistency: int
     return keyspaces_units.read_units(size, consistency not in _HALF_PRICE)
 
 
-def write_charge(values: EncodedValues, key_positions: Sequence[int]) -> float:
-    sizes = [len(value) if type(value) is bytes else 0 for value in values]
-    key_bytes = sum([sizes[position] for position in key_positions])
-    size = keyspaces_units.row_bytes(sum(sizes), len(sizes), key_bytes, len(key_positions))
+def write_charge(values: EncodedValues) -> float:
+    key = values.key
+    size = keyspaces_units.row_bytes(values.size, values.count, sum(map(len, key)), len(key))
     return keyspaces_units.write_units(size)
 
 
 def batch_factor(message: Any) -> int:
-    is_logged = isinstance(message, protocol.BatchMessage) and message.batch_type.name == "LOGGED"
-    return keyspaces_units.LOGGED_FACTOR if is_logged else 1
+    is_batch = isinstance(message, (Batch, protocol.BatchMessage))
+    return keyspaces_units.LOGGED_FACTOR if is_batch and message.batch_type.name == "LOGGED" else 1
 
 
 class RequestUnitRate:
@@ -83,11 +82,11 @@ class SessionMetering:
         if response.kind == protocol.RESULT_KIND_ROWS and response.column_names[0] != "[applied]":
             return read_charge(response.parsed_rows, row_bytes, message.consistency_level)
         if isinstance(message, protocol.ExecuteMessage):
-            return write_charge(message.query_params, self._key_positions)
+            return write_charge(EncodedValues(message.query_params, self._key_positions))
         if isinstance(message, protocol.QueryMessage):  # its values are somewhere in the text
-            return write_charge([message.query.encode()], ())
+            return write_charge(EncodedValues([message.query.encode()]))
         units = sum(
-            write_charge(values if prepared else [text.encode()], ())
+            write_charge(EncodedValues(values if prepared else [text.encode()]))
             for prepared, text, values in message.queries
         )
         return units * batch_factor(message)

@@ -11,8 +11,8 @@ from cassandra import protocol
 from gevent.hub import Waiter
 
 from harness.backends.cassandra import internals
-from harness.backends.cassandra.execute_frames import Execute
 from harness.backends.cassandra.failures import failure, is_throttle, never_ran, retry_after_s
+from harness.backends.cassandra.frames import EncodedValues
 from harness.backends.cassandra.internals import HEADER, VERSION, Connection, DriverRow
 from harness.backends.cassandra.metering import (
     RequestUnitRate,
@@ -22,7 +22,7 @@ from harness.backends.cassandra.metering import (
     write_charge,
 )
 from harness.backends.cassandra.settings import Service
-from harness.backends.cassandra.statement import EncodedValues, Statement
+from harness.backends.cassandra.statement import Statement, routing_key
 from harness.budget import CapReached
 from harness.errors import RequestFailed, TargetFailed
 from harness.meter import current_meter
@@ -70,7 +70,7 @@ class Pending:
     ) -> None:
         statement, values = parts[0]
         self.keyspace = statement.keyspace  # these two are what the driver's policy routes by
-        self.routing_key = None if statement.on_every_node else statement.routing_key(values)
+        self.routing_key = None if statement.on_every_node else routing_key(values)
         self._route = route
         self._message = message
         self._parts = parts
@@ -92,12 +92,10 @@ class Pending:
         return self._rows
 
     def frame(self, stream: int) -> bytes:
-        message = self._preparing or self._message
-        frame: bytes = (
-            message.frame(stream)
-            if type(message) is Execute
-            else internals.encode(message, stream, VERSION, None, False)
-        )
+        if self._preparing:
+            frame: bytes = internals.encode(self._preparing, stream, VERSION, None, False)
+        else:
+            frame = self._message.frame(stream)
         self._meter.requests += 1
         self._meter.bytes += len(frame) - HEADER.size
         return frame
@@ -188,7 +186,7 @@ class Pending:
             self._route.ru_rate.observe(charge, self._write_charge())
 
     def _write_charge(self) -> float:
-        units = sum([write_charge(values, part.key_positions) for part, values in self._parts])
+        units = sum([write_charge(values) for _, values in self._parts])
         return units * batch_factor(self._message)
 
     def _refused(self, response: Any) -> None:

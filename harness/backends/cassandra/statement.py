@@ -8,10 +8,8 @@ from cassandra import ConsistencyLevel
 from cassandra.cqltypes import CounterColumnType
 from cassandra.query import UNSET_VALUE
 
+from harness.backends.cassandra.frames import EncodedValues
 from harness.backends.cassandra.internals import VERSION, RowReader
-
-EncodedValues = list[Any]  # bytes, None or UNSET_VALUE for each marker
-
 
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 
@@ -26,22 +24,24 @@ class Statement:
         self.serial_level: int | None = ConsistencyLevel.LOCAL_SERIAL if is_conditional else None
         self.reads = bool(prepared.result_metadata) and not is_conditional
         self.keyspace: str | None = columns[0].keyspace_name if columns else None
-        self.key_positions: Sequence[int] = prepared.routing_key_indexes or ()
+        self._key_positions: Sequence[int] = prepared.routing_key_indexes or ()
         self.on_every_node = False  # Every node is a replica, so there is no key to route by.
         self.reader = RowReader()
         self._serializers = [column.type.serialize for column in columns]
 
     def encode(self, values: Sequence[Any]) -> EncodedValues:
-        return [
+        serialized = [
             value if value is None or value is UNSET_VALUE else serialize(value, VERSION)
             for serialize, value in zip(self._serializers, values, strict=True)
         ]
+        return EncodedValues(serialized, self._key_positions)
 
-    def routing_key(self, values: EncodedValues) -> bytes | None:
-        """The partition key as the partitioner hashes it, if the values give all of it."""
-        parts = [values[position] for position in self.key_positions]
-        if len(parts) == 1:
-            return parts[0] if type(parts[0]) is bytes else None
-        if not parts or not all(type(part) is bytes and len(part) < 2**16 for part in parts):
-            return None  # the server will say what is wrong with the key
-        return b"".join([len(part).to_bytes(2) + part + b"\0" for part in parts])
+
+def routing_key(values: EncodedValues) -> bytes | None:
+    """The partition key as the partitioner hashes it, if the values give all of it."""
+    parts = values.key
+    if len(parts) == 1:
+        return parts[0] or None
+    if not parts or max(map(len, parts)) >= 2**16:
+        return None  # the server will say what is wrong with the key
+    return b"".join([len(part).to_bytes(2) + part + b"\0" for part in parts])

@@ -10,9 +10,9 @@ from harness.backends.cassandra import statements
 from harness.backends.cassandra.binding import Binder, Bound
 from harness.backends.cassandra.client import CassandraClient, Pending, Statement
 from harness.backends.cassandra.failures import never_ran
+from harness.backends.cassandra.frames import EncodedValues
 from harness.backends.cassandra.limitations import NO_PARTITION_LIMIT, is_managed
 from harness.backends.cassandra.schema import CassandraSchema
-from harness.backends.cassandra.statement import EncodedValues
 from harness.backends.cassandra.tables import CqlColumn, TableMapping
 from harness.errors import RequestFailed, TargetFailed
 from harness.execute.requests import Mutation, PutRow, Read
@@ -162,8 +162,10 @@ class CassandraStorage:
         partitions: dict[Any, list[Bound]] = {}
         for row in rows:
             partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
-        rule = BatchRule(min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE))
-        batches = [some for bound in partitions.values() for some in rule.split(bound)]
+        most = min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE)
+        batches = [
+            bound[at : at + most] for bound in partitions.values() for at in range(0, len(bound), most)
+        ]
         if binder.counters or is_managed(self._limitations) or not batches:
             sends = [self._send(batch, "LOCAL_QUORUM") for batch in batches]
         else:
@@ -181,7 +183,7 @@ class CassandraStorage:
         encoded = [[(statement, statement.encode(row.values)) for row in batch] for batch in batches]
 
         def size(batch: list[tuple[Statement, EncodedValues]]) -> tuple[int, int]:
-            return 1, sum([len(value) for _, values in batch for value in values if type(value) is bytes])
+            return 1, sum([values.size for _, values in batch])
 
         together = (list(chain.from_iterable(some)) for some in _LOADED_TOGETHER.split(encoded, size))
         return [partial(self._client.submit_encoded, parts) for parts in together]
