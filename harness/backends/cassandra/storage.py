@@ -1,10 +1,12 @@
 """One layout's tables on a CQL target."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
+
+import gevent
 
 from harness.backends.cassandra import statements
 from harness.backends.cassandra.binding import Binder, Bound
@@ -28,10 +30,12 @@ from harness.study.totals import Totals
 # Cassandra logs a warning of a batch that goes to over 10 partitions, or to several with over 5 KB.
 _LOADED_TOGETHER = BatchRule(most_writes=10, most_bytes=2500)
 _LOADED_AT_ONCE = 100  # rows of one partition
+_SENT_AT_ONCE = 32  # of a loader's batches
 _IN_FLIGHT = 512  # of one operation, or of a loader
 
 
 _Pair = tuple[Mutation, Bound]
+_Send = Callable[[], Pending]
 
 
 class Handles(NamedTuple):
@@ -139,7 +143,7 @@ class CassandraStorage:
 
     def _sender(
         self, batch: list[_Pair], consistency: Consistency, timestamp: int | None = None, logged: bool = False
-    ) -> Callable[[], Pending]:
+    ) -> _Send:
         return self._send([bound for _, bound in batch], _level(batch[0][0], consistency), timestamp, logged)
 
     def _batches(self, pairs: list[_Pair]) -> Iterator[list[_Pair]]:
@@ -150,7 +154,7 @@ class CassandraStorage:
 
     def _send(
         self, batch: list[Bound], level: str, timestamp: int | None = None, logged: bool = False
-    ) -> Callable[[], Pending]:
+    ) -> _Send:
         client = self._client
         writes = [(self._prepared(each), each.values) for each in batch]
         if len(writes) == 1:
@@ -159,15 +163,17 @@ class CassandraStorage:
 
     def load(self, collection: Collection, rows: list[Row]) -> None:
         binder, names = self._binders[collection], [part.name for part in collection.partition]
-        partitions: dict[Any, list[Bound]] = {}
+        partitions: dict[Any, list[Row]] = {}
         for row in rows:
-            partitions.setdefault(tuple([row[name] for name in names]), []).append(binder.put(row))
+            partitions.setdefault(tuple([row[name] for name in names]), []).append(row)
         most = min(self._batch_rules[table_of(collection)].most_writes, _LOADED_AT_ONCE)
-        batches = [
-            bound[at : at + most] for bound in partitions.values() for at in range(0, len(bound), most)
-        ]
-        if binder.counters or is_managed(self._limitations) or not batches:
-            sends = [self._send(batch, "LOCAL_QUORUM") for batch in batches]
+        batches = (
+            list(map(binder.put, its_rows[at : at + most]))
+            for its_rows in partitions.values()
+            for at in range(0, len(its_rows), most)
+        )
+        if binder.counters or is_managed(self._limitations):
+            sends: Iterator[_Send] = (self._send(batch, "LOCAL_QUORUM") for batch in batches)
         else:
             sends = self._across_partitions(batches)
 
@@ -177,16 +183,21 @@ class CassandraStorage:
 
         _gather(sends, again)
 
-    def _across_partitions(self, batches: list[list[Bound]]) -> list[Callable[[], Pending]]:
+    def _across_partitions(self, batches: Iterable[list[Bound]]) -> Iterator[_Send]:
         """Small batches go together, since a request costs both ends far more than a row does."""
-        statement = self._client.prepare(batches[0][0].cql)
-        encoded = [[(statement, statement.encode(row.values)) for row in batch] for batch in batches]
+        prepare = cache(self._client.prepare)
+
+        def encoded(batch: list[Bound]) -> list[tuple[Statement, EncodedValues]]:
+            statement = prepare(batch[0].cql)
+            return [(statement, statement.encode(row.values)) for row in batch]
 
         def size(batch: list[tuple[Statement, EncodedValues]]) -> tuple[int, int]:
             return 1, sum([values.size for _, values in batch])
 
-        together = (list(chain.from_iterable(some)) for some in _LOADED_TOGETHER.split(encoded, size))
-        return [partial(self._client.submit_encoded, parts) for parts in together]
+        for number, some in enumerate(_LOADED_TOGETHER.split(map(encoded, batches), size), 1):
+            yield partial(self._client.submit_encoded, list(chain.from_iterable(some)))
+            if number % _SENT_AT_ONCE == 0:
+                gevent.sleep(0)  # The frames leave, so that the server works while the next are encoded.
 
     def scan(self, collection: Collection) -> Iterator[Row]:
         member = self._members[collection]
@@ -231,33 +242,31 @@ def _never(failure: RequestFailed) -> bool:
     return False
 
 
-def _gather(
-    sends: Sequence[Callable[[], Pending]], again: Callable[[RequestFailed], bool] = _never
-) -> list[list[Any]]:
+def _gather(sends: Iterable[_Send], again: Callable[[RequestFailed], bool] = _never) -> list[list[Any]]:
     """Send requests, many at a time. None is left on its way when the first failure is raised."""
     results: list[list[Any]] = []
-    flying: deque[tuple[Callable[[], Pending], Pending]] = deque()
+    flying: deque[tuple[_Send, Pending]] = deque()
     failure: TargetFailed | None = None
-    for at in range(len(sends) + 1):
-        while flying and (at == len(sends) or len(flying) == _IN_FLIGHT):
-            send, pending = flying.popleft()
-            try:
-                results.append(_finish(send, pending, _never if failure else again))
-            except TargetFailed as error:
-                failure = failure or error
-        if at < len(sends) and not failure:
-            try:
-                flying.append((sends[at], sends[at]()))
-            except TargetFailed as error:  # such as the cap on charge
-                failure = error
+    unsent = iter(sends)
+    while True:
+        try:
+            for send in islice(unsent, 0 if failure else _IN_FLIGHT - len(flying)):
+                flying.append((send, send()))
+        except TargetFailed as error:  # such as the cap on charge
+            failure = error
+        if not flying:
+            break
+        send, pending = flying.popleft()
+        try:
+            results.append(_finish(send, pending, _never if failure else again))
+        except TargetFailed as error:
+            failure = failure or error
     if failure:
         raise failure
     return results
 
 
-def _finish(
-    send: Callable[[], Pending], pending: Pending, again: Callable[[RequestFailed], bool]
-) -> list[Any]:
+def _finish(send: _Send, pending: Pending, again: Callable[[RequestFailed], bool]) -> list[Any]:
     try:
         return pending.get()
     except RequestFailed as failure:
