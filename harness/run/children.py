@@ -12,6 +12,8 @@ import sys
 from pathlib import Path
 from typing import IO
 
+from harness.garbage import RUN_MODULE
+
 SILENCE_S = 20  # without a heartbeat, after which a worker counts as dead
 
 _HOME = Path(__file__).with_name("home")
@@ -45,7 +47,7 @@ def start(
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
     }
     return subprocess.Popen(
-        [sys.executable, "-m", *module],
+        [sys.executable, *RUN_MODULE, *module],
         stdin=subprocess.PIPE,
         stdout=stdout,
         stderr=stderr,

@@ -8,7 +8,8 @@ import subprocess
 import pytest
 from pytest import approx
 
-from harness.backends.cosmos.throughput import AUTOSCALE, DYNAMIC, MANUAL, PARTITION_RU, ContainerLoad
+from harness.backends.cosmos.request_units import PARTITION_RU
+from harness.backends.cosmos.throughput import AUTOSCALE, DYNAMIC, MANUAL, ContainerLoad
 from harness.errors import BadInput
 from harness.forecast.demand import Demand
 from harness.study import find_study

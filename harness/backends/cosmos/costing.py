@@ -9,10 +9,11 @@ import orjson
 from harness.backends.cosmos import change_feed, request_units, unbacked
 from harness.backends.cosmos.indexing import Indexing
 from harness.backends.cosmos.query_costing import query_work
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.backends.cosmos.schema import CosmosSchema
 from harness.backends.cosmos.statements import is_point
 from harness.backends.cosmos.tariff import CosmosTariff
-from harness.backends.cosmos.throughput import PARTITION_RU, PHYSICAL
+from harness.backends.cosmos.throughput import PHYSICAL
 from harness.backends.cosmos.writes import BATCH
 from harness.estimate.distribution import ZERO, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
+PARTITION_RU = 10_000  # the most that a physical partition serves in a second
 SYSTEM_BYTES = 210  # _rid, _self, _etag, _attachments and _ts
 MISS = 1.0  # a point operation that finds nothing or whose condition fails
 

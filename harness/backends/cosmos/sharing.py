@@ -7,8 +7,8 @@ layout has the same at its disposal.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.backends.cosmos.settings import Throughput
-from harness.backends.cosmos.throughput import PARTITION_RU
 from harness.errors import BadInput
 from harness.plan.steps import LayoutPlan
 

@@ -6,12 +6,12 @@ from statistics import fmean
 
 from harness.backends.cosmos import request_units
 from harness.backends.cosmos.change_feed import lease_charge_per_s
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.backends.cosmos.throughput import (
     AUTOSCALE,
     DYNAMIC,
     MANUAL,
     PARTITION_BYTES,
-    PARTITION_RU,
     ContainerLoad,
     Provisioned,
     least_manual,

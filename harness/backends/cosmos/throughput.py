@@ -6,6 +6,7 @@ from math import ceil
 from statistics import fmean
 from typing import NamedTuple
 
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.forecast.cost_model import PhysicalPartitions
 from harness.forecast.demand import Demand
 from harness.forecast.model import LoadSpread
@@ -13,7 +14,6 @@ from harness.units import GB
 
 MANUAL, AUTOSCALE, DYNAMIC = "manual", "autoscale", "dynamic autoscale"
 PARTITION_BYTES = 50 * GB  # the most that a physical partition holds
-PARTITION_RU = 10_000  # and serves in a second
 RU_FOR_NEW_PARTITION = 6_000  # of a container that is created with manual throughput
 _AUTOSCALE_FLOOR = 0.1  # of the maximum
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import orjson
 
-from harness.backends.cosmos.throughput import PARTITION_RU
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.local.cosmos import ACCOUNT_ID
 from harness.local.cosmos.container import StoredContainer, resource_id
 from harness.local.cosmos.items import batch, checked_id, point_operation

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from math import ceil
 
-from harness.backends.cosmos.throughput import PARTITION_RU
+from harness.backends.cosmos.request_units import PARTITION_RU
 from harness.local.cosmos.key_ranges import RANGE_ID
 from harness.local.cosmos.protocol import Json, Refused, expect, throttled
 
