@@ -79,7 +79,8 @@ class OperationQueue:
     def finished(self, place: int, lost_writes: int) -> None:
         self._running -= 1
         self._request.finished.append(place)
-        self._request.lost_writes += lost_writes
+        if lost_writes:  # A model's attributes are slow to set.
+            self._request.lost_writes += lost_writes
         if self._closed or not (self._places or self._running):  # The master may be waiting for this.
             self._flush()
 
