@@ -124,8 +124,21 @@ def _cascade(records: RecordSet) -> Iterator[RecordSet]:
 
 
 @lru_cache(maxsize=8)
+def _effects_of_each(study: Study) -> list[list[Effect]]:
+    return [Effects(PatternInputs(pattern)).all for pattern in study.patterns.values()]
+
+
+@lru_cache(maxsize=8)
 def all_effects(study: Study) -> list[Effect]:
-    return [each for pattern in study.patterns.values() for each in Effects(PatternInputs(pattern)).all]
+    return [each for effects in _effects_of_each(study) for each in effects]
+
+
+@lru_cache(maxsize=8)
+def changed_by_each(study: Study) -> list[set[tuple[Entity, str]]]:
+    """The attributes that each pattern changes."""
+    return [
+        {(each.records.entity, each.attribute) for each in effects} for effects in _effects_of_each(study)
+    ]
 
 
 @lru_cache(maxsize=8)

@@ -13,12 +13,12 @@ update. So `gates.py` makes the write to the record itself depend on these value
 
 from collections.abc import Iterable, Iterator
 
-from harness.plan.effects import Effects, changing, has_one_new_value, touched
+from harness.plan.effects import Effects, changed_by_each, changing, has_one_new_value, touched
 from harness.plan.facts import Fact, value_of
 from harness.plan.record_sets import RecordSet
 from harness.plan.rules import Rules
 from harness.plan.steps import DeleteStep, Edit, InsertStep, WriteStep
-from harness.study.entities import Path
+from harness.study.entities import Entity, Path
 from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection
 from harness.study.model import Study
@@ -27,22 +27,50 @@ from harness.study.model import Study
 def fanned_values(
     study: Study, effects: Effects, writes: Iterable[WriteStep], rules: Rules
 ) -> Iterator[Fact]:
-    """Of each record that the pattern deletes, or of which it changes one of these values."""
+    """Of each record that the pattern deletes, or of which it changes one of these values.
+
+    A condition helps only where rivals meet at it, so the record must be one whose changes store rows anew.
+    """
     changed = {(effect.records.shortest, effect.attribute) for effect in effects.all}
-    for write in writes:
-        if write.collection.fan and _is_stored_anew(study, write.collection, rules):
-            values = list(_gone_by(write))
-            holders = {
-                records.shortest
-                for records, attribute in values
-                if (records.shortest, attribute) in changed or records.shortest in effects.deleted
-            }
-            yield from (each for each in values if each.records.shortest in holders)
+    for write in (each for each in writes if each.collection.fan):
+        contested, values = storing_anew(study, write.collection, rules), list(_gone_by(write))
+        holders = {
+            records.shortest
+            for records, attribute in values
+            if records.entity in contested
+            and ((records.shortest, attribute) in changed or records.shortest in effects.deleted)
+        }
+        yield from (each for each in values if each.records.shortest in holders)
 
 
-def is_kept_exact(collection: Collection) -> bool:
+def is_gated(collection: Collection) -> bool:
     """A deferred copy is written at any later time, so a condition would not put its writers in order."""
     return bool(collection.fan) and not (collection.unsafe or collection.deferred)
+
+
+def copied(collection: Collection) -> list[Path]:
+    """The stored values that its rows are made of."""
+    paths = collection.shape.columns.values()
+    return [each for path in paths if not path.way_back for each in stored_behind(path)]
+
+
+def storing_anew(study: Study, collection: Collection, rules: Rules) -> set[Entity]:
+    """Those with a value whose change gives the rows other keys, or is one that no patch can make."""
+    changeable = {path for path in copied(collection) if (path.holder, path.attribute) in changing(study)}
+    if len(changeable) == 1 and has_one_new_value(study, *changeable):
+        return set()  # All rivals would write the same rows.
+    key = {part.path for part in (*collection.partition, *collection.clustering)}
+    found, edits = set(), []
+    for column, path in collection.shape.columns.items():
+        for each in changeable.intersection(stored_behind(path)):
+            adds = each == path and (each.holder, each.attribute) in touched(study, "add")
+            edits.append((each, Edit("add" if adds else "set", RecordSet(collection.entity), (), column)))
+            found |= {each.holder} if path in key else set()
+    for changed in changed_by_each(study):
+        its = {edit: path.holder for path, edit in edits if (path.holder, path.attribute) in changed}
+        if its and not rules.patches(collection, list(its)):
+            found |= set(its.values())
+    return found
 
 
 def _gone_by(write: WriteStep) -> Iterator[Fact]:
@@ -50,26 +78,6 @@ def _gone_by(write: WriteStep) -> Iterator[Fact]:
     collection = write.collection
     key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
     in_key = {each for path in key for each in stored_behind(path)}
-    paths = [p for p in _copied(collection) if isinstance(write, InsertStep) or not p.refs or p in in_key]
+    paths = [p for p in copied(collection) if isinstance(write, InsertStep) or not p.refs or p in in_key]
     for records in [write.rows] if isinstance(write, DeleteStep) else write.rows:
         yield from (value_of(records, path) for path in paths)
-
-
-def _copied(collection: Collection) -> list[Path]:
-    paths = collection.shape.columns.values()
-    return [each for path in paths if not path.way_back for each in stored_behind(path)]
-
-
-def _is_stored_anew(study: Study, collection: Collection, rules: Rules) -> bool:
-    """Whether some pattern changes a key of its rows, or makes another change that a patch cannot."""
-    if all(has_one_new_value(study, path) for path in _copied(collection)):
-        return False  # All rivals would write the same rows.
-    key = {part.path for part in (*collection.partition, *collection.clustering)}
-    records, edits = RecordSet(collection.entity), []
-    for column, path in collection.shape.columns.items():
-        behind = {(each.holder, each.attribute) for each in stored_behind(path)}
-        if behind & changing(study):
-            if path in key:
-                return True
-            edits.append(Edit("add" if behind & touched(study, "add") else "set", records, (), column))
-    return bool(edits) and not rules.patches(collection, edits)

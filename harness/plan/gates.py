@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from harness.plan.effects import Effects, changing
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
-from harness.plan.fanned import fanned_values, is_kept_exact
+from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, locate, way_up
 from harness.plan.record_sets import RecordSet, local
@@ -55,8 +55,8 @@ class Gating:
         study, steps = self._layout.study, [each.step for each in self.writes]
         unsafe = fanned_values(study, effects, [step for step in steps if step.collection.unsafe], rules)
         self.lacks_condition = bool(self._open_to_rivals(unsafe, effects))
-        exact = [step for step in steps if is_kept_exact(step.collection)]
-        gone_by = [*summed_values(effects, steps), *fanned_values(study, effects, exact, rules)]
+        gated = [step for step in steps if is_gated(step.collection)]
+        gone_by = [*summed_values(effects, steps), *fanned_values(study, effects, gated, rules)]
         for records, paths in self._open_to_rivals(gone_by, effects).items():
             # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
             leads = records is self._root and not self._guard

@@ -211,7 +211,7 @@ def _writes(inputs: PatternInputs, effects: Effects, layout: LayoutPlan, rules: 
         if collection.grouping:
             return list(grouped_writes(collection, effects, rules))
         if collection.fan:
-            return list(FanWritePlanner(collection, inputs, effects, rules).writes())
+            return list(FanWritePlanner(layout.study, collection, inputs, effects, rules).writes())
         return WritePlanner(
             collection, layout.tables[table_of(collection)], inputs, effects, rules, rereads
         ).writes()

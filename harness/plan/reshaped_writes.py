@@ -6,12 +6,13 @@
 [(timelines, (follow.followee.posts,))]
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from harness.plan.effects import Effects
 from harness.plan.facts import Fact, members_of, values_of
+from harness.plan.fanned import is_gated, storing_anew
 from harness.plan.inputs import PatternInputs
 from harness.plan.record_sets import RecordSet
 from harness.plan.row_queries import UNUSED, keys_query, point_query
@@ -21,6 +22,7 @@ from harness.plan.writes import PlannedWrite, WritePlanner
 from harness.study.entities import Path
 from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection
+from harness.study.model import Study
 
 _KINDS: dict[str, Literal["add", "least", "most"]] = {
     "count": "add",
@@ -66,7 +68,10 @@ def grouped_writes(collection: Collection, effects: Effects, rules: Rules) -> It
 class FanWritePlanner:
     """A record has a row for each member of a set, for each child behind its key, or none at all."""
 
-    def __init__(self, collection: Collection, inputs: PatternInputs, effects: Effects, rules: Rules) -> None:
+    def __init__(
+        self, study: Study, collection: Collection, inputs: PatternInputs, effects: Effects, rules: Rules
+    ) -> None:
+        self._study = study
         self._collection = collection
         self._inputs = inputs
         self._effects = effects
@@ -104,6 +109,13 @@ class FanWritePlanner:
         step = DeleteStep(self._collection, rows, key, rows, only=only)
         return PlannedWrite(step, self._values(rows, self._key_paths, only))
 
+    def _can_patch(self, edits: Sequence[Edit]) -> bool:
+        """An increment could reach a row that a rival has stored anew with it, and so count twice."""
+        collection, rules = self._collection, self._rules
+        adds = any(edit.kind == "add" for edit in edits)
+        may_count_twice = adds and is_gated(collection) and storing_anew(self._study, collection, rules)
+        return rules.patches(collection, edits) and not may_count_twice
+
     def _updates(self) -> Iterator[PlannedWrite]:
         collection = self._collection
         planned = WritePlanner(
@@ -116,7 +128,7 @@ class FanWritePlanner:
         moves = any(
             collection.shape.columns[edit.column] == part.path for edit in edits for part in self._key
         )
-        if edits and not moves and self._rules.patches(collection, edits):
+        if edits and not moves and self._can_patch(edits):
             needs += [fact for records in rows for fact in values_of(records, self._key_paths)]
             yield PlannedWrite(UpdateStep(collection, "patch", rows, edits, self._key), needs)
             return

@@ -118,6 +118,7 @@ class _LayoutSearch:
         changed, spent, whole = False, 0, len(self._study.patterns)
         effort = max(_EFFORT, _PASSES * whole)
         for done in count():
+            report_progress("improve", int(100 * min(spent / effort, done / _FEWEST_TRIES)), 100)
             choices = self._promising(best)
             if changed and tried.issuperset(choices):  # one that failed may pay now
                 tried, changed = set(), False
@@ -128,14 +129,11 @@ class _LayoutSearch:
             spent += 2 * len(part.patterns) if part else whole
             if spent > effort and done >= _FEWEST_TRIES:
                 break
-            report_progress(
-                "improve", *min((spent, effort), (done, _FEWEST_TRIES), key=lambda p: p[0] / p[1])
-            )
             tried.add(choice)
             current, rival = self.candidate(made, part), self.candidate(toggled(made, choice), part)
             if current and rival and rival.improves_on(current):
                 made, changed = toggled(made, choice), True
-                best = best if part else rival
+                best = rival if not part and rival.rank < best.rank else best
         outcome = self.candidate(made, None)
         return outcome if outcome and outcome.rank < best.rank else best
 

@@ -5,7 +5,7 @@ from cassandra.query import UNSET_VALUE, BatchType
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.backends.cassandra.frames import Batch, EncodedValues, Execute
+from harness.backends.cassandra.frames import EncodedValues, Execute, ExecuteBatch
 from harness.backends.cassandra.internals import VERSION, encode
 
 ids = st.binary(min_size=16, max_size=16)
@@ -42,7 +42,7 @@ def test_a_write(id, cells, serial, timestamp):
 )
 def test_a_batch(kind, writes, serial, timestamp):
     kind = getattr(BatchType, kind)
-    ours = Batch(kind, [(id, EncodedValues(cells)) for id, cells in writes], 6, serial, timestamp)
+    ours = ExecuteBatch(kind, [(id, EncodedValues(cells)) for id, cells in writes], 6, serial, timestamp)
     assert ours.frame(7) == drivers(
         BatchMessage(kind, [(True, *each) for each in writes], 6, serial, timestamp)
     )

@@ -1,6 +1,6 @@
 # Posts are copied under each of their tags, and under their editor if they have one. There are few editors,
 # so a post is often assigned to the one that it has.
-# Right: however writers race, a post has a row for each tag that it ends with and for no other, each row has
+# Right: when writers race and none stalls, a post has a row for each tag that it ends with and for no other, each row has
 # the post's last title and all of its votes, and every vote is counted.
 entities:
   author: {count: 2, fields: {name: name}}

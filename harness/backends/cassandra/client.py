@@ -10,7 +10,7 @@ from cassandra.query import BatchType
 from harness.backends.cassandra.cluster import connect
 from harness.backends.cassandra.ddl import SchemaEditor
 from harness.backends.cassandra.failures import past_throttling
-from harness.backends.cassandra.frames import Batch, EncodedValues, Execute
+from harness.backends.cassandra.frames import EncodedValues, Execute, ExecuteBatch
 from harness.backends.cassandra.internals import DriverRow
 from harness.backends.cassandra.limitations import batch_rule
 from harness.backends.cassandra.metering import RequestUnitRate, SessionMetering
@@ -119,7 +119,7 @@ class CassandraClient:
         writes = [(statement.id, encoded) for statement, encoded in parts]
         level = self._level(parts[0][0], consistency)
         serial = next((each.serial_level for each, _ in parts if each.serial_level), None)
-        message = Batch(kind, writes, level, serial, timestamp or self.timestamp())
+        message = ExecuteBatch(kind, writes, level, serial, timestamp or self.timestamp())
         return Pending(self._route, message, parts, repeatable=kind is not BatchType.COUNTER)
 
     def execute(self, statement: str | Statement, values: Sequence[Any] = ()) -> list[DriverRow]:

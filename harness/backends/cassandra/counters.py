@@ -7,6 +7,7 @@ plain column, which is read and then set under a condition. A layout may choose,
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from harness.backends.names import unused
 from harness.errors import BadInput
@@ -14,7 +15,7 @@ from harness.estimate.estimator import TODAY, estimator_of
 from harness.estimate.key_shares import share_of_favourite, share_of_largest
 from harness.estimate.steps import StepCardinality
 from harness.plan.effects import Effects, all_effects, changing, touched
-from harness.plan.fanned import is_kept_exact
+from harness.plan.fanned import copied, is_gated
 from harness.plan.inputs import PatternInputs
 from harness.plan.rules import Inexpressible
 from harness.study.entities import Entity, Path
@@ -41,6 +42,7 @@ def plain_columns(study: Study, layout: Layout) -> Iterator[dict[str, Collection
             yield {collection.name: replace(collection, increments="column") for collection in its_own}
 
 
+@lru_cache(maxsize=8)
 def _adds_to_busiest(study: Study) -> dict[Entity, float]:
     """The increments a second that each entity's most popular record gets."""
     today, rates = estimator_of(study).at(TODAY), defaultdict[Entity, float](float)
@@ -67,7 +69,7 @@ def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str,
         return {}
     setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
     if not (collection.increments or collection.slot or collection.unsafe):
-        only_added_to -= {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(layout)}
+        only_added_to -= {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(study, layout)}
     return {
         column: path
         for column, path in shape.columns.items()
@@ -97,10 +99,15 @@ def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity,
             yield from (each for each in rolled_up if each[0] is effect.records.entity)
 
 
-def _copied_to_fanned_rows(layout: Layout) -> Iterator[tuple[Entity, str]]:
-    """Such a row is stored anew with the number as it was read, which needs a condition on it."""
-    for collection in filter(is_kept_exact, layout.collections.values()):
-        yield from ((path.holder, path.attribute) for path in collection.shape.columns.values())
+def _copied_to_fanned_rows(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
+    """Such a row is stored anew with the number as it was read, which needs a condition on it.
+
+    One that is too busy for that stays a counter, and the verdict warns that its copies can lose updates.
+    """
+    for collection in filter(is_gated, layout.collections.values()):
+        for path in copied(collection):
+            if _adds_to_busiest(study).get(path.holder, 0) <= _MOST_CONDITIONAL_ADDS:
+                yield path.holder, path.attribute
 
 
 def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:

@@ -62,7 +62,7 @@ class Execute:
         return HEADER.pack(VERSION, 0, stream, ExecuteMessage.opcode, len(body)) + body
 
 
-class Batch:
+class ExecuteBatch:
     def __init__(
         self,
         kind: Any,

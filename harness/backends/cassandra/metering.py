@@ -8,7 +8,7 @@ from cassandra import ConsistencyLevel, protocol
 
 from harness.backends.cassandra import keyspaces_units
 from harness.backends.cassandra.failures import failure, is_throttle
-from harness.backends.cassandra.frames import Batch, EncodedValues
+from harness.backends.cassandra.frames import EncodedValues, ExecuteBatch
 from harness.backends.cassandra.internals import Watcher
 from harness.backends.cassandra.settings import Service
 from harness.meter import current_meter
@@ -35,7 +35,7 @@ def write_charge(values: EncodedValues) -> float:
 
 
 def batch_factor(message: Any) -> int:
-    is_batch = isinstance(message, (Batch, protocol.BatchMessage))
+    is_batch = isinstance(message, (ExecuteBatch, protocol.BatchMessage))
     return keyspaces_units.LOGGED_FACTOR if is_batch and message.batch_type.name == "LOGGED" else 1
 
 

@@ -246,13 +246,13 @@ def _gather(sends: Iterable[_Send], again: Callable[[RequestFailed], bool] = _ne
     """Send requests, many at a time. None is left on its way when the first failure is raised."""
     results: list[list[Any]] = []
     flying: deque[tuple[_Send, Pending]] = deque()
-    failure: TargetFailed | None = None
+    failure: Exception | None = None
     unsent = iter(sends)
     while True:
         try:
             for send in islice(unsent, 0 if failure else _IN_FLIGHT - len(flying)):
                 flying.append((send, send()))
-        except TargetFailed as error:  # such as the cap on charge
+        except Exception as error:  # such as the cap on charge, or a value that cannot be encoded
             failure = error
         if not flying:
             break

@@ -1,0 +1,88 @@
+"""Which writes get a condition for the sake of rows under a set's members."""
+
+import pytest
+
+import harness
+from harness.backends.registry import backend_named
+from harness.plan.planner import plan_layout
+from harness.study import StudySource, load_study
+
+STUDY = """
+entities:
+  author: {count: 5, fields: {topics: {set: word, size: 1..3}}}
+  post:
+    refs: {author: {each: 4}}
+    fields:
+      title: word
+      state: {one_of: [open, closed]}
+      votes: {between: 0..0}
+      score: {formula: votes * 2}
+      tags: {set: word, size: 1..3}
+patterns: {PATTERNS}
+layouts:
+  only:
+    authors: {of: author}
+    posts: {of: post, scan: true}
+    copies: {of: post, COPIES}
+"""
+PATTERNS = {
+    "close": "{rate: 1, update: post, set: {state: closed}}",
+    "untitle": "{rate: 1, update: post, set: {title: none}}",
+    "retitle": "{rate: 1, update: post, set: title}",
+    "retag": "{rate: 1, update: post, set: tags}",
+    "retopic": "{rate: 1, update: author, set: topics}",
+    "vote": "{rate: 1, update: post, set: {votes: {add: 1}}}",
+    "cheer": "{rate: 500, update: post, set: {votes: {add: 1}}}",
+}
+
+
+def study(copies, patterns):
+    chosen = ", ".join(f"{name}: {PATTERNS[name]}" for name in patterns.split())
+    return STUDY.replace("PATTERNS", chosen).replace("COPIES", copies)
+
+
+def plans(kind, copies, patterns):
+    loaded = load_study(StudySource(name="posts", file="posts.yaml", text=study(copies, patterns)))
+    return plan_layout(loaded, loaded.layouts["only"], backend_named(kind).rules()).plans
+
+
+@pytest.mark.parametrize(
+    ("kind", "copies", "patterns", "gated"),
+    [
+        ("cassandra", "partition: tags", "retitle", ""),
+        ("cassandra", "partition: tags", "retitle retag", "retitle retag"),
+        ("cassandra", "partition: [tags, state]", "close", ""),
+        ("cassandra", "partition: [tags, state]", "close untitle", "close untitle"),
+        ("cassandra", "partition: author.topics", "retitle retopic", "retopic"),
+        ("cassandra", "partition: tags, fields: [votes]", "vote", "vote"),
+        ("cassandra", "partition: tags, fields: [score]", "vote retag", "vote retag"),
+        ("cassandra", "partition: tags, fields: [votes]", "cheer", ""),
+        ("cosmos", "partition: tags, fields: [votes]", "vote", ""),
+        ("cosmos", "partition: tags, upkeep: deferred", "retag", ""),
+    ],
+)
+def test_a_condition_is_paid_for_only_where_rivals_meet_at_it(kind, copies, patterns, gated):
+    found = plans(kind, copies, patterns)
+    assert [name for name, plan in found.items() if plan.gate] == gated.split()
+
+
+def test_no_increment_is_sent_to_rows_that_a_rival_stores_anew():
+    def upkeep(patterns):
+        writes = plans("cosmos", "partition: tags, fields: [votes]", patterns)["vote"].writes
+        return [type(write).__name__ for write in writes if write.collection.fan]
+
+    assert (upkeep("vote"), upkeep("vote retag")) == (["UpdateStep"], ["InsertStep"])
+
+
+@pytest.mark.parametrize(
+    ("options", "pattern", "kinds"),
+    [
+        ("", "vote", {"stale_copies"}),
+        (", upkeep: deferred", "vote", {"stale_copies"}),
+        ("", "cheer", {"stale_copies", "lost_updates"}),
+    ],
+)
+def test_the_verdict_names_what_a_race_can_still_do(options, pattern, kinds, tmp_path):
+    (file := tmp_path / "posts.yaml").write_text(study(f"partition: tags, fields: [votes]{options}", pattern))
+    warnings = harness.explain(file, target="cassandra").warnings
+    assert {each.kind for each in warnings} & {"stale_copies", "lost_updates"} == kinds
