@@ -13,6 +13,7 @@ from harness.backends.base import Backend
 from harness.backends.registry import backend_for, backend_named
 from harness.errors import BadInput
 from harness.forecast.scenario import Scenario
+from harness.garbage import collector_paused
 from harness.plan.planner import plan_layout
 from harness.plan.study_plan import StudyPlan, plan_study
 from harness.plan.why import Reasons, reasons
@@ -23,6 +24,7 @@ from harness.suggest import search
 from harness.suggest.candidate import Candidate
 
 
+@collector_paused()  # Nearly all that it makes is kept until it returns.
 def explain(study: StudyName, **options: Any) -> Explanation:
     """Each layout's schema, requests, sizes and cost, with a verdict, in the shape of `compare`'s result.
 

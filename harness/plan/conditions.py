@@ -84,7 +84,8 @@ def condition_can_race(plan: Plan, layout: LayoutPlan) -> bool:
     if not guard:
         return False
     if not guard.absent:
-        rivals = [each for each in layout.plans.values() if _contested(each) & _contested(plan)]
+        alike = (each for each in layout.plans.values() if each.pattern.entity is plan.pattern.entity)
+        rivals = [each for each in alike if _contested(each) & _contested(plan)]
         return not plan.gate or any(_gated(plan).isdisjoint(_gated(each)) for each in rivals)
     claimed = {local(plan.pattern.entity, attribute) for attribute in guard.absent}
     inserts = [write for write in plan.writes if isinstance(write, InsertStep)]

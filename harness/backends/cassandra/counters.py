@@ -58,28 +58,37 @@ def _adds_to_busiest(study: Study) -> dict[Entity, float]:
 
 def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:
     """The columns that a counter table can hold. A view cannot be made of one, and it has no TTL."""
-    has_view = any(
-        collection.name in (each.name, each.base) for each in layout.collections.values() if each.base
-    )
-    if has_view or collection.ttl_s or collection.fan or collection.keep or collection.grouping:
+    if collection.ttl_s or collection.fan or collection.keep or collection.grouping:
         return {}
     shape, key = collection.shape, (*collection.partition, *collection.clustering)
-    only_added_to = touched(study, "add") - touched(study, "set")
-    if not any((shape.entity, path.attribute) in only_added_to for path in shape.columns.values()):
+    countable = _only_added_to(study)
+    if not any((shape.entity, path.attribute) in countable for path in shape.columns.values()):
         return {}
-    setters = Mutability(study.patterns.values()).setters  # A counter takes no condition.
+    if any(collection.name in (each.name, each.base) for each in layout.collections.values() if each.base):
+        return {}
     if not (collection.increments or collection.slot or collection.unsafe):
-        only_added_to -= {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(study, layout)}
+        countable -= _under_conditions(study, layout)
     return {
         column: path
         for column, path in shape.columns.items()
-        if (shape.entity, path.attribute) in only_added_to
-        and (shape.entity, path.attribute) not in setters
+        if (shape.entity, path.attribute) in countable
         and not (path.refs or path.field.type.stored)
         and path.field.type.name in INTEGERS
         and all(part.path != path for part in key)
         and column not in (collection.index or ())
     }
+
+
+@lru_cache(maxsize=8)
+def _only_added_to(study: Study) -> frozenset[tuple[Entity, str]]:
+    """And never tested by an `if`, since a counter takes no condition."""
+    setters = Mutability(study.patterns.values()).setters
+    return touched(study, "add").difference(touched(study, "set"), setters)
+
+
+@lru_cache(maxsize=8)
+def _under_conditions(study: Study, layout: Layout) -> set[tuple[Entity, str]]:
+    return {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(study, layout)}
 
 
 def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
