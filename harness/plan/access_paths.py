@@ -71,6 +71,9 @@ class AccessPaths:
     def _homes(self, entity: Entity) -> Iterator[tuple[Collection, Place]]:
         return homes(self._concerning(entity), entity)
 
+    def _with_rows_of(self, entity: Entity) -> list[Collection]:
+        return [each for each in self._concerning(entity) if each.entity is entity]
+
     def _like(self, fetch: Fetch) -> Fetch:
         """Fetches that differ only in how they get to their rows supply the same facts."""
         return self._first_of_kind.setdefault(fetch.result, fetch)
@@ -117,9 +120,7 @@ class AccessPaths:
 
     def _to_totals(self) -> list[AccessPath]:
         paths = [AccessPath(tuple(dict.fromkeys(for_records(self._root, self._pattern.shape))))]
-        for collection in (
-            each for each in self._concerning(self._root.entity) if each.entity is self._root.entity
-        ):
+        for collection in self._with_rows_of(self._root.entity):
             paths += self._served(fetches_of_totals(self._pattern, self._root, collection, self._rules))
         return paths
 
@@ -128,9 +129,7 @@ class AccessPaths:
         for collection, place in self._homes(records.entity):
             if not collection.slot and holds_all(place, records):
                 paths += self._served(fetches_for(records, collection, place, self._rules))
-        for collection in (
-            each for each in self._concerning(records.entity) if each.entity is records.entity
-        ):
+        for collection in self._with_rows_of(records.entity):
             if collection.grouping or collection.slot or not collection.is_complete:
                 paths += self._served(reshaped_fetches(records, collection, self._rules))
         return paths

@@ -65,7 +65,8 @@ def storing_anew(study: Study, collection: Collection, rules: Rules) -> set[Enti
         for each in changeable.intersection(stored_behind(path)):
             adds = each == path and (each.holder, each.attribute) in touched(study, "add")
             edits.append((each, Edit("add" if adds else "set", RecordSet(collection.entity), (), column)))
-            found |= {each.holder} if path in key else set()
+            if path in key:
+                found.add(each.holder)
     copies = {(path.holder, path.attribute) for path in changeable}
     for changed in filter(copies.intersection, changed_by_each(study)):
         its = {edit: path.holder for path, edit in edits if (path.holder, path.attribute) in changed}

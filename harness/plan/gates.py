@@ -53,6 +53,7 @@ class Gating:
 
     def settle(self, effects: Effects, rules: Rules) -> None:
         study, steps = self._layout.study, [each.step for each in self.writes]
+        # An unsafe collection goes without the condition, and the verdict must say so.
         unsafe = fanned_values(study, effects, [step for step in steps if step.collection.unsafe], rules)
         self.lacks_condition = bool(self._open_to_rivals(unsafe, effects))
         gated = [step for step in steps if is_gated(step.collection)]
