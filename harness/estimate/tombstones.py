@@ -21,11 +21,11 @@ from math import prod
 import numpy as np
 
 from harness.data.extents import bucket_width
+from harness.estimate.buckets import spread
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.churn import Churn
 from harness.estimate.distribution import ZERO, Distribution, Floats
 from harness.estimate.matches import Match, Matches, beyond, identifies
-from harness.estimate.requests import spread
 from harness.estimate.rows import RowCounts
 from harness.estimate.steps import StepCardinality
 from harness.plan.steps import Address, Fetch, Predicate

@@ -17,10 +17,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 
+from harness.estimate.buckets import spread
 from harness.estimate.distribution import ONE, ZERO, Distribution
 from harness.estimate.key_shares import of_the_present, share_of_favourite, share_of_largest
 from harness.estimate.matches import key_matches
-from harness.estimate.requests import FetchRequests, spread
+from harness.estimate.requests import FetchRequests
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel

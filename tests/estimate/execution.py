@@ -1,6 +1,7 @@
-"""Executes random skewed studies on a real target, and prints each pattern's figures beside the forecast's.
+"""Executes studies on a real target, and prints each pattern's figures beside the forecast's.
 
-python -m tests.estimate.execution URL FIRST_SEED STUDIES
+python -m tests.estimate.execution URL FIRST_SEED COUNT    for random skewed studies
+python -m tests.estimate.execution URL FIRST_SEED COUNT FILE
 """
 # ruff: noqa: E402
 
@@ -21,7 +22,7 @@ from harness.forecast.prices import Prices
 from harness.forecast.projection import forecast
 from harness.meter import Meter, current_meter
 from harness.plan.planner import plan_layout
-from harness.study import load_study
+from harness.study import find_study, load_study
 from tests.estimate.skewed_studies import study
 from tests.plan.agreement import loaded, rules_of
 
@@ -42,8 +43,8 @@ def measured(executor, operations):
     return np.mean(figures, axis=0).tolist()
 
 
-def pairs(database, backend, seed):
-    parsed = load_study(study(Random(seed)))
+def pairs(database, backend, seed, file=None):
+    parsed = load_study(find_study(file) if file else study(Random(seed)))
     dataset = Dataset(parsed, seed)
     for layout in parsed.layouts.values():
         plan, workload = plan_layout(parsed, layout, rules_of(database)), Workload(dataset)
@@ -58,7 +59,8 @@ def pairs(database, backend, seed):
 
 
 if __name__ == "__main__":
-    url, first, count = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    url, first, count, *file = sys.argv[1:]
     with closing(connect(url)) as connected:
-        seeds = range(first, first + count)
-        print(json.dumps([pair for seed in seeds for pair in pairs(connected, backend_for(url), seed)]))
+        seeds = range(int(first), int(first) + int(count))
+        found = [pair for seed in seeds for pair in pairs(connected, backend_for(url), seed, *file)]
+        print(json.dumps(found))

@@ -26,6 +26,16 @@ def test_random_skewed_studies_cost_what_was_forecast(kind, studies, request):
     assert all(0.5 < ratio < 2 for both in ratios.values() for ratio in both), off
 
 
+def test_a_walk_from_a_record_asks_as_many_buckets_as_its_page_spans(cassandra_url):
+    by_hand = {"older": 5.85, "newer": 5.85, "tied": 5.85, "window": 5.7, "earlier_readings": 5.85}
+    by_hand |= {"earlier_events": 1.88, "later_events": 2.98, "history": 34}
+    seed = 2  # Its first operations have one of the rare reads that run past a stream's end.
+    for pair in printed("execution", cassandra_url, seed, 1, Path(__file__).with_name("cursor-walks.yaml")):
+        (modelled, seen), right = pair["requests"], by_hand.pop(pair["place"].split()[-1])
+        assert modelled == pytest.approx(right, rel=0.06) and seen == pytest.approx(right, rel=0.15), pair
+    assert not by_hand
+
+
 AGEING = """
 entities:
   lane: {{count: 1, fields: {{label: word}}}}

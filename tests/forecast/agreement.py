@@ -21,9 +21,12 @@ from harness.study import find_study, load_study
 TENFOLD = {
     "catalog": (0.1, ["tag", "product", "tagging"]),
     "customers": (0.04, ["customer", "address"]),
+    "feed": (1, ["follow"]),
     "hotels": (0.2, ["guest", "room"]),
+    "messages": (1, ["message"]),
     "orders": (0.15, ["customer", "order"]),
     "profiles": (0.1, ["profile"]),
+    "readings": (1, ["reading"]),
     "tenants": (0.5, ["tenant", "user"]),
 }
 
@@ -92,6 +95,12 @@ def at_run_size(source, url, **options):
     )
 
 
+def _times(size, factor):
+    if isinstance(size, dict):
+        return {percentile: value * factor for percentile, value in size.items()}
+    return "..".join(str(int(end) * factor) for end in str(size).split(".."))
+
+
 def tenfold(name, scale=None):
     """A study whose production is ten times its run, and one that runs at that size."""
     source, scale, entities = find_study(name), scale or TENFOLD[name][0], TENFOLD[name][1]
@@ -106,7 +115,7 @@ def tenfold(name, scale=None):
         for ref, options in spec.get("refs", {}).items():
             if each := options.get("each"):
                 each = each if isinstance(each, dict) else {"run": each}
-                grown = "..".join(str(int(end) * factor) for end in str(each["run"]).split(".."))
+                grown = _times(each["run"], factor)
                 options["each"] = each | {"production": grown}
                 large["entities"][entity]["refs"][ref]["each"] = each | {"run": grown, "production": grown}
     return [

@@ -1,0 +1,127 @@
+"""The buckets and shards that a fetch asks for one key: all at once, or one after another.
+
+>>> from harness.estimate.estimator import TODAY, estimator_of
+>>> from harness.study import find_study, load_study
+>>> study = load_study(find_study("tests/estimate/cursor-walks.yaml"))
+>>> today, plan = estimator_of(study).at(TODAY), planned(study, "daily", cassandra).plans["older"]
+>>> fetch, counts = plan.queries[0].lead, StepCardinality(plan.pattern, today)
+>>> round(spread(fetch.walked, counts, today)), round(Walk(fetch, fetch.walked, counts, today).buckets)
+(51, 6)
+"""
+
+from math import floor
+
+import numpy as np
+
+from harness.data.extents import bucket_position, bucket_width
+from harness.estimate.cardinality import Cardinality
+from harness.estimate.distribution import Distribution, Floats
+from harness.estimate.matches import Match
+from harness.estimate.steps import StepCardinality
+from harness.estimate.stretches import series_of, stretches
+from harness.plan.steps import Address, Fetch
+from harness.study.entities import Path
+from harness.study.fields import amount
+from harness.study.layouts import Bucket, Shard
+
+_PHASES = (np.arange(8) + 0.5) / 8  # how full the current bucket may be
+_SIGMAS = np.array([-1.28, -0.52, 0, 0.52, 1.28])  # the middles of the fifths of a normal distribution
+
+
+def spread(address: Address, counts: StepCardinality, stored: Cardinality) -> float:
+    """How many buckets or shards a part of a key stands for."""
+    compute, path = address.part.compute, address.part.path
+    if address.spreads and isinstance(compute, Shard):
+        return compute.count
+    if not (address.spreads and isinstance(compute, Bucket) and path):
+        return 1
+    extent = stored.values.extent(path)
+    low, high = extent.low, extent.high
+    within, span = counts.range(address), counts.pattern.span
+    if within and within.kind == "between":
+        first, end = (amount(path.field, value) for value in within.terms)
+        low, high = max(low, first), min(high, end - extent.grain)
+    elif (
+        within
+        and span
+        and span.align
+        and not span.side
+        and (span.align.divides(compute) or compute == span.align)
+    ):
+        # Its ends lie on boundaries, so it crosses one less than a range that starts anywhere.
+        width = min((span.low + span.high) / 2, extent.length) - bucket_width(path.field, span.align)
+        return 1 + max(width, 0) / bucket_width(path.field, compute)
+    elif within and span and span.align and not span.now and compute.divides(span.align):
+        return max(min(within.terms[0], extent.length) / bucket_width(path.field, compute), 1)
+    elif within:
+        return 1 + _buckets_across(within, compute, stored)
+    elif stored.counts.moment.production and stored.values.follows_creation(path):
+        # The present moves on, so the first and the last bucket are half used on average.
+        return 1 + (high - low) / bucket_width(path.field, compute)
+    first, last = (floor(bucket_position(path.field, compute, end)) for end in (low, high))
+    return max(last - first + 1, 1)
+
+
+def fetched_spread(fetch: Fetch, address: Address, counts: StepCardinality, stored: Cardinality) -> float:
+    """The same for a fetch. One side of a record in a short series is far from half of the extent."""
+    path, within = address.part.path, counts.range(address)
+    is_one_side = path and isinstance(address.part.compute, Bucket) and within and within.kind == "side"
+    if path and is_one_side and series_of(fetch, path, counts, stored) is not None:
+        found = stretches(fetch, address, counts, stored)
+        return 1 + float(found.length @ found.weights)
+    return spread(address, counts, stored)
+
+
+def _buckets_across(within: Match, bucket: Bucket, stored: Cardinality) -> float:
+    """The boundaries between buckets that a range crosses, on average."""
+    path, values = within.path, stored.values
+    extent = values.extent(path)
+    covered = max(values.share(within).mean * extent.length - _grain_of(path, extent.grain), 0)
+    if stored.counts.moment.production and values.follows_creation(path):
+        return covered / bucket_width(path.field, bucket)
+    first, last = (floor(bucket_position(path.field, bucket, end)) for end in (extent.low, extent.high))
+    return min(covered / bucket_width(path.field, bucket), last - first)
+
+
+def _grain_of(path: Path, grain: float) -> float:
+    """A range of times is asked for whole, however far apart the records in it are."""
+    return 0 if path.field.type.name == "timestamp" else min(grain, 1)
+
+
+class Walk:
+    """A fetch asks bucket after bucket, until its limit is full or there are no more.
+
+    A quiet key walks much further than the mean key, so this is worked out for each number of rows:
+
+        buckets = 1 + the boundaries within (the empty stretch + the stretch that holds `limit` rows)
+    """
+
+    def __init__(self, fetch: Fetch, address: Address, counts: StepCardinality, stored: Cardinality) -> None:
+        path, bucket, limit = address.part.path, address.part.compute, fetch.limit
+        assert path and isinstance(bucket, Bucket) and limit
+        values, descending, ranged = stored.values, fetch.descends, counts.range(address)
+        extent = values.extent(path)
+        self.rows = counts.rows(fetch, fetch.predicates, stored)
+        weights, rows, length, filled, empty, in_series, is_even = stretches(fetch, address, counts, stored)
+        most = 1 + (fetched_spread(fetch, address, counts, stored) - 1) * length / (length @ weights or 1)
+
+        n = np.maximum(rows, 1e-9)
+        starts_at_record = in_series or bool(ranged and ranged.kind == "range" and not descending)
+        needed = filled * ((limit - 1) / n if starts_at_record else limit / (n + 1))
+        noise = np.zeros(1) if is_even else _SIGMAS / np.sqrt(limit)
+        distance = empty[:, None] + needed[:, None] * np.maximum(1 + noise, 0)
+
+        phases = _PHASES  # the share of the first bucket that lies ahead
+        if not (ranged or (stored.counts.moment.production and descending and values.follows_creation(path))):
+            into = bucket_position(path.field, bucket, extent.high if descending else extent.low) % 1
+            phases = np.array([into if descending else 1 - into])
+        walked = 1 + np.maximum(np.floor(distance[:, :, None] - phases + 1 - 1e-9), 0)
+        buckets: Floats = np.minimum(walked, most[:, None, None]).mean(axis=(1, 2))
+        buckets = np.where(n < limit - 0.5, most, buckets)
+
+        # Each request has the whole limit, and the first bucket may be partly empty.
+        per_bucket = n / np.maximum(filled, 1e-9)
+        found = np.minimum(n, per_bucket * np.maximum(buckets - empty - 1 + phases.mean(), 0))
+        found = np.maximum(found, np.minimum(n, limit))
+        self.buckets: float = float(buckets @ weights)
+        self.rows_in_bucket = Distribution(found / buckets, weights * buckets)

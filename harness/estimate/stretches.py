@@ -1,0 +1,147 @@
+"""The stretch of buckets that a fetch covers, for each size of key and each length of range.
+
+A longer range has both more rows and more buckets, so neither can be averaged by itself.
+
+>>> from harness.estimate.estimator import TODAY, estimator_of
+>>> from harness.study import find_study, load_study
+>>> study = load_study(find_study("tests/estimate/cursor-walks.yaml"))
+>>> today, plan = estimator_of(study).at(TODAY), planned(study, "daily", cassandra).plans["older"]
+>>> fetch = plan.queries[0].lead
+>>> found = stretches(fetch, fetch.walked, StepCardinality(plan.pattern, today), today)
+>>> set((found.rows / found.length).round().tolist())  # messages a day, however far back the cursor is
+{10.0}
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.data.extents import bucket_width
+from harness.estimate.cardinality import Cardinality
+from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.matches import Match
+from harness.estimate.steps import StepCardinality
+from harness.plan.steps import Address, Fetch
+from harness.study.entities import Path
+from harness.study.fields import Sequence
+from harness.study.layouts import Bucket
+
+
+class Stretches(NamedTuple):
+    """The arrays have an entry for each case. Lengths are in buckets."""
+
+    weights: Floats
+    rows: Floats
+    length: Floats
+    filled: Floats  # the part that the rows are spread over
+    empty: Floats  # the part before that, from the end at which the fetch starts
+    in_series: bool = False  # They are from one parent's sequence,
+    is_even: bool = False  # and no filter leaves gaps in it.
+
+
+def stretches(fetch: Fetch, address: Address, counts: StepCardinality, stored: Cardinality) -> Stretches:
+    path, bucket, within = address.part.path, address.part.compute, counts.range(address)
+    assert path and isinstance(bucket, Bucket)
+    width = bucket_width(path.field, bucket)
+    series = series_of(fetch, path, counts, stored)
+    if series is not None and not (within and within.kind == "share"):
+        return _of_series(fetch, address, series, width, counts, stored)
+
+    shares = stored.values.share(within) if within else ONE
+    rows = counts.rows(fetch, fetch.predicates, stored)
+    if len(shares.values) > 1:  # Here they are to vary only with the key.
+        at_all = _rows_without_range(fetch, path, counts, stored)
+        rows = at_all * (rows.mean / (at_all.mean or 1))
+    length = np.tile(shares.values, len(rows.values)) * stored.values.extent(path).length / width
+    return Stretches(
+        weights=np.outer(rows.weights, shares.weights).ravel(),
+        rows=np.outer(rows.values, shares.values / (shares.mean or 1)).ravel(),
+        length=length,
+        filled=length,
+        empty=np.zeros_like(length),
+    )
+
+
+def series_of(fetch: Fetch, path: Path, counts: StepCardinality, stored: Cardinality) -> Distribution | None:
+    """If the fetch's rows come from one parent's sequence, how long that is."""
+    entity, field = path.origin
+    owner = entity.owner
+    if not (isinstance(field.source, Sequence) and owner and entity is fetch.collection.entity):
+        return None
+    named = {match.path.attribute for match in counts.matches(fetch, fetch.predicates) if match.equal}
+    return (
+        stored.family(owner.inverse, counts.viewpoint(fetch.records)) if named >= set(owner.leaves) else None
+    )
+
+
+def _rows_without_range(
+    fetch: Fetch, path: Path, counts: StepCardinality, stored: Cardinality
+) -> Distribution:
+    columns = fetch.collection.shape.columns
+    others = [each for each in fetch.predicates if each.nests or columns[each.column] != path]
+    return counts.rows(fetch, others, stored)
+
+
+def _of_series(
+    fetch: Fetch,
+    address: Address,
+    series: Distribution,
+    width: float,
+    counts: StepCardinality,
+    stored: Cardinality,
+) -> Stretches:
+    """A short series fills only one end of the field's extent, and a picked record lies within the series."""
+    path = address.part.path
+    assert path
+    extent = stored.values.extent(path)
+    passing = _rows_without_range(fetch, path, counts, stored).mean / (series.mean or 1)
+    records = series.values[:, None]
+    size = np.minimum(records * extent.grain, extent.length)
+    bottom, top = extent.low, extent.low + extent.length
+    first = top - size if stored.values.ends_now(path) else np.full_like(size, bottom)
+
+    places, chances = _places((fetch.limit or np.inf) / np.maximum(records * passing, 1e-9))
+    low, high = _ends(address, counts.range(address), first + size * places, bottom, top)
+    start, end = np.clip(first, low, high), np.clip(first + size, low, high)
+    return Stretches(
+        weights=(series.weights[:, None] * chances).ravel(),
+        rows=((end - start) / extent.grain * passing).ravel(),
+        length=(high - low).ravel() / width,
+        filled=(end - start).ravel() / width,
+        empty=(high - end if fetch.descends else start - low).ravel() / width,
+        in_series=True,
+        is_even=passing > 0.99,
+    )
+
+
+def _places(page: Floats) -> tuple[Floats, Floats]:
+    """Where in its series the picked record is, and how often. `page` is the limit's share of each series.
+
+    A read that starts within a page of an end cannot fill its limit, and asks all the buckets beyond. That
+    is rare and dear, so those places are cases of their own.
+    """
+    near = np.minimum(page, 0.5)
+    between = near + (1 - 2 * near) * np.linspace(0, 1, 6)
+    edges = np.hstack([np.zeros_like(near), between, np.ones_like(near)])
+    return (edges[:, :-1] + edges[:, 1:]) / 2, np.diff(edges)
+
+
+def _ends(address: Address, within: Match | None, picked: Floats, bottom: float, top: float) -> list[Floats]:
+    """Of the range that is asked for, given the picked record's value."""
+    ends: tuple[Floats | float, Floats | float]
+    match within:
+        case Match(kind="side"):
+            ends = (picked, top) if address.low else (bottom, picked)
+        case Match(kind="range", terms=(shortest, longest)):
+            ends = picked, picked + (shortest + longest) / 2
+        case Match(kind="bucket", terms=(width,)):
+            ends = picked - width / 2, picked + width / 2
+        case Match(kind="latest", terms=(width,)):
+            ends = top - width, top
+        case Match(kind="older", terms=(width,)):
+            ends = bottom, top - width
+        case Match(kind="between", terms=(first, end)):
+            ends = first, end
+        case _:
+            ends = bottom, top
+    return [np.broadcast_to(np.clip(end, bottom, top), picked.shape) for end in ends]
