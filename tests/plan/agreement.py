@@ -7,7 +7,8 @@ python -m tests.plan.agreement URL races
 python -m tests.plan.agreement URL contention SEED
 python -m tests.plan.agreement URL broken_moves
 python -m tests.plan.agreement URL deposits
-python -m tests.plan.agreement URL racing STUDY EACH
+python -m tests.plan.agreement URL racing STUDY EACH [prompt]
+python -m tests.plan.agreement URL stalled
 python -m tests.plan.agreement URL pages
 python -m tests.plan.agreement URL vanished
 """
@@ -27,6 +28,7 @@ from functools import partial
 from pathlib import Path
 
 import hypothesis
+from gevent.lock import Semaphore
 from gevent.pool import Pool
 from hypothesis import strategies
 
@@ -227,8 +229,11 @@ def deposits(database):
     return {"succeeded": len(conflicts), "conflicts": sum(conflicts), "counted": counted}
 
 
-def racing(database, name, each):
-    """Eight writers make each pattern of a study so many times, on its few records."""
+def racing(database, name, each, prompt=False):
+    """Eight writers make each pattern of a study so many times, on its few records.
+
+    They all read at once. If they are `prompt`, none is overtaken between its first write and its last.
+    """
     study = load_study(find_study(Path(__file__).with_name(f"{name}.yaml")))
     dataset = Dataset(study, 1)
     workload, found = Workload(dataset), {}
@@ -243,6 +248,8 @@ def racing(database, name, each):
     with loaded(database, dataset, workload, plans) as subjects:
         for layout, subject in subjects.items():
             books = Books(study, balances(subject, study), subject.ledger)
+            if prompt:
+                subject._send = partial(_in_turn, Semaphore(), subject._send)
             outcomes = Pool(8).map(partial(write, subject), operations)
             found[layout] = {
                 "lost_updates": books.lost_updates(subject),
@@ -254,6 +261,33 @@ def racing(database, name, each):
                 ],
             }
     return found
+
+
+def _in_turn(lock, send, *arguments):
+    with lock:
+        send(*arguments)
+
+
+def stalled(database):
+    """The audit, after one writer has stalled behind its condition for the whole of another's operation."""
+    study = load_study(find_study(Path(__file__).with_name("tags.yaml")))
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    first, *others = workload.next_round({"retag": 20})
+    second = next(each for each in others if each.given == first.given)
+    plan = plan_layout(study, study.layouts["fanned"], rules_of(database))
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        subject = subjects["fanned"]
+        send = subject._writer.send
+
+        def overtaken(*arguments):
+            subject._writer.send = send
+            subject.write(second)
+            send(*arguments)
+
+        subject._writer.send = overtaken
+        subject.write(first)
+        return sorted({each.place for each in audit(subject).examples})
 
 
 def pages(database):
@@ -325,6 +359,7 @@ if __name__ == "__main__":
                     "broken_moves": partial(broken_moves, url=url),
                     "deposits": deposits,
                     "racing": racing,
+                    "stalled": stalled,
                     "pages": pages,
                     "vanished": vanished,
                 }[task](connected, *arguments)
