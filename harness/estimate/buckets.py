@@ -15,7 +15,7 @@ import numpy as np
 
 from harness.data.extents import bucket_position, bucket_width
 from harness.estimate.cardinality import Cardinality
-from harness.estimate.distribution import Distribution, Floats
+from harness.estimate.distribution import FIFTHS, Distribution, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
 from harness.estimate.stretches import series_of, stretches
@@ -25,7 +25,6 @@ from harness.study.fields import amount
 from harness.study.layouts import Bucket, Shard
 
 _PHASES = (np.arange(8) + 0.5) / 8  # how full the current bucket may be
-_SIGMAS = np.array([-1.28, -0.52, 0, 0.52, 1.28])  # the middles of the fifths of a normal distribution
 
 
 def spread(address: Address, counts: StepCardinality, stored: Cardinality) -> float:
@@ -35,29 +34,27 @@ def spread(address: Address, counts: StepCardinality, stored: Cardinality) -> fl
         return compute.count
     if not (address.spreads and isinstance(compute, Bucket) and path):
         return 1
-    extent = stored.values.extent(path)
+    extent, width = stored.values.extent(path), bucket_width(path.field, compute)
     low, high = extent.low, extent.high
-    within, span = counts.range(address), counts.pattern.span
+    within, span, production = counts.range(address), counts.pattern.span, stored.counts.moment.production
+    align = span.align if span and within else None
     if within and within.kind == "between":
         first, end = (amount(path.field, value) for value in within.terms)
         low, high = max(low, first), min(high, end - extent.grain)
-    elif (
-        within
-        and span
-        and span.align
-        and not span.side
-        and (span.align.divides(compute) or compute == span.align)
-    ):
+    elif within and within.kind == "latest" and not production and not (align and compute.divides(align)):
+        # A run is over before its present has moved on, so the range always crosses the same boundaries.
+        low = max(low, high - within.terms[0] + _grain_of(path, extent.grain))
+    elif align and span and not span.side and (align.divides(compute) or compute == align):
         # Its ends lie on boundaries, so it crosses one less than a range that starts anywhere.
-        width = min((span.low + span.high) / 2, extent.length) - bucket_width(path.field, span.align)
-        return 1 + max(width, 0) / bucket_width(path.field, compute)
-    elif within and span and span.align and not span.now and compute.divides(span.align):
-        return max(min(within.terms[0], extent.length) / bucket_width(path.field, compute), 1)
+        crossed = min((span.low + span.high) / 2, extent.length) - bucket_width(path.field, align)
+        return 1 + max(crossed, 0) / width
+    elif align and within and span and not span.now and compute.divides(align):
+        return max(min(within.terms[0], extent.length) / width, 1)
     elif within:
         return 1 + _buckets_across(within, compute, stored)
-    elif stored.counts.moment.production and stored.values.follows_creation(path):
+    elif production and stored.values.follows_creation(path):
         # The present moves on, so the first and the last bucket are half used on average.
-        return 1 + (high - low) / bucket_width(path.field, compute)
+        return 1 + (high - low) / width
     first, last = (floor(bucket_position(path.field, compute, end)) for end in (low, high))
     return max(last - first + 1, 1)
 
@@ -108,11 +105,13 @@ class Walk:
         n = np.maximum(rows, 1e-9)
         starts_at_record = in_series or bool(ranged and ranged.kind == "range" and not descending)
         needed = filled * ((limit - 1) / n if starts_at_record else limit / (n + 1))
-        noise = np.zeros(1) if is_even else _SIGMAS / np.sqrt(limit)
+        noise = np.zeros(1) if is_even else FIFTHS / np.sqrt(limit)
         distance = empty[:, None] + needed[:, None] * np.maximum(1 + noise, 0)
 
         phases = _PHASES  # the share of the first bucket that lies ahead
-        if not (ranged or (stored.counts.moment.production and descending and values.follows_creation(path))):
+        starts_at_end = not ranged or (ranged.kind == "latest" and descending)
+        end_moves = stored.counts.moment.production and descending and values.follows_creation(path)
+        if starts_at_end and not end_moves:
             into = bucket_position(path.field, bucket, extent.high if descending else extent.low) % 1
             phases = np.array([into if descending else 1 - into])
         walked = 1 + np.maximum(np.floor(distance[:, :, None] - phases + 1 - 1e-9), 0)

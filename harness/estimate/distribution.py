@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
+FIFTHS = np.array([-1.28, -0.52, 0, 0.52, 1.28])  # of a normal distribution: their middles, in deviations
+
 _BIN = np.log(1.02)  # values this close are merged, which keeps the mean and the whole tail
 _FINEST_SHARE = 0.001  # of the largest
 _EXACT_BELOW = 30  # a Poisson count with a larger mean is taken as normal

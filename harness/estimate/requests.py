@@ -13,6 +13,7 @@ from math import prod
 
 import numpy as np
 
+from harness.estimate.bins import of_records, repeats_of
 from harness.estimate.buckets import Walk, fetched_spread
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import ONE, ZERO, Distribution
@@ -42,12 +43,19 @@ class FetchRequests:
 
         at_once = (each for each in fetch.partition if each is not fetch.walked)
         self._side_by_side = prod(fetched_spread(fetch, each, counts, stored) for each in at_once)
-        self._walk = Walk(fetch, fetch.walked, counts, stored) if fetch.walked else None
+        self._walk = Walk(of_records(fetch), fetch.walked, counts, stored) if fetch.walked else None
+        self._repeats = repeats_of(fetch, self._walk, self._side_by_side, counts, stored)
         self.partitions = self._side_by_side * (self._walk.buckets if self._walk else 1)  # for each key
-        self.count = self.keys * self.partitions
+        self.count = self.keys * self.partitions * (self._repeats.requests if self._repeats else 1)
+
+    def returned(self, fetch: Fetch) -> Distribution:
+        """The rows that one request brings. The fetch is this one, or another of the same query."""
+        if self._repeats and fetch is self._fetch:
+            return self._repeats.bins
+        return self.rows(fetch, fetch.predicates).capped(fetch.limit)
 
     def rows(self, fetch: Fetch, predicates: Iterable[Predicate]) -> Distribution:
-        """Of one request, before its limit. The fetch is this one, or another of the same query."""
+        """The same under just these predicates, and before the limit."""
         if fetch.access == "point":
             return ZERO if self._counts.misses else ONE
         rows = self._counts.rows(fetch, predicates, self._stored)

@@ -46,7 +46,13 @@ def stretches(fetch: Fetch, address: Address, counts: StepCardinality, stored: C
     series = series_of(fetch, path, counts, stored)
     if series is not None and not (within and within.kind == "share"):
         return _of_series(fetch, address, series, width, counts, stored)
+    return scattered(fetch, path, within, width, counts, stored)
 
+
+def scattered(
+    fetch: Fetch, path: Path, within: Match | None, width: float, counts: StepCardinality, stored: Cardinality
+) -> Stretches:
+    """For rows that lie anywhere in the field's extent alike."""
     shares = stored.values.share(within) if within else ONE
     rows = counts.rows(fetch, fetch.predicates, stored)
     if len(shares.values) > 1:  # Here they are to vary only with the key.

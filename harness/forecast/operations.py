@@ -27,7 +27,7 @@ from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
 from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.sizing import Sizing
-from harness.plan.atomicity import logged_writes
+from harness.plan.atomicity import logged_writes, partition_source
 from harness.plan.batches import BatchRule
 from harness.plan.record_sets import RecordSet
 from harness.plan.row_queries import point_query
@@ -41,6 +41,7 @@ from harness.plan.steps import (
     Trim,
     UpdateStep,
     WriteStep,
+    changes_partition,
     table_of,
 )
 from harness.study import fields
@@ -106,12 +107,12 @@ def _write_loads(plan: Plan, layout: LayoutPlan, operation: "OperationModel") ->
     loads = [load for trim in plan.trims for load in operation.trim(trim, layout)]
     for phase in (plan.inline, plan.deferred):
         loads += [load for write in phase.writes for load in operation.reads_of_groups(write, layout)]
-        together: dict[tuple[str, bool], list[RowWrites]] = {}
-        for write in phase.writes:
-            for rows in operation.row_writes(write):
-                together.setdefault((table_of(rows.collection), rows.moved_away), []).append(rows)
+        together: dict[tuple[str, bool, str], list[RowWrites]] = {}
+        for rows in (rows for write in phase.writes for rows in operation.row_writes(write)):
+            source = partition_source(rows.collection, rows.records)
+            together.setdefault((table_of(rows.collection), rows.moved_away, source), []).append(rows)
         writes = [
-            operation.write(each, layout.batch_rules[table]) for (table, _), each in sorted(together.items())
+            operation.write(each, layout.batch_rules[table]) for (table, *_), each in sorted(together.items())
         ]
         tables = {table_of(write.collection) for write in logged_writes(phase, layout)}
         logged = [each for each in writes if each.table in tables]
@@ -151,7 +152,7 @@ class OperationModel:
                 self._counts.viewpoint(fetch.row_records),
                 self._sizing.counts(fetch.collection).fill(fetch),
             )
-            found.append(Found(fetch, requests.rows(fetch, fetch.predicates).capped(fetch.limit), sizes))
+            found.append(Found(fetch, requests.returned(fetch), sizes))
         passing = partial(requests.rows, query.lead)
         spans = partitions_spanned(query.lead, self._sizing, self._counts)
         model = ReadModel(self._pattern, query, found, passing, requests.values_each, spans)
@@ -197,7 +198,7 @@ class OperationModel:
         return self._cost_model.read(replace(model, found=worst, spans=Distribution(spans))).times(1 / spans)
 
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
-        """The writes of one phase to one table."""
+        """The writes of one phase to the same partitions of one table."""
         collection, records, counts = writes[0].collection, writes[0].records, self._counts
         copies = self._sizing.counts(collection).copies().mean
         slots = collection.slots if writes[0].partitions >= collection.slots else 1
@@ -300,14 +301,14 @@ class OperationModel:
             model = WriteModel(self._pattern, write, "insert", sizes)
             rows = RowWrites(write.collection, records, Work(0), count, partitions)
             if isinstance(write, InsertStep):
-                yield replace(rows, work=self._cost_model.write(model))
+                yield replace(rows, work=self._cost_model.write(model), moved_away=changes_partition(write))
             elif write.collection.fan and isinstance(write, DeleteStep):
                 yield replace(rows, work=self._cost_model.write(replace(model, kind="delete")))
             elif isinstance(write, DeleteStep):
                 yield self._deletes(write, rows, model)
             elif write.method == "move":
                 yield replace(rows, work=self._cost_model.write(replace(model, kind="delete")))
-                yield replace(rows, work=self._cost_model.write(model), moved_away=write.changes_partition)
+                yield replace(rows, work=self._cost_model.write(model), moved_away=changes_partition(write))
             else:
                 yield self._updates(write, rows, model)
 

@@ -19,8 +19,10 @@ from harness.plan.steps import (
     Plan,
     UpdateStep,
     WriteStep,
+    changes_partition,
     table_of,
 )
+from harness.study.layouts import Collection
 
 
 def is_atomic(plan: Plan, layout: LayoutPlan) -> bool:
@@ -81,8 +83,10 @@ def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
 
     The name is the table and the facts that the key's values come from, so equal names are one partition.
     """
-    if isinstance(write, UpdateStep) and write.changes_partition:
+    if not isinstance(write, DeleteStep) and changes_partition(write):
         yield None
+        if isinstance(write, InsertStep):  # Only the delete before it goes to the old partition.
+            return
     if (isinstance(write, DeleteStep) and write.spread) or has_many_rows(write) or write.collection.fan:
         yield None
     partition = write.collection.partition
@@ -95,7 +99,17 @@ def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
         yield (table_of(write.collection), *values) if all(values) else None
 
 
+def partition_source(collection: Collection, records: RecordSet) -> str:
+    """Where these records get their partition keys. Rows with one source share their partitions."""
+    paths = [part.path for part in collection.partition if part.path and not part.path.several]
+    return str([min(equivalents(value_of(records, path)), key=_distance) for path in paths])
+
+
 def _single_value(fact: Fact) -> Fact | None:
     """The equivalent fact about a single record that is nearest to the root, if there is one."""
     single = [same for same in equivalents(fact) if not may_be_several(same.records)]
-    return min(single, key=lambda same: (len(same.records.chain), str(same)), default=None)
+    return min(single, key=_distance, default=None)
+
+
+def _distance(fact: Fact) -> tuple[int, str]:
+    return len(fact.records.chain), str(fact)

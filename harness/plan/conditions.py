@@ -68,14 +68,8 @@ def sets_copies(plan: Plan) -> bool:
         for edit in (each for each in update.edits if each.kind == "set"):
             path = shape_at(update.collection, edit.nests).columns[edit.column]
             homes[path.holder, path.attribute].add(update.collection)
-    return any(len(each) > 1 for each in homes.values()) or any(map(_replaces_fanned_rows, plan.writes))
-
-
-def _replaces_fanned_rows(write: WriteStep) -> bool:
-    """Whether it stores anew the rows of a record that was there before."""
-    if not (isinstance(write, InsertStep) and write.collection.fan):
-        return False
-    return not (write.only or write.rows[0].new)
+    stores_anew = any(isinstance(each, InsertStep) and each.edits for each in plan.writes)
+    return stores_anew or any(len(each) > 1 for each in homes.values())
 
 
 def condition_can_race(plan: Plan, layout: LayoutPlan) -> bool:

@@ -144,7 +144,7 @@ def _write_notes(write: WriteStep, phase: Phase, layout: LayoutPlan, overflows: 
         return
     if rule.most_writes == 1:
         yield "not batched"
-    elif several_rows and (None in own or len(own) > 1):
+    elif (several_rows or has_many_rows(write)) and (None in own or len(own) > 1):
         yield "a batch for each partition"
     elif overflows:
         yield "in as many batches as it takes"

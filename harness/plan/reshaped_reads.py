@@ -33,7 +33,7 @@ def reshaped_fetches(records: RecordSet, collection: Collection, rules: Rules) -
     if grouping and grouping.records and grouping.cut:
         for fetch in fetches_for(records, grouping.records, (), rules):
             if not fetch.gathered:
-                yield _of_bins(fetch, collection, grouping.cut)
+                yield from _of_bins(fetch, collection, grouping.cut)
     elif collection.slot:
         yield from map(_of_slots, fetches_for(records, collection, (), rules))
     elif not grouping:
@@ -64,7 +64,7 @@ def _of_slots(fetch: Fetch) -> Fetch:
     return replace(fetch, predicates=predicates, order=(), limit=None)
 
 
-def _of_bins(fetch: Fetch, bins: Collection, cut: KeyPart) -> Fetch:
+def _of_bins(fetch: Fetch, bins: Collection, cut: KeyPart) -> list[Fetch]:
     predicates = []
     for each in fetch.predicates:
         if each.column != cut.name:
@@ -79,7 +79,7 @@ def _of_bins(fetch: Fetch, bins: Collection, cut: KeyPart) -> Fetch:
     row_key = [part.name for part in bins.clustering]
     if len(fetch.partition) == len(bins.partition) and all(name in equal for name in row_key):
         point = tuple(equal[name] for name in row_key)
-        return replace(fetch, collection=bins, access="point", predicates=point, order=(), limit=None)
+        return [replace(fetch, collection=bins, access="point", predicates=point, order=(), limit=None)]
     found = replace(
         fetch,
         collection=bins,
@@ -90,21 +90,20 @@ def _of_bins(fetch: Fetch, bins: Collection, cut: KeyPart) -> Fetch:
     )
     takes_all = len(predicates) == len(fetch.predicates) and all(name in equal for name in row_key[:-1])
     if not (takes_all and fetch.limit and fetch.order and fetch.order[0][0] == cut.name and fetch.partition):
-        return found
+        return [found]
     has_edge = any(each.column == cut.name for each in predicates)
-    return replace(
-        found, order=fetch.order[:1], limit=_bins_for(fetch.limit, cut) + has_edge, records_wanted=fetch.limit
-    )
+    in_order = replace(found, order=fetch.order[:1], records_wanted=fetch.limit)
+    return [replace(in_order, limit=count + has_edge) for count in _bins_for(fetch.limit, cut)]
 
 
-def _bins_for(records: int, cut: KeyPart) -> int:
-    """The newest bin may hold just one. Only a sequence tells how many the others do."""
+def _bins_for(records: int, cut: KeyPart) -> list[int]:
+    """The newest bin may hold just one. A sequence tells how many the others do, or else the costs choose."""
     assert cut.path and isinstance(cut.compute, Bucket)
     field = cut.path.field
     if not isinstance(field.source, Sequence):
-        return min(records, 2)
+        return sorted({min(2**power, records) for power in range(1, records.bit_length() + 1)})
     each = max(cut.compute.seconds / unit_seconds(field) // field.source.step, 1)
-    return 1 + math.ceil((records - 1) / each)
+    return [1 + math.ceil((records - 1) / each)]
 
 
 def fetches_of_totals(

@@ -99,10 +99,12 @@ class FanWritePlanner:
             return list(values_of(rows, paths))
         return [*values_of(only, of_children), *values_of(rows, [p for p in paths if not p.way_back])]
 
-    def _insert(self, rows: RecordSet, only: RecordSet | None = None) -> PlannedWrite:
+    def _insert(
+        self, rows: RecordSet, only: RecordSet | None = None, edits: tuple[Edit, ...] = ()
+    ) -> PlannedWrite:
         needs = self._values(rows, self._paths, only)
         needs += [fact for gone in self._effects.deleted for fact in members_of(gone)]
-        return PlannedWrite(InsertStep(self._collection, (rows,), only=only), needs)
+        return PlannedWrite(InsertStep(self._collection, (rows,), only=only, edits=edits), needs)
 
     def _delete(self, rows: RecordSet, only: RecordSet | None = None) -> PlannedWrite:
         key = tuple((part, part.path) for part in self._key)
@@ -125,9 +127,8 @@ class FanWritePlanner:
         rows = tuple(dict.fromkeys(edit.row.shortest for edit in edits))
         needs = [fact for each in planned for fact in each.needs]
         needs += [fact for gone in self._effects.deleted for fact in members_of(gone)]
-        moves = any(
-            collection.shape.columns[edit.column] == part.path for edit in edits for part in self._key
-        )
+        edited = {collection.shape.columns[edit.column] for edit in edits}
+        moves = any(part.path in edited for part in self._key)
         if edits and not moves and self._can_patch(edits):
             needs += [fact for records in rows for fact in values_of(records, self._key_paths)]
             yield PlannedWrite(UpdateStep(collection, "patch", rows, edits, self._key), needs)
@@ -142,7 +143,8 @@ class FanWritePlanner:
                 p.links[:1] == (r,) for p in collection.fan for r in cleared
             ):
                 continue  # It is left with no value for the key.
-            step, facts = self._insert(records)
+            its_edits = tuple(edit for edit in edits if edit.row.shortest is records)
+            step, facts = self._insert(records, edits=its_edits)
             yield PlannedWrite(step, facts + needs)
 
 

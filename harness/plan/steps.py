@@ -214,6 +214,7 @@ class InsertStep:
     only: RecordSet | None = (
         None  # for a key through a way back: the children whose rows these are, if not all
     )
+    edits: tuple[Edit, ...] = ()  # of fanned rows that are stored anew: how they differ from the old ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,13 +266,13 @@ class UpdateStep:
     def writes_back(self) -> bool:
         return self.method in ("rewrite", "move")
 
-    @property
-    def changes_partition(self) -> bool:
-        edited = {self.collection.shape.columns[edit.column] for edit in self.edits if not edit.nests}
-        return any(part.path in edited for part in self.collection.partition)
-
 
 WriteStep = InsertStep | DeleteStep | UpdateStep
+
+
+def changes_partition(write: InsertStep | UpdateStep) -> bool:
+    edited = {write.collection.shape.columns[edit.column] for edit in write.edits if not edit.nests}
+    return any(part.path in edited for part in write.collection.partition)
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,8 +54,13 @@ def pairs(database, backend, seed, file=None):
             for pattern in sorted(parsed.patterns.values(), key=lambda each: each.kind == "create"):
                 operations = workload.next_round({pattern.name: MOST})
                 requests, charge = measured(executors[layout.name], operations)
-                cost, place = expected[pattern.name].production, f"{seed} {layout.name} {pattern.name}"
-                yield {"place": place, "requests": (cost.requests, requests), "charge": (cost.charge, charge)}
+                cost = expected[pattern.name].production
+                yield {
+                    "place": f"{seed} {layout.name} {pattern.name}",
+                    "requests": (cost.requests, requests),
+                    "charge": (cost.charge, charge),
+                    "requests_in_run": expected[pattern.name].run.requests,
+                }
 
 
 if __name__ == "__main__":
