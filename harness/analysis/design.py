@@ -174,7 +174,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         atomic=atomic,
         may_lose_updates=may_lose_updates(plan, layout),
         condition_can_race=condition_can_race(plan, layout),
-        copies_can_drift=not atomic and sets_copies(plan),
+        copies_can_drift=not atomic and sets_copies(plan, layout.study),
     )
 
 

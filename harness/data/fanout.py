@@ -32,6 +32,13 @@ def ranks(skew: Skew, count: int | Ints, shares: NDArray[np.float64]) -> Ints:
     return np.minimum(places.astype(np.int64), count - 1)
 
 
+def earlier(skew: Skew, indexes: Ints, shares: NDArray[np.float64]) -> Ints:
+    """A parent for each record among those before it, so that they form a tree. The first is its own."""
+    before = np.maximum(indexes, 1)
+    found = ranks(skew, before, shares)
+    return before - 1 - found if skew == "newest" else found
+
+
 def sizes(fanout: Fanout, shares: NDArray[np.float64]) -> Ints:
     """Turns evenly spread shares into numbers of children."""
     if fanout.percentiles:

@@ -199,9 +199,7 @@ class Population:
         skew = ref.pick if skewed else "uniform"
         shares = rng.share(np.arange(len(children)))
         if ref.target is ref.source:
-            earlier = np.maximum(children, 1)
-            ranks = fanout.ranks(skew, earlier, shares)
-            return earlier - 1 - ranks if skew == "newest" else ranks
+            return fanout.earlier(skew, children, shares)
         ranks = fanout.ranks(skew, self.loaded[ref.target], shares)
         return ranks if skew == "uniform" else self.by_heat(ref.target, skew)[ranks].astype(np.int64)
 

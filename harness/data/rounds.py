@@ -120,7 +120,7 @@ class RoundGenerator:
         """Picks the further records that the operations name."""
         pattern, status = batch.pattern, self._state.status
         for ref in (each.ref for change in pattern.changes for each in change.relinks if not each.clears):
-            batch.new_parents[ref] = self._any_alive(pattern, ref.target, ref.pick, batch.count)
+            batch.new_parents[ref] = self._new_parents(batch, ref)
         for search in (each for each in pattern.searches if each.operator == "any"):
             batch.listed[search] = self._listed(batch, search).reshape(batch.count, search.count)
         if pattern.guard and pattern.guard.absent and pattern.misses:
@@ -129,6 +129,13 @@ class RoundGenerator:
             batch.clashes = dict(zip(missing.tolist(), rivals.tolist(), strict=True))
             for made in batch.created:
                 status[made.entity][made.indexes[np.isin(made.operations, missing)]] = GONE
+
+    def _new_parents(self, batch: Batch, ref: Link) -> Ints:
+        if ref.target is not ref.source:
+            return self._any_alive(batch.pattern, ref.target, ref.pick, batch.count)
+        alive = np.flatnonzero(self._state.status[ref.target] == ALIVE)
+        shares = self._throw().share(np.arange(batch.count))
+        return alive[fanout.earlier(ref.pick, np.searchsorted(alive, batch.picked), shares)]
 
     def _any_alive(self, pattern: Pattern, entity: Entity, skew: Skew, count: int) -> Ints:
         pool = self._pool(entity, skew, self._state.status[entity] == ALIVE)

@@ -81,6 +81,15 @@ class RecordCache:
             self._children.clear()
         return records[key]
 
+    @property
+    def shows_key_taken(self) -> bool:
+        """Whether what has been read includes the record that is to be created, or a child of it."""
+        if not self.created:
+            return False
+        new = self.created[0]
+        children = (child for link in new.entity.backs.values() for child in self.related(new, link))
+        return new.stored or not all(child.created for child in children)
+
     def forget_rows(self) -> None:
         """Keeps the values, which say what the operation does, and drops the rows, which are out of date."""
         for records in self._records.values():

@@ -184,6 +184,8 @@ class Executor:
                     meter.conflict_charge = wasted  # A refusal is no lost race: production pays for it too.
                     return None
             except NotCached as missing:
+                if plan.pattern.guard and not (inline or gates.any_held) and cache.shows_key_taken:
+                    return None  # The cache has taken the new record and the old one for the same.
                 if not any(map(self._is_movable, plan.queries)):
                     raise _vanished(missing) from None
             except RowMoved as moved:

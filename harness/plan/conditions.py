@@ -13,7 +13,7 @@ That is dear, so there a move has none if every rival would make the very same m
 from collections import defaultdict
 from dataclasses import replace
 
-from harness.plan.effects import has_one_new_value
+from harness.plan.effects import created, has_one_new_value
 from harness.plan.places import shape_at
 from harness.plan.record_sets import local
 from harness.plan.steps import (
@@ -29,6 +29,7 @@ from harness.plan.steps import (
 from harness.study.entities import Path
 from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection
+from harness.study.model import Study
 
 
 def add_conditions(layout: LayoutPlan) -> None:
@@ -61,13 +62,19 @@ def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     return plan.lacks_condition or any(can_lose_updates(write, layout) for write in unconditional)
 
 
-def sets_copies(plan: Plan) -> bool:
-    """Whether it sets one value in several collections, which rivals can reach in different orders."""
+def sets_copies(plan: Plan, study: Study) -> bool:
+    """Whether it sets one value in several collections, which rivals can reach in different orders.
+
+    Increments come to the same in any order. They miss only a copy that is being created just then.
+    """
     homes = defaultdict(set)
     for update in (each for each in plan.writes if isinstance(each, UpdateStep)):
-        for edit in (each for each in update.edits if each.kind == "set"):
-            path = shape_at(update.collection, edit.nests).columns[edit.column]
-            homes[path.holder, path.attribute].add(update.collection)
+        for edit in (each for each in update.edits if each.kind in ("set", "add")):
+            path = shape_at(update.collection, edit.nests).columns.get(edit.column)
+            if path and edit.kind == "set":
+                homes[path.holder, path.attribute].add(update.collection)
+            elif path and path.refs and path.entity in created(study):
+                return True
     stores_anew = any(isinstance(each, InsertStep) and each.edits for each in plan.writes)
     return stores_anew or any(len(each) > 1 for each in homes.values())
 

@@ -150,6 +150,11 @@ def touched(study: Study, kind: Literal["set", "add"]) -> frozenset[tuple[Entity
 
 
 @lru_cache(maxsize=8)
+def created(study: Study) -> frozenset[Entity]:
+    return frozenset(each.records.entity for each in all_effects(study) if each.kind == "create")
+
+
+@lru_cache(maxsize=8)
 def changing(study: Study) -> frozenset[tuple[Entity, str]]:
     return touched(study, "set") | touched(study, "add")
 

@@ -211,7 +211,9 @@ class WritePlanner:
             yield from self._best_form(Edit("fill", records, place), replace(effect, needs=needs), False)
         for column, path in shape.columns.items():
             behind = stored_behind(path)
-            for refs, at in ((each.refs, each.refs.index(ref)) for each in behind if ref in each.refs):
+            # A path may follow an entity's ref to itself several times, and any of them may be this record's.
+            uses = [(each.refs, at) for each in behind for at, link in enumerate(each.refs) if link is ref]
+            for refs, at in uses:
                 holders = records.along(each.inverse for each in reversed(refs[:at]))
                 facts = list(values_of(holders, [each for each in behind if each.refs != refs]))
                 for each in behind if parent else ():

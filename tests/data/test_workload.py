@@ -141,3 +141,12 @@ def test_bookings_stay_within_their_dates():
     assert workload.bounds(hotels.entities["reservation"], "start_date") == ("2027-01-01", "2027-02-22")
     assert workload.bounds(hotels.entities["reservation"], "end_date") == ("2027-01-02", "2027-03-01")
     assert workload.bounds(hotels.entities["night"], "date") == ("2027-01-01", "2027-03-01")
+
+
+@pytest.mark.parametrize("pick", ["uniform", "zipf", "newest"])
+def test_a_new_parent_of_the_same_entity_is_an_earlier_record_so_that_no_circle_arises(pick):
+    person = "count: 30, key: n, refs: {boss: {to: person, pick: PICK}}, fields: {n: {sequence: 1}}"
+    entities = {"person": person.replace("PICK", pick)}
+    moves = workload_of(entities, move="update: person, set: boss").next_round({"move": 200})
+    assert all(each.given["new boss.n"] < max(each.given["n"], 2) for each in moves)
+    assert len({each.given["new boss.n"] for each in moves}) > 10

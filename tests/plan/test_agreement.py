@@ -41,6 +41,11 @@ def test_random_studies_agree_with_the_reference(kind, examples, request):
     assert counts["layouts"] >= examples
 
 
+def test_a_new_parent_reaches_every_copy_that_goes_through_the_ref(cosmos_url):
+    found = agreement(cosmos_url, "studies", Path(__file__).with_name("new-bosses.yaml"))
+    assert found == {"new-bosses": {"two_up": [], "three_up": []}}
+
+
 def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
     mismatches = agreement(cosmos_url, "broken")
     assert mismatches["embedded"] == 0
@@ -127,6 +132,11 @@ def test_the_copies_that_a_stalled_writer_leaves_are_warned_of_and_found(kind, r
     assert "by_tag" in agreement(request.getfixturevalue(f"{kind}_url"), "stalled")
     warnings = harness.explain(Path(__file__).with_name("tags.yaml"), target=kind).warnings
     assert any(each.kind == "stale_copies" and "retag" in each.message for each in warnings)
+
+
+def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
+    found = agreement(cosmos_url, "racing", "clashes", 20, "prompt")["only"]
+    assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
 
 
 def test_a_number_in_fanned_rows_loses_increments_only_if_the_layout_asks_for_that(cassandra_url):

@@ -86,3 +86,18 @@ def test_the_verdict_names_what_a_race_can_still_do(options, pattern, kinds, tmp
     (file := tmp_path / "posts.yaml").write_text(study(f"partition: tags, fields: [votes]{options}", pattern))
     warnings = harness.explain(file, target="cassandra").warnings
     assert {each.kind for each in warnings} & {"stale_copies", "lost_updates"} == kinds
+
+
+@pytest.mark.parametrize(("others", "warned"), [("", False), (", write: {rate: 1, create: post}", True)])
+def test_an_increment_can_miss_a_copy_only_if_that_is_being_created(others, warned, tmp_path):
+    (file := tmp_path / "posts.yaml").write_text(f"""
+entities:
+  author: {{count: 5, fields: {{fans: {{between: 0..9}}}}}}
+  post: {{refs: {{author: {{each: 4}}}}, fields: {{title: word}}}}
+patterns: {{follow: {{rate: 1, update: author, set: {{fans: {{add: 1}}}}}}{others}}}
+layouts:
+  only:
+    authors: {{of: author}}
+    posts: {{of: post, partition: author, fields: ["*", author.fans]}}
+""")
+    assert any(each.kind == "stale_copies" for each in harness.explain(file).warnings) == warned
