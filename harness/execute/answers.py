@@ -23,6 +23,8 @@ def answer_of(plan: Plan, cache: RecordCache) -> list[Row]:
 
 
 def _selected(plan: Plan, cache: RecordCache) -> list[CachedRecord]:
+    if plan.root.by_key and plan.root.selection.skip:
+        return []  # The one record is on the first page.
     stored = [record for record in cache.members(plan.root) if record.stored]
     return cache.select(stored, plan.root.selection)
 

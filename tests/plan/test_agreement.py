@@ -46,6 +46,11 @@ def test_a_new_parent_reaches_every_copy_that_goes_through_the_ref(cosmos_url):
     assert found == {"new-bosses": {"two_up": [], "three_up": []}}
 
 
+def test_a_sum_of_noughts_and_a_page_past_the_only_record_are_right(cassandra_url):
+    found = agreement(cassandra_url, "studies", Path(__file__).with_name("nothing-to-show.yaml"))
+    assert found == {"nothing-to-show": {"only": []}}
+
+
 def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
     mismatches = agreement(cosmos_url, "broken")
     assert mismatches["embedded"] == 0

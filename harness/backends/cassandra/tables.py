@@ -1,7 +1,7 @@
 """A table, and how the rows of each collection in it map to its columns."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.backends.cassandra.access import indexed, is_keyed
@@ -140,13 +140,9 @@ class CqlTable:
         for name, path in collection.shape.columns.items():
             if name not in columns:
                 codec = self._types.of(path.field.type)
-                type = (
-                    "counter"
-                    if name in counters
-                    else codec.frozen
-                    if codec.cells and not path.field.type.item
-                    else None
-                )
+                type = codec.frozen if codec.cells and not path.field.type.item else None
+                if name in counters:  # One that nothing was ever added to reads as null.
+                    codec, type = replace(codec, empty=int), "counter"
                 columns[name] = self._add(
                     self._name(collection.entity.name, name), codec, type, static=static
                 )
