@@ -15,7 +15,7 @@ from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.atomicity import is_atomic
-from harness.plan.conditions import condition_can_race, may_lose_updates, sets_copies
+from harness.plan.conditions import can_leave_stale_copies, condition_can_race, may_lose_updates
 from harness.plan.describe import requests
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
@@ -174,7 +174,7 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         atomic=atomic,
         may_lose_updates=may_lose_updates(plan, layout),
         condition_can_race=condition_can_race(plan, layout),
-        copies_can_drift=not atomic and sets_copies(plan, layout.study),
+        copies_can_drift=not atomic and can_leave_stale_copies(plan, layout.study),
     )
 
 

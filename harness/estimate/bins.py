@@ -50,13 +50,17 @@ def repeats_of(
     unbinned = of_records(fetch)
     within = next((m for m in counts.matches(unbinned, fetch.predicates) if m.path == cut.path), None)
     if walk and fetch.walked:
-        records, weights = walk.rows_in_bucket.values, walk.rows_in_bucket.weights
-        room = np.full_like(records, _width(fetch.walked.part) / _width(cut))
+        weights, records, room = (
+            walk.weights,
+            walk.found,
+            walk.filled * _width(fetch.walked.part) / _width(cut),
+        )
     else:
         weights, records, room, *_ = scattered(unbinned, cut.path, within, _width(cut), counts, stored)
     starts_open = fetch.descends and not within and stored.values.follows_creation(cut.path)
+    first, wanted = fetch.limit, fetch.records_wanted
     return repeats(
-        fetch.limit, fetch.records_wanted, records / shards, room, weights, bool(within), starts_open
+        first, wanted, records / shards, room, weights, has_edge=bool(within), starts_open=starts_open
     )
 
 
@@ -71,6 +75,7 @@ def repeats(
     records: Floats,
     room: Floats,
     weights: Floats,
+    *,
     has_edge: bool = False,
     starts_open: bool = False,
 ) -> Repeats:
@@ -80,7 +85,7 @@ def repeats(
     """
     records, room = np.maximum(records, 1e-9)[:, None], np.maximum(room + has_edge, 1)[:, None]
     there = room * -np.expm1(-records / room)
-    each = records / there
+    each = np.maximum(records / there, 1)
     varying = 1 - 1 / each  # A bin that is there has one record for sure.
     needed = (wanted - 0.5) / each * (1 + FIFTHS * np.sqrt(varying / wanted))
     needed = has_edge + np.minimum(needed + starts_open * varying * _UNFILLED, wanted)

@@ -15,7 +15,7 @@ import numpy as np
 
 from harness.data.extents import bucket_position, bucket_width
 from harness.estimate.cardinality import Cardinality
-from harness.estimate.distribution import FIFTHS, Distribution, Floats
+from harness.estimate.distribution import FIFTHS, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
 from harness.estimate.stretches import series_of, stretches
@@ -94,33 +94,56 @@ class Walk:
     """
 
     def __init__(self, fetch: Fetch, address: Address, counts: StepCardinality, stored: Cardinality) -> None:
-        path, bucket, limit = address.part.path, address.part.compute, fetch.limit
-        assert path and isinstance(bucket, Bucket) and limit
-        values, descending, ranged = stored.values, fetch.descends, counts.range(address)
-        extent = values.extent(path)
-        self.rows = counts.rows(fetch, fetch.predicates, stored)
-        weights, rows, length, filled, empty, in_series, is_even = stretches(fetch, address, counts, stored)
-        most = 1 + (fetched_spread(fetch, address, counts, stored) - 1) * length / (length @ weights or 1)
+        limit, within = fetch.limit, counts.range(address)
+        assert limit
+        cases = stretches(fetch, address, counts, stored)
+        n, lengths = np.maximum(cases.rows, 1e-9), cases.length / (cases.length @ cases.weights or 1)
+        most = 1 + (fetched_spread(fetch, address, counts, stored) - 1) * lengths
 
-        n = np.maximum(rows, 1e-9)
-        starts_at_record = in_series or bool(ranged and ranged.kind == "range" and not descending)
-        needed = filled * ((limit - 1) / n if starts_at_record else limit / (n + 1))
-        noise = np.zeros(1) if is_even else FIFTHS / np.sqrt(limit)
-        distance = empty[:, None] + needed[:, None] * np.maximum(1 + noise, 0)
+        if cases.in_series:
+            needed = cases.filled * (limit - 1 + _steps_to_first(fetch, address, within, stored)) / n
+        elif within and within.kind == "range" and not fetch.descends:  # It starts at a record.
+            needed = cases.filled * (limit - 1) / n
+        else:
+            needed = cases.filled * limit / (n + 1)
+        noise = np.zeros(1) if cases.is_even else FIFTHS / np.sqrt(limit)
+        distance = cases.empty[:, None] + needed[:, None] * np.maximum(1 + noise, 0)
 
-        phases = _PHASES  # the share of the first bucket that lies ahead
-        starts_at_end = not ranged or (ranged.kind == "latest" and descending)
-        end_moves = stored.counts.moment.production and descending and values.follows_creation(path)
-        if starts_at_end and not end_moves:
-            into = bucket_position(path.field, bucket, extent.high if descending else extent.low) % 1
-            phases = np.array([into if descending else 1 - into])
+        phases = _phases(fetch, address, within, stored)
         walked = 1 + np.maximum(np.floor(distance[:, :, None] - phases + 1 - 1e-9), 0)
         buckets: Floats = np.minimum(walked, most[:, None, None]).mean(axis=(1, 2))
         buckets = np.where(n < limit - 0.5, most, buckets)
 
         # Each request has the whole limit, and the first bucket may be partly empty.
-        per_bucket = n / np.maximum(filled, 1e-9)
-        found = np.minimum(n, per_bucket * np.maximum(buckets - empty - 1 + phases.mean(), 0))
+        per_bucket = n / np.maximum(cases.filled, 1e-9)
+        found = np.minimum(n, per_bucket * np.maximum(buckets - cases.empty - 1 + phases.mean(), 0))
         found = np.maximum(found, np.minimum(n, limit))
-        self.buckets: float = float(buckets @ weights)
-        self.rows_in_bucket = Distribution(found / buckets, weights * buckets)
+        self.rows = counts.rows(fetch, fetch.predicates, stored)
+        self.buckets: float = float(buckets @ cases.weights)
+        # For each case: how often a request is of it, its rows, and the share of its bucket that they fill.
+        self.weights: Floats = cases.weights * buckets / self.buckets
+        self.found: Floats = found / buckets
+        self.filled: Floats = self.found / per_bucket
+
+
+def _steps_to_first(fetch: Fetch, address: Address, within: Match | None, stored: Cardinality) -> float:
+    """Along a sequence. A cursor leaves its own record out, but starts in that record's bucket."""
+    path = address.part.path
+    if not (path and within and within.kind == "side" and fetch.descends == bool(address.high)):
+        return 0
+    step = stored.values.extent(path).grain
+    # Below a whole number or a date, the walk starts at the one before it.
+    return 1 - _grain_of(path, step) / step if fetch.descends else 1
+
+
+def _phases(fetch: Fetch, address: Address, within: Match | None, stored: Cardinality) -> Floats:
+    """The share of the first bucket that lies ahead. It is known if the walk starts at an end that stays."""
+    path, bucket, descends = address.part.path, address.part.compute, fetch.descends
+    assert path and isinstance(bucket, Bucket)
+    starts_at_end = not within or (within.kind == "latest" and descends)
+    end_moves = stored.counts.moment.production and descends and stored.values.follows_creation(path)
+    if end_moves or not starts_at_end:
+        return _PHASES
+    extent = stored.values.extent(path)
+    into = bucket_position(path.field, bucket, extent.high if descends else extent.low) % 1
+    return np.array([into if descends else 1 - into])

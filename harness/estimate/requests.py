@@ -59,6 +59,6 @@ class FetchRequests:
         if fetch.access == "point":
             return ZERO if self._counts.misses else ONE
         rows = self._counts.rows(fetch, predicates, self._stored)
-        if self._walk:
-            rows = self._walk.rows_in_bucket * (rows.mean / (self._walk.rows.mean or 1))
+        if walk := self._walk:
+            rows = Distribution(walk.found, walk.weights) * (rows.mean / (walk.rows.mean or 1))
         return Distribution(self.values_each).sum_of(rows) * (1 / self._side_by_side)

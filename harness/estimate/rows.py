@@ -48,6 +48,11 @@ class RowCounts:
         records = self._stored.group(self._collection.entity, self._partition)
         return self.among(records.filled() if self._is_reduced else records, self._partition)
 
+    @cached_property
+    def chance_of_same_partition(self) -> float:
+        """For two rows that are picked apart."""
+        return min(self.in_partition.biased().mean / max(self.total, 1), 1)
+
     @property
     def _is_reduced(self) -> bool:
         return bool(self._collection.grouping or self._collection.keep)

@@ -21,6 +21,7 @@ from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import ONE, Distribution, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
+from harness.estimate.values import widths
 from harness.plan.steps import Address, Fetch
 from harness.study.entities import Path
 from harness.study.fields import Sequence
@@ -107,7 +108,10 @@ def _of_series(
     first = top - size if stored.values.ends_now(path) else np.full_like(size, bottom)
 
     places, chances = _places((fetch.limit or np.inf) / np.maximum(records * passing, 1e-9))
-    low, high = _ends(address, counts.range(address), first + size * places, bottom, top)
+    within = counts.range(address)
+    spans = widths(within) if within and within.kind == "range" else np.zeros(1)
+    places, chances = (np.repeat(each, len(spans), axis=1) for each in (places, chances / len(spans)))
+    low, high = _ends(address, within, first + size * places, np.resize(spans, places.shape), bottom, top)
     start, end = np.clip(first, low, high), np.clip(first + size, low, high)
     return Stretches(
         weights=(series.weights[:, None] * chances).ravel(),
@@ -132,14 +136,16 @@ def _places(page: Floats) -> tuple[Floats, Floats]:
     return (edges[:, :-1] + edges[:, 1:]) / 2, np.diff(edges)
 
 
-def _ends(address: Address, within: Match | None, picked: Floats, bottom: float, top: float) -> list[Floats]:
-    """Of the range that is asked for, given the picked record's value."""
+def _ends(
+    address: Address, within: Match | None, picked: Floats, spans: Floats, bottom: float, top: float
+) -> list[Floats]:
+    """Of the range that is asked for, given the picked record's value and the width of a `range`."""
     ends: tuple[Floats | float, Floats | float]
     match within:
         case Match(kind="side"):
             ends = (picked, top) if address.low else (bottom, picked)
-        case Match(kind="range", terms=(shortest, longest)):
-            ends = picked, picked + (shortest + longest) / 2
+        case Match(kind="range"):
+            ends = picked, picked + spans
         case Match(kind="bucket", terms=(width,)):
             ends = picked - width / 2, picked + width / 2
         case Match(kind="latest", terms=(width,)):

@@ -16,7 +16,9 @@ from typing import NamedTuple
 
 from harness.estimate.distribution import ONE, ZERO, Distribution, total
 from harness.forecast.cost_model import Work
+from harness.plan.atomicity import partition_source
 from harness.plan.batches import BatchRule
+from harness.plan.facts import Fact
 from harness.plan.record_sets import RecordSet
 from harness.study.layouts import Collection
 
@@ -45,14 +47,18 @@ class Batches(NamedTuple):
     worst: dict[str, float]  # the largest batch that production will see, by `Limit.of`
 
 
-def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batches:
-    """`operations` is how many different ones there can be, which the worst case is taken among."""
-    partitions, in_partition = _by_partition(writes)
+def batched(writes: list[RowWrites], rule: BatchRule, operations: float, coincide: float = 0) -> Batches:
+    """`operations` is how many different ones there can be, which the worst case is taken among.
+
+    `coincide` is the chance that two partition keys which come from different records are the same.
+    """
+    partitions, in_partition = _by_partition(writes, coincide)
     mean_bytes = _mean_bytes(writes)
     # A mean of less than one row is the chance that there is one.
     requests = partitions * in_partition.expect(lambda n: rule.requests(n, mean_bytes) if n >= 1 else n)
     if partitions > 1 and in_partition.values[-1] <= rule.most_writes:
         requests = max(requests, partitions)
+    requests = min(requests, sum(each.count.mean for each in writes))  # A part of a write fills no batch.
     charge = sum(each.count.mean * each.work.charge for each in writes)
     hidden = sum(each.count.mean * each.work.hidden for each in writes)
     charge += requests * max(each.work.per_request for each in writes)
@@ -76,9 +82,15 @@ def batched(writes: list[RowWrites], rule: BatchRule, operations: float) -> Batc
     return Batches(work, partitions, most_rows * max(partitions, 1) * mean_bytes, worst)
 
 
-def _by_partition(writes: list[RowWrites]) -> tuple[float, Distribution]:
+def _by_partition(writes: list[RowWrites], coincide: float) -> tuple[float, Distribution]:
     """How many partitions are written, and how many writes go to each."""
-    partitions = max(each.partitions for each in writes)
+    by_source: dict[tuple[Fact, ...], float] = defaultdict(float)
+    for each in writes:
+        source = partition_source(each.collection, each.records)
+        by_source[source] = max(by_source[source], each.partitions)
+    partitions = 0.0
+    for further in sorted(by_source.values(), reverse=True):
+        partitions += further * (1 - coincide) ** partitions
     if len(writes) == 1 and partitions >= writes[0].count.mean * _ALL_APART:
         return partitions, ONE if partitions else ZERO
     partitions = max(partitions, 1)

@@ -64,6 +64,7 @@ class WriteModel:
     rows: RowSizes
     edits: dict[Edit, float] = field(default_factory=dict)  # how often each is made in the row
     covered: float = 1  # the rows that a delete of a range removes
+    replaces: float = 0  # the chance that an insert finds a row under its key
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ from math import prod
 from harness.estimate.buckets import spread
 from harness.estimate.distribution import ONE, ZERO, Distribution
 from harness.estimate.key_shares import of_the_present, share_of_favourite, share_of_largest
-from harness.estimate.matches import key_matches
+from harness.estimate.matches import Match, key_matches
 from harness.estimate.requests import FetchRequests
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
 from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.sizing import Sizing
-from harness.plan.atomicity import logged_writes, partition_source
+from harness.plan.atomicity import logged_writes
 from harness.plan.batches import BatchRule
 from harness.plan.record_sets import RecordSet
 from harness.plan.row_queries import point_query
@@ -36,12 +36,14 @@ from harness.plan.steps import (
     Edit,
     InsertStep,
     LayoutPlan,
+    Phase,
     Plan,
     Query,
     Trim,
     UpdateStep,
     WriteStep,
     changes_partition,
+    edited_partition,
     table_of,
 )
 from harness.study import fields
@@ -107,12 +109,11 @@ def _write_loads(plan: Plan, layout: LayoutPlan, operation: "OperationModel") ->
     loads = [load for trim in plan.trims for load in operation.trim(trim, layout)]
     for phase in (plan.inline, plan.deferred):
         loads += [load for write in phase.writes for load in operation.reads_of_groups(write, layout)]
-        together: dict[tuple[str, bool, str], list[RowWrites]] = {}
-        for rows in (rows for write in phase.writes for rows in operation.row_writes(write)):
-            source = partition_source(rows.collection, rows.records)
-            together.setdefault((table_of(rows.collection), rows.moved_away, source), []).append(rows)
+        together: dict[tuple[str, bool], list[RowWrites]] = {}
+        for rows in operation.writes_of(phase):
+            together.setdefault((table_of(rows.collection), rows.moved_away), []).append(rows)
         writes = [
-            operation.write(each, layout.batch_rules[table]) for (table, *_), each in sorted(together.items())
+            operation.write(each, layout.batch_rules[table]) for (table, _), each in sorted(together.items())
         ]
         tables = {table_of(write.collection) for write in logged_writes(phase, layout)}
         logged = [each for each in writes if each.table in tables]
@@ -198,11 +199,12 @@ class OperationModel:
         return self._cost_model.read(replace(model, found=worst, spans=Distribution(spans))).times(1 / spans)
 
     def write(self, writes: list[RowWrites], rule: BatchRule) -> StepLoad:
-        """The writes of one phase to the same partitions of one table."""
+        """The writes of one phase to one table."""
         collection, records, counts = writes[0].collection, writes[0].records, self._counts
         copies = self._sizing.counts(collection).copies().mean
         slots = collection.slots if writes[0].partitions >= collection.slots else 1
-        batches = batched(writes, rule, operations=self._cardinality.records(counts.subject))
+        coincide = self._sizing.counts(collection).chance_of_same_partition
+        batches = batched(writes, rule, self._cardinality.records(counts.subject), coincide)
         constants = self._constants_set(collection.partition) if writes[0].moved_away else {}
         key = [part for part in collection.partition if part.name not in constants]
         share = (
@@ -285,6 +287,22 @@ class OperationModel:
             and part.path.origin == (change.entity, change.entity.fields.get(each.attribute))
         }
 
+    def writes_of(self, phase: Phase) -> Iterator[RowWrites]:
+        """A fanned row that is stored anew under the same key is not deleted first."""
+        inserts = (each for each in phase.writes if isinstance(each, InsertStep) and changes_partition(each))
+        kept = {(each.collection, each.rows[0]): self._same_key(each) for each in inserts}
+        for write in phase.writes:
+            for rows in self.row_writes(write):
+                gone = 1 - kept.get((rows.collection, rows.records), 0) * isinstance(write, DeleteStep)
+                yield replace(rows, count=rows.count * gone, partitions=rows.partitions * gone)
+
+    def _same_key(self, insert: InsertStep) -> float:
+        """The chance that a row is there already, in the partition that it is stored in."""
+        if not insert.edits:
+            return 0
+        shares = (self._cardinality.values.share(Match(path)).mean for path in edited_partition(insert))
+        return prod(shares)
+
     def row_writes(self, write: WriteStep) -> Iterator[RowWrites]:
         for records in (write.rows,) if isinstance(write, DeleteStep) else write.rows:
             count = self._counts.members(records)
@@ -301,7 +319,8 @@ class OperationModel:
             model = WriteModel(self._pattern, write, "insert", sizes)
             rows = RowWrites(write.collection, records, Work(0), count, partitions)
             if isinstance(write, InsertStep):
-                yield replace(rows, work=self._cost_model.write(model), moved_away=changes_partition(write))
+                work = self._cost_model.write(replace(model, replaces=self._same_key(write)))
+                yield replace(rows, work=work, moved_away=changes_partition(write))
             elif write.collection.fan and isinstance(write, DeleteStep):
                 yield replace(rows, work=self._cost_model.write(replace(model, kind="delete")))
             elif isinstance(write, DeleteStep):

@@ -99,10 +99,10 @@ def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:
         yield (table_of(write.collection), *values) if all(values) else None
 
 
-def partition_source(collection: Collection, records: RecordSet) -> str:
+def partition_source(collection: Collection, records: RecordSet) -> tuple[Fact, ...]:
     """Where these records get their partition keys. Rows with one source share their partitions."""
     paths = [part.path for part in collection.partition if part.path and not part.path.several]
-    return str([min(equivalents(value_of(records, path)), key=_distance) for path in paths])
+    return tuple(min(equivalents(value_of(records, path)), key=_distance) for path in paths)
 
 
 def _single_value(fact: Fact) -> Fact | None:

@@ -62,8 +62,8 @@ def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     return plan.lacks_condition or any(can_lose_updates(write, layout) for write in unconditional)
 
 
-def sets_copies(plan: Plan, study: Study) -> bool:
-    """Whether it sets one value in several collections, which rivals can reach in different orders.
+def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
+    """Rivals can reach the copies of a value, or the rows that they store anew, in different orders.
 
     Increments come to the same in any order. They miss only a copy that is being created just then.
     """

@@ -270,9 +270,14 @@ class UpdateStep:
 WriteStep = InsertStep | DeleteStep | UpdateStep
 
 
-def changes_partition(write: InsertStep | UpdateStep) -> bool:
+def edited_partition(write: InsertStep | UpdateStep) -> list[Path]:
+    """The paths of the partition key that it changes."""
     edited = {write.collection.shape.columns[edit.column] for edit in write.edits if not edit.nests}
-    return any(part.path in edited for part in write.collection.partition)
+    return [part.path for part in write.collection.partition if part.path and part.path in edited]
+
+
+def changes_partition(write: InsertStep | UpdateStep) -> bool:
+    return bool(edited_partition(write))
 
 
 @dataclass(frozen=True, eq=False)

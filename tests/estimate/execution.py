@@ -27,10 +27,11 @@ from tests.estimate.skewed_studies import study
 from tests.plan.agreement import loaded, rules_of
 
 FEWEST, MOST = 40, 400  # operations of a pattern
+RARE = 800  # requests, among which the rare cases of a study's file come up
 PRECISION = 0.04  # the standard error at which a mean is good enough
 
 
-def measured(executor, operations):
+def measured(executor, operations, least_requests=0):
     """The mean requests and charge, from as many operations as it takes to know them."""
     figures = []
     for operation in operations:
@@ -38,7 +39,8 @@ def measured(executor, operations):
         executor.write(operation)
         figures.append((meter.requests, meter.charge))
         errors = np.std(figures, axis=0) / np.mean(figures, axis=0).clip(1e-9) / len(figures) ** 0.5
-        if len(figures) >= FEWEST and errors.max() < PRECISION:
+        is_enough = len(figures) >= FEWEST and sum(each for each, _ in figures) >= least_requests
+        if is_enough and errors.max() < PRECISION:
             break
     return np.mean(figures, axis=0).tolist()
 
@@ -53,7 +55,7 @@ def pairs(database, backend, seed, file=None):
             # Creates come last, so that the other patterns meet the data that was forecast.
             for pattern in sorted(parsed.patterns.values(), key=lambda each: each.kind == "create"):
                 operations = workload.next_round({pattern.name: MOST})
-                requests, charge = measured(executors[layout.name], operations)
+                requests, charge = measured(executors[layout.name], operations, RARE if file else 0)
                 cost = expected[pattern.name].production
                 yield {
                     "place": f"{seed} {layout.name} {pattern.name}",

@@ -7,7 +7,16 @@
 # - `rename`: a read, a patch, and a patch under each of 2 tags. That makes 4.
 # - `vote`: a read and 3 replaces, which makes 4. Their charge is 1 + 3 x 10.7 = 33 RU.
 # - `pay`: a create, and a patch for each of two tills, which are in different partitions. That makes 3.
+# - `reflag`: 3 of 4 flags give way to 3 of 4, so 0.75 of an old one is deleted. With the 2 before, that makes 5.75.
+# - `swap`: a create, and a patch for each of two desks. They share a batch half the time, which makes 2.5.
+# - `recent`: a month's partition has 6 pings in each hour's bin, however little of the month a run fills. That makes 1.
 entities:
+  ship: {count: 200, fields: {flags: {set: {one_of: [a, b, c, d]}, size: 3..3}}}
+  desk: {count: 200, fields: {left: word, right: word}}
+  trade: {count: 10, refs: {giver: {to: desk, as: given}, taker: {to: desk, as: taken}}, fields: {note: word}}
+  ping:
+    refs: {branch: {each: {run: 300, production: 52_560}}}
+    fields: {at: {between: 2025-04-11T00:00:00..2026-04-11T00:00:00}}
   shop:
     count: 200
     fields:
@@ -36,6 +45,9 @@ patterns:
     rate: 1
     create: payment
     then: [{update: payer, set: {paid: {add: $amount}}}, {update: payee, set: {got: {add: $amount}}}]
+  reflag: {rate: 1, update: ship, set: flags}
+  swap: {rate: 1, create: trade, then: [{update: giver, set: left}, {update: taker, set: right}]}
+  recent: {rate: 1, read: ping, by: branch, order: -at, limit: 20, page: next}
 layouts:
   only:
     shops: {of: shop}
@@ -45,3 +57,8 @@ layouts:
     branches: {of: branch}
     refunds: {of: refund, partition: branch, order: -at, bin: day}
     sales: {of: sale, partition: [branch, {bucket: at, every: month}], order: -at}
+    ships: {of: ship}
+    by_flag: {of: ship, partition: flags}
+    desks: {of: desk, partition: {hash: id, shards: 2}}
+    trades: {of: trade}
+    pings: {of: ping, partition: [branch, {bucket: at, every: month}], order: -at, bin: hour}

@@ -29,10 +29,10 @@ def test_random_skewed_studies_cost_what_was_forecast(kind, studies, request):
 def test_a_walk_from_a_record_asks_as_many_buckets_as_its_page_spans(cassandra_url):
     by_hand = {"older": 5.85, "newer": 5.85, "tied": 5.85, "window": 5.7, "earlier_readings": 5.85}
     by_hand |= {"earlier_events": 1.88, "later_events": 2.98, "history": 34}
-    seed = 2  # Its first operations have one of the rare reads that run past a stream's end.
-    for pair in printed("execution", cassandra_url, seed, 1, Path(__file__).with_name("cursor-walks.yaml")):
+    by_hand |= {"window_of_readings": 5.7, "reading_before": 1.1}
+    for pair in printed("execution", cassandra_url, 1, 1, Path(__file__).with_name("cursor-walks.yaml")):
         (modelled, seen), right = pair["requests"], by_hand.pop(pair["place"].split()[-1])
-        assert modelled == pytest.approx(right, rel=0.06) and seen == pytest.approx(right, rel=0.15), pair
+        assert modelled == pytest.approx(right, rel=0.04) and seen == pytest.approx(right, rel=0.15), pair
     assert not by_hand
 
 
@@ -40,11 +40,19 @@ def test_bins_fanned_rows_and_several_partitions_take_the_requests_that_were_for
     pairs = printed("execution", cosmos_url, 1, 1, Path(__file__).with_name("request-counts.yaml"))
     found = {pair["place"].split()[-1]: pair for pair in pairs}
     by_hand = {"rare": 1, "fortnight": 1.46, "retag": 6, "rename": 4, "vote": 4, "pay": 3}
+    by_hand |= {"reflag": 5.75, "swap": 2.5, "recent": 1}
     assert {name: pair["requests"][0] for name, pair in found.items()} == pytest.approx(by_hand, rel=0.02)
     for pair in pairs:
         assert pair["requests_in_run"] == pytest.approx(pair["requests"][1], rel=0.02), pair
     assert found["vote"]["charge"] == pytest.approx([33, 33], rel=0.05)
     assert found["rare"]["charge"][0] == pytest.approx(found["rare"]["charge"][1], rel=0.05)
+
+
+def test_increments_of_two_records_are_two_requests(tmp_path):
+    study = Path(__file__).with_name("request-counts.yaml").read_text()
+    counters = study.replace("tills: {of: till}", "tills: {of: till, increments: counter}")
+    result = explained(counters, tmp_path)
+    assert forecast(result, "only").patterns["pay"].production.requests == pytest.approx(3, rel=0.01)
 
 
 AGEING = """

@@ -29,7 +29,7 @@ from harness.forecast.cost_model import (
 )
 from harness.forecast.prices import Prices
 from harness.plan.places import Place, shape_at
-from harness.plan.steps import Edit, InsertStep, LayoutPlan, UpdateStep, changes_partition, table_of
+from harness.plan.steps import Edit, InsertStep, LayoutPlan, UpdateStep, table_of
 from harness.study.consistency import strength
 from harness.study.layouts import Collection
 from harness.study.shapes import Row
@@ -109,17 +109,19 @@ class CosmosCostModel:
 
             def price(size: float) -> float:
                 return self._formula.patch(size, max(size + growth, 0), changed, operations)
-        elif isinstance(write, InsertStep) and write.edits and not changes_partition(write):
-            operations, changed = 0, sum(self._changed(edit, model) for edit in write.edits)
-
-            def price(size: float) -> float:  # The upsert finds its item there.
-                return self._formula.replace(size, size, changed)
         else:
             terms = self._all_terms(rows)
             operations, sent = 0, ZERO if model.kind == "delete" else sizes
 
+            changed = (
+                sum(self._changed(edit, model) for edit in write.edits)
+                if isinstance(write, InsertStep)
+                else 0
+            )
+
             def price(size: float) -> float:
-                return self._formula.write(size, terms)
+                anew, again = self._formula.write(size, terms), self._formula.replace(size, size, changed)
+                return anew + model.replaces * (again - anew)
 
         charge = sizes.expect(price)
         large = sizes.expect(lambda size: price(size) * request_units.is_large(size)) / charge
