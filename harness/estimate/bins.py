@@ -50,11 +50,8 @@ def repeats_of(
     unbinned = of_records(fetch)
     within = next((m for m in counts.matches(unbinned, fetch.predicates) if m.path == cut.path), None)
     if walk and fetch.walked:
-        weights, records, room = (
-            walk.weights,
-            walk.found,
-            walk.filled * _width(fetch.walked.part) / _width(cut),
-        )
+        weights, records = walk.weights, walk.found
+        room = walk.filled * _width(fetch.walked.part) / _width(cut)
     else:
         weights, records, room, *_ = scattered(unbinned, cut.path, within, _width(cut), counts, stored)
     starts_open = fetch.descends and not within and stored.values.follows_creation(cut.path)

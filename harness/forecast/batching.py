@@ -5,7 +5,7 @@
 >>> layout = planned(customers, "referenced", cosmos)
 >>> addresses, rule = layout.collections["addresses"], layout.batch_rules["addresses"]
 >>> rows = RowWrites(addresses, RecordSet(addresses.entity), Work(7.0), Distribution(250), partitions=1)
->>> work = batched([rows], rule, operations=1).work
+>>> work = batched([rows], rule, operations=1, coincide=0).work
 >>> work.requests, work.charge
 (3.0, 1750.0)
 """
@@ -47,7 +47,7 @@ class Batches(NamedTuple):
     worst: dict[str, float]  # the largest batch that production will see, by `Limit.of`
 
 
-def batched(writes: list[RowWrites], rule: BatchRule, operations: float, coincide: float = 0) -> Batches:
+def batched(writes: list[RowWrites], rule: BatchRule, operations: float, coincide: float) -> Batches:
     """`operations` is how many different ones there can be, which the worst case is taken among.
 
     `coincide` is the chance that two partition keys which come from different records are the same.

@@ -293,8 +293,10 @@ class OperationModel:
         kept = {(each.collection, each.rows[0]): self._same_key(each) for each in inserts}
         for write in phase.writes:
             for rows in self.row_writes(write):
-                gone = 1 - kept.get((rows.collection, rows.records), 0) * isinstance(write, DeleteStep)
-                yield replace(rows, count=rows.count * gone, partitions=rows.partitions * gone)
+                if isinstance(write, DeleteStep):
+                    gone = 1 - kept.get((rows.collection, rows.records), 0)
+                    rows = replace(rows, count=rows.count * gone, partitions=rows.partitions * gone)
+                yield rows
 
     def _same_key(self, insert: InsertStep) -> float:
         """The chance that a row is there already, in the partition that it is stored in."""

@@ -112,12 +112,8 @@ class CosmosCostModel:
         else:
             terms = self._all_terms(rows)
             operations, sent = 0, ZERO if model.kind == "delete" else sizes
-
-            changed = (
-                sum(self._changed(edit, model) for edit in write.edits)
-                if isinstance(write, InsertStep)
-                else 0
-            )
+            differences = write.edits if isinstance(write, InsertStep) else ()
+            changed = sum(self._changed(edit, model) for edit in differences)
 
             def price(size: float) -> float:
                 anew, again = self._formula.write(size, terms), self._formula.replace(size, size, changed)
