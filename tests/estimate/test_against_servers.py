@@ -55,6 +55,11 @@ def test_increments_of_two_records_are_two_requests(tmp_path):
     assert forecast(result, "only").patterns["pay"].production.requests == pytest.approx(3, rel=0.01)
 
 
+def test_a_condition_on_a_nested_list_is_charged_for_the_whole_list(cassandra_url):
+    [pair] = printed("execution", cassandra_url, 1, 1, Path(__file__).with_name("compared-list.yaml"))
+    assert pair["charge"] == pytest.approx([18, 18], rel=0.12)
+
+
 AGEING = """
 entities:
   lane: {{count: 1, fields: {{label: word}}}}

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from math import ceil, log2
 
 from harness.backends.cassandra import keyspaces_units
-from harness.backends.cassandra.access import indexed, is_keyed, seeking
+from harness.backends.cassandra.access import compared_columns, indexed, is_keyed, seeking
 from harness.backends.cassandra.limits import limits_of
 from harness.backends.cassandra.tariff import KEYSPACES, KeyspacesTariff
-from harness.estimate.distribution import Distribution, total
-from harness.estimate.row_sizes import RowSize, RowSizes
+from harness.estimate.distribution import ZERO, Distribution, total
+from harness.estimate.row_sizes import Measure, RowSize, RowSizes
 from harness.forecast.cost_model import (
     Found,
     Limit,
@@ -110,12 +110,13 @@ class CassandraCostModel:
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write
         sent = sent_by(model)
-        charge = (sent + _partition_key_again(rows)).expect(keyspaces_units.write_units)
+        with_condition = sent + compared_lists(model)
+        charge = (with_condition + _partition_key_again(rows)).expect(keyspaces_units.write_units)
         if model.kind == "delete":  # It is billed for the rows that it removes.
             billed = model.covered * _billed_size(rows).expect(keyspaces_units.write_units)
         else:
             cells = sum(model.edits.values()) if model.kind == "update" else rows.weight("cells").mean
-            billed = (sent + _overhead(rows, cells)).expect(keyspaces_units.write_units)
+            billed = (with_condition + _overhead(rows, cells)).expect(keyspaces_units.write_units)
         return Work(
             charge,
             max(billed - charge, 0),
@@ -143,6 +144,14 @@ def sent_by(model: WriteModel) -> Distribution:
     if model.kind == "update":
         return _assigned(model, key)
     return model.rows.weight(only=key if model.kind == "delete" else None)
+
+
+def compared_lists(model: WriteModel, measure: Measure = "size") -> Distribution:
+    """A condition on a nested list sends all of it, however little of it changes."""
+    if not (model.kind == "update" and model.write.conditional):
+        return ZERO
+    nests, compared = model.write.collection.shape.nests, compared_columns(model.edits)
+    return total(model.rows.nest((nests[name],), measure) for name in compared if name in nests)
 
 
 def _partition_key_again(rows: RowSizes) -> float:

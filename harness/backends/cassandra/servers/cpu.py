@@ -8,7 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.backends.cassandra.access import indexed, uses_index
-from harness.backends.cassandra.costing import PAGE_ROWS, CassandraCostModel, examined, result_rows, sent_by
+from harness.backends.cassandra.costing import (
+    PAGE_ROWS,
+    CassandraCostModel,
+    compared_lists,
+    examined,
+    result_rows,
+    sent_by,
+)
 from harness.backends.cassandra.servers.constants import cpu_ms
 from harness.backends.cassandra.servers.ring import ranges_together
 from harness.backends.cassandra.servers.sstables import CHUNK_KB, IN_A_RUN, OnDisk
@@ -132,6 +139,9 @@ class ClusterCostModel(CassandraCostModel):
         compacting = cpu_ms({"compacted_cell": max(cells, 1), "compacted_kb": kilobytes})
 
         on_replica = row + cpu_ms({"index_write": len(_indexes_written(model))})
+        on_replica += cpu_ms(
+            {"read_cell": compared_lists(model, "cells").mean, "read_kb": compared_lists(model).mean / KB}
+        )
         later = self._on_disk(collection).rewrites * compacting
         for view in self._collections.values():
             if view.base == collection.name:
