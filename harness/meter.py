@@ -1,6 +1,7 @@
 """What one operation used, counted where its requests leave the process."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -31,3 +32,12 @@ class Meter:
 
 # A client adds to the meter of the greenlet that calls it. Work outside any operation goes to the default.
 current_meter: ContextVar[Meter] = ContextVar("meter", default=Meter())  # noqa: B039
+
+
+@contextmanager
+def owed_to_a_race() -> Iterator[None]:
+    """All that the block is charged counts as `conflict_charge`."""
+    meter = current_meter.get()
+    charge, wasted = meter.charge, meter.conflict_charge
+    yield
+    meter.conflict_charge = wasted + meter.charge - charge

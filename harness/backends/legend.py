@@ -152,6 +152,8 @@ def nested_meanings(shape: Shape, above: str) -> Iterator[tuple[str, str]]:
 
 def operand_in_words(operand: Operand, fetch: Fetch | None) -> str:
     match operand:
+        case Given(""):
+            return "that of the row which is written"
         case Given(name):
             path, _, last = name.rpartition(" ")
             return (

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from harness.check.lost_updates import Books
-from harness.check.matching import as_list, comparable
+from harness.check.matching import as_list
 from harness.check.reshaped import Flattened
 from harness.check.stored import normal, only_counts, rank
 from harness.check.subject import CheckResult, Example, Subject, settled
 from harness.study.entities import Entity, Key, Link, Path
+from harness.study.equality import comparable
 from harness.study.fields import Aggregate, Type, Value
 from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row, Shape, Sort

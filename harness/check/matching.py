@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.study.fields import Type, Value, as_float
+from harness.study.equality import comparable
+from harness.study.fields import Value
 from harness.study.shapes import Row, Shape
 
 
@@ -33,21 +34,6 @@ class Candidates:
 class Difference(NamedTuple):
     expected: Value
     found: Value
-
-
-def comparable(value: Value, type: Type) -> Hashable:
-    """Equal for values that mean the same. Whatever is absent or empty becomes None."""
-    if isinstance(value, float):
-        return as_float(value) if type.stored == "float" else round(value, 6)
-    if isinstance(value, dict):
-        members = dict(type.members)
-        pairs = ((name, comparable(v, members.get(name) or type.item or type)) for name, v in value.items())
-        return frozenset(pair for pair in pairs if pair[1] is not None) or None
-    if isinstance(value, list):
-        items = tuple(comparable(item, type.item or type) for item in value)
-        return (frozenset(Counter(items).items()) if type.name == "set" else items) or None
-    plain: Hashable = value
-    return plain
 
 
 def as_list(nested: Value) -> list[Row]:

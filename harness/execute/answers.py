@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.data.operation import Operation
-from harness.execute.cache import CachedRecord, RecordCache
+from harness.execute.cache import RecordCache
 from harness.execute.reader import Reader, Replies
+from harness.execute.records import CachedRecord
 from harness.execute.requests import Storage
 from harness.execute.totals import combined, from_record
 from harness.plan.places import Place
@@ -23,8 +24,6 @@ def answer_of(plan: Plan, cache: RecordCache) -> list[Row]:
 
 
 def _selected(plan: Plan, cache: RecordCache) -> list[CachedRecord]:
-    if plan.root.by_key and plan.root.selection.skip:
-        return []  # The one record is on the first page.
     stored = [record for record in cache.members(plan.root) if record.stored]
     return cache.select(stored, plan.root.selection)
 

@@ -9,11 +9,14 @@ from harness.data.operation import Operation
 from harness.errors import RequestFailed
 from harness.execute import direct
 from harness.execute.answers import Emptiness, answer_of
-from harness.execute.cache import NotCached, RecordCache
+from harness.execute.cache import RecordCache
 from harness.execute.gates import GateClosed, Gates
+from harness.execute.lookups import RIVAL_S, Lookups
 from harness.execute.mutations import RowMoved, mutations
 from harness.execute.post_image import PostImage
 from harness.execute.reader import Bounds, Reader, Replies
+from harness.execute.rechecks import Rechecker
+from harness.execute.records import NotCached
 from harness.execute.requests import LoadedLayout, MoveRow, Mutation, Read
 from harness.execute.reshaped import partitions_to_trim, trimmed
 from harness.execute.writer import Writer, retries
@@ -32,7 +35,6 @@ from harness.study.shapes import Row, Selection
 Finish = Callable[[], bool]
 RunOperation = Callable[[Operation], Finish]
 
-_RIVAL_S = 2.0  # the longest that another writer is expected to take over a move
 _LAG_S = 2.0  # the longest that a view or a replica is expected to take to show a write
 
 
@@ -57,7 +59,8 @@ class Executor:
         self.ledger = Ledger()  # of the numbers that patterns only add to
         self._assigned = touched(layout.study, "set")
         self._reader = Reader(storage, bounds)
-        self._writer = Writer(layout, storage, self._reader)
+        self._lookups = Lookups(storage, self._reader)
+        self._writer = Writer(layout, storage, self._lookups)
         self._runners = {name: self._runner(plan) for name, plan in layout.plans.items()}
         self._runners |= dict.fromkeys(self._handwritten, self._run_by_hand)
         self.collections = list(layout.collections.values())
@@ -120,6 +123,9 @@ class Executor:
         def finish() -> bool:
             if not inline:
                 return False
+            if plan.rechecks:
+                rechecker = Rechecker(self._layout, plan, inline.cache, inline.post_image, self._lookups)
+                rechecker.run(inline.changes, self._writer)
             last = (
                 self._run_phase(plan, plan.deferred, operation, inline.cache)
                 if plan.deferred.writes
@@ -158,11 +164,11 @@ class Executor:
         meter, consistency = current_meter.get(), plan.pattern.consistency
         # A row that is not under its key is mostly in a rival's hands, and the inline phase reads the new key
         # when it starts again. For the deferred phase that is too late: the key's source has been changed.
-        search_from = time.monotonic() + (0 if inline else _RIVAL_S)
+        search_from = time.monotonic() + (0 if inline else RIVAL_S)
 
         def find(collection: Collection, record: Key) -> Row | None:
             may_search = collection in self._layout.movable and time.monotonic() >= search_from
-            return self._writer.search(collection, record, consistency) if may_search else None
+            return self._lookups.search(collection, record, consistency) if may_search else None
 
         pauses = retries()
         gates = Gates(self._layout, phase, self._writer, consistency)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from harness.errors import RequestFailed
-from harness.execute.cache import CachedRecord, RecordCache
+from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage, capped
 from harness.execute.reader import Bounds, values_at
+from harness.execute.records import CachedRecord
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.execute.reshaped import fanned, grouped
 from harness.plan.places import keyed, member_key

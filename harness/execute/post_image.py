@@ -7,12 +7,14 @@ from itertools import cycle
 from operator import itemgetter
 
 from harness.data.operation import Operation
-from harness.execute.cache import CachedRecord, NoParent, NotCached, RecordCache
+from harness.execute.cache import RecordCache
+from harness.execute.records import CachedRecord, NoParent, NotCached
 from harness.execute.requests import Alteration
 from harness.plan.places import Place, member_key, shape_at
 from harness.plan.record_sets import local
 from harness.plan.steps import Edit, Plan, UpdateStep
 from harness.study.entities import Key, Link, Path, Record
+from harness.study.equality import comparable
 from harness.study.fields import Aggregate, Formula, Member, Value
 from harness.study.formulas import PLACES, compute, evaluate, inputs
 from harness.study.layouts import Collection
@@ -55,6 +57,41 @@ class PostImage:
         key = [None if relink.clears else self._cache.resolve(relink.given(a)) for a in ref.target.identity]
         self._assigned |= {(record, leaf): value for leaf, value in zip(ref.leaves, key, strict=True)}
         self._new_parents[record, ref] = None if relink.clears else self._cache.record(ref.target, tuple(key))
+
+    def adopt(self, record: CachedRecord, values: Record) -> bool:
+        """Takes on the values that a later writer has left. Returns whether any of them is new."""
+        entity = record.entity
+        new = {name: value for name, value in values.items() if not self._has(record, name, value)}
+        self._assigned |= {(record, name): value for name, value in new.items()}
+        for ref in (each for each in entity.refs.values() if not new.keys().isdisjoint(each.leaves)):
+            key = tuple(self.value(record, local(entity, leaf)) for leaf in ref.leaves)
+            self._new_parents[record, ref] = None if key[0] is None else self._cache.record(ref.target, key)
+        return bool(new)
+
+    def fill_in(self, record: CachedRecord, values: Record) -> None:
+        """Takes on only those values that it lacks."""
+        lacking = {}
+        for name, value in values.items():
+            try:
+                self.value(record, local(record.entity, name))
+            except NotCached:
+                lacking[name] = value
+        self.adopt(record, lacking)
+
+    def _has(self, record: CachedRecord, attribute: str, value: Value) -> bool:
+        path = local(record.entity, attribute)
+        try:
+            known = self.value(record, path)
+        except NotCached:
+            return False
+        return known == value or comparable(known, path.field.type) == comparable(value, path.field.type)
+
+    def adopt_delete(self, record: CachedRecord) -> None:
+        """A later writer has deleted the record, and so its descendants."""
+        self._deleted.add(record)
+        for link in record.entity.backs.values():
+            for child in (each for each in self.related(record, link) if each not in self._deleted):
+                self.adopt_delete(child)
 
     def is_deleted(self, record: CachedRecord) -> bool:
         return record in self._deleted

@@ -7,7 +7,8 @@ from functools import cache
 from itertools import islice, product
 from typing import Any
 
-from harness.execute.cache import NotCached, RecordCache
+from harness.execute.cache import RecordCache
+from harness.execute.records import NotCached
 from harness.execute.requests import Read, Storage
 from harness.execute.totals import from_roll_up, from_server
 from harness.meter import current_meter

@@ -4,9 +4,11 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from harness.execute.cache import CachedRecord, RecordCache
+from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage
+from harness.execute.records import CachedRecord
 from harness.execute.requests import Alteration, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
+from harness.plan.atomicity import written_sets
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.steps import DeleteStep, InsertStep, Trim, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
@@ -53,9 +55,7 @@ def fanned(write: WriteStep, cache: RecordCache, post_image: PostImage) -> Itera
     if isinstance(write, InsertStep):
         for record in (each for each in cache.members(write.rows[0]) if not post_image.is_deleted(each)):
             for value_of in _rows_of(record, collection, write.only, cache, post_image, after=True):
-                row = {name: value_of(path) for name, path in collection.shape.columns.items()}
-                is_new = record.created or write.only
-                yield PutRow(collection, row | collection.key_of(value_of), replaces=not is_new)
+                yield fanned_put(collection, value_of, replaces=not (record.created or write.only))
     elif isinstance(write, DeleteStep):
         for record in cache.members(write.rows):
             for value_of in _rows_of(record, collection, write.only, cache, post_image, after=False):
@@ -65,6 +65,22 @@ def fanned(write: WriteStep, cache: RecordCache, post_image: PostImage) -> Itera
             for value_of in _rows_of(record, collection, None, cache, post_image, after=False):
                 key = _key(collection, [part.name for part in write.key], value_of)
                 yield PatchRow(collection, key, alterations, record.key)
+
+
+def fanned_put(collection: Collection, value_of: _ValueOf, replaces: bool) -> PutRow:
+    row = {name: value_of(path) for name, path in collection.shape.columns.items()}
+    return PutRow(collection, row | collection.key_of(value_of), replaces=replaces)
+
+
+def fanned_rows(
+    write: WriteStep, key: list[str], cache: RecordCache, post_image: PostImage
+) -> Iterator[tuple[Key, _ValueOf]]:
+    """The rows that a step's records have after the operation: these parts of each key, and its values."""
+    collection, only = write.collection, None if isinstance(write, UpdateStep) else write.only
+    for records in written_sets(write):
+        for record in (each for each in cache.members(records) if not post_image.is_deleted(each)):
+            for value_of in _rows_of(record, collection, only, cache, post_image, after=True):
+                yield tuple(_key(collection, key, value_of).values()), value_of
 
 
 def _key(collection: Collection, names: list[str], value_of: _ValueOf) -> Row:

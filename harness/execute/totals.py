@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from harness.execute.cache import CachedRecord, RecordCache
+from harness.execute.cache import RecordCache
+from harness.execute.records import CachedRecord
 from harness.plan.steps import Fetch
 from harness.study.entities import Key
 from harness.study.fields import Value

@@ -12,29 +12,25 @@ Where the database detects races, by an ETag or a lightweight transaction, and a
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 
 from harness.errors import RequestFailed
+from harness.execute.lookups import Lookups, read_of
 from harness.execute.mutations import RowMoved, rewrite
-from harness.execute.reader import Reader
 from harness.execute.requests import (
     MoveRow,
     Mutation,
     PatchRow,
     PutRow,
-    Read,
     RemoveRow,
     RewriteRow,
     Storage,
     partition_of,
 )
-from harness.meter import current_meter
-from harness.plan.row_queries import point_query, search_query
+from harness.meter import current_meter, owed_to_a_race
 from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries
 from harness.study.entities import Key
-from harness.study.layouts import Collection
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
@@ -42,7 +38,7 @@ _GIVE_UP_S = 10
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
 
 
-def retries() -> Iterator[None]:
+def retries(pauses: bool = True) -> Iterator[None]:
     """For a writer that has lost a race: a pause before each further try, until it is time to give up.
 
     The pauses are random and grow, so that the writers do not collide again.
@@ -50,17 +46,17 @@ def retries() -> Iterator[None]:
     deadline, longest_s = time.monotonic() + _GIVE_UP_S, _FIRST_PAUSE_S
     while time.monotonic() < deadline:
         current_meter.get().conflicts += 1
-        time.sleep(random.uniform(0, longest_s))
+        time.sleep(random.uniform(0, longest_s) if pauses else 0)
         longest_s = min(2 * longest_s, _LONGEST_PAUSE_S)
         yield
     raise RequestFailed("conflict", f"other writers kept coming first for {_GIVE_UP_S} s")
 
 
 class Writer:
-    def __init__(self, layout: LayoutPlan, storage: Storage, reader: Reader) -> None:
+    def __init__(self, layout: LayoutPlan, storage: Storage, lookups: Lookups) -> None:
         self._layout = layout
         self._storage = storage
-        self._reader = reader
+        self._lookups = lookups
 
     def send(self, changes: Sequence[Mutation | MoveRow], consistency: Consistency) -> None:
         """Raises RowMoved if a move loses. Nothing is then changed."""
@@ -84,11 +80,17 @@ class Writer:
         if not lost:
             return
         for _ in retries():
-            with _wasted():
+            with owed_to_a_race():
                 renewed, waiting = self._renewed(lost, consistency)
             lost = [*waiting, *self.write(renewed, consistency)]
             if not lost:
                 return
+
+    def send_again(self, mutations: Sequence[Mutation], consistency: Consistency) -> None:
+        """For rows that the operation has written before. A rewrite starts from its row as that is now."""
+        rewrites: list[Mutation] = [each for each in mutations if isinstance(each, RewriteRow)]
+        renewed, waiting = self._renewed(rewrites, consistency) if rewrites else ([], [])
+        self.send([*(each for each in mutations if each not in rewrites), *renewed, *waiting], consistency)
 
     def write(self, mutations: Sequence[Mutation], consistency: Consistency) -> list[Mutation]:
         """Once, with no second try. Returns those that were not made."""
@@ -157,12 +159,11 @@ class Writer:
         waiting: list[Mutation] = []
         others = [mutation for mutation in lost if not isinstance(mutation, PutRow)]
         reads = [read_of(mutation, self._layout) for mutation in others]
-        for mutation, read, result in zip(others, reads, self._reader.send(reads, consistency), strict=True):
-            row = next((row for _, row in self._storage.decode(read.query, result)), None)
+        for mutation, row in zip(others, self._lookups.rows(reads, consistency), strict=True):
             # The row of a bin or a roll-up never moves. It is only yet to be made.
             may_have_moved = mutation.collection in self._layout.movable and not mutation.collection.grouping
             if not row and may_have_moved and not isinstance(mutation, RemoveRow):
-                row = self.search(mutation.collection, mutation.record, consistency)
+                row = self._lookups.search(mutation.collection, mutation.record, consistency)
                 if not row:
                     waiting.append(mutation)
             if row:  # Or else the record has been deleted, and nothing is left to change.
@@ -170,22 +171,6 @@ class Writer:
             elif not isinstance(mutation, RemoveRow) and mutation.initial:
                 renewed.append(_first_of_group(mutation))
         return renewed, waiting
-
-    def search(self, collection: Collection, record: Key, consistency: Consistency) -> Row | None:
-        """A record's row, in whichever partition it is. None if it is between two keys just now."""
-        read = Read(search_query(collection), None, record)
-        with _wasted():
-            [result] = self._reader.send([read], consistency)
-        return next((row for _, row in self._storage.decode(read.query, result)), None)
-
-
-@contextmanager
-def _wasted() -> Iterator[None]:
-    """The block's charge is owed to a race."""
-    meter = current_meter.get()
-    charge, wasted = meter.charge, meter.conflict_charge
-    yield
-    meter.conflict_charge = wasted + meter.charge - charge
 
 
 def _reapplied(lost: PatchRow | RewriteRow | RemoveRow, row: Row) -> list[Mutation]:
@@ -214,11 +199,3 @@ def _put_back(move: MoveRow) -> PutRow:
 
 def halves(move: MoveRow) -> tuple[RemoveRow, PutRow]:
     return move.remove, PutRow(move.collection, move.row)
-
-
-def read_of(mutation: Mutation, layout: LayoutPlan) -> Read:
-    """The point read of a mutation's row."""
-    row_key = layout.row_keys[mutation.collection]
-    _, partition = partition_of(mutation)
-    values = tuple(mutation.row[part.name] for part in row_key)
-    return Read(point_query(mutation.collection, row_key), partition, values)

@@ -33,6 +33,11 @@ _FIRST_RECORD = (
     "Where the first record makes the row, a write may fail for want of that row. Then create it with that "
     "record alone, unless it is there. If a rival was quicker, send the write again."
 )
+_RECHECK = (
+    "A recheck makes sure that a slow writer undoes no later one's update in the copies. If the row is not "
+    "as the operation wrote it, write the same copies again from the row as it is now, delete those that it "
+    "no longer has, and recheck once more."
+)
 
 
 def document(exporter: Exporter, preface: Sequence[str], *sections: Sequence[str]) -> str:
@@ -127,7 +132,9 @@ def statements(plan: LayoutPlan, design: Design, schema: Schema, exporter: Expor
 
     overflowing = {each.subject for each in design.forecast.breaches if each.limit.startswith("batch")}
     groups = any(each.grouping for each in plan.collections.values())
-    lines = _titled("Each pattern's requests", [_STAGES, _MOVES * bool(plan.movable), _FIRST_RECORD * groups])
+    rechecks = any(each.rechecks for each in plan.plans.values())
+    introduction = [_STAGES, _MOVES * bool(plan.movable), _FIRST_RECORD * groups, _RECHECK * rechecks]
+    lines = _titled("Each pattern's requests", introduction)
     for name, pattern in plan.study.patterns.items():
         lines += ["", *wrapped(_heading(pattern, design, exporter))]
         if name not in plan.plans:

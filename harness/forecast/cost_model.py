@@ -28,6 +28,7 @@ from harness.forecast.model import (
 )
 from harness.forecast.prices import Prices, ServicePrices
 from harness.plan.steps import Edit, Fetch, Predicate, Query, WriteStep
+from harness.study.consistency import Consistency
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
 from harness.study.shapes import Row
@@ -52,6 +53,10 @@ class ReadModel:
     listed: float = 1  # the values in its IN
     spans: Distribution = ONE  # the physical partitions that hold the data under its prefix of the key
     rows_in_partition: float = 1  # on average, for a scan
+
+    @property
+    def consistency(self) -> Consistency:
+        return self.query.lead.latest or self.pattern.consistency
 
 
 @dataclass(frozen=True)

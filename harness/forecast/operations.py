@@ -18,6 +18,7 @@ from functools import partial
 from math import prod
 
 from harness.estimate.buckets import spread
+from harness.estimate.cardinality import OVERVIEW, Viewpoint
 from harness.estimate.distribution import ONE, ZERO, Distribution
 from harness.estimate.key_shares import share_of_favourite, share_of_largest
 from harness.estimate.matches import key_matches
@@ -28,16 +29,18 @@ from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
 from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.row_writes import RowWriteModel
 from harness.forecast.sizing import Sizing
-from harness.plan.atomicity import logged_writes
+from harness.plan.atomicity import logged_writes, written_sets
 from harness.plan.batches import BatchRule
 from harness.plan.row_queries import point_query
 from harness.plan.steps import (
     LayoutPlan,
     Plan,
     Query,
+    Recheck,
     Trim,
     UpdateStep,
     WriteStep,
+    is_move,
     table_of,
 )
 from harness.study import fields
@@ -101,6 +104,7 @@ def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]
 
 def _write_loads(plan: Plan, layout: LayoutPlan, operation: "OperationModel") -> list[StepLoad]:
     loads = [load for trim in plan.trims for load in operation.trim(trim, layout)]
+    loads += [operation.recheck(gate, recheck, layout) for gate, recheck in plan.rechecks.items()]
     for phase in (plan.inline, plan.deferred):
         loads += [load for write in phase.writes for load in operation.reads_of_groups(write, layout)]
         together: dict[tuple[str, bool], list[RowWrites]] = {}
@@ -221,11 +225,17 @@ class OperationModel:
             constants=constants,
         )
 
-    def _read_beside(self, query: Query, found: Distribution, write: StepLoad, share: float = 1) -> StepLoad:
+    def _read_beside(
+        self,
+        query: Query,
+        found: Distribution,
+        write: StepLoad,
+        share: float = 1,
+        viewpoint: Viewpoint = OVERVIEW,
+    ) -> StepLoad:
         """A read of each partition that a write goes to, or of that share of them."""
-        rows = self._sizing.rows(
-            query.lead.collection, fill=self._sizing.counts(query.lead.collection).open_fill
-        )
+        collection = query.lead.collection
+        rows = self._sizing.rows(collection, viewpoint, self._sizing.counts(collection).open_fill)
         work = self._cost_model.read(
             ReadModel(self._pattern, query, [Found(query.lead, found, rows)], lambda _: found)
         )
@@ -240,6 +250,12 @@ class OperationModel:
     def reads_of_groups(self, write: WriteStep, layout: LayoutPlan) -> Iterator[StepLoad]:
         if isinstance(write, UpdateStep) and write.read:
             yield self._read_beside(write.read, ONE, self._alone(write, layout))
+
+    def recheck(self, gate: WriteStep, recheck: Recheck, layout: LayoutPlan) -> StepLoad:
+        """Of the two rows that a move writes, only the new one is read."""
+        viewpoint = self._counts.viewpoint(written_sets(gate)[0])
+        share = 0.5 if is_move(gate) else 1
+        return self._read_beside(recheck.read, ONE, self._alone(gate, layout), share, viewpoint)
 
     def refused(self, gate: WriteStep, layout: LayoutPlan) -> StepLoad:
         """Servers that take turns over a condition do that work anyway. Others only look at the row."""

@@ -22,10 +22,12 @@ from harness.plan.steps import (
     Phase,
     Plan,
     Query,
+    Recheck,
     UpdateStep,
     WriteStep,
     table_of,
 )
+from harness.study.consistency import CQL_LEVELS
 from harness.study.layouts import Shard
 
 Describe = Callable[[Query | WriteStep], list[str]]  # a schema's wording of a step
@@ -57,6 +59,11 @@ def requests(
                 else:
                     notes += _write_notes(step, phase, layout, overflows)
                 found += [DescribedRequest(stage, text, tuple(notes)) for text in describe(step)]
+        if phase is plan.inline and plan.rechecks:
+            stage += 1
+            for gate, recheck in plan.rechecks.items():
+                notes = list(_recheck_notes(gate, recheck))
+                found += [DescribedRequest(stage, text, tuple(notes)) for text in describe(recheck.read)]
     for trim in plan.trims:
         note = f"deferred; after one insert in {trim.every}" if trim.every > 1 else "deferred"
         past = f"for the rows past the first {trim.insert.collection.keep}"
@@ -73,6 +80,15 @@ def _rounds(phase: Phase, layout: LayoutPlan) -> Iterator[tuple[Query | WriteSte
     yield tuple(write for write in gates if write.gate and write.gate.leads)
     yield tuple(write for write in gates if write.gate and not write.gate.leads)
     yield tuple(write for write in phase.writes if write not in gates)
+
+
+def _recheck_notes(gate: WriteStep, recheck: Recheck) -> Iterator[str]:
+    yield "deferred"
+    if any(map(may_be_several, written_sets(gate))):
+        yield f"for each {gate.collection.entity.name}"
+    if recheck.read.lead.latest in CQL_LEVELS:
+        yield f"at {recheck.read.lead.latest}"
+    yield "a recheck: if the row has changed, the copies are repaired"
 
 
 def read_notes(fetch: Fetch) -> Iterator[str]:

@@ -6,8 +6,8 @@ create reservation -
 set reservation.room.nights is_available
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -29,7 +29,8 @@ class Effect:
 
 
 class Effects:
-    def __init__(self, inputs: PatternInputs) -> None:
+    def __init__(self, inputs: PatternInputs, never_added: Container[tuple[Entity, str]] = ()) -> None:
+        """An increment of one of the `never_added` attributes reads the old value, and sets the sum."""
         deleted: list[RecordSet] = []
         updates = []
         for change, records in zip(inputs.pattern.changes, inputs.changed, strict=True):
@@ -51,7 +52,8 @@ class Effects:
             *(Effect("delete", records) for records in deleted),
             *updates,
         ]
-        self.all = [*stated, *(update for effect in stated for update in self._on_aggregates(effect))]
+        found = [*stated, *(update for effect in stated for update in self._on_aggregates(effect))]
+        self.all = [_as_sum(e) if (e.records.entity, e.attribute) in never_added else e for e in found]
 
     @property
     def change_aggregates(self) -> bool:
@@ -87,6 +89,13 @@ class Effects:
                 yield Effect("add", children.to(ref), name, needs, goes_by)
                 if ref in self._new_parents and not children.parent:
                     yield Effect("add", self._new_parents[ref], name, needs, goes_by)
+
+
+def _as_sum(effect: Effect) -> Effect:
+    if effect.kind != "add":
+        return effect
+    old = values_of(effect.records, [local(effect.records.entity, effect.attribute)])
+    return replace(effect, kind="set", needs=(*old, *effect.needs))
 
 
 def _on_computed(effect: Effect, updates: list[Effect]) -> Iterator[Effect]:

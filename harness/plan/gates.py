@@ -2,7 +2,7 @@
 
 A pattern has a condition if it has an `if`, if it works a value out from others that can change, or if it
 goes by an old value for a stored total or for fanned rows. Where no write can settle an `if`, it is only read
-beforehand.
+beforehand. A gate that copies follow may get a recheck.
 
 >>> from harness.study import find_study, load_study
 >>> plans = planned(load_study(find_study("feed")), "on_read", cosmos).plans
@@ -18,7 +18,9 @@ from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.inputs import PatternInputs
 from harness.plan.places import Place, locate, way_up
+from harness.plan.rechecks import copied_results, copies_result, results_of
 from harness.plan.record_sets import RecordSet, local
+from harness.plan.row_queries import latest_query
 from harness.plan.rules import Rules
 from harness.plan.steps import (
     DeleteStep,
@@ -27,6 +29,7 @@ from harness.plan.steps import (
     InsertStep,
     LayoutPlan,
     Predicate,
+    Recheck,
     UpdateStep,
     WriteStep,
     is_move,
@@ -47,6 +50,7 @@ class Gating:
         self._inputs, self._root, self._guard = inputs, inputs.root, inputs.pattern.guard
         self._layout = layout
         self._replan = replan
+        self._gated_in: dict[RecordSet, Collection] = {}  # where the records' rivals meet
         self.writes = list(writes)
         self.needs: list[Fact] = []  # before any write
         self.lacks_condition = False  # of a value that the writes go by
@@ -57,7 +61,9 @@ class Gating:
         unsafe = fanned_values(study, effects, [step for step in steps if step.collection.unsafe], rules)
         self.lacks_condition = bool(self._open_to_rivals(unsafe, effects))
         gated = [step for step in steps if is_gated(step.collection)]
-        gone_by = [*summed_values(effects, steps), *fanned_values(study, effects, gated, rules)]
+        fanned = list(fanned_values(study, effects, gated, rules))
+        results = results_of(effects, copied_results(self._layout))
+        gone_by = [*summed_values(effects, steps), *fanned, *results]
         for records, paths in self._open_to_rivals(gone_by, effects).items():
             # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
             leads = records is self._root and not self._guard
@@ -71,6 +77,7 @@ class Gating:
             self._if_unchanged(must_read)
         if any(each.step.gate for each in self.writes):
             self._lock_moves()
+            self._add_rechecks({each.records.shortest for each in fanned}, effects, rules)
 
     def probe(self) -> None:
         """Reads whether the record is there."""
@@ -123,6 +130,25 @@ class Gating:
             if is_move(step) and not (step.gate or step.collection.unsafe or step.collection.deferred):
                 self._mark(write, Gate(only_locks=True))
 
+    def _add_rechecks(self, fanned: set[RecordSet], effects: Effects, rules: Rules) -> None:
+        """No rival comes after a delete, so a deleted record needs none."""
+        layout, steps = self._layout, [each.step for each in self.writes]
+        for at, step in enumerate(steps):
+            if not (step.gate and isinstance(step, UpdateStep)):
+                continue
+            rechecked = tuple(
+                records
+                for records, collection in self._gated_in.items()
+                if collection is step.collection and records not in effects.deleted
+                if records in fanned or copies_result(records, step, steps, effects, layout)
+            )
+            if rechecked:
+                key, level = layout.row_keys[step.collection], rules.latest_level(layout.study)
+                gate = replace(
+                    step.gate, recheck=Recheck(latest_query(step.collection, key, level), rechecked)
+                )
+                self.writes[at] = self.writes[at]._replace(step=replace(step, gate=gate))
+
     def _if_as_read(self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool) -> bool:
         """Makes one of the records' writes hold only if they are as read. Returns whether all values are."""
         collections = filter(_is_plain, self._layout.concerning(records.entity))
@@ -137,6 +163,7 @@ class Gating:
         if not chosen:
             return False
         step = chosen.step
+        self._gated_in.setdefault(records, step.collection)
         if isinstance(step, DeleteStep):
             chosen.needs.append(Fact(step.rows, RowIn(step.collection, whole=True)))
         self._mark(chosen, Gate(compared=self._columns(step, records, paths), leads=leads))

@@ -22,6 +22,7 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
 from harness.plan.parts import entities_used, narrowed
 from harness.plan.pruning import prune
+from harness.plan.rechecks import copied_results
 from harness.plan.record_sets import RecordSet
 from harness.plan.reshaped_writes import FanWritePlanner, grouped_writes, trims
 from harness.plan.restarts import cheapest_read
@@ -140,7 +141,7 @@ def choose(
 ) -> Decision:
     """`probes` has an upsert read whether its record is there."""
     inputs = PatternInputs(pattern)  # 1. What does the caller know?
-    effects = Effects(inputs)  # 2. What happens to records?
+    effects = Effects(inputs, copied_results(layout))  # 2. What happens to records?
     gating = _writes(inputs, effects, layout, rules)  # 3. Which rows change, and under what condition?
     if probes:
         gating.probe()

@@ -8,8 +8,10 @@
 from dataclasses import replace
 from functools import cache
 
+from harness.plan.places import Place, locate, shape_at
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.steps import Address, Fetch, Predicate, Query
+from harness.study.consistency import Consistency
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Given
 
@@ -21,11 +23,22 @@ def point_query(collection: Collection, row_key: tuple[KeyPart, ...]) -> Query:
     return Query((_fetch(collection, [part.name for part in row_key], in_partition=True),))
 
 
+def latest_query(collection: Collection, row_key: tuple[KeyPart, ...], level: Consistency) -> Query:
+    """For a row with every write that has finished."""
+    return Query((replace(point_query(collection, row_key).lead, latest=level),))
+
+
 @cache
-def search_query(collection: Collection) -> Query:
-    """For a record's row, in whichever partition it is."""
-    paths = [local(collection.entity, attribute) for attribute in collection.entity.identity]
-    return Query((_fetch(collection, [collection.shape.column(path) or "" for path in paths], False),))
+def search_query(collection: Collection, place: Place = ()) -> Query:
+    """For the rows that may hold a record at a place, in whichever partition they are."""
+    return Query((_fetch(collection, list(searched_columns(collection, place).values()), False),))
+
+
+def searched_columns(collection: Collection, place: Place) -> dict[str, str]:
+    """The parts of a record's identity that are columns of the row itself, each with its column."""
+    entity = shape_at(collection, place).entity
+    found = {name: locate(collection, place, local(entity, name)) for name in entity.identity}
+    return {name: at[1] for name, at in found.items() if at and not at[0]}
 
 
 def keys_query(collection: Collection) -> Query:

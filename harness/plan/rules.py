@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from harness.plan.batches import BatchRule
 from harness.plan.steps import Edit, Fetch, LayoutPlan, Query
+from harness.study.consistency import Consistency
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.patterns import Pattern
@@ -64,6 +65,9 @@ class Rules(Protocol):
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         """Whether these edits can be sent without reading the row."""
+
+    def latest_level(self, study: Study) -> Consistency:
+        """The cheapest at which a read sees every conditional write of the study that has finished."""
 
     def batch_rule(self, collection: Collection) -> BatchRule:
         """How the writes to one partition of the collection's table are sent."""

@@ -14,6 +14,7 @@ from typing import Literal
 from harness.plan.batches import BatchRule
 from harness.plan.places import way_up
 from harness.plan.record_sets import RecordSet
+from harness.study.consistency import Consistency
 from harness.study.entities import Entity, Path
 from harness.study.layouts import Bucket, Collection, KeyPart, Label, Layout
 from harness.study.model import Study
@@ -102,6 +103,7 @@ class Fetch:
     most_values: int = 1  # in one request's list for "in"
     skip: int = 0  # of the rows within the limit, those that the server passes over
     records_wanted: int | None = None  # from bins, whose `limit` is only the number to ask for at first
+    latest: Consistency | None = None  # It must see every finished write, and so goes at this level.
 
     @property
     def row_records(self) -> RecordSet:
@@ -190,6 +192,14 @@ class Edit:
         return self.nests[0].name if self.nests else self.column
 
 
+@dataclass(frozen=True, eq=False)
+class Recheck:
+    """Reads a gate's rows again once the copies are written. `rechecks.py` says why."""
+
+    read: Query
+    records: tuple[RecordSet, ...]  # whose copies must agree with those rows
+
+
 @dataclass(frozen=True)
 class Gate:
     """Marks a write that settles a condition. It is made first, and the others only if it holds.
@@ -203,6 +213,7 @@ class Gate:
     refuses: bool = False  # If it does not hold, the pattern's `if` has failed. Otherwise a race is lost.
     leads: bool = True  # It is about the pattern's own record, and so goes before those of related ones.
     only_locks: bool = False  # It is a move, which tests no value, and is undone if the leading gate fails.
+    recheck: Recheck | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -323,6 +334,12 @@ class Plan:
     def refusing_gate(self) -> WriteStep | None:
         """The same, if no read has told beforehand whether the pattern's `if` holds."""
         return next((write for write in self.inline.writes if write.gate and write.gate.refuses), None)
+
+    @cached_property
+    def rechecks(self) -> dict[WriteStep, Recheck]:
+        """By the gate whose rows each reads. They come after the caller has its answer."""
+        gates = {write: write.gate for write in self.inline.writes if write.gate}
+        return {write: gate.recheck for write, gate in gates.items() if gate.recheck}
 
     @cached_property
     def queries(self) -> list[Query]:

@@ -9,8 +9,8 @@ from typing import Any
 from harness.check import CheckResult
 from harness.data.operation import Operation
 from harness.errors import RequestFailed, TargetFailed
+from harness.execute.lookups import read_of
 from harness.execute.requests import LoadedLayout, Mutation, PatchRow, PutRow, Read, RemoveRow, RewriteRow
-from harness.execute.writer import read_of
 from harness.meter import current_meter
 from harness.plan.steps import LayoutPlan, table_of
 from harness.retry import with_retries

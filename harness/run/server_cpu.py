@@ -174,7 +174,8 @@ class CpuRounds:
     def _stages(self, layout: str, pattern: str) -> int:
         plan = self._context.plans[layout].plans.get(pattern)
         phases = (plan.inline, plan.deferred) if plan else ()
-        return max(sum(len(phase.stages) + bool(phase.writes) for phase in phases), 1)
+        rechecks = bool(plan and plan.rechecks)
+        return max(sum(len(phase.stages) + bool(phase.writes) for phase in phases) + rechecks, 1)
 
 
 def _deletes(pattern: Pattern) -> bool:

@@ -7,8 +7,8 @@ python -m tests.plan.agreement URL races
 python -m tests.plan.agreement URL contention SEED
 python -m tests.plan.agreement URL broken_moves
 python -m tests.plan.agreement URL deposits
-python -m tests.plan.agreement URL racing STUDY EACH [prompt]
-python -m tests.plan.agreement URL stalled
+python -m tests.plan.agreement URL racing STUDY EACH
+python -m tests.plan.agreement URL stalled STUDY
 python -m tests.plan.agreement URL pages
 python -m tests.plan.agreement URL vanished
 """
@@ -23,12 +23,15 @@ import secrets
 import sys
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
+from random import Random
 
+import gevent
 import hypothesis
-from gevent.lock import Semaphore
 from gevent.pool import Pool
 from hypothesis import strategies
 
@@ -229,11 +232,8 @@ def deposits(database):
     return {"succeeded": len(conflicts), "conflicts": sum(conflicts), "counted": counted}
 
 
-def racing(database, name, each, prompt=False):
-    """Eight writers make each pattern of a study so many times, on its few records.
-
-    They all read at once. If they are `prompt`, none is overtaken between its first write and its last.
-    """
+def racing(database, name, each):
+    """Eight writers make each pattern of a study so many times, on its few records."""
     study = load_study(find_study(Path(__file__).with_name(f"{name}.yaml")))
     dataset = Dataset(study, 1)
     workload, found = Workload(dataset), {}
@@ -248,8 +248,6 @@ def racing(database, name, each, prompt=False):
     with loaded(database, dataset, workload, plans) as subjects:
         for layout, subject in subjects.items():
             books = Books(study, balances(subject, study), subject.ledger)
-            if prompt:
-                subject._send = partial(_in_turn, Semaphore(), subject._send)
             outcomes = Pool(8).map(partial(write, subject), operations)
             found[layout] = {
                 "lost_updates": books.lost_updates(subject),
@@ -263,31 +261,67 @@ def racing(database, name, each, prompt=False):
     return found
 
 
-def _in_turn(lock, send, *arguments):
-    with lock:
-        send(*arguments)
+def stalled(database, name):
+    """For each pair of patterns, what is wrong once the second has overtaken the first on one record.
+
+    The first stalls after its condition. If it then repairs its copies, it stalls again for a third writer.
+    """
+    study = load_study(find_study(Path(__file__).with_name(f"{name}.yaml")))
+    dataset, rng = Dataset(study, 1), Random(1)
+    workload, found = Workload(dataset), {}
+    updates = [name for name, pattern in study.patterns.items() if pattern.kind == "update"]
+    drawn = workload.next_round(
+        dict.fromkeys(updates, 30) | dict.fromkeys(study.patterns.keys() - updates, 1)
+    )
+    plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
+
+    def operation(pattern, record):
+        chosen = rng.choice([each for each in drawn if each.pattern == pattern])
+        return replace(chosen, given=chosen.given | {"id": record["id"]})
+
+    with loaded(database, dataset, workload, plans) as subjects:
+        for layout, subject in subjects.items():
+            found[layout] = outcome = {"faults": {}, "repaired": 0}
+            records = dataset.rows(subject.collections[-1], 0, dataset.count(subject.collections[-1].entity))
+            records = list({record["id"]: record for record in records}.values())
+            for second, first in product(study.patterns, updates):
+                record = rng.choice(records) if second in updates else records.pop()
+                rivals = [second, rng.choice(updates)] if second in updates else [second]
+                current_meter.set(meter := Meter())
+                _overtaken(subject, operation(first, record), [operation(each, record) for each in rivals])
+                outcome["repaired"] += bool(meter.conflicts)
+                if faults := [*map(str, audit(subject).examples), *_misplaced(subject)]:
+                    outcome["faults"][" ".join([first, *rivals])] = faults
+                    break
+    return found
 
 
-def stalled(database):
-    """The audit, after one writer has stalled behind its condition for the whole of another's operation."""
-    study = load_study(find_study(Path(__file__).with_name("tags.yaml")))
-    dataset = Dataset(study, 1)
-    workload = Workload(dataset)
-    first, *others = workload.next_round({"retag": 20})
-    second = next(each for each in others if each.given == first.given)
-    plan = plan_layout(study, study.layouts["fanned"], rules_of(database))
-    with loaded(database, dataset, workload, [plan]) as subjects:
-        subject = subjects["fanned"]
-        send = subject._writer.send
+def _overtaken(subject, operation, rivals):
+    """Each time that the operation is about to write its copies, the next rival comes first."""
+    storage, source = copy(subject._storage), subject._layout.plans[operation.pattern].gate.collection
 
-        def overtaken(*arguments):
-            subject._writer.send = send
-            subject.write(second)
-            send(*arguments)
+    def write(partitions, consistency):
+        own = [each for each in partitions if each[0].collection is source]
+        copies = [each for each in partitions if each not in own]
+        lost = subject._storage.write(own, consistency) if own else []
+        if copies and rivals:
+            gevent.spawn(subject.write, rivals.pop(0)).get()
+        return lost + (subject._storage.write(copies, consistency) if copies else [])
 
-        subject._writer.send = overtaken
-        subject.write(first)
-        return sorted({each.place for each in audit(subject).examples})
+    storage.write = write
+    Executor(subject._layout, storage, subject._bounds).write(operation)
+
+
+def _misplaced(subject):
+    """The audit compares values. This finds the fanned rows that are missing, or under a former key."""
+    source = next(each for each in subject.collections if not each.fan and "post" in map(str, each.entities))
+    posts = [post for row in subject.scan(source) for post in row.get("posts", [row])]
+    for fanned in (each for each in subject.collections if each.fan):
+        [part] = fanned.partition
+        keys = (post["tags"] if part.path.several else filter(None, [post[part.name]]) for post in posts)
+        due = {(post["id"], key) for post, its in zip(posts, keys, strict=True) for key in its}
+        stored = {(row["id"], row[part.name]) for row in subject.scan(fanned)}
+        yield from (f"{fanned.name}: {each}" for each in due ^ stored)
 
 
 def pages(database):

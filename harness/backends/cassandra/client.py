@@ -82,9 +82,11 @@ class CassandraClient:
         consistency: str = "LOCAL_QUORUM",
         *,
         timestamp: int | None = None,
+        may_weaken: bool = True,
     ) -> Pending:
+        """`may_weaken` lets the target's `consistency=eventual` apply to a read."""
         encoded = statement.encode(values)
-        level = self._level(statement, consistency)
+        level = self._level(statement, consistency) if may_weaken else _LEVELS[consistency]
         if statement.reads:
             message = Execute.read(statement.id, encoded, level, PAGE_ROWS)
         else:

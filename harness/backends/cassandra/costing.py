@@ -88,7 +88,7 @@ class CassandraCostModel:
         )
 
     def read(self, model: ReadModel) -> Work:
-        lead, quorum = model.query.lead, strength(model.pattern.consistency) != "eventual"
+        lead, quorum = model.query.lead, strength(model.consistency) != "eventual"
 
         def units(size: float) -> float:
             return keyspaces_units.read_units(size, quorum)

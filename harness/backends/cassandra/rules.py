@@ -37,6 +37,7 @@ from harness.plan.batches import UNBATCHED, BatchRule
 from harness.plan.places import member_key
 from harness.plan.rules import Inexpressible, Refusal
 from harness.plan.steps import Edit, Fetch, LayoutPlan, Predicate
+from harness.study.consistency import Consistency, cql_level
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 
@@ -163,6 +164,12 @@ class CassandraRules:
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         return bool(collection.counters) or all(needs_no_read(edit, collection.unsafe) for edit in edits)
+
+    def latest_level(self, study: Study) -> Consistency:
+        """A quorum can miss a write that fewer replicas have acknowledged. A service writes to a quorum."""
+        levels = [cql_level(each.consistency) for each in study.patterns.values() if each.kind != "read"]
+        to_quorums = all(level.endswith(("QUORUM", "ALL")) for level in levels)
+        return "LOCAL_QUORUM" if to_quorums or is_managed(self.limitations) else "LOCAL_SERIAL"
 
     def batch_rule(self, collection: Collection) -> BatchRule:
         # A batch of increments takes no delete, is not atomic, and cannot be sent again after a timeout.

@@ -85,7 +85,9 @@ class CassandraStorage:
         ]
         if level in SERIAL_LEVELS and not partition:  # Paxos works within one partition.
             level = level.replace("SERIAL", "QUORUM")
-        return self._client.submit(statement, encoded + select.constants, level)
+        return self._client.submit(
+            statement, encoded + select.constants, level, may_weaken=not query.lead.latest
+        )
 
     def decode(self, query: Query, result: list[Any]) -> Iterator[tuple[Fetch, Row]]:
         total = query.lead.total

@@ -12,6 +12,8 @@ from azure.cosmos.exceptions import CosmosHttpResponseError
 from harness.backends.cosmos.failures import failure_of, failure_of_answer
 from harness.backends.cosmos.sdk_internals import Documents
 from harness.backends.cosmos.writes import BATCH, EncodedWrite, Item, Write, batch_size, encode
+from harness.errors import RequestFailed
+from harness.meter import current_meter
 
 
 class QueryScope(Enum):
@@ -36,7 +38,7 @@ _QUERY = {
     "x-ms-max-item-count": "-1",
 }
 _NO_BODY = {"Prefer": "return=minimal"}
-_BATCH = _NO_BODY | {
+_BATCH = {
     "x-ms-cosmos-is-batch-request": "True",
     "x-ms-cosmos-batch-atomic": "True",
     "x-ms-cosmos-batch-continue-on-error": "False",
@@ -77,6 +79,20 @@ class Container:
                 return None
             raise failure_of(error) from error
         item: Item = orjson.loads(reply.body)
+        return item
+
+    def read_latest(self, id: str, key: PartitionValue) -> Item | None:
+        """A plain read may go to a replica that lacks another client's write. A batch goes to the primary."""
+        try:
+            [result] = self._send_batch(key, [EncodedWrite("Read", id, None, b"")], headers={})
+        except AzureError as error:
+            raise failure_of(error) from error
+        except RequestFailed as failure:
+            if failure.kind != "not_found":
+                raise
+            return None
+        current_meter.get().rows += 1
+        item: Item = result["resourceBody"]
         return item
 
     def query(
@@ -140,7 +156,7 @@ class Container:
                 if len(batch) == 1:
                     self._write_one(key, batch[0])
                 elif batch:
-                    self._write_batch(key, batch)
+                    self._send_batch(key, batch)
         except AzureError as error:
             raise failure_of(error) from error
 
@@ -150,11 +166,13 @@ class Container:
             headers = headers | {"If-Match": write.etag}
         self._documents.send(method, write.operation, key, write.id, headers, write.body, write.repeatable)
 
-    def _write_batch(self, key: PartitionValue, batch: list[EncodedWrite]) -> None:
+    def _send_batch(
+        self, key: PartitionValue, batch: list[EncodedWrite], headers: dict[str, str] = _NO_BODY
+    ) -> list[dict[str, Any]]:
         body = b"[%b]" % b",".join([write.batch_entry() for write in batch])
         repeatable = all(write.repeatable for write in batch)
-        reply = self._documents.send("POST", "Batch", key, None, _BATCH, body, repeatable)
-        results = orjson.loads(reply.body)
+        reply = self._documents.send("POST", "Batch", key, None, _BATCH | headers, body, repeatable)
+        results: list[dict[str, Any]] = orjson.loads(reply.body)
         statuses = [result["statusCode"] for result in results]
         failed = [(index, status) for index, status in enumerate(statuses) if status >= 400]
         if failed:
@@ -162,6 +180,7 @@ class Container:
             operation = f"operation {index + 1} ({batch[index].operation}) of a batch of {len(batch)}"
             substatus = results[index].get("subStatusCode")
             raise failure_of_answer(status, substatus, f"Cosmos DB answered {status} to {operation}")
+        return results
 
     def _cross_partition_pages(
         self, sql: str, parameters: list[dict[str, Any]], consistency: ConsistencyHeader

@@ -89,11 +89,14 @@ class CosmosCostModel:
         if not is_point(model.query):
             work = query_work(model, self._schema, self._formula)
             return replace(work, unbacked=self._still_unbacked(work.unbacked))
-        price = partial(self._formula.read, strong=strength(model.pattern.consistency) == "strong")
+        price = partial(self._formula.read, strong=strength(model.consistency) == "strong")
         sizes = model.found[0].rows.weight() if model.found[0].number.mean else ZERO
         charge = sizes.expect(price)
         large = sizes.expect(lambda size: price(size) * request_units.is_large(size))
-        return Work(charge, unbacked=self._still_unbacked({unbacked.LARGE_ITEMS: large / charge}))
+        shares = {unbacked.LARGE_ITEMS: large / charge}
+        if model.query.lead.latest:
+            shares[unbacked.BATCH] = 1 - large / charge
+        return Work(charge, unbacked=self._still_unbacked(shares))
 
     def write(self, model: WriteModel) -> Work:
         rows, write = model.rows, model.write

@@ -31,7 +31,7 @@ def query_work(model: ReadModel, schema: CosmosSchema, formula: ChargeFormula) -
         predicates=bool(lead.partition) + kinds + len(lead.predicates) + of_cursor + model.listed - 1,
         ordered=bool(lead.order),
         presorted=len(order_by(lead)) - len(lead.order),
-        strong=strength(model.pattern.consistency) == "strong",
+        strong=strength(model.consistency) == "strong",
     )
 
     indexed = [each for each in lead.predicates if _is_indexed(each, model, schema)]

@@ -146,9 +146,9 @@ def is_large(size: float) -> bool:
 def most_charge(method: str, body: bytes) -> float | None:
     """For the cap on charge: a bound on what a write costs, from its JSON alone. It is at most about 3x.
 
-    None for a patch or a delete, whose charge goes by the item that is stored.
+    None for a patch, a delete or a read in a batch, whose charge goes by the item that is stored.
     """
-    if method in ("PATCH", "DELETE") or b'"Patch"' in body or b'"Delete"' in body:
+    if method in ("PATCH", "DELETE") or any(kind in body for kind in (b'"Patch"', b'"Delete"', b'"Read"')):
         return None
     items = max(body.count(b'"operationType"'), 1)
     # Each value but the first follows a comma, and adds two terms at most: its path, and itself.

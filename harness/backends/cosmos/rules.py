@@ -11,6 +11,7 @@ from harness.forecast.plan_costs import PlanCosts
 from harness.plan.batches import BatchRule
 from harness.plan.rules import Inexpressible, Refusal
 from harness.plan.steps import Edit, Fetch, LayoutPlan
+from harness.study.consistency import Consistency
 from harness.study.fields import Between
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
@@ -66,6 +67,10 @@ class CosmosRules:
 
     def patches(self, collection: Collection, edits: Sequence[Edit]) -> bool:
         return not collection.replace and len(edits) <= MAX_PATCH_OPERATIONS and all(map(_has_address, edits))
+
+    def latest_level(self, study: Study) -> Consistency:
+        """The read goes in a batch, which the primary replica serves at any level."""
+        return "session"
 
     def batch_rule(self, collection: Collection) -> BatchRule:
         return BATCH

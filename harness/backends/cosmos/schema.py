@@ -66,6 +66,8 @@ class CosmosSchema:
         collection = step.lead.collection if isinstance(step, Query) else step.collection
         container, items = self.homes[collection.host or collection.name][1], self.items[collection]
         place = f"{container} ({items.kind_property} {items.kind})" if items.kind else container
+        if isinstance(step, Query) and step.lead.latest:
+            return [f"point read of {place}, as a batch of one, which the primary replica serves"]
         if isinstance(step, Query):
             return [
                 f"point read of {place}" if is_point(step) else f"query {container}: {self.select(step)[0]}"

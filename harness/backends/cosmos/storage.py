@@ -55,7 +55,8 @@ class CosmosStorage:
         container, items = self.containers[query.table], self._items[query.lead.collection]
         if partition and is_point(query):
             id = items.id(values) if values else items.id_in(partition)
-            item = container.read(id, items.partition_key(partition), level)
+            key = items.partition_key(partition)
+            item = container.read_latest(id, key) if query.lead.latest else container.read(id, key, level)
             return [] if item is None else [item]
         sql, fixed = self._select(query)
         sql, parameters = bound(sql, values)

@@ -59,7 +59,7 @@ class ClusterCostModel(CassandraCostModel):
         return self._state.on_disk.get(table_of(collection), IN_A_RUN)
 
     def read(self, model: ReadModel) -> Work:
-        lead, level, replication = model.query.lead, model.pattern.consistency, self._state.replication
+        lead, level, replication = model.query.lead, model.consistency, self._state.replication
         regions = self._state.regions
         replicas = min(replicas_needed(level, replication, regions), replication * regions)
         looked_at, on_disk = examined(model), self._on_disk(lead.collection)
