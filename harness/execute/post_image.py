@@ -70,21 +70,21 @@ class PostImage:
 
     def fill_in(self, record: CachedRecord, values: Record) -> None:
         """Takes on only those values that it lacks."""
-        lacking = {}
-        for name, value in values.items():
-            try:
-                self.value(record, local(record.entity, name))
-            except NotCached:
-                lacking[name] = value
-        self.adopt(record, lacking)
+        self.adopt(record, {name: value for name, value in values.items() if not self._knows(record, name)})
 
-    def _has(self, record: CachedRecord, attribute: str, value: Value) -> bool:
-        path = local(record.entity, attribute)
+    def _knows(self, record: CachedRecord, attribute: str) -> bool:
         try:
-            known = self.value(record, path)
+            self.value(record, local(record.entity, attribute))
         except NotCached:
             return False
-        return known == value or comparable(known, path.field.type) == comparable(value, path.field.type)
+        return True
+
+    def _has(self, record: CachedRecord, attribute: str, value: Value) -> bool:
+        if not self._knows(record, attribute):
+            return False
+        path = local(record.entity, attribute)
+        known, type = self.value(record, path), path.field.type
+        return known == value or comparable(known, type) == comparable(value, type)
 
     def adopt_delete(self, record: CachedRecord) -> None:
         """A later writer has deleted the record, and so its descendants."""

@@ -68,8 +68,10 @@ def _transactions(layout: LayoutPlan, attribute: Attribute) -> Iterator[str]:
 
 def _transaction(layout: LayoutPlan, collection: Collection) -> str:
     """A name that is the same for collections whose rows of one record are written together."""
-    table = table_of(collection)
-    return table if layout.batch_rules[table].atomic and not collection.apart else collection.name
+    host = layout.collections[table_of(collection)]
+    has_same_key = [part.path for part in collection.partition] == [part.path for part in host.partition]
+    is_beside = has_same_key or not collection.apart
+    return host.name if is_beside and layout.batch_rules[host.name].atomic else collection.name
 
 
 def results_of(effects: Effects, attributes: set[Attribute]) -> Iterator[Fact]:

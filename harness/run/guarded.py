@@ -124,7 +124,7 @@ class _SoleWriter:
 
     def _wait_for_replicas(self, reads: list[Read]) -> None:
         """A stale answer can be asked for again, but a write that went by a stale row is wrong for good."""
-        for read in reads:
+        for read in (each for each in reads if not each.query.lead.latest):
             written_at = self._written_at.get((read.query.table, read.partition))
             if written_at is not None:
                 time.sleep(max(written_at + LAG_S - time.monotonic(), 0))

@@ -3,11 +3,11 @@
 #   that asks for those at once makes 1 request. One that starts with 2 bins and doubles them makes 5.
 # - `fortnight`: in production 14 days reach into the month before 14 times in 30.4, which makes 1.46. In a run they
 #   always do, or never.
-# - `retag`: a read, a replace, and then 2 deletes and 2 creates, each under a tag of its own. That makes 6.
-# - `rename`: a read, a patch, and a patch under each of 2 tags. That makes 4.
-# - `vote`: a read and 3 replaces, which makes 4. Their charge is 1 + 3 x 10.7 = 33 RU.
+# - `retag`: a read, a replace, and then 2 deletes and 2 creates, each under a tag of its own, and a recheck. That makes 7.
+# - `rename`: a read, a patch, a patch under each of 2 tags, and a recheck. That makes 5.
+# - `vote`: a read, 3 replaces and a recheck, which makes 5. Their charge is 1 + 3 x 10.7 + 1 = 34 RU.
 # - `pay`: a create, and a patch for each of two tills, which are in different partitions. That makes 3.
-# - `reflag`: 3 of 4 flags give way to 3 of 4, so 0.75 of an old one is deleted. With the 2 before, that makes 5.75.
+# - `reflag`: 3 of 4 flags give way to 3 of 4, so 0.75 of an old one is deleted. With the 2 before and a recheck, that makes 6.75.
 # - `swap`: a create, and a patch for each of two desks. They share a batch half the time, which makes 2.5.
 # - `recent`: a month's partition has 6 pings in each hour's bin, however little of the month a run fills. That makes 1.
 entities:

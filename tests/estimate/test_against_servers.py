@@ -39,12 +39,12 @@ def test_a_walk_from_a_record_asks_as_many_buckets_as_its_page_spans(cassandra_u
 def test_bins_fanned_rows_and_several_partitions_take_the_requests_that_were_forecast(cosmos_url):
     pairs = printed("execution", cosmos_url, 1, 1, Path(__file__).with_name("request-counts.yaml"))
     found = {pair["place"].split()[-1]: pair for pair in pairs}
-    by_hand = {"rare": 1, "fortnight": 1.46, "retag": 6, "rename": 4, "vote": 4, "pay": 3}
-    by_hand |= {"reflag": 5.75, "swap": 2.5, "recent": 1}
+    by_hand = {"rare": 1, "fortnight": 1.46, "retag": 7, "rename": 5, "vote": 5, "pay": 3}
+    by_hand |= {"reflag": 6.75, "swap": 2.5, "recent": 1}
     assert {name: pair["requests"][0] for name, pair in found.items()} == pytest.approx(by_hand, rel=0.02)
     for pair in pairs:
         assert pair["requests_in_run"] == pytest.approx(pair["requests"][1], rel=0.02), pair
-    assert found["vote"]["charge"] == pytest.approx([33, 33], rel=0.05)
+    assert found["vote"]["charge"] == pytest.approx([34, 34], rel=0.05)
     assert found["rare"]["charge"][0] == pytest.approx(found["rare"]["charge"][1], rel=0.05)
 
 

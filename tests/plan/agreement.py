@@ -40,6 +40,7 @@ from harness.check import audit, check
 from harness.check.lost_updates import Books, balances
 from harness.data import Dataset, Workload
 from harness.errors import BadInput, RequestFailed
+from harness.execute import rechecks
 from harness.execute.executor import Executor
 from harness.meter import Meter, current_meter
 from harness.plan.planner import plan_layout
@@ -81,6 +82,10 @@ class Judged:
 
     def __init__(self, executor):
         self._executor = executor
+        executor._writer.send_again = self._refuse_repair
+
+    def _refuse_repair(self, repairs, consistency):
+        raise AssertionError(f"The check is the only writer, and yet it repaired {repairs}")
 
     def __getattr__(self, name):
         return getattr(self._executor, name)
@@ -274,6 +279,8 @@ def stalled(database, name):
         dict.fromkeys(updates, 30) | dict.fromkeys(study.patterns.keys() - updates, 1)
     )
     plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
+
+    rechecks.RIVAL_S = 0.1  # Each rival has finished by then, so no missing row is on its way to another key.
 
     def operation(pattern, record):
         chosen = rng.choice([each for each in drawn if each.pattern == pattern])

@@ -121,7 +121,7 @@ def test_racing_moves_leave_a_record_under_one_key(kind, request):
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_racing_writers_leave_a_row_for_each_member_of_a_set_and_no_other(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tags", 16, "prompt")
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tags", 16)
     for name, layout in found.items():
         assert layout["conflicts"] > 0 and layout["drift"] == [], name
     rows = found["fanned"]["rows"]
@@ -133,19 +133,20 @@ def test_racing_writers_leave_a_row_for_each_member_of_a_set_and_no_other(kind, 
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_the_copies_that_a_stalled_writer_leaves_are_warned_of_and_found(kind, request):
-    assert "by_tag" in agreement(request.getfixturevalue(f"{kind}_url"), "stalled")
-    warnings = harness.explain(Path(__file__).with_name("tags.yaml"), target=kind).warnings
-    assert any(each.kind == "stale_copies" and "retag" in each.message for each in warnings)
+def test_a_writer_that_stalls_undoes_no_later_update_in_any_copy(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "stalled", "stalls")
+    assert list(found) == ["fanned", "nested", "moving"]
+    for name, layout in found.items():
+        assert layout["faults"] == {} and layout["repaired"] > 20, name
 
 
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
-    found = agreement(cosmos_url, "racing", "clashes", 20, "prompt")["only"]
+    found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
     assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
 
 
 def test_a_number_in_fanned_rows_loses_increments_only_if_the_layout_asks_for_that(cassandra_url):
-    found = agreement(cassandra_url, "racing", "tag-votes", 24, "prompt")
+    found = agreement(cassandra_url, "racing", "tag-votes", 24)
     assert found["safe"]["lost_updates"] == 0 and found["unsafe"]["lost_updates"] > 0
     warnings = harness.explain(Path(__file__).with_name("tag-votes.yaml"), target="cassandra").warnings
     assert [each.layouts for each in warnings if each.kind == "lost_updates"] == [["unsafe"]]

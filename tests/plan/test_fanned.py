@@ -1,4 +1,4 @@
-"""Which writes get a condition for the sake of rows under a set's members."""
+"""Which writes get a condition and a recheck for the sake of their copies."""
 
 import pytest
 
@@ -32,6 +32,9 @@ PATTERNS = {
     "retag": "{rate: 1, update: post, set: tags}",
     "retopic": "{rate: 1, update: author, set: topics}",
     "vote": "{rate: 1, update: post, set: {votes: {add: 1}}}",
+    "boost": "{rate: 1, update: post, set: {votes: {formula: votes + 7}}}",
+    "remove": "{rate: 1, delete: post}",
+    "hasty_retag": "{rate: 1, update: post, set: tags, consistency: eventual}",
     "cheer": "{rate: 500, update: post, set: {votes: {add: 1}}}",
 }
 
@@ -66,6 +69,35 @@ def test_a_condition_is_paid_for_only_where_rivals_meet_at_it(kind, copies, patt
     assert [name for name, plan in found.items() if plan.gate] == gated.split()
 
 
+@pytest.mark.parametrize(
+    ("kind", "copies", "patterns", "rechecked"),
+    [
+        ("cassandra", "partition: tags", "retitle", ""),
+        ("cassandra", "partition: tags", "retitle retag remove", "retitle retag"),
+        ("cosmos", "partition: tags", "retitle retag remove", "retitle retag"),
+        ("cosmos", "partition: tags, upkeep: deferred", "retag", ""),
+        ("cosmos", "partition: tags, races: unsafe", "retag", ""),
+        # Increments come to the same in any order, until a formula stores its result among them.
+        ("cosmos", "partition: author, fields: [votes]", "vote", ""),
+        ("cosmos", "partition: author, fields: [votes]", "vote boost", "vote boost"),
+        ("cosmos", "partition: author, fields: [title]", "vote boost", ""),
+        # One batch takes the record and its copy.
+        ("cosmos", "partition: id, in: posts, fields: [votes]", "vote boost", ""),
+    ],
+)
+def test_a_recheck_is_paid_for_only_where_a_late_write_could_undo_an_update(
+    kind, copies, patterns, rechecked
+):
+    found = plans(kind, copies, patterns)
+    assert [name for name, plan in found.items() if plan.rechecks] == rechecked.split()
+
+
+@pytest.mark.parametrize(("rival", "level"), [("retag", "LOCAL_QUORUM"), ("hasty_retag", "LOCAL_SERIAL")])
+def test_a_recheck_sees_the_write_of_any_rival(rival, level):
+    [recheck] = plans("cassandra", "partition: tags", f"retitle {rival}")["retitle"].rechecks.values()
+    assert recheck.read.lead.latest == level
+
+
 def test_no_increment_is_sent_to_rows_that_a_rival_stores_anew():
     def upkeep(patterns):
         writes = plans("cosmos", "partition: tags, fields: [votes]", patterns)["vote"].writes
@@ -77,7 +109,7 @@ def test_no_increment_is_sent_to_rows_that_a_rival_stores_anew():
 @pytest.mark.parametrize(
     ("options", "pattern", "kinds"),
     [
-        ("", "vote", {"stale_copies"}),
+        ("", "vote", set()),
         (", upkeep: deferred", "vote", {"stale_copies"}),
         ("", "cheer", {"stale_copies", "lost_updates"}),
     ],

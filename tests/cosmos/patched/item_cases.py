@@ -28,6 +28,16 @@ def test_each_point_operation_is_one_request(container):
     assert (meter.requests, meter.rows) == (8, 2)
 
 
+def test_a_read_from_the_primary_is_one_request_for_the_same_item(container):
+    container.write("a", [Create(item(1, n=1))])
+    with metered() as plain:
+        expected = container.read("1", "a")
+    with metered() as meter:
+        assert container.read_latest("1", "a") == expected
+    assert (meter.requests, meter.rows, meter.charge) == (1, 1, plain.charge)
+    assert container.read_latest("2", "a") is None
+
+
 def test_a_write_gets_no_body_back(container):
     with metered() as meter:
         container.write("a", [Upsert(item(1))])
