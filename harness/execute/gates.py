@@ -99,7 +99,7 @@ class Gates:
     def _key(self, change: Change) -> tuple[Collection, Key]:
         """That of the row as it was read."""
         row = change.remove.row if isinstance(change, MoveRow) else change.row
-        parts = (*change.collection.partition, *self._layout.row_keys[change.collection])
+        parts = self._layout.key_of(change.collection)
         return change.collection, tuple([row.get(part.name) for part in parts])
 
 

@@ -43,7 +43,7 @@ class Copies:
         ]
 
     def _key(self, collection: Collection) -> list[str]:
-        return [part.name for part in (*collection.partition, *self._layout.row_keys[collection])]
+        return [part.name for part in self._layout.key_of(collection)]
 
     def _of_fanned(self, collection: Collection) -> Iterator[Mutation]:
         names, columns = self._key(collection), collection.shape.columns

@@ -2,7 +2,7 @@
 
 Where the database detects races, by an ETag or a lightweight transaction, and a collection is not `unsafe`:
 
-- A rewrite that loses is made again, on the row as it is now.
+- A rewrite that loses is made again, on the row as it is now. By then it may take a move.
 - A move removes its old row before anything else is written. That works as a lock: a rival finds no row under
   the key that it read, and starts again. If a remove loses, the others are undone.
 - A write that misses because its row has just been moved is sent again to the new key. Only a
@@ -31,6 +31,7 @@ from harness.meter import current_meter, owed_to_a_race
 from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries
 from harness.study.entities import Key
+from harness.study.layouts import KeyPart
 from harness.study.patterns import Consistency
 from harness.study.shapes import Row
 
@@ -82,9 +83,20 @@ class Writer:
         for _ in retries():
             with owed_to_a_race():
                 renewed, waiting = self._renewed(lost, consistency)
-            lost = [*waiting, *self.write(renewed, consistency)]
+            lost = [*waiting, *self._try_again(renewed, consistency)]
             if not lost:
                 return
+
+    def _try_again(self, changes: list[Mutation | MoveRow], consistency: Consistency) -> list[Mutation]:
+        """Returns those that lost. Other writes have been made, so a lost move cannot restart it all."""
+        lost = self.write([each for each in changes if not isinstance(each, MoveRow)], consistency)
+        for move in (each for each in changes if isinstance(each, MoveRow)):
+            try:
+                self.send([move], consistency)
+            except RowMoved:
+                assert move.old
+                lost.append(RewriteRow(move.collection, move.old, move.old, move.alterations, move.record))
+        return lost
 
     def send_again(self, mutations: Sequence[Mutation], consistency: Consistency) -> None:
         """For rows that the operation has written before. A rewrite starts from its row as that is now."""
@@ -152,10 +164,10 @@ class Writer:
 
     def _renewed(
         self, lost: list[Mutation], consistency: Consistency
-    ) -> tuple[list[Mutation], list[Mutation]]:
+    ) -> tuple[list[Mutation | MoveRow], list[Mutation]]:
         """The mutations to try next, and those whose rows are between two keys just now."""
         lost = [(isinstance(each, PutRow) and each.otherwise) or each for each in lost]
-        renewed: list[Mutation] = [mutation for mutation in lost if isinstance(mutation, PutRow)]
+        renewed: list[Mutation | MoveRow] = [mutation for mutation in lost if isinstance(mutation, PutRow)]
         waiting: list[Mutation] = []
         others = [mutation for mutation in lost if not isinstance(mutation, PutRow)]
         reads = [read_of(mutation, self._layout) for mutation in others]
@@ -167,17 +179,21 @@ class Writer:
                 if not row:
                     waiting.append(mutation)
             if row:  # Or else the record has been deleted, and nothing is left to change.
-                renewed += _reapplied(mutation, row)
+                renewed += _reapplied(mutation, row, self._layout.key_of(mutation.collection))
             elif not isinstance(mutation, RemoveRow) and mutation.initial:
                 renewed.append(_first_of_group(mutation))
         return renewed, waiting
 
 
-def _reapplied(lost: PatchRow | RewriteRow | RemoveRow, row: Row) -> list[Mutation]:
+def _reapplied(
+    lost: PatchRow | RewriteRow | RemoveRow, row: Row, key: tuple[KeyPart, ...]
+) -> list[Mutation | MoveRow]:
     """The mutation for its row as that is now, which may have other values or another key."""
     if isinstance(lost, RewriteRow):
-        changes = rewrite(lost.collection, (), row, lost.alterations, lost.record)
-        return [change._replace(initial=lost.initial) for change in changes if isinstance(change, RewriteRow)]
+        changes = rewrite(lost.collection, key, row, lost.alterations, lost.record)
+        return [
+            each._replace(initial=lost.initial) if isinstance(each, RewriteRow) else each for each in changes
+        ]
     if isinstance(lost, PatchRow):
         return [lost._replace(row={name: row[name] for name in lost.row})]
     return [lost]

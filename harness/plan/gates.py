@@ -106,7 +106,7 @@ class Gating:
         assert self._guard
         step, collection = write.step, write.step.collection
         unique = {local(self._root.entity, attribute) for attribute in self._guard.absent}
-        key = {part.path for part in (*collection.partition, *self._layout.row_keys[collection])} - {None}
+        key = {part.path for part in self._layout.key_of(collection)} - {None}
         is_own = isinstance(step, InsertStep) and step.rows == (self._root,)
         return is_own and _is_plain(collection) and key <= unique
 

@@ -391,12 +391,16 @@ class LayoutPlan:
         writes = [write for plan in self.plans.values() for write in plan.writes]
         return {write.collection for write in writes if is_move(write)}
 
+    def key_of(self, collection: Collection) -> tuple[KeyPart, ...]:
+        """The whole key of a row."""
+        return (*collection.partition, *self.row_keys[collection])
+
     def deletes_one_row(self, delete: DeleteStep) -> bool:
         """By its whole key. Where ranges can be deleted, a host takes its whole partition with it."""
         collection = delete.collection
         is_shared = any(not guest.apart for guest in self.tables.get(collection.name, [])[1:])
         takes_all = is_shared and not self.batch_rules[collection.name].mixes_conditions
-        return not takes_all and len(delete.key) == len(collection.partition) + len(self.row_keys[collection])
+        return not takes_all and len(delete.key) == len(self.key_of(collection))
 
     def writes_to(self, collection: Collection) -> list[WriteStep]:
         return [each for plan in self.plans.values() for each in plan.writes if each.collection is collection]

@@ -120,6 +120,13 @@ def test_racing_moves_leave_a_record_under_one_key(kind, request):
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_write_to_a_row_that_a_rival_has_moved_follows_it_and_leaves_nothing_behind(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "late-writes", 60)["only"]
+    assert found["conflicts"] > 0 and found["drift"] == []
+    assert len(found["rows"]["tickets"]) == 3 and len(found["passed"]) == 120
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_racing_writers_leave_a_row_for_each_member_of_a_set_and_no_other(kind, request):
     found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tags", 16)
     for name, layout in found.items():

@@ -195,11 +195,17 @@ def only_if(cql: str, member: TableMapping, compared: Iterable[str] = (), gate: 
     A map is compared whole. On Cassandra 5.0.9, `IF map[key] = value` can hold whatever the value is, as it
     does with UUID keys and a user type for values.
     """
-    unchanged = [f"{member.columns[name].cql} = ?" for name in compared]
-    tests = " AND ".join([*unchanged, *(_test(each, member)[0] for each in (gate.tests if gate else ()))])
+    compared = list(compared)
+    tests = [f"{member.columns[name].cql} = ?" for name in compared]
+    tests += [_test(each, member)[0] for each in (gate.tests if gate else ())]
+    # `IF column = null` also holds where the row is gone, and an update would then make it anew.
+    may_all_be_null = bool(compared) and set(compared).isdisjoint(member.required)
     # The static row of a shared partition exists as soon as any collection has columns in it.
-    exists = f"{member.witness.cql} != null" if member.static else "EXISTS"
-    return f"{cql} IF {tests or exists}"
+    if member.static and (may_all_be_null or not tests):
+        tests.append(f"{member.witness.cql} != null")
+    elif may_all_be_null and member.required:
+        tests.append(f"{member.columns[member.required[0]].cql} != null")
+    return f"{cql} IF {' AND '.join(tests) or 'EXISTS'}"
 
 
 def insert_if_absent(member: TableMapping) -> tuple[str, list[CqlColumn]]:

@@ -60,13 +60,15 @@ class TableMapping:
         return table.clustering[0] if is_only_list else None
 
     @property
+    def required(self) -> list[str]:
+        """The columns beyond the key that are null only where the row is absent."""
+        columns = self.collection.shape.columns.items()
+        return [n for n, p in columns if n not in self.key and not (p.optional or p.field.type.item)]
+
+    @property
     def witness(self) -> CqlColumn:
         """A static column that is null only where the row is absent."""
-        shape = self.collection.shape
-        certain = (
-            n for n, p in shape.columns.items() if n not in self.key and not (p.optional or p.field.type.item)
-        )
-        return next(iter(self.constants), None) or self.columns[next(certain)]
+        return next(iter(self.constants), None) or self.columns[self.required[0]]
 
 
 class CqlTable:
