@@ -167,7 +167,7 @@ class Executor:
         search_from = time.monotonic() + (0 if inline else RIVAL_S)
 
         def find(collection: Collection, record: Key) -> Row | None:
-            may_search = collection in self._layout.movable and time.monotonic() >= search_from
+            may_search = collection in self._layout.relocating and time.monotonic() >= search_from
             return self._lookups.search(collection, record, consistency) if may_search else None
 
         pauses = retries()
@@ -192,10 +192,10 @@ class Executor:
             except NotCached as missing:
                 if plan.pattern.guard and not (inline or gates.any_held) and cache.shows_key_taken:
                     return None  # The cache has taken the new record and the old one for the same.
-                if not any(map(self._is_movable, plan.queries)):
+                if not any(map(self._may_miss_records, plan.queries)):
                     raise _vanished(missing) from None
             except RowMoved as moved:
-                if moved.collection not in self._layout.movable:
+                if moved.collection not in self._layout.relocating:
                     raise _vanished(f"A row of `{moved.collection.name}`") from None
             meter.conflict_charge = wasted + meter.charge - charge
             cache.forget_rows()
@@ -212,9 +212,9 @@ class Executor:
             self._note(post_image, acknowledged=False)
             raise
 
-    def _is_movable(self, query: Query) -> bool:
-        """Whether its rows may be missing for a moment, between their old key and their new one."""
-        return any(fetch.collection in self._layout.movable for fetch in query.fetches)
+    def _may_miss_records(self, query: Query) -> bool:
+        """Whether a record may be between two of its rows just then."""
+        return any(fetch.collection in self._layout.relocating for fetch in query.fetches)
 
 
 def _is_refused(plan: Plan, cache: RecordCache) -> bool:

@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from harness.errors import RequestFailed
+from harness.execute.alterations import Alterations
 from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage, capped
 from harness.execute.reader import Bounds, values_at
 from harness.execute.records import CachedRecord
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.execute.reshaped import fanned, grouped
+from harness.plan.nested import can_relocate
 from harness.plan.places import keyed, member_key
 from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
 from harness.study.formulas import PLACES
 from harness.study.layouts import Collection, KeyPart
-from harness.study.shapes import Row
+from harness.study.shapes import Nest, Row
 
 # Finds the row of a record that is not under the key that was read for it, or gives None.
 FindRow = Callable[[Collection, Key], Row | None]
@@ -51,9 +53,15 @@ def mutations(
                 if identity in removed or identity[:-1] in puts:
                     continue
                 removed.add(identity)
-            if write.gate:
+            if write.gate and not _only_receives(mutation):
                 mutation = mutation._replace(gate=write.gate)
             yield mutation
+
+
+def _only_receives(mutation: Mutation | MoveRow) -> bool:
+    """Whether it puts a nested record under its new parent. That waits until it has left the old one."""
+    edits = [each.edit for each in mutation.alterations] if isinstance(mutation, RewriteRow) else []
+    return any(edit.into for edit in edits) and not any(edit.kind == "remove" for edit in edits)
 
 
 def _of_step(
@@ -95,7 +103,7 @@ def _updates(
     update: UpdateStep, cache: RecordCache, post_image: PostImage, find: FindRow
 ) -> Iterator[Mutation | MoveRow]:
     collection = update.collection
-    for record, alterations in post_image.alterations(update).items():
+    for record, alterations in Alterations(cache, post_image).of(update).items():
         if update.method == "patch":
             key = {part.name: _part(cache, record, part, part.path) for part in update.key}
             if collection.slot:
@@ -113,12 +121,33 @@ def _updates(
             row = record.rows.get(collection)
             if not row or (update.method == "move" and is_remnant(collection, row)):
                 row = find(collection, record.key)
-            if not row:
+            if not row or (update.gate and not all(_finds_member(row, each) for each in alterations)):
                 raise RowMoved(collection)
             for change in rewrite(collection, update.key, row, alterations, record.key):
                 if isinstance(change, MoveRow) and not update.conditional:
                     change = change._replace(remove=change.remove._replace(old=None))
                 yield change
+
+
+def _finds_member(row: Row, alteration: Alteration) -> bool:
+    """False if it is about a nested record that has gone to another parent. A copy may still name the old."""
+    edit, rows = alteration.edit, [row]
+    place = edit.nests[:-1] if edit.kind in ("insert", "fill") else edit.nests
+    if not can_relocate(place):
+        return True
+    for nest, key in zip(place, alteration.members, strict=False):
+        if nest.selection.limit:
+            return True  # It may lie beyond the cap.
+        members = (each for row in rows for each in _members(row, nest))
+        rows = [each for each in members if key.items() <= each.items()]
+    return bool(rows)
+
+
+def _members(row: Row, nest: Nest) -> list[Row]:
+    stored = row[nest.name]
+    if stored is None:
+        return []
+    return stored if nest.link.many else [stored]
 
 
 def is_remnant(collection: Collection, row: Row) -> bool:
@@ -157,7 +186,7 @@ def rewrite(
 
 def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
     """A copy of the row, or of the member `depth` nests down, with the alteration made."""
-    edit, keys, value, seen = alteration
+    edit, keys, value, seen, _ = alteration
     if edit.kind in ("least", "most"):
         return row | {edit.column: (min if edit.kind == "least" else max)(row[edit.column], value)}
     if depth == len(edit.nests):
@@ -170,11 +199,8 @@ def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
         return row | {nest.name: capped([*value, *since], nest)}
     if kind == "fill":
         return row | {nest.name: value}
-    stored = row[nest.name]
     members = []
-    if not nest.link.many:
-        stored = [] if stored is None else [stored]
-    for member in stored or []:
+    for member in _members(row, nest):
         if not keys[depth].items() <= member.items():
             members.append(member)
         elif kind == "descend":

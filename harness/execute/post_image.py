@@ -1,4 +1,4 @@
-"""The records as an operation leaves them, and the rows and edits that follow from that."""
+"""The records as an operation leaves them, and the rows that follow from that."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,15 +9,12 @@ from operator import itemgetter
 from harness.data.operation import Operation
 from harness.execute.cache import RecordCache
 from harness.execute.records import CachedRecord, NoParent, NotCached
-from harness.execute.requests import Alteration
-from harness.plan.places import Place, member_key, shape_at
 from harness.plan.record_sets import local
-from harness.plan.steps import Edit, Plan, UpdateStep
-from harness.study.entities import Key, Link, Path, Record
+from harness.plan.steps import Plan
+from harness.study.entities import Link, Path, Record
 from harness.study.equality import comparable
 from harness.study.fields import Aggregate, Formula, Member, Value
 from harness.study.formulas import PLACES, compute, evaluate, inputs
-from harness.study.layouts import Collection
 from harness.study.patterns import Assignment, Relink
 from harness.study.shapes import Nest, Own, Row, Shape
 
@@ -192,93 +189,28 @@ class PostImage:
             for column, path in shape.columns.items()
         }
         for name, nest in shape.nests.items():
-            row[name] = self._nested(record, nest)
+            row[name] = self.nested(record, nest)
         return row
 
-    def _nested(self, record: CachedRecord, nest: Nest) -> Value:
+    def nested(self, record: CachedRecord, nest: Nest) -> Value:
         members = self.related(record, nest.link)
         rows = [self.row(member, nest.shape) for member in members if member not in self._deleted]
         return capped(rows, nest) if nest.link.many else next(iter(rows), None)
-
-    def alterations(self, update: UpdateStep) -> dict[CachedRecord, list[Alteration]]:
-        """For the record of each row that changes, what changes in it."""
-        found: dict[CachedRecord, dict[object, Alteration]] = {}
-        for edit in update.edits:
-            place = edit.nests[:-1] if edit.kind == "fill" else edit.nests
-            for record in self._cache.members(edit.records):
-                if edit.kind != "remove" and record in self._deleted:
-                    continue
-                relinked = (record, place[-1].link.inverse) if edit.kind in ("insert", "remove") else None
-                if relinked in self._new_parents and self.related(*relinked) == self._cache.related(
-                    *relinked
-                ):
-                    continue  # Its new parent is the old one.
-                for row, members in self._containers(record, place, after=edit.into is not None):
-                    value = self._edited(update.collection, edit, record)
-                    if edit.kind != "add" or value:
-                        where = (edit.kind, edit.nests, edit.column, members)
-                        keys = tuple(_key(member, nest) for member, nest in zip(members, place, strict=True))
-                        found.setdefault(row, {})[where] = Alteration(
-                            edit, keys, value, self._seen(edit, record)
-                        )
-        return {row: _without_overlap(list(changes.values())) for row, changes in found.items()}
-
-    def _seen(self, edit: Edit, record: CachedRecord) -> frozenset[Key]:
-        if edit.kind != "fill" or not edit.nests[-1].selection.limit:
-            return frozenset()
-        nest = edit.nests[-1]
-        return frozenset(tuple(_key(each, nest).values()) for each in self._cache.related(record, nest.link))
 
     def increments(self) -> Iterator[tuple[CachedRecord, str, Value]]:
         for (record, attribute), amount in self._added.items():
             yield record, attribute, amount
 
-    def _containers(
-        self, record: CachedRecord, place: Place, after: bool = False
-    ) -> Iterator[tuple[CachedRecord, tuple[CachedRecord, ...]]]:
-        """Each lasting row that holds the record at this place, with the members that lead down to it."""
-        if not place:
-            yield record, ()
-            return
-        for container in (self if after else self._cache).related(record, place[-1].link.inverse):
-            if not container.created and container not in self._deleted:
-                for row, members in self._containers(container, place[:-1]):
-                    yield row, (*members, record)
+    def added_to(self, record: CachedRecord, path: Path) -> Value:
+        holder = self._holder(record, path)
+        if holder is None or self._is_relinked(record, path):  # Then the new parent's value is set.
+            return 0
+        return self._added.get((holder, path.attribute), 0)
 
-    def _edited(self, collection: Collection, edit: Edit, record: CachedRecord) -> Value:
-        shape = shape_at(collection, edit.nests)
-        match edit.kind:
-            case "set":
-                return self.value(record, shape.columns[edit.column])
-            case "add":
-                path = shape.columns[edit.column]
-                holder = self._holder(record, path)
-                if holder is None or self._is_relinked(record, path):  # Then the new parent's value is set.
-                    return 0
-                return self._added.get((holder, path.attribute), 0)
-            case "insert" | "replace":
-                return self.row(record, shape)
-            case "fill":
-                return self._nested(record, edit.nests[-1])
-        return None
-
-
-def _key(member: CachedRecord, nest: Nest) -> Row:
-    return {column: member.values[nest.shape.columns[column].attribute] for column in member_key(nest)}
-
-
-def _without_overlap(alterations: list[Alteration]) -> list[Alteration]:
-    """What is written whole already shows the edits within it."""
-    wholes = [a for a in alterations if a.edit.kind in ("fill", "replace")]
-    if not wholes or len(alterations) == 1:
-        return alterations
-
-    def within(inner: Alteration, outer: Alteration) -> bool:
-        nests, members = outer.edit.nests, outer.members
-        same_way = inner.edit.nests[: len(nests)] == nests and inner.members[: len(members)] == members
-        return inner is not outer and same_way
-
-    return [a for a in alterations if not any(within(a, whole) for whole in wholes)]
+    def is_relinked_in_place(self, record: CachedRecord, ref: Link) -> bool:
+        """Whether it is given the parent that it had."""
+        is_set = (record, ref) in self._new_parents
+        return is_set and self.related(record, ref) == self._cache.related(record, ref)
 
 
 def capped(rows: list[Row], nest: Nest) -> list[Row]:

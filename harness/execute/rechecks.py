@@ -9,7 +9,7 @@ from harness.execute.lookups import RIVAL_S, Lookups, point_read
 from harness.execute.post_image import PostImage
 from harness.execute.records import CachedRecord, NotCached, Records
 from harness.execute.repairs import Copies
-from harness.execute.requests import Mutation, Read
+from harness.execute.requests import MoveRow, Mutation, Read, RewriteRow
 from harness.execute.writer import Writer, retries
 from harness.meter import owed_to_a_race
 from harness.plan.places import homes
@@ -33,8 +33,9 @@ class Rechecker:
         self._reads: dict[Recheck, dict[Read, None]] = {}
 
     def run(self, changes: list[Change], writer: Writer) -> None:
-        for recheck in self._plan.rechecks.values():
-            written = [each for each in changes if each.gate and each.gate.recheck is recheck]
+        updates = [each for each in changes if isinstance(each, RewriteRow | MoveRow)]
+        for gate, recheck in self._plan.rechecks.items():
+            written = [each for each in updates if each.collection is gate.collection]
             self._reads[recheck] = dict.fromkeys(point_read(recheck.read, each.row) for each in written)
         if not self._was_overtaken():
             return

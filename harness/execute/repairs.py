@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from harness.execute.alterations import Alterations
 from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage
 from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, RemoveRow, RewriteRow
 from harness.execute.reshaped import fanned_put, fanned_rows
+from harness.plan.nested import changes_parents
 from harness.plan.rechecks import OVERWRITING, is_repairable
 from harness.plan.steps import LayoutPlan, UpdateStep, WriteStep
 from harness.study.entities import Key
@@ -22,6 +24,7 @@ class Copies:
         self._layout = layout
         self._cache = cache
         self._post_image = post_image
+        self._alterations = Alterations(cache, post_image)
         self._writes: dict[Collection, list[WriteStep]] = {}
         for write in filter(is_repairable, writes):
             self._writes.setdefault(write.collection, []).append(write)
@@ -72,7 +75,7 @@ class Copies:
         due: dict[Key, list[Alteration]] = {}
         for update in (each for each in self._writes[collection] if isinstance(each, UpdateStep)):
             edits = tuple(edit for edit in update.edits if edit.kind in OVERWRITING)
-            altered = self._post_image.alterations(replace(update, edits=edits))
+            altered = self._alterations.of(replace(update, edits=edits))
             due |= {record.key: alterations for record, alterations in altered.items()}
         for sent in self._sent[collection].values():
             if not isinstance(sent, PatchRow | RewriteRow):
@@ -80,8 +83,20 @@ class Copies:
             if self._post_image.is_deleted(self._cache.record(collection.entity, sent.record)):
                 # On Cassandra the late update has made a new row, with only what it set.
                 yield RemoveRow(collection, {name: sent.row[name] for name in self._key(collection)})
-            elif sent.record in due and due[sent.record] != _overwriting(sent):
-                yield sent._replace(alterations=due[sent.record])
+                continue
+            members = list(filter(_is_membership, sent.alterations))
+            placed = [self._alterations.membership(each, sent.record) for each in members]
+            written = [each for each in _overwriting(sent) if not _is_membership(each)]
+            values = [each for each in due.get(sent.record, written) if not _is_membership(each)]
+            if values != written or [each.value for each in placed] != [each.value for each in members]:
+                yield sent._replace(alterations=[*values, *placed])
+
+
+def _is_membership(alteration: Alteration) -> bool:
+    """Whether it writes or removes a whole member, of which a rival may have changed the parent."""
+    edit = alteration.edit
+    is_whole = edit.kind in ("insert", "replace", "remove") and not edit.records.new
+    return is_whole and changes_parents(edit.nests)
 
 
 def _overwriting(sent: PatchRow | RewriteRow) -> list[Alteration]:

@@ -24,6 +24,7 @@ class Alteration(NamedTuple):
     members: tuple[Row, ...]  # the key columns of the member of each nest on the way
     value: Value  # the column's value or amount, the member's row, or all of the nest
     seen: frozenset[Key] = frozenset()  # for the fill of a capped list: the members that it was chosen from
+    record: Key = ()  # the identity of the record that the edit is about
 
 
 class PutRow(NamedTuple):

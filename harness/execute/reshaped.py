@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from harness.execute.alterations import Alterations
 from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage
 from harness.execute.records import CachedRecord
@@ -61,7 +62,7 @@ def fanned(write: WriteStep, cache: RecordCache, post_image: PostImage) -> Itera
             for value_of in _rows_of(record, collection, write.only, cache, post_image, after=False):
                 yield RemoveRow(collection, _key(collection, [part.name for part, _ in write.key], value_of))
     else:
-        for record, alterations in post_image.alterations(write).items():
+        for record, alterations in Alterations(cache, post_image).of(write).items():
             for value_of in _rows_of(record, collection, None, cache, post_image, after=False):
                 key = _key(collection, [part.name for part in write.key], value_of)
                 yield PatchRow(collection, key, alterations, record.key)

@@ -74,8 +74,7 @@ def has_many_rows(write: WriteStep) -> bool:
 
 def may_be_several(records: RecordSet) -> bool:
     root, *steps = records.shortest.chain
-    one_root = root.new or any(set(unique) <= root.given.keys() for unique in root.entity.unique)
-    return not one_root or any(step.link and step.link.many for step in steps)
+    return not (root.new or root.is_unique) or any(step.link and step.link.many for step in steps)
 
 
 def partitions_of(write: WriteStep) -> Iterator[Hashable | None]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from harness.plan.facts import Fact, members_of, value_of, values_of
+from harness.plan.facts import Aspect, Fact, members_of, value_of, values_of
 from harness.plan.inputs import PatternInputs
 from harness.plan.record_sets import RecordSet, local
 from harness.study.entities import Entity, Path
@@ -86,6 +86,7 @@ class Effects:
                 old = [each for path in summed for each in stored_behind(path)]
                 old += [local(children.entity, leaf) for leaf in ref.leaves]
                 goes_by = tuple(value_of(children, path) for path in old)
+                goes_by += (Fact(children, Aspect.PRESENT),) if effect.kind == "delete" else ()
                 yield Effect("add", children.to(ref), name, needs, goes_by)
                 if ref in self._new_parents and not children.parent:
                     yield Effect("add", self._new_parents[ref], name, needs, goes_by)
@@ -161,6 +162,20 @@ def touched(study: Study, kind: Literal["set", "add"]) -> frozenset[tuple[Entity
 @lru_cache(maxsize=8)
 def created(study: Study) -> frozenset[Entity]:
     return frozenset(each.records.entity for each in all_effects(study) if each.kind == "create")
+
+
+@lru_cache(maxsize=8)
+def purged(study: Study) -> frozenset[Entity]:
+    """Those that some pattern deletes without naming them, so that two operations can find the same record.
+
+    A record that its caller names is taken to be deleted once, and so are its descendants.
+    """
+    found: set[Entity] = set()
+    for effects in _effects_of_each(study):
+        deleted = [each.records for each in effects if each.kind == "delete"]
+        named = [each for each in deleted if each.is_unique]
+        found |= {each.entity for each in deleted if each.chain[0] not in named}
+    return frozenset(found)
 
 
 @lru_cache(maxsize=8)

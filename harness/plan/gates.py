@@ -1,8 +1,8 @@
 """Pass 3, continued: the writes that settle a pattern's conditions, and what has to be read for them.
 
 A pattern has a condition if it has an `if`, if it works a value out from others that can change, or if it
-goes by an old value for a stored total or for fanned rows. Where no write can settle an `if`, it is only read
-beforehand. A gate that copies follow may get a recheck.
+goes by an old value for a stored total, for fanned rows or for a nested record that can change parents. Where
+no write can settle an `if`, it is only read beforehand. A gate that copies follow may get a recheck.
 
 >>> from harness.study import find_study, load_study
 >>> plans = planned(load_study(find_study("feed")), "on_read", cosmos).plans
@@ -13,12 +13,13 @@ beforehand. A gate that copies follow may get a recheck.
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from harness.plan.effects import Effects, changing
+from harness.plan.effects import Effects, changing, purged
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.inputs import PatternInputs
+from harness.plan.nested import can_relocate, edits_within, nested_values
 from harness.plan.places import Place, locate, way_up
-from harness.plan.rechecks import copied_results, copies_result, results_of
+from harness.plan.rechecks import copied_results, copies_result, follows_gates, is_copied, results_of
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.row_queries import latest_query
 from harness.plan.rules import Rules
@@ -58,17 +59,20 @@ class Gating:
     def settle(self, effects: Effects, rules: Rules) -> None:
         study, steps = self._layout.study, [each.step for each in self.writes]
         # An unsafe collection goes without the condition, and the verdict must say so.
-        unsafe = fanned_values(study, effects, [step for step in steps if step.collection.unsafe], rules)
-        self.lacks_condition = bool(self._open_to_rivals(unsafe, effects))
+        unsafe = [step for step in steps if step.collection.unsafe]
+        untested = [*fanned_values(study, effects, unsafe, rules), *nested_values(unsafe)]
+        self.lacks_condition = bool(self._open_to_rivals(untested, effects))
         gated = [step for step in steps if is_gated(step.collection)]
         fanned = list(fanned_values(study, effects, gated, rules))
+        nested = list(nested_values(step for step in steps if follows_gates(step.collection)))
         results = results_of(effects, copied_results(self._layout))
-        gone_by = [*summed_values(effects, steps), *fanned, *results]
+        gone_by = [*summed_values(effects, steps), *fanned, *nested, *results]
         for records, paths in self._open_to_rivals(gone_by, effects).items():
             # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
             leads = records is self._root and not self._guard
             if not self._if_as_read(records, paths, safe_only=True, leads=leads):
                 self.lacks_condition = True
+        self._if_still_there()
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
         must_read = any(each.step.gate or is_move(each.step) for each in self.writes)
         if self._root.new:
@@ -77,7 +81,9 @@ class Gating:
             self._if_unchanged(must_read)
         if any(each.step.gate for each in self.writes):
             self._lock_moves()
-            self._add_rechecks({each.records.shortest for each in fanned}, effects, rules)
+            steps = [each.step for each in self.writes]
+            copied = [*fanned, *(each for each in nested if is_copied(each.records.shortest, steps))]
+            self._add_rechecks({each.records.shortest for each in copied}, effects, rules)
 
     def probe(self) -> None:
         """Reads whether the record is there."""
@@ -86,12 +92,22 @@ class Gating:
 
     def _open_to_rivals(self, values: Iterable[Fact], effects: Effects) -> dict[RecordSet, list[Path]]:
         """Those that some pattern can change, by the records that hold them, if this one writes those."""
+        study = self._layout.study
         written = {effect.records.shortest for effect in effects.all if not effect.records.new}
         found: dict[RecordSet, list[Path]] = {}
-        for records, attribute in dict.fromkeys(values):
-            if records.shortest in written and (records.entity, attribute) in changing(self._layout.study):
-                found.setdefault(records.shortest, []).append(local(records.entity, str(attribute)))
+        for records, about in (each for each in dict.fromkeys(values) if each.records.shortest in written):
+            if (records.entity, about) in changing(study):
+                found.setdefault(records.shortest, []).append(local(records.entity, str(about)))
+            elif about is Aspect.PRESENT and records.entity in purged(study):
+                found.setdefault(records.shortest, [])
         return found
+
+    def _if_still_there(self) -> None:
+        """A change within a nested record would be lost if the record had just gone to another parent."""
+        for collection in [each.step.collection for each in self.writes if edits_within(each.step)]:
+            if _is_plain(collection) and follows_gates(collection):
+                write = next(each for each in self._replan(collection) if edits_within(each.step))
+                self._mark(write, Gate(compared=tuple({edit.top: None for edit in edits_within(write.step)})))
 
     def _if_absent(self, must_read: bool) -> None:
         if not self._guard:
@@ -130,8 +146,8 @@ class Gating:
             if is_move(step) and not (step.gate or step.collection.unsafe or step.collection.deferred):
                 self._mark(write, Gate(only_locks=True))
 
-    def _add_rechecks(self, fanned: set[RecordSet], effects: Effects, rules: Rules) -> None:
-        """No rival comes after a delete, so a deleted record needs none."""
+    def _add_rechecks(self, copied: set[RecordSet], effects: Effects, rules: Rules) -> None:
+        """`copied` have copies that writers store anew. No rival comes after a delete, so that needs none."""
         layout, steps = self._layout, [each.step for each in self.writes]
         for at, step in enumerate(steps):
             if not (step.gate and isinstance(step, UpdateStep)):
@@ -140,7 +156,7 @@ class Gating:
                 records
                 for records, collection in self._gated_in.items()
                 if collection is step.collection and records not in effects.deleted
-                if records in fanned or copies_result(records, step, steps, effects, layout)
+                if records in copied or copies_result(records, step, steps, effects, layout)
             )
             if rechecked:
                 key, level = layout.row_keys[step.collection], rules.latest_level(layout.study)
@@ -224,16 +240,17 @@ class Gating:
 def _merit(step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
     """Rival patterns must meet at one row, so this goes by the collection, and not by what a caller knows.
 
-    The best has every record, and the most of the values. Next comes one with a value in its key, since each
-    change of that is a move and has a condition anyway. Then comes one that the record's identity leads to.
+    The best has every record, and the most of the values. Next comes one in which a change takes the record
+    to another row, since that has a condition anyway. Then comes one that the record's identity leads to.
     """
     collection, values = step.collection, {(path.holder, path.attribute) for path in paths}
     key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
     is_own = collection.entity is records.entity
     has_value_in_key = any((path.holder, path.attribute) in values for path in key)
     by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
-    has_all = not any(nest.selection.limit or nest.link.optional for nest in _place_of(records, step))
-    return has_all, _held(step, records, paths), has_value_in_key, is_own, by_identity
+    place = _place_of(records, step)
+    has_all = not any(nest.selection.limit or nest.link.optional for nest in place)
+    return has_all, _held(step, records, paths), can_relocate(place), has_value_in_key, is_own, by_identity
 
 
 def _held(step: WriteStep, records: RecordSet, paths: list[Path]) -> int:

@@ -14,8 +14,9 @@ then seen it agree with the record. Any later change to the record is followed b
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from harness.plan.effects import Effects, changing
+from harness.plan.effects import Effects, changing, touched
 from harness.plan.facts import Fact
+from harness.plan.nested import carried, changes_parents
 from harness.plan.places import shape_at
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import Edit, LayoutPlan, UpdateStep, WriteStep, is_move, table_of
@@ -51,12 +52,26 @@ def _set_by_formula(study: Study) -> frozenset[Attribute]:
 
 
 def copied_results(layout: LayoutPlan) -> set[Attribute]:
-    """Those that a formula sets, in more rows than one transaction takes.
+    """The numbers that a repair may store, and that are in more rows than one transaction takes.
 
     A repair stores the record's value in a copy. A rival's increment could reach the copy after that, and
     count twice. So every writer of these goes through a gate, and sends the copies its result.
     """
-    return {each for each in _set_by_formula(layout.study) if len(set(_transactions(layout, each))) > 1}
+    stored = _set_by_formula(layout.study) | _carried_numbers(layout)
+    return {each for each in stored if len(set(_transactions(layout, each))) > 1}
+
+
+def _carried_numbers(layout: LayoutPlan) -> set[Attribute]:
+    """Those that are added to, and that go along with a nested record to its new parent."""
+    added, found = touched(layout.study, "add"), set()
+    for entity in {entity for entity, _ in added if any(ref.changes for ref in entity.refs.values())}:
+        collections = layout.concerning(entity)
+        places = (place for each in filter(follows_gates, collections) for place, _ in each.shape.places())
+        paths = {path for place in filter(changes_parents, places) for path in carried(place)}
+        # A counter and a sharded number can only be added to.
+        paths -= {each.shape.columns[name] for each in collections for name in (*each.counters, *each.summed)}
+        found |= {(path.holder, path.attribute) for path in paths}
+    return found & added
 
 
 def _transactions(layout: LayoutPlan, attribute: Attribute) -> Iterator[str]:
@@ -100,6 +115,17 @@ def copies_result(
         for edit in write.edits
         for attribute in results
     )
+
+
+def is_copied(records: RecordSet, writes: Iterable[WriteStep]) -> bool:
+    """Whether a write other than their gate sets a value of the records, or puts them in or out of a nest."""
+    edits = (
+        edit
+        for write in filter(is_repairable, writes)
+        if isinstance(write, UpdateStep)
+        for edit in write.edits
+    )
+    return any(edit.records.shortest is records and edit.kind != "add" for edit in edits)
 
 
 def edited_values(collection: Collection, edit: Edit) -> list[tuple[RecordSet, str]]:

@@ -91,6 +91,11 @@ class RecordSet:
         return all(attribute in self.given for attribute in self.entity.identity)
 
     @cached_property
+    def is_unique(self) -> bool:
+        """Whether this is one record, which the caller names by its key or by other unique values."""
+        return any(set(unique) <= self.given.keys() for unique in self.entity.unique)
+
+    @cached_property
     def shortest(self) -> RecordSet:
         """This set without its round trips: `room.nights.room` is `room`.
 

@@ -391,6 +391,12 @@ class LayoutPlan:
         writes = [write for plan in self.plans.values() for write in plan.writes]
         return {write.collection for write in writes if is_move(write)}
 
+    @cached_property
+    def relocating(self) -> set[Collection]:
+        """Those in which a record can be missing for a moment, between its old row and its new one."""
+        updates = (w for plan in self.plans.values() for w in plan.writes if isinstance(w, UpdateStep))
+        return self.movable | {each.collection for each in updates if any(edit.into for edit in each.edits)}
+
     def key_of(self, collection: Collection) -> tuple[KeyPart, ...]:
         """The whole key of a row."""
         return (*collection.partition, *self.row_keys[collection])

@@ -1,7 +1,7 @@
 """The old values that a write takes out of a stored sum, count or roll-up.
 
-If another writer changes one of them first, the amount is wrong and the total stays wrong for good. So
-`gates.py` makes the write that replaces such a value depend on its being as it was read.
+If another writer changes one of them or deletes its record first, the amount is wrong and the total stays
+wrong for good. So `gates.py` makes the write that replaces such a value depend on its being as it was read.
 
 >>> from harness.plan.inputs import PatternInputs
 >>> from harness.study import find_study, load_study
@@ -14,7 +14,7 @@ If another writer changes one of them first, the amount is wrong and the total s
 from collections.abc import Iterator, Sequence
 
 from harness.plan.effects import Effects
-from harness.plan.facts import Fact, value_of
+from harness.plan.facts import Aspect, Fact, value_of
 from harness.plan.places import shape_at
 from harness.plan.steps import UpdateStep, WriteStep
 from harness.study.formulas import stored_behind
@@ -46,3 +46,5 @@ def _behind_roll_up(update: UpdateStep, effects: Effects) -> Iterator[Fact]:
         amounts = [tally.path for tally in grouping.totals.values() if tally.path]
         paths = [each for path in amounts if path.computation or not stays for each in stored_behind(path)]
         yield from (value_of(records, path) for path in (*key, *paths))
+        if records in effects.deleted:
+            yield Fact(records, Aspect.PRESENT)

@@ -147,6 +147,24 @@ def test_a_writer_that_stalls_undoes_no_later_update_in_any_copy(kind, request):
         assert layout["faults"] == {} and layout["repaired"] > 20, name
 
 
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_nested_record_that_changes_parents_stays_in_one_list_with_all_of_its_votes(kind, request):
+    for name, layout in agreement(
+        request.getfixturevalue(f"{kind}_url"), "racing", "new-parents", 30
+    ).items():
+        assert layout["conflicts"] > 0 and layout["drift"] == [], name
+        posts = [post for author in layout["rows"]["authors"] for post in author["posts"] or []]
+        assert len(posts) == 6 and sum(post["votes"] for post in posts) == 30, name
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_racing_purges_take_a_record_out_of_a_count_once(kind, request):
+    rows = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "purges", 16)["counted"]["rows"]
+    assert {ticket["state"] for ticket in rows["tickets"]} == {"open"}
+    left = Counter(ticket["queue_id"] for ticket in rows["tickets"])
+    assert {queue["id"]: queue["size"] for queue in rows["queues"]} == left
+
+
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
     found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
     assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
