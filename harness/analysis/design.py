@@ -15,8 +15,9 @@ from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.atomicity import is_atomic
-from harness.plan.conditions import can_leave_stale_copies, condition_can_race, may_lose_updates
+from harness.plan.conditions import condition_can_race, may_lose_updates
 from harness.plan.describe import requests
+from harness.plan.stale_copies import can_leave_stale_copies
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
 from harness.study.layouts import Bucket, KeyPart, Label, Shard, Slot

@@ -53,7 +53,7 @@ class _Location:
 
     @property
     def complete(self) -> bool:
-        """Whether every record belongs here, exactly once."""
+        """Whether every record belongs here exactly once, unless it lacks a parent on the way."""
         whole = all(nest.link.back and nest.selection.limit is None for nest in self.nests)
         return (
             whole
@@ -61,6 +61,11 @@ class _Location:
             and self.collection.ttl_s is None
             and not only_counts(self.collection)
         )
+
+    @cached_property
+    def optional(self) -> list[Link]:
+        """The links on the way here along which a child may have no parent."""
+        return [nest.link for nest in self.nests if nest.link.optional]
 
     @cached_property
     def columns(self) -> list[tuple[str, Path]]:
@@ -157,7 +162,8 @@ class _Audit:
     def _source(self, link: Link, paths: list[Path]) -> _Location | None:
         """A place that has all children along the link, with their parents' keys and these values."""
         paths = paths + [Path(link.target, (), leaf) for leaf in link.leaves]
-        return next((place for place in self._complete[link.target] if all(map(place.holds, paths))), None)
+        places = (place for place in self._complete[link.target] if place.optional in ([], [link]))
+        return next((place for place in places if all(map(place.holds, paths))), None)
 
     def _note(self, place: _Location, row: Row, inherited: RowValues) -> None:
         entity = place.shape.entity
@@ -217,6 +223,8 @@ class _Audit:
         """Where, what was expected, what was found, and whether the two agree."""
         for place in self._complete[entity]:
             rows = entry.rows[place]
+            if not rows and not _has_parents(entry, place):
+                continue
             other = next((other for other in entry.rows if other is not place), None)
             if other:
                 yield place.name, f"1 row, as {other.name} has one", f"{rows} rows", rows == 1
@@ -240,6 +248,15 @@ class _Audit:
 
     def _counts_in(self, place: _Location, entity: Entity, name: str) -> bool:
         return only_counts(place.collection) and place.holds(Path(entity, (), name))
+
+
+def _has_parents(entry: _RecordCopies, place: _Location) -> bool:
+    """Whether the record is known to have all the ancestors that it takes to be nested there."""
+    if not place.optional:
+        return True
+    link = place.nests[-1].link
+    keys = [value for _, value in entry.values.get(link.leaves[0], {}).values()]
+    return place.optional == [link] and bool(keys) and None not in keys
 
 
 def _key_paths(entity: Entity, refs: tuple[Link, ...]) -> list[Path]:

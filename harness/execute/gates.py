@@ -46,8 +46,13 @@ class Gates:
             as_first_read = [
                 each.old for each in made if isinstance(each, RewriteRow | RemoveRow | MoveRow) and each.old
             ]
-            for row in (*cache.rows_of(collection), *as_first_read):
-                cache.absorb(collection.shape, row).rows[collection] = row
+            rows, shape = [*cache.rows_of(collection), *as_first_read], collection.shape
+            for row in rows:
+                cache.absorb(shape, row).rows[collection] = row
+            # By a ref of an entity to itself, one of these rows may have a copy of another's record.
+            own = [name for name, path in shape.columns.items() if not path.refs]
+            for row in rows:
+                cache.absorb(shape, {name: row[name] for name in own if name in row})
 
     def send(self, changes: list[Change]) -> list[Change]:
         """Returns the changes that are left. Raises GateClosed, or RowMoved."""

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 
 from harness.errors import RequestFailed
@@ -14,7 +15,7 @@ from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, Pu
 from harness.execute.reshaped import fanned, grouped
 from harness.plan.nested import can_relocate
 from harness.plan.places import keyed, member_key
-from harness.plan.steps import DeleteStep, InsertStep, UpdateStep, WriteStep
+from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
 from harness.study.formulas import PLACES
@@ -54,8 +55,24 @@ def mutations(
                     continue
                 removed.add(identity)
             if write.gate and not _only_receives(mutation):
-                mutation = mutation._replace(gate=write.gate)
+                follows = _changes_own_row(write) and not _is_own_row(mutation)
+                mutation = mutation._replace(gate=replace(write.gate, leads=False) if follows else write.gate)
             yield mutation
+
+
+def _changes_own_row(write: WriteStep) -> bool:
+    """If so, that row alone settles an `if`, though other rows of the collection may have copies of it."""
+    return isinstance(write, UpdateStep) and any(map(_is_of_own_row, write.edits))
+
+
+def _is_own_row(mutation: Mutation | MoveRow) -> bool:
+    return isinstance(mutation, PutRow | RemoveRow) or any(
+        _is_of_own_row(a.edit) for a in mutation.alterations
+    )
+
+
+def _is_of_own_row(edit: Edit) -> bool:
+    return edit.row.shortest.parent is None
 
 
 def _only_receives(mutation: Mutation | MoveRow) -> bool:

@@ -5,6 +5,8 @@ Where the database detects races, by an ETag or a lightweight transaction, and a
 - A rewrite that loses is made again, on the row as it is now. By then it may take a move.
 - A move removes its old row before anything else is written. That works as a lock: a rival finds no row under
   the key that it read, and starts again. If a remove loses, the others are undone.
+- A move within a partition is one transaction. A rival may build on it at once, so it is never undone. The
+  moves that lost beside it are made again instead, on their rows as they are now.
 - A write that misses because its row has just been moved is sent again to the new key. Only a
   search by the record's identity can tell that key.
 """
@@ -72,7 +74,7 @@ class Writer:
         checked = [move for move in moves if move.remove.old and self._storage.detects_races]
         others = [*(half for move in moves if move not in checked for half in halves(move)), *others]
         if checked:
-            whole = list(filter(self._is_one_transaction, checked))
+            whole = self._whole(checked)
             lost = self._move(whole, [move for move in checked if move not in whole], others, consistency)
         else:
             lost = self.write(others, consistency)
@@ -94,8 +96,7 @@ class Writer:
             try:
                 self.send([move], consistency)
             except RowMoved:
-                assert move.old
-                lost.append(RewriteRow(move.collection, move.old, move.old, move.alterations, move.record))
+                lost.append(_as_lost(move))
         return lost
 
     def send_again(self, mutations: Sequence[Mutation], consistency: Consistency) -> None:
@@ -134,9 +135,8 @@ class Writer:
         """The `whole` moves are each one transaction. Returns the other mutations that lost."""
         first: list[Mutation] = [half for move in whole for half in halves(move)]
         first += [move.remove for move in split]
-        puts = [halves(move)[1] for move in split]
         # An operation that stays within one partition is one transaction as a whole.
-        if not puts and len({partition_of(mutation) for mutation in (*first, *others)}) == 1:
+        if not split and len({partition_of(mutation) for mutation in (*first, *others)}) == 1:
             first, others = [*first, *others], []
         try:
             lost = set(map(id, self.write(first, consistency) or self.write(gates, consistency)))
@@ -145,17 +145,24 @@ class Writer:
             if failure.transient:
                 with_retries(partial(self.write, list(map(_put_back, split)), consistency))
             raise
-        if lost:
-            undo: list[Mutation] = [_taken_back(move) for move in whole if id(move.remove) not in lost]
-            undo += [_put_back(move) for move in (*whole, *split) if id(move.remove) not in lost]
-            with_retries(partial(self.write, undo, consistency))
+        taken = [move for move in split if id(move.remove) not in lost]
+        if lost and all(id(move.remove) in lost for move in whole):
+            with_retries(partial(self.write, list(map(_put_back, taken)), consistency))
             raise RowMoved([*whole, *split][0].collection)
+        puts = [halves(move)[1] for move in taken]
+        missed = [_as_lost(move) for move in (*whole, *split) if id(move.remove) in lost]
         try:
-            return self.write([*puts, *others], consistency)
+            return [*missed, *self.write([*puts, *others], consistency)]
         except RequestFailed as failure:
             if failure.transient:  # Without its row, every later write of the record would fail too.
                 with_retries(partial(self.write, puts, consistency))
             raise
+
+    def _whole(self, moves: list[MoveRow]) -> list[MoveRow]:
+        """Those to make in one transaction each. Where gates are among them, either all hold or none may."""
+        if any(move.gate for move in moves) and len({partition_of(move.remove) for move in moves}) > 1:
+            return []
+        return list(filter(self._is_one_transaction, moves))
 
     def _is_one_transaction(self, move: MoveRow) -> bool:
         remove, put = halves(move)
@@ -204,8 +211,10 @@ def _first_of_group(change: PatchRow | RewriteRow) -> PutRow:
     return PutRow(change.collection, change.initial, Gate(), otherwise=change)
 
 
-def _taken_back(move: MoveRow) -> RemoveRow:
-    return RemoveRow(move.collection, {name: move.row[name] for name in move.remove.row})
+def _as_lost(move: MoveRow) -> RewriteRow:
+    """Its alterations, which are yet to be made on the row, wherever that is now."""
+    assert move.old
+    return RewriteRow(move.collection, move.old, move.old, move.alterations, move.record)
 
 
 def _put_back(move: MoveRow) -> PutRow:

@@ -37,7 +37,7 @@ class RowWrites:
     count: Distribution
     partitions: float  # that they go to, on average
     covered: float = 1  # for a range delete: the rows that each removes
-    moved_away: bool = False  # they are the new rows of a move, in other partitions than the old
+    moved_away: bool = False  # they are the new rows of a move, and are in no batch with the old
 
 
 class Batches(NamedTuple):

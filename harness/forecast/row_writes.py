@@ -21,6 +21,7 @@ from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites
 from harness.forecast.cost_model import Work, WriteModel
 from harness.forecast.sizing import Sizing
+from harness.plan.atomicity import is_split_move
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import (
     DeleteStep,
@@ -48,7 +49,7 @@ class RowWriteModel:
         inserts = (each for each in phase.writes if isinstance(each, InsertStep) and changes_partition(each))
         kept = {(each.collection, each.rows[0]): self._same_key(each) for each in inserts}
         for write in phase.writes:
-            for rows in self.of_step(write):
+            for rows in self.of_step(write, is_split_move(write, phase)):
                 if isinstance(write, DeleteStep):
                     gone = 1 - kept.get((rows.collection, rows.records), 0)
                     rows = replace(rows, count=rows.count * gone, partitions=rows.partitions * gone)
@@ -61,7 +62,7 @@ class RowWriteModel:
         shares = (self._cardinality.values.share(Match(path)).mean for path in edited_partition(insert))
         return prod(shares)
 
-    def of_step(self, write: WriteStep) -> Iterator[RowWrites]:
+    def of_step(self, write: WriteStep, is_split: bool = False) -> Iterator[RowWrites]:
         for records in (write.rows,) if isinstance(write, DeleteStep) else write.rows:
             count = self._counts.members(records)
             key = key_matches(write.collection.partition)
@@ -85,7 +86,8 @@ class RowWriteModel:
                 yield self._deletes(write, rows, model)
             elif write.method == "move":
                 yield replace(rows, work=self._cost_model.write(replace(model, kind="delete")))
-                yield replace(rows, work=self._cost_model.write(model), moved_away=changes_partition(write))
+                apart = is_split or changes_partition(write)
+                yield replace(rows, work=self._cost_model.write(model), moved_away=apart)
             else:
                 yield self._updates(write, rows, model)
 

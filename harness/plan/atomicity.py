@@ -20,6 +20,7 @@ from harness.plan.steps import (
     UpdateStep,
     WriteStep,
     changes_partition,
+    is_move,
     table_of,
 )
 from harness.study.layouts import Collection
@@ -51,6 +52,15 @@ def logged_writes(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
     return writes if len(partitions) > 1 or None in partitions else []
 
 
+def is_split_move(write: WriteStep, phase: Phase) -> bool:
+    """Whether a move's insert is sent after its delete, even if both are in one partition.
+
+    That is so where gates lie in several partitions, since no new row may appear until all of them hold.
+    """
+    partitions = {partition for each in phase.writes if each.gate for partition in partitions_of(each)}
+    return is_move(write) and write.gate is not None and (len(partitions) > 1 or None in partitions)
+
+
 def written_sets(write: WriteStep) -> tuple[RecordSet, ...]:
     """The step is made once for each record of these."""
     return (write.records,) if isinstance(write, DeleteStep) else write.rows
@@ -59,8 +69,7 @@ def written_sets(write: WriteStep) -> tuple[RecordSet, ...]:
 def is_repeated(write: WriteStep) -> bool:
     """Whether the step can come to more than one write. A move is a delete and an insert."""
     sets = written_sets(write)
-    moves = isinstance(write, UpdateStep) and write.method == "move"
-    return moves or len(sets) > 1 or may_be_several(sets[0]) or has_many_rows(write)
+    return is_move(write) or len(sets) > 1 or may_be_several(sets[0]) or has_many_rows(write)
 
 
 def has_many_rows(write: WriteStep) -> bool:

@@ -10,14 +10,10 @@ That is dear, so there a move has none if every rival would make the very same m
 ['reservations_by_guest']
 """
 
-from collections import defaultdict
 from dataclasses import replace
 
-from harness.plan.effects import changing, created, has_one_new_value
-from harness.plan.fanned import copied
-from harness.plan.places import shape_at
-from harness.plan.rechecks import follows_gates
-from harness.plan.record_sets import RecordSet, local
+from harness.plan.effects import has_one_new_value
+from harness.plan.record_sets import local
 from harness.plan.steps import (
     DeleteStep,
     InsertStep,
@@ -31,7 +27,6 @@ from harness.plan.steps import (
 from harness.study.entities import Path
 from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection
-from harness.study.model import Study
 
 
 def add_conditions(layout: LayoutPlan) -> None:
@@ -62,34 +57,6 @@ def add_conditions(layout: LayoutPlan) -> None:
 def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
     unconditional = (write for write in plan.writes if not write.conditional)
     return plan.lacks_condition or any(can_lose_updates(write, layout) for write in unconditional)
-
-
-def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
-    """Rivals can reach the copies of a value, or the rows that they store anew, in different orders.
-
-    A recheck mends that, and increments come to the same in any order. But neither reaches the copy in a
-    child that is being created just then.
-    """
-    homes, open_to_rivals = defaultdict(set), set()
-    for write in (each for each in plan.writes if not isinstance(each, DeleteStep)):
-        if isinstance(write, InsertStep) and write.edits:
-            changeable = [p for p in copied(write.collection) if (p.holder, p.attribute) in changing(study)]
-            if not all(_is_rechecked(plan, write, write.rows[0], path) for path in changeable):
-                return True
-        for edit in (each for each in write.edits if each.kind in ("set", "add")):
-            path = shape_at(write.collection, edit.nests).columns[edit.column]
-            if path.refs and path.entity in created(study):
-                return True
-            if edit.kind == "set":
-                homes[path.holder, path.attribute].add(write.collection)
-                if not _is_rechecked(plan, write, edit.records, path):
-                    open_to_rivals.add((path.holder, path.attribute))
-    return any(len(homes[each]) > 1 for each in open_to_rivals)
-
-
-def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path) -> bool:
-    holders = records.along(path.refs).shortest
-    return follows_gates(write.collection) and any(holders in each.records for each in plan.rechecks.values())
 
 
 def condition_can_race(plan: Plan, layout: LayoutPlan) -> bool:

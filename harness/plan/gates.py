@@ -107,7 +107,8 @@ class Gating:
         for collection in [each.step.collection for each in self.writes if edits_within(each.step)]:
             if _is_plain(collection) and follows_gates(collection):
                 write = next(each for each in self._replan(collection) if edits_within(each.step))
-                self._mark(write, Gate(compared=tuple({edit.top: None for edit in edits_within(write.step)})))
+                nests = dict.fromkeys(edit.top for edit in edits_within(write.step))
+                self._mark(write, Gate(compared=tuple(nests), leads=False))
 
     def _if_absent(self, must_read: bool) -> None:
         if not self._guard:

@@ -12,7 +12,7 @@ from harness.plan.study_plan import plan_study
 from harness.study import find_study, load_study
 from tests.command import CASES
 from tests.forecast.support import source_of
-from tests.plan.test_agreement import agreement
+from tests.plan.agreeing import agreement
 
 TUNED = CASES / "cassandra" / "tuned.yaml"
 

@@ -65,3 +65,25 @@ def test_a_large_layout_is_sampled():
     for row in orders.rows["orders"]:
         row["status"] = "lost"
     assert audit(orders, records=400).mismatches > 50
+
+
+ORPHANS = """
+entities:
+  team: {count: 4, fields: {name: word}}
+  site: {count: 3, fields: {heads: {count: players}}}
+  player: {count: 40, refs: {team: {optional: 0.5}, site: {}}, fields: {name: name}}
+patterns: {get: {rate: 1, read: player}}
+layouts:
+  only:
+    teams: {of: team, with: players}
+    sites: {of: site, fields: [heads]}
+    players: {of: player}
+"""
+
+
+def test_a_record_is_missing_from_a_nest_only_if_it_has_a_parent():
+    stored = Stored(study(ORPHANS), "only")
+    assert any(row["team_id"] is None for row in stored.rows["players"])
+    assert audit(stored).examples == []
+    stored.rows["teams"][0]["players"].pop()
+    assert [(each.place, each.found) for each in audit(stored).examples] == [("teams.players", "0 rows")]

@@ -1,5 +1,6 @@
 # Comments are nested in posts, which are nested in their authors and change hands.
-# Right: however writers race or stall, no comment is lost or doubled, and each keeps all of its likes.
+# Right: however writers race or stall, no comment is lost or doubled, each keeps all of its likes,
+# and only one writer hides it.
 entities:
   author: {count: 3, fields: {name: name}}
   post:
@@ -9,11 +10,12 @@ entities:
   comment:
     count: 12
     refs: {post: {to: post}}
-    fields: {text: word, likes: {between: 0..0}}
+    fields: {text: word, likes: {between: 0..0}, state: {one_of: [shown]}}
 patterns:
   hand_over: {rate: 1, update: post, set: author}
   retitle: {rate: 1, update: post, set: title}
   like: {rate: 1, update: comment, set: {likes: {add: 1}}}
+  hide: {rate: 1, update: comment, if: {state: shown}, set: {state: hidden}}
   reply: {rate: 1, create: comment}
 layouts:
   embedded:

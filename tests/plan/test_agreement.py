@@ -1,24 +1,11 @@
-import json
-import subprocess
-import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-import harness
-from harness.local import cosmos
 from harness.study import find_study, load_study
 from tests.command import CASES
-from tests.loopback import control
+from tests.plan.agreeing import agreement
 from tests.plan.known_studies import STUDIES
-
-
-def agreement(url, *arguments):
-    command = [sys.executable, "-m", "tests.plan.agreement", url, *map(str, arguments)]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
@@ -51,6 +38,11 @@ def test_a_sum_of_noughts_and_a_page_past_the_only_record_are_right(cassandra_ur
     assert found == {"nothing-to-show": {"only": []}}
 
 
+def test_cassandra_is_asked_for_no_index_on_what_holds_a_duration(cassandra_url):
+    found = agreement(cassandra_url, "studies", Path(__file__).with_name("durations.yaml"))
+    assert found == {"durations": {"only": []}}
+
+
 def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
     mismatches = agreement(cosmos_url, "broken")
     assert mismatches["embedded"] == 0
@@ -58,133 +50,8 @@ def test_a_plan_that_forgets_a_step_fails_the_check(cosmos_url):
     assert mismatches["colocated"] > 0
 
 
-def test_racing_writers_lose_no_vote_and_double_no_row():
-    with cosmos.running() as url:  # slowed, so that the writers surely overlap
-        control(url, "faults", {"fault": "delay", "ms": 2})
-        found = agreement(url, "races")
-    for layout in found.values():
-        assert layout["conflicts"] > 0
-        assert layout["counted"] == layout["succeeded"] > 190
-        assert layout["extra_rows"] == 0
-    # A point read, and a replace of an item under 1 KB with one changed value: what races cost is apart.
-    assert found["nested"]["plain_charge"] == pytest.approx(1 + 10.67, abs=0.3)
-
-
-def test_racing_writers_lose_no_vote_within_a_nest_or_a_key_on_cassandra(cassandra_url):
-    for layout in agreement(cassandra_url, "races").values():
-        assert layout["conflicts"] > 0
-        # A lightweight transaction that times out may have been applied all the same.
-        assert 190 < layout["succeeded"] <= layout["counted"] <= 200
-        assert layout["extra_rows"] == 0
-
-
 def test_a_create_that_stored_nothing_is_no_success(cosmos_url):
     assert agreement(cosmos_url, "vanished") == "failed"
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_a_lost_race_spoils_no_record(kind, seed, request):
-    for layout, found in agreement(request.getfixturevalue(f"{kind}_url"), "contention", seed).items():
-        assert found["failures"] == [], layout
-        tickets, rows = found["rows"]["tickets"], found["rows"]
-        copies = {name: name.removeprefix("by_") for name in ("by_queue", "by_owner") if name in rows}
-        for name, key in copies.items() if layout != "deferred" else ():
-            # Each ticket is under the key that its own row gives.
-            assert {(row["id"], row[key]) for row in tickets} <= {(row["id"], row[key]) for row in rows[name]}
-        # No row is left behind, whole or in part, and no vote is lost.
-        assert found["conflicts"] > 0
-        assert {len(each) for each in rows.values()} == {6}, layout
-        counting = {name: votes for name, votes in found["votes"].items() if "votes" in rows[name][0]}
-        assert set(counting.values()) == {30}, layout
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_racing_writers_leave_every_total_equal_to_that_of_its_records(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "sums", 12)
-    for name, layout in found.items():
-        assert layout["conflicts"] > 0 and layout["drift"] == [], name
-        # However often an operation starts again, its own increment is made once.
-        assert sum(row.get("visits") or 0 for rows in layout["rows"].values() for row in rows) == 12, name
-    rows = found["rolled_up"]["rows"]
-    for shop in rows["by_shop"]:
-        amounts = [sale["amount"] for sale in rows["sales"] if sale["shop_id"] == shop["shop_id"]]
-        assert (shop["made"], shop["sold"]) == (len(amounts), sum(amounts))
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_racing_moves_leave_a_record_under_one_key(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "moves", 40)["copy"]
-    assert found["conflicts"] > 0 and found["drift"] == []
-    assert len(found["rows"]["by_queue"]) == 4
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_a_write_to_a_row_that_a_rival_has_moved_follows_it_and_leaves_nothing_behind(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "late-writes", 60)["only"]
-    assert found["conflicts"] > 0 and found["drift"] == []
-    assert len(found["rows"]["tickets"]) == 3 and len(found["passed"]) == 120
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_racing_writers_leave_a_row_for_each_member_of_a_set_and_no_other(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tags", 16)
-    for name, layout in found.items():
-        assert layout["conflicts"] > 0 and layout["drift"] == [], name
-    rows = found["fanned"]["rows"]
-    assert sum(post["votes"] for post in rows["posts"]) == 16
-    expected = [(tag, post["title"], post["votes"]) for post in rows["posts"] for tag in post["tags"]]
-    assert sorted((row["tags_member"], row["title"], row["votes"]) for row in rows["by_tag"]) == sorted(
-        expected
-    )
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_a_writer_that_stalls_undoes_no_later_update_in_any_copy(kind, request):
-    found = agreement(request.getfixturevalue(f"{kind}_url"), "stalled", "stalls")
-    assert list(found) == ["fanned", "nested", "moving"]
-    for name, layout in found.items():
-        assert layout["faults"] == {} and layout["repaired"] > 20, name
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_a_nested_record_that_changes_parents_stays_in_one_list_with_all_of_its_votes(kind, request):
-    for name, layout in agreement(
-        request.getfixturevalue(f"{kind}_url"), "racing", "new-parents", 30
-    ).items():
-        assert layout["conflicts"] > 0 and layout["drift"] == [], name
-        posts = [post for author in layout["rows"]["authors"] for post in author["posts"] or []]
-        assert len(posts) == 6 and sum(post["votes"] for post in posts) == 30, name
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_racing_purges_take_a_record_out_of_a_count_once(kind, request):
-    rows = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "purges", 16)["counted"]["rows"]
-    assert {ticket["state"] for ticket in rows["tickets"]} == {"open"}
-    left = Counter(ticket["queue_id"] for ticket in rows["tickets"])
-    assert {queue["id"]: queue["size"] for queue in rows["queues"]} == left
-
-
-def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
-    found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
-    assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
-
-
-def test_a_number_in_fanned_rows_loses_increments_only_if_the_layout_asks_for_that(cassandra_url):
-    found = agreement(cassandra_url, "racing", "tag-votes", 24)
-    assert found["safe"]["lost_updates"] == 0 and found["unsafe"]["lost_updates"] > 0
-    warnings = harness.explain(Path(__file__).with_name("tag-votes.yaml"), target="cassandra").warnings
-    assert [each.layouts for each in warnings if each.kind == "lost_updates"] == [["unsafe"]]
-
-
-@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
-def test_only_one_of_the_writers_that_race_passes_an_if(kind, request):
-    for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "claims", 24).items():
-        assert layout["conflicts"] > 0 and layout["drift"] == [], name
-        taken = Counter(row["state"] for row in layout["rows"]["baskets"])
-        passed = Counter(layout["passed"])
-        expected = {"closed": passed["close"], "handed": passed["hand_over"], "dropped": passed["drop"]}
-        assert {state: taken[state] for state in expected} == expected and taken["open"] < 3, name
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
@@ -195,8 +62,3 @@ def test_a_cursor_meets_each_record_once_though_most_of_them_tie(kind, request):
     assert others == [first] * 3
     [checked] = agreement(url, "studies", CASES / "plans" / "tied-pages.yaml").values()
     assert list(checked.values()) == [[]] * 4
-
-
-def test_a_move_whose_answer_is_lost_loses_no_row():
-    with cosmos.running() as url:
-        assert set(agreement(url, "broken_moves").values()) == {6}

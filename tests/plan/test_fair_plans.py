@@ -16,8 +16,8 @@ from harness.plan.rules import Inexpressible
 from harness.study import load_study
 from tests.command import CASES
 from tests.estimate.support import case, explained, forecast
+from tests.plan.agreeing import agreement
 from tests.plan.random_studies import Author, source
-from tests.plan.test_agreement import agreement
 
 
 def texts(result, layout, pattern):

@@ -11,7 +11,7 @@ from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
 from tests import command
 from tests.estimate.support import explained, forecast, warned
-from tests.plan.test_agreement import agreement
+from tests.plan.agreeing import agreement
 
 TENANTS = command.CASES / "cosmos" / "tenants.yaml"
 EVENTS = """

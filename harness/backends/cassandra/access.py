@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from harness.plan.places import member_key
 from harness.plan.steps import Edit, Fetch, Predicate
+from harness.study.fields import Type
 from harness.study.layouts import Collection, KeyPart
-from harness.study.shapes import Nest
+from harness.study.shapes import Nest, Shape
 
 
 def is_keyed(nest: Nest) -> bool:
@@ -17,15 +18,22 @@ def indexed(collection: Collection) -> list[str]:
     """The listed columns and nests that an index can cover, and that need one."""
     shape = collection.shape
     sole_key = [part.name for part in collection.partition] if len(collection.partition) == 1 else []
-    return [
-        name
-        for name in collection.index or ()
-        if (
-            is_keyed(shape.nests[name]) and len(member_key(shape.nests[name])) == 1
-            if name in shape.nests
-            else name not in sole_key and shape.columns[name].field.type.stored not in ("blob", "duration")
-        )
-    ]
+    return [name for name in collection.index or () if name not in sole_key and _can_index(shape, name)]
+
+
+def _can_index(shape: Shape, name: str) -> bool:
+    """Cassandra indexes nothing that has a duration anywhere within it, not even by its keys."""
+    nest = shape.nests.get(name)
+    if not nest:
+        type = shape.columns[name].field.type
+        return type.stored != "blob" and not _holds_duration(type)
+    types = [path.field.type for _, each in nest.shape.places() for path in each.columns.values()]
+    return is_keyed(nest) and len(member_key(nest)) == 1 and not any(map(_holds_duration, types))
+
+
+def _holds_duration(type: Type) -> bool:
+    parts = [type.item] if type.item else [member for _, member in type.members]
+    return type.stored == "duration" or any(map(_holds_duration, parts))
 
 
 def uses_index(predicate: Predicate, collection: Collection) -> bool:

@@ -1,0 +1,65 @@
+"""Whether racing writers can leave an old value in a copy, which no plan prevents at a reasonable cost.
+
+>>> plans = planned(hotels, "denormalized", cassandra).plans
+>>> [name for name, plan in plans.items() if can_leave_stale_copies(plan, hotels)]
+['update_hotel', 'update_guest']
+"""
+
+from collections import defaultdict
+
+from harness.plan.effects import changing, created
+from harness.plan.fanned import copied
+from harness.plan.places import shape_at
+from harness.plan.rechecks import follows_gates
+from harness.plan.record_sets import RecordSet
+from harness.plan.steps import DeleteStep, Edit, InsertStep, Plan, UpdateStep, WriteStep
+from harness.study.entities import Path
+from harness.study.model import Study
+
+
+def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
+    writes = [each for each in plan.writes if not isinstance(each, DeleteStep)]
+    return _can_be_overtaken(plan, writes) or any(
+        _stores_old_values(plan, write, study) or _can_miss_a_copy(write, study) for write in writes
+    )
+
+
+def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep]) -> bool:
+    """Rivals can reach the copies of a value in different orders. Increments come to the same in any."""
+    homes, open_to_rivals = defaultdict(set), set()
+    for write in writes:
+        for edit in (each for each in write.edits if each.kind in ("set", "replace")):
+            for path in _paths(write, edit):
+                homes[path.holder, path.attribute].add((write.collection, edit.nests, path))
+                if not _is_rechecked(plan, write, edit.records, path):
+                    open_to_rivals.add((path.holder, path.attribute))
+    return any(len(homes[each]) > 1 for each in open_to_rivals)
+
+
+def _stores_old_values(plan: Plan, write: InsertStep | UpdateStep, study: Study) -> bool:
+    """A row or a capped list is stored anew from what was read, which a rival may have changed since."""
+    if isinstance(write, InsertStep) and write.edits:
+        changeable = [p for p in copied(write.collection) if (p.holder, p.attribute) in changing(study)]
+        return not all(_is_rechecked(plan, write, write.rows[0], path) for path in changeable)
+    return any(edit.kind == "fill" and edit.nests[-1].selection.limit for edit in write.edits)
+
+
+def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
+    """No write reaches the copy that a record is given just then, as it is created or changes parents."""
+    for edit in (each for each in write.edits if each.kind in ("set", "add", "replace")):
+        to_parents = [nest.link for nest in edit.nests if not nest.link.back]
+        for path in _paths(write, edit):
+            if any(ref.changes or ref.source in created(study) for ref in (*to_parents, *path.refs)):
+                return True
+    return False
+
+
+def _paths(write: WriteStep, edit: Edit) -> list[Path]:
+    """Those that it changes."""
+    columns = shape_at(write.collection, edit.nests).columns
+    return [columns[edit.column]] if edit.column else []
+
+
+def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path) -> bool:
+    holders = records.along(path.refs).shortest
+    return follows_gates(write.collection) and any(holders in each.records for each in plan.rechecks.values())
