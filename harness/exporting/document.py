@@ -9,7 +9,7 @@ from harness.backends.exporting import Exporter
 from harness.backends.legend import literal
 from harness.data import Dataset
 from harness.plan.describe import requests
-from harness.plan.steps import LayoutPlan, Query, WriteStep
+from harness.plan.steps import LayoutPlan, Query, UpdateStep, WriteStep
 from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
@@ -29,6 +29,7 @@ _MOVES = (
     "condition, insert only once that has held. If the key comes out the same, update the row in place, and "
     "send neither."
 )
+_NEW_PARENTS = "Put a nested record under its new parent only once it has been taken from the old."
 _FIRST_RECORD = (
     "Where the first record makes the row, a write may fail for want of that row. Then create it with that "
     "record alone, unless it is there. If a rival was quicker, send the write again."
@@ -133,7 +134,15 @@ def statements(plan: LayoutPlan, design: Design, schema: Schema, exporter: Expor
     overflowing = {each.subject for each in design.forecast.breaches if each.limit.startswith("batch")}
     groups = any(each.grouping for each in plan.collections.values())
     rechecks = any(each.rechecks for each in plan.plans.values())
-    introduction = [_STAGES, _MOVES * bool(plan.movable), _FIRST_RECORD * groups, _RECHECK * rechecks]
+    writes = [write for each in plan.plans.values() for write in each.writes if isinstance(write, UpdateStep)]
+    new_parents = any(edit.into for write in writes for edit in write.edits)
+    introduction = [
+        _STAGES,
+        _MOVES * bool(plan.movable),
+        _NEW_PARENTS * new_parents,
+        _FIRST_RECORD * groups,
+        _RECHECK * rechecks,
+    ]
     lines = _titled("Each pattern's requests", introduction)
     for name, pattern in plan.study.patterns.items():
         lines += ["", *wrapped(_heading(pattern, design, exporter))]

@@ -10,28 +10,29 @@ from collections import defaultdict
 from harness.plan.effects import changing, created
 from harness.plan.fanned import copied
 from harness.plan.places import shape_at
-from harness.plan.rechecks import follows_gates
+from harness.plan.rechecks import OVERWRITING, follows_gates
 from harness.plan.record_sets import RecordSet
-from harness.plan.steps import DeleteStep, Edit, InsertStep, Plan, UpdateStep, WriteStep
+from harness.plan.steps import DeleteStep, Edit, InsertStep, Plan, UpdateStep, WriteStep, is_move
 from harness.study.entities import Path
 from harness.study.model import Study
 
 
 def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
     writes = [each for each in plan.writes if not isinstance(each, DeleteStep)]
-    return _can_be_overtaken(plan, writes) or any(
-        _stores_old_values(plan, write, study) or _can_miss_a_copy(write, study) for write in writes
-    )
+    if _can_be_overtaken(plan, writes, study) or any(map(is_move, plan.deferred.writes)):
+        return True
+    return any(_stores_old_values(plan, write, study) or _can_miss_a_copy(write, study) for write in writes)
 
 
-def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep]) -> bool:
+def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep], study: Study) -> bool:
     """Rivals can reach the copies of a value in different orders. Increments come to the same in any."""
     homes, open_to_rivals = defaultdict(set), set()
     for write in writes:
-        for edit in (each for each in write.edits if each.kind in ("set", "replace")):
-            for path in _paths(write, edit):
+        for edit in (each for each in write.edits if each.kind in OVERWRITING):
+            records = edit.records.to(edit.nests[-1].link) if edit.kind == "fill" else edit.records
+            for path in _paths(write, edit, study):
                 homes[path.holder, path.attribute].add((write.collection, edit.nests, path))
-                if not _is_rechecked(plan, write, edit.records, path):
+                if not _is_rechecked(plan, write, records, path):
                     open_to_rivals.add((path.holder, path.attribute))
     return any(len(homes[each]) > 1 for each in open_to_rivals)
 
@@ -46,18 +47,20 @@ def _stores_old_values(plan: Plan, write: InsertStep | UpdateStep, study: Study)
 
 def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
     """No write reaches the copy that a record is given just then, as it is created or changes parents."""
-    for edit in (each for each in write.edits if each.kind in ("set", "add", "replace")):
+    for edit in (each for each in write.edits if each.kind in (*OVERWRITING, "add")):
         to_parents = [nest.link for nest in edit.nests if not nest.link.back]
-        for path in _paths(write, edit):
+        for path in _paths(write, edit, study):
             if any(ref.changes or ref.source in created(study) for ref in (*to_parents, *path.refs)):
                 return True
     return False
 
 
-def _paths(write: WriteStep, edit: Edit) -> list[Path]:
-    """Those that it changes."""
+def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:
+    """That of its column. If it writes whole members, then those of theirs that any pattern changes."""
     columns = shape_at(write.collection, edit.nests).columns
-    return [columns[edit.column]] if edit.column else []
+    if edit.column:
+        return [columns[edit.column]]
+    return [path for path in columns.values() if (path.holder, path.attribute) in changing(study)]
 
 
 def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path) -> bool:

@@ -7,7 +7,7 @@ from harness.analysis.result import Result
 from harness.analysis.statistics import CONFIDENCE
 from harness.forecast.model import Deployment
 from harness.report.blocks import Column, Group, Points, Table
-from harness.wording import UNKNOWN, brief, money, number, size, times
+from harness.wording import UNKNOWN, brief, counted, money, number, size, times
 
 _NAME = Column("", text=True)
 
@@ -125,7 +125,7 @@ def capacities(result: Result) -> Points:
         held = "no rate that was tried"
         if found.operations_per_s:
             at_least = "" if found.limit == "target" else "at least "
-            held = f"{at_least}{brief(found.operations_per_s)} operations a second"
+            held = f"{at_least}{counted(found.operations_per_s, 'operation')} a second"
             held += f", with a p99 of {brief(found.p99_ms)} ms"
         ended = "The search was cut short."
         if found.limit:

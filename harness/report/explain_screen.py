@@ -14,7 +14,7 @@ from harness.analysis.verdict import Verdict
 from harness.report import console as out
 from harness.report.blocks import Column, Group, Table
 from harness.report.production import short_unit
-from harness.wording import UNKNOWN, brief, counted, duration, money, number, times
+from harness.wording import UNKNOWN, counted, duration, money, number, times
 
 _SCREEN = 23  # lines, which leaves one of a terminal's 24 for the prompt
 _LEAST_VERDICT = 3  # lines
@@ -194,7 +194,7 @@ def _passed(explanation: Explanation, layout: str) -> Iterator[tuple[str, str]]:
 
 
 def _assumed(designs: list[Design], rate: float, marks_minimums: bool) -> str:
-    words = f"By the model, for {brief(rate)} operations a second on {designs[0].judged.money.service}"
+    words = f"By the model, for {counted(rate, 'operation')} a second on {designs[0].judged.money.service}"
     deployments = [each for design in designs if (each := design.judged.deployment) and each.assumptions]
     words += f", with {'; '.join(deployments[0].assumptions)}." if deployments else "."
     is_marked = marks_minimums and any(each.at_minimum for each in deployments)

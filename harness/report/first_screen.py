@@ -66,7 +66,7 @@ def of(result: Result) -> FirstScreen:
     lead = _lead(result)
     findings, folded = _findings(result, lead)
     return FirstScreen(
-        f"{result.study.name} on {service}, for {brief(rate)} operations a second",
+        f"{result.study.name} on {service}, for {counted(rate, 'operation')} a second",
         lead,
         leader,
         {name: text for name, text in facts.items() if text},
@@ -174,7 +174,7 @@ def _bill(forecast: Forecast, rate: float) -> str:
     writes = sum(pattern.rate for pattern in forecast.patterns.values() if pattern.writes)
     share = f", {percent(writes / rate)} of them writes," if writes else ""
     sentences = [
-        f"{money(cost.monthly, cost.currency)} a month, for {brief(rate)} operations a second{share} and "
+        f"{money(cost.monthly, cost.currency)} a month, for {counted(rate, 'operation')} a second{share} and "
         f"{size(forecast.storage_bytes)} of data."
     ]
     if deployment and deployment.at_minimum:

@@ -195,7 +195,7 @@ class _WhatIfWording:
         rate = scenario.traffic * (self._reads + self._writes * scenario.writes)
         peak, regions = self._value(scenario, "peak"), self._value(scenario, "regions")
         parts = [
-            f"{brief(rate)} operations a second",
+            f"{counted(rate, 'operation')} a second",
             f"{self._share_of_writes(scenario.writes)} writes",
             "today's data" if scenario.data == 1 else f"{brief(scenario.data)}x the data",
             "a steady load" if peak == 1 else f"a peak of {brief(peak)}x",
