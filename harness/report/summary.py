@@ -185,7 +185,7 @@ def standing_in(verdict: Verdict, layout: str) -> str:
 def circumstances(result: Result) -> dict[str, str]:
     """All that two runs must share for their figures to be alike, but for the study's text."""
     settings, study = result.settings, result.study
-    load = f"{counted(settings.rate or 0, 'operation')} a second"
+    load = f"{brief(settings.rate)} operations a second"
     if settings.probed:
         load += ", picked by a probe"
     bill = next(iter(result.layouts.values())).design.judged.money
