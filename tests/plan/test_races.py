@@ -139,7 +139,8 @@ def test_racing_purges_take_a_record_out_of_a_count_once(kind, request):
     rows = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "purges", 16)["counted"]["rows"]
     assert {ticket["state"] for ticket in rows["tickets"]} == {"open"}
     left = Counter(ticket["queue_id"] for ticket in rows["tickets"])
-    assert {queue["id"]: queue["size"] for queue in rows["queues"]} == left
+    sizes = rows["queues" if kind == "cosmos" else "queues_counts"]  # A counter has a table of its own.
+    assert {queue["id"]: queue["size"] for queue in sizes} == left
 
 
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
