@@ -5,13 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _SELDOM = 100_000  # new objects between two searches
-# Python's arguments in place of `-m`, so that the module's imports are not searched again and again either.
-RUN_MODULE = [
-    "-P",  # or else files in whichever directory it changes to could stand in for modules
-    "-c",
-    f"import gc, runpy, sys; gc.set_threshold({_SELDOM}); del sys.argv[0]; "
-    "runpy.run_module(sys.argv[0], run_name='__main__', alter_sys=True)",
-]
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from harness.cli import command
 
 COMMAND = str(Path(sys.executable).with_name("nosql-harness"))
+RUN_MODULE = (sys.executable, "-m", "harness.quick_start")
 CASES = Path(__file__).with_name("cases")
 QUICK = ("--scale", "0.1", "--duration", "1", "--rate", "100")
 

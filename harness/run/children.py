@@ -12,8 +12,6 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from harness.garbage import RUN_MODULE
-
 SILENCE_S = 20  # without a heartbeat, after which a worker counts as dead
 
 _HOME = Path(__file__).with_name("home")
@@ -47,7 +45,8 @@ def start(
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
     }
     return subprocess.Popen(
-        [sys.executable, *RUN_MODULE, *module],
+        # Without -P, files in whichever directory it changes to could stand in for modules.
+        [sys.executable, "-P", "-m", "harness.quick_start", *module],
         stdin=subprocess.PIPE,
         stdout=stdout,
         stderr=stderr,

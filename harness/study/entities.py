@@ -158,7 +158,10 @@ class Path(NamedTuple):
     @property
     def way_back(self) -> tuple[Link, ...]:
         """The links up to and including the way back, if it takes one."""
-        return next((self.refs[: at + 1] for at, link in enumerate(self.refs) if link.back), ())
+        for at, link in enumerate(self.refs):
+            if link.back:
+                return self.refs[: at + 1]
+        return ()
 
     @property
     def is_member(self) -> bool:

@@ -12,12 +12,14 @@ import sys
 import uuid
 from pathlib import Path
 
+from tests.command import RUN_MODULE
+
 
 def patched(test):
     @functools.wraps(test)
     def in_child(**fixtures):
         child = subprocess.run(
-            [sys.executable, "-m", "tests.cassandra.patched", test.__code__.co_filename, test.__name__],
+            [*RUN_MODULE, "tests.cassandra.patched", test.__code__.co_filename, test.__name__],
             input=pickle.dumps(fixtures),
             capture_output=True,
             cwd=Path(__file__).parents[2],

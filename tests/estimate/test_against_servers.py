@@ -2,16 +2,16 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.command import RUN_MODULE
 from tests.estimate.support import explained, forecast
 
 
 def printed(module, *arguments):
-    command = [sys.executable, "-m", f"tests.estimate.{module}", *map(str, arguments)]
+    command = [*RUN_MODULE, f"tests.estimate.{module}", *map(str, arguments)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

@@ -1,10 +1,7 @@
 """A run works under the names and key paths that `export` gives."""
 
-import json
-import subprocess
-import sys
-
 from tests.export.support import FLEET, exported
+from tests.plan.agreeing import agreement
 
 LEVELS = """
 entities:
@@ -25,7 +22,5 @@ def test_answers_are_right_with_a_key_named_type_or_an_id_of_text(cosmos_url, tm
     levels = tmp_path / "levels.yaml"
     levels.write_text(LEVELS, "utf-8")
     assert "paths: ['/team', '/id']" in exported(levels, "levels", "bicep")
-    command = [sys.executable, "-m", "tests.plan.agreement", cosmos_url, "studies", FLEET, levels]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert not done.returncode, done.stderr
-    assert json.loads(done.stdout) == {"fleet": {"documents": []}, "levels": {"levels": [], "by_id": []}}
+    found = agreement(cosmos_url, "studies", FLEET, levels)
+    assert found == {"fleet": {"documents": []}, "levels": {"levels": [], "by_id": []}}

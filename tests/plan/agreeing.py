@@ -2,12 +2,13 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
+
+from tests.command import RUN_MODULE
 
 
 def agreement(url, *arguments):
-    command = [sys.executable, "-m", "tests.plan.agreement", url, *map(str, arguments)]
+    command = [*RUN_MODULE, "tests.plan.agreement", url, *map(str, arguments)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
