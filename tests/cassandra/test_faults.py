@@ -1,10 +1,12 @@
 """What the client does when the server, or the way to it, fails."""
 
 import socket
+import struct
 from urllib.parse import urlsplit
 
 import gevent
 import pytest
+from cassandra import ConsistencyLevel
 from cassandra.connection import ConnectionShutdown
 from gevent.server import StreamServer
 
@@ -67,6 +69,29 @@ def test_throttling_is_retried_a_few_times_and_counted(cassandra_url):
         assert (meter.requests, meter.throttled, meter.charge) == (1 + RETRIES, 1 + RETRIES, 0)
         proxy.faults = []
         assert failure_of(client.submit(select, (1,), "THREE")) == "unavailable"
+
+
+@patched
+def test_a_serial_read_among_too_many_rivals_is_repeated_and_is_no_fault_of_its_layout(cassandra_url):
+    """The errors are those that three nodes gave to 100 readers and writers of one row."""
+
+    def timed_out(code, level, last_field):
+        return error(code, "Operation timed out", struct.pack(">Hii", level, 0, 2) + last_field)
+
+    of_read = timed_out(0x1200, ConsistencyLevel.LOCAL_SERIAL, b"\0")
+    of_write = timed_out(0x1100, ConsistencyLevel.LOCAL_SERIAL, b"\0\3CAS")
+    proxy = Proxy(cassandra_url)
+    with connected(proxy.url, ROWS) as (client, ks):
+        select = client.prepare(f"SELECT v FROM {ks}.t WHERE p = 1")
+        update = client.prepare(f"UPDATE {ks}.t SET v = '' WHERE p = 1 AND c = 1 IF EXISTS", idempotent=False)
+        proxy.faults = [of_read, of_write]
+        assert client.submit(select, (), "LOCAL_SERIAL").get() == []
+        proxy.faults = [of_read] * (1 + RETRIES)
+        assert failure_of(client.submit(select, (), "LOCAL_SERIAL")) == "conflict"
+        proxy.faults = [timed_out(0x1200, ConsistencyLevel.LOCAL_QUORUM, b"\0")] * (1 + RETRIES)
+        assert failure_of(client.submit(select, ())) == "timeout"
+        meter, proxy.faults = new_meter(), [of_write]
+        assert (failure_of(client.submit(update, ())), meter.requests) == ("conflict", 1)
 
 
 @patched

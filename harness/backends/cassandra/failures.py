@@ -119,6 +119,8 @@ def _kind(error: Exception, service: Service) -> ErrorKind:
             return "throttled"
         case cassandra.WriteTimeout(write_type=cassandra.WriteType.CAS):
             return "conflict"  # Conditional writes to one partition kept getting in each other's way.
+        case cassandra.ReadTimeout() if cassandra.ConsistencyLevel.is_serial(error.consistency):
+            return "conflict"  # Such a read takes its turn among them.
         case cassandra.Timeout():
             # Amazon Keyspaces reports a lack of capacity as a read or write timeout.
             return "throttled" if service == "keyspaces" else "timeout"

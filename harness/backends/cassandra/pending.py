@@ -212,7 +212,8 @@ class Pending:
     def _retry(self, error: RequestFailed, sent: bool = True) -> None:
         """Send it again where that is safe. A write keeps its timestamp, so it undoes no later one."""
         safe = not sent or (self._repeatable and all(statement.idempotent for statement, _ in self._parts))
-        if not (safe and error.transient and self._retries < RETRIES):
+        may_pass = error.transient or error.kind == "conflict"
+        if not (safe and may_pass and self._retries < RETRIES):
             self._finish(error)
             return
         pause_s = _PAUSES_S[self._retries] * random.uniform(0.75, 1.25)
