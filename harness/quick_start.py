@@ -2,16 +2,26 @@
 
 import atexit
 import gc
-import runpy
+import os
 import sys
-from functools import cache
-from importlib import metadata
 
 from harness.garbage import collect_seldom
 
-if __name__ == "__main__":
+
+def lower_overhead() -> None:
+    """For a process of our own, before it imports NumPy."""
     collect_seldom()
-    atexit.register(gc.freeze)  # Or else Python would search all that is loaded several times as it ends.
+    atexit.register(gc.freeze)  # Or else Python would search all that is left for garbage as it ends.
+    # OpenBLAS starts a thread for each core. They spin, and our vectors are too short to need them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+if __name__ == "__main__":
+    import runpy
+    from functools import cache
+    from importlib import metadata
+
+    lower_overhead()
     # For each module that it patches, gevent reads every installed package's list of plugins twice.
     metadata.entry_points = cache(metadata.entry_points)  # type: ignore[assignment]
     del sys.argv[0]

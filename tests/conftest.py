@@ -3,7 +3,9 @@ import os
 import pytest
 
 from harness.garbage import collect_seldom
+from harness.quick_start import lower_overhead
 
+lower_overhead()
 # The tests' servers end long before the optimizing compiler would have paid for its time.
 os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 

@@ -1,6 +1,5 @@
 """The `nosql-harness` command. Each command imports what it needs when it runs, so that help is quick."""
 
-import gc
 import sys
 from typing import NoReturn
 
@@ -23,7 +22,7 @@ from harness.cli import (
 )
 from harness.cli.streams import guard_output, output_failure
 from harness.errors import HarnessError, Interrupted
-from harness.garbage import collect_seldom
+from harness.quick_start import lower_overhead
 from harness.signals import interruptible
 
 
@@ -65,7 +64,7 @@ for each in (
 
 
 def main() -> None:
-    collect_seldom()
+    lower_overhead()
     guard_output()
     try:
         with interruptible():
@@ -78,7 +77,6 @@ def main() -> None:
         _fail(str(abort.__cause__) if told else "Interrupted.", Interrupted.exit_code)
     except HarnessError as error:
         _fail(str(error), error.exit_code)
-    gc.freeze()  # Python would search all that is left for garbage before it exits.
     lost = output_failure()
     if lost:
         _fail(f"The output could not be written ({lost.strerror}). Make room, or send it elsewhere.", 3)
