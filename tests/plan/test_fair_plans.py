@@ -1,6 +1,7 @@
 """Plans that once cost many times what an expert's would. Each case begins with its right result."""
 
 import copy
+from functools import cache
 from random import Random
 
 import pytest
@@ -156,16 +157,21 @@ def pinnings(document):
                     yield name, free, pinned
 
 
+@cache
+def random_study(seed):
+    random = Random(seed)
+    document = Author(random).study()
+    for entity in document["entities"].values():
+        if "count" in entity:
+            entity["production"] = entity["count"] * 10 ** random.randint(0, 8)
+    return document
+
+
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_pinning_a_read_is_never_much_cheaper_than_the_planners_choice(kind):
     compared = 0
     for seed in range(25):
-        random = Random(seed)
-        document = Author(random).study()
-        for entity in document["entities"].values():
-            if "count" in entity:
-                entity["production"] = entity["count"] * 10 ** random.randint(0, 8)
-        for name, free, pinned in pinnings(document):
+        for name, free, pinned in pinnings(random_study(seed)):
             try:
                 chosen, forced = charges(free, kind)[name], charges(pinned, kind)[name]
             except (BadInput, Inexpressible):
