@@ -100,7 +100,7 @@ def _of_step(
 
 
 def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator[RemoveRow]:
-    names = [part.name for part, _ in delete.key]
+    collection, names = delete.collection, [part.name for part, _ in delete.key]
     for record in cache.members(delete.records):
         within = tuple(
             [(each.column, each.operator, cache.resolve(each.operand)) for each in delete.predicates]
@@ -111,9 +111,16 @@ def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator
             else [_part(cache, record, part, path)]
             for part, path in delete.key
         ]
-        for key in product(*parts):
-            old = record.rows.get(delete.collection) if delete.gate else None
-            yield RemoveRow(delete.collection, dict(zip(names, key, strict=True)), old, within)
+        keys = list(product(*parts))
+        old = record.rows.get(collection) if delete.gate else None
+        known = record.key if len(keys) == 1 and _has_row(record, collection) else ()
+        for key in keys:
+            yield RemoveRow(collection, dict(zip(names, key, strict=True)), old, within, record=known)
+
+
+def _has_row(record: CachedRecord, collection: Collection) -> bool:
+    is_own = record.entity is collection.entity
+    return record.stored and is_own and collection.is_complete and not collection.deferred
 
 
 def _updates(

@@ -45,6 +45,7 @@ class RemoveRow(NamedTuple):
         tuple[str, str, Value], ...
     ] = ()  # columns after the key, each with an operator and a value
     gate: Gate | None = None
+    record: Key = ()  # its identity, if the row is known to be there unless a rival has moved or deleted it
 
 
 class PatchRow(NamedTuple):

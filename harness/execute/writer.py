@@ -17,7 +17,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from harness.errors import RequestFailed
-from harness.execute.lookups import Lookups, read_of
+from harness.execute.lookups import RIVAL_S, Lookups, read_of
 from harness.execute.mutations import RowMoved, rewrite
 from harness.execute.requests import (
     MoveRow,
@@ -82,9 +82,12 @@ class Writer:
             lost = self.write([_first_of_group(lost[0])], consistency)
         if not lost:
             return
+        moved_by = time.monotonic() + RIVAL_S
         for _ in retries():
             with owed_to_a_race():
                 renewed, waiting = self._renewed(lost, consistency)
+            if time.monotonic() > moved_by:  # A row that is still missing has been deleted by a rival.
+                waiting = [each for each in waiting if not isinstance(each, RemoveRow)]
             lost = [*waiting, *self._try_again(renewed, consistency)]
             if not lost:
                 return
@@ -181,7 +184,7 @@ class Writer:
         for mutation, row in zip(others, self._lookups.rows(reads, consistency), strict=True):
             # The row of a bin or a roll-up never moves. It is only yet to be made.
             may_have_moved = mutation.collection in self._layout.movable and not mutation.collection.grouping
-            if not row and may_have_moved and not isinstance(mutation, RemoveRow):
+            if not row and may_have_moved and mutation.record:
                 row = self._lookups.search(mutation.collection, mutation.record, consistency)
                 if not row:
                     waiting.append(mutation)
@@ -201,9 +204,9 @@ def _reapplied(
         return [
             each._replace(initial=lost.initial) if isinstance(each, RewriteRow) else each for each in changes
         ]
-    if isinstance(lost, PatchRow):
-        return [lost._replace(row={name: row[name] for name in lost.row})]
-    return [lost]
+    if isinstance(lost, RemoveRow) and not lost.record:
+        return [lost]
+    return [lost._replace(row={name: row[name] for name in lost.row})]
 
 
 def _first_of_group(change: PatchRow | RewriteRow) -> PutRow:

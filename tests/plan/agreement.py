@@ -9,6 +9,7 @@ python -m tests.plan.agreement URL broken_moves
 python -m tests.plan.agreement URL deposits
 python -m tests.plan.agreement URL racing STUDY EACH
 python -m tests.plan.agreement URL stalled STUDY
+python -m tests.plan.agreement URL late_deletes
 python -m tests.plan.agreement URL pages
 python -m tests.plan.agreement URL vanished
 """
@@ -331,6 +332,29 @@ def _misplaced(subject):
         yield from (f"{fanned.name}: {each}" for each in due ^ stored)
 
 
+def late_deletes(database):
+    """How many rows each collection keeps, if each ticket moves between its delete's read and its writes."""
+    study = load_study(find_study(Path(__file__).with_name("late-deletes.yaml")))
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, study.layouts["only"], rules_of(database))
+    [move], deletes = workload.next_round({"move": 1}), workload.next_round({"remove": 4})
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        subject, rivals = subjects["only"], []
+
+        def write(partitions, consistency):
+            if rivals:
+                subject.write(rivals.pop())
+            return subject._storage.write(partitions, consistency)
+
+        storage = copy(subject._storage)
+        storage.write = write
+        for delete in deletes:
+            rivals.append(replace(move, given=move.given | {"id": delete.given["id"]}))
+            Executor(plan, storage, subject._bounds).write(delete)
+        return {each.name: len(list(subject.scan(each))) for each in subject.collections}
+
+
 def pages(database):
     """The ids on each page of one board, when each page is asked for by the last entry of the one before."""
     study = load_study(find_study(CASES / "plans" / "tied-pages.yaml"))
@@ -401,6 +425,7 @@ if __name__ == "__main__":
                     "deposits": deposits,
                     "racing": racing,
                     "stalled": stalled,
+                    "late_deletes": late_deletes,
                     "pages": pages,
                     "vanished": vanished,
                 }[task](connected, *arguments)

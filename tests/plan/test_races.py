@@ -143,6 +143,12 @@ def test_racing_purges_take_a_record_out_of_a_count_once(kind, request):
     assert {queue["id"]: queue["size"] for queue in sizes} == left
 
 
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_delete_follows_a_row_that_a_rival_has_moved(kind, request):
+    left = agreement(request.getfixturevalue(f"{kind}_url"), "late_deletes")
+    assert left == {"tickets": 8, "by_rank": 8, "ranking": 8}
+
+
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
     found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
     assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
