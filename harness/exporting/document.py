@@ -9,7 +9,7 @@ from harness.backends.exporting import Exporter
 from harness.backends.legend import literal
 from harness.data import Dataset
 from harness.plan.describe import requests
-from harness.plan.steps import LayoutPlan, Query, UpdateStep, WriteStep
+from harness.plan.steps import LayoutPlan, Query, WriteStep
 from harness.study.fields import Value
 from harness.study.layouts import Collection
 from harness.study.patterns import Pattern
@@ -134,12 +134,10 @@ def statements(plan: LayoutPlan, design: Design, schema: Schema, exporter: Expor
     overflowing = {each.subject for each in design.forecast.breaches if each.limit.startswith("batch")}
     groups = any(each.grouping for each in plan.collections.values())
     rechecks = any(each.rechecks for each in plan.plans.values())
-    writes = [write for each in plan.plans.values() for write in each.writes if isinstance(write, UpdateStep)]
-    new_parents = any(edit.into for write in writes for edit in write.edits)
     introduction = [
         _STAGES,
         _MOVES * bool(plan.movable),
-        _NEW_PARENTS * new_parents,
+        _NEW_PARENTS * bool(plan.with_new_parents),
         _FIRST_RECORD * groups,
         _RECHECK * rechecks,
     ]

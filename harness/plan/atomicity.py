@@ -57,8 +57,10 @@ def is_split_move(write: WriteStep, phase: Phase) -> bool:
 
     That is so where gates lie in several partitions, since no new row may appear until all of them hold.
     """
+    if not (is_move(write) and write.gate):
+        return False
     partitions = {partition for each in phase.writes if each.gate for partition in partitions_of(each)}
-    return is_move(write) and write.gate is not None and (len(partitions) > 1 or None in partitions)
+    return len(partitions) > 1 or None in partitions
 
 
 def written_sets(write: WriteStep) -> tuple[RecordSet, ...]:

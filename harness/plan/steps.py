@@ -392,10 +392,15 @@ class LayoutPlan:
         return {write.collection for write in writes if is_move(write)}
 
     @cached_property
+    def with_new_parents(self) -> set[Collection]:
+        """Those in which some pattern puts a nested record under another parent."""
+        updates = (w for plan in self.plans.values() for w in plan.writes if isinstance(w, UpdateStep))
+        return {each.collection for each in updates if any(edit.into for edit in each.edits)}
+
+    @cached_property
     def relocating(self) -> set[Collection]:
         """Those in which a record can be missing for a moment, between its old row and its new one."""
-        updates = (w for plan in self.plans.values() for w in plan.writes if isinstance(w, UpdateStep))
-        return self.movable | {each.collection for each in updates if any(edit.into for edit in each.edits)}
+        return self.movable | self.with_new_parents
 
     def key_of(self, collection: Collection) -> tuple[KeyPart, ...]:
         """The whole key of a row."""
