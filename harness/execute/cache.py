@@ -25,7 +25,7 @@ class RecordCache(Records):
         """It starts with what the caller holds."""
         super().__init__()
         self.pattern = plan.pattern
-        self._root = plan.root
+        self.root = plan.root
         given = operation.given
         if plan.probe:
             given = given | {
@@ -79,9 +79,9 @@ class RecordCache(Records):
             assert cut.path and isinstance(cut.compute, Bucket)
             return cut.compute.floor(value, cut.path.field.type)
         if not isinstance(source, Each):
-            record = next(iter(self.members(self._root)), None)
+            record = next(iter(self.members(self.root)), None)
         if record is None:
-            raise NotCached(self._root.entity.name)
+            raise NotCached(self.root.entity.name)
         return self.value(record, source.path)
 
     def members(self, record_set: RecordSet) -> list[CachedRecord]:

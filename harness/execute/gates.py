@@ -74,6 +74,8 @@ class Gates:
         if can_go_along and self._is_one_transaction([*gated, *rest]):
             self._pass([*gated, *(each for each in rest if not isinstance(each, MoveRow))])
             return []
+        moves += [self._as_move(each) for each in gated if _only_locks(each)]
+        gated = [each for each in gated if not _only_locks(each)]
         leading = list(filter(_leads, gated))
         if moves:
             self._writer.move_with(moves, leading, self._consistency)
@@ -82,6 +84,14 @@ class Gates:
             self._pass(leading)
         self._pass([each for each in gated if not _leads(each)])
         return [each for each in rest if not each.gate]
+
+    def _as_move(self, change: Mutation) -> MoveRow:
+        """A row that happens to keep its key is taken all the same. Or else a rival could get past it."""
+        assert isinstance(change, RewriteRow)
+        collection, old = change.collection, change.old
+        key = {part.name: old[part.name] for part in self._layout.key_of(collection)}
+        remove = RemoveRow(collection, key, old)
+        return MoveRow(collection, change.row, remove, change.alterations, change.record, change.gate)
 
     def _pass(self, mutations: list[Mutation]) -> None:
         lost = set(map(id, self._writer.write(mutations, self._consistency)))
@@ -109,8 +119,11 @@ class Gates:
 
 
 def _leads(change: Change) -> bool:
-    """A move that happens to keep its key is a plain rewrite. That cannot be undone, so it must follow."""
-    return change.gate is not None and change.gate.leads and not change.gate.only_locks
+    return change.gate is not None and change.gate.leads
+
+
+def _only_locks(change: Change) -> bool:
+    return change.gate is not None and change.gate.only_locks
 
 
 def _corrections(made: Change, due: Change) -> Iterator[Change]:

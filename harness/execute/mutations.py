@@ -15,6 +15,7 @@ from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, Pu
 from harness.execute.reshaped import fanned, grouped
 from harness.plan.nested import can_relocate
 from harness.plan.places import keyed, member_key
+from harness.plan.record_sets import RecordSet
 from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
@@ -48,6 +49,8 @@ def mutations(
         if isinstance(each, PutRow) and each.collection in keys
     }
     for write, its in made:
+        # The record's own row alone settles an `if`, though other rows of the collection may have copies.
+        has_own_row = isinstance(write, UpdateStep) and _edit_own_row(write.edits, cache.root)
         for mutation in its:
             if isinstance(mutation, RemoveRow):
                 identity = (write.collection, *mutation.row.values(), mutation.within)
@@ -55,24 +58,19 @@ def mutations(
                     continue
                 removed.add(identity)
             if write.gate and not _only_receives(mutation):
-                follows = _changes_own_row(write) and not _is_own_row(mutation)
+                follows = has_own_row and not _is_own_row(mutation, cache.root)
                 mutation = mutation._replace(gate=replace(write.gate, leads=False) if follows else write.gate)
             yield mutation
 
 
-def _changes_own_row(write: WriteStep) -> bool:
-    """If so, that row alone settles an `if`, though other rows of the collection may have copies of it."""
-    return isinstance(write, UpdateStep) and any(map(_is_of_own_row, write.edits))
+def _is_own_row(mutation: Mutation | MoveRow, root: RecordSet) -> bool:
+    if isinstance(mutation, PutRow | RemoveRow):
+        return True
+    return _edit_own_row((each.edit for each in mutation.alterations), root)
 
 
-def _is_own_row(mutation: Mutation | MoveRow) -> bool:
-    return isinstance(mutation, PutRow | RemoveRow) or any(
-        _is_of_own_row(a.edit) for a in mutation.alterations
-    )
-
-
-def _is_of_own_row(edit: Edit) -> bool:
-    return edit.row.shortest.parent is None
+def _edit_own_row(edits: Iterable[Edit], root: RecordSet) -> bool:
+    return any(edit.row.shortest is root for edit in edits)
 
 
 def _only_receives(mutation: Mutation | MoveRow) -> bool:

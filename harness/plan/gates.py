@@ -13,7 +13,7 @@ no write can settle an `if`, it is only read beforehand. A gate that copies foll
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from harness.plan.effects import Effects, changing, purged
+from harness.plan.effects import Effects, changing, purged, tested_paths
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.inputs import PatternInputs
@@ -131,7 +131,7 @@ class Gating:
         conditions = self._guard.conditions if self._guard else ()
         tested, as_read = [each.path for each in conditions], self._as_read()
         candidates = [each for each in self.writes if self._can_settle(each.step, self._root)]
-        chosen = max(candidates, key=lambda each: _merit(each.step, self._root, tested), default=None)
+        chosen = max(candidates, key=lambda each: self._merit(each.step, self._root, tested), default=None)
         if chosen and tested and not (as_read or must_read) and self._is_blind(chosen.step, tested):
             column = chosen.step.collection.shape.column
             tests = [Predicate((), column(each.path) or "", each.operator, each.value) for each in conditions]
@@ -176,7 +176,7 @@ class Gating:
             for write in self._replan(collection)
             if self._can_settle(write.step, records)
         ]
-        chosen = max(candidates, key=lambda each: _merit(each.step, records, paths), default=None)
+        chosen = max(candidates, key=lambda each: self._merit(each.step, records, paths), default=None)
         if not chosen:
             return False
         step = chosen.step
@@ -237,21 +237,24 @@ class Gating:
         key = {part.path for part in (*step.collection.partition, *step.collection.clustering)}
         return all(step.collection.shape.column(path) and path not in key for path in tested)
 
+    def _merit(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
+        """Rival patterns must meet at one row, so this goes by the collection, not by what a caller knows.
 
-def _merit(step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
-    """Rival patterns must meet at one row, so this goes by the collection, and not by what a caller knows.
-
-    The best has every record, and the most of the values. Next comes one in which a change takes the record
-    to another row, since that has a condition anyway. Then comes one that the record's identity leads to.
-    """
-    collection, values = step.collection, {(path.holder, path.attribute) for path in paths}
-    key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
-    is_own = collection.entity is records.entity
-    has_value_in_key = any((path.holder, path.attribute) in values for path in key)
-    by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
-    place = _place_of(records, step)
-    has_all = not any(nest.selection.limit or nest.link.optional for nest in place)
-    return has_all, _held(step, records, paths), can_relocate(place), has_value_in_key, is_own, by_identity
+        The best has every record, the most of these values, and then the most of those that any `if` tests.
+        Next comes one in which a change takes the record to another row, since that has a condition anyway.
+        Then comes one that the record's identity leads to.
+        """
+        collection, values = step.collection, {(path.holder, path.attribute) for path in paths}
+        key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
+        is_own = collection.entity is records.entity
+        has_value_in_key = any((path.holder, path.attribute) in values for path in key)
+        by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
+        place = _place_of(records, step)
+        has_all = not any(nest.selection.limit or nest.link.optional for nest in place)
+        held = [
+            _held(step, records, each) for each in (paths, tested_paths(self._layout.study)[records.entity])
+        ]
+        return has_all, *held, can_relocate(place), has_value_in_key, is_own, by_identity
 
 
 def _held(step: WriteStep, records: RecordSet, paths: list[Path]) -> int:

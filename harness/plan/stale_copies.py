@@ -64,5 +64,7 @@ def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:
 
 
 def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path) -> bool:
+    if is_move(write) and path.refs:
+        return False  # A rival lists the rows with this copy, and misses one that is between two keys.
     holders = records.along(path.refs).shortest
     return follows_gates(write.collection) and any(holders in each.records for each in plan.rechecks.values())

@@ -119,6 +119,15 @@ def test_a_record_that_changes_parents_takes_along_all_that_is_done_within_it(ki
         )
 
 
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_patterns_that_test_other_values_meet_at_one_row_of_a_record_that_changes_parents(kind, request):
+    for name, layout in agreement(
+        request.getfixturevalue(f"{kind}_url"), "racing", "tested-parents", 12
+    ).items():
+        assert layout["conflicts"] > 0 and layout["drift"] == [] and len(layout["passed"]) == 48, name
+        assert sum(len(author["posts"] or []) for author in layout["rows"]["authors"]) == 4, name
+
+
 def test_a_point_that_moves_a_row_in_two_lists_counts_once_in_each(cassandra_url):
     found = agreement(cassandra_url, "racing", "ranks", 120)["only"]
     assert found["conflicts"] > 0
