@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harness.execute.cache import RecordCache
+from harness.execute.capped_lists import Candidate, Refill
 from harness.execute.post_image import PostImage
-from harness.execute.records import CachedRecord, NoParent
+from harness.execute.records import CachedRecord, NoParent, NotCached
 from harness.execute.requests import Alteration
 from harness.plan.nested import can_relocate
 from harness.plan.places import Place, member_key, shape_at
 from harness.plan.steps import Edit, UpdateStep
 from harness.study.entities import Key
 from harness.study.fields import Value
-from harness.study.layouts import Collection
 from harness.study.shapes import Nest, Row
 
 
@@ -25,16 +25,15 @@ class Alterations:
     def of(self, update: UpdateStep) -> dict[CachedRecord, list[Alteration]]:
         """For the record of each row that changes, what changes in it."""
         found: dict[CachedRecord, dict[object, Alteration]] = {}
-        for edit in update.edits:
+        for edit in (*update.edits, *update.before_refill):
             place = edit.nests[:-1] if edit.kind == "fill" else edit.nests
             for record in self._edited_records(edit):
                 for row, members in self._containers(record, place, after=edit.into is not None):
-                    value = self._value(update.collection, edit, record)
+                    value = self._value(update, edit, record)
                     if edit.kind != "add" or value:
                         where = (edit.kind, edit.nests, edit.column, members)
                         keys = tuple(map(_key, members, place))
-                        alteration = Alteration(edit, keys, value, self._seen(edit, record), record.key)
-                        found.setdefault(row, {})[where] = alteration
+                        found.setdefault(row, {})[where] = Alteration(edit, keys, value, record.key)
         return {row: _without_overlap(list(changes.values())) for row, changes in found.items()}
 
     def membership(self, sent: Alteration, row: Key) -> Alteration:
@@ -75,8 +74,8 @@ class Alterations:
                 for row, members in self._containers(container, place[:-1]):
                     yield row, (*members, record)
 
-    def _value(self, collection: Collection, edit: Edit, record: CachedRecord) -> Value:
-        shape = shape_at(collection, edit.nests)
+    def _value(self, update: UpdateStep, edit: Edit, record: CachedRecord) -> Value:
+        shape = shape_at(update.collection, edit.nests)
         match edit.kind:
             case "set":
                 return self._post_image.value(record, shape.columns[edit.column])
@@ -84,15 +83,26 @@ class Alterations:
                 return self._post_image.added_to(record, shape.columns[edit.column])
             case "insert" | "replace":
                 return self._post_image.row(record, shape)
+            case "fill" if edit.nests[-1].selection.limit and update.writes_back:
+                return self._refill(record, edit.nests[-1])
             case "fill":
                 return self._post_image.nested(record, edit.nests[-1])
         return None
 
-    def _seen(self, edit: Edit, record: CachedRecord) -> frozenset[Key]:
-        if edit.kind != "fill" or not edit.nests[-1].selection.limit:
-            return frozenset()
-        nest = edit.nests[-1]
-        return frozenset(tuple(_key(each, nest).values()) for each in self._cache.related(record, nest.link))
+    def _refill(self, record: CachedRecord, nest: Nest) -> Refill:
+        post_image, columns = self._post_image, nest.shape.columns
+        ranked_by = {name: path for name, path in columns.items() if path in nest.selection.paths}
+        # A record that a recheck has found changed may enter the list, however it ranked before.
+        ranked = set(self._cache.related(record, nest.link)) - post_image.adopted
+        candidates = []
+        for member in post_image.related(record, nest.link):
+            # A record is in only some of its rows while a rival creates or deletes it.
+            with suppress(NotCached):
+                if not post_image.is_deleted(member):
+                    row = post_image.row(member, nest.shape)
+                    old = {name: self._cache.value(member, path) for name, path in ranked_by.items()}
+                    candidates.append(Candidate(row, row | old if member in ranked else None))
+        return Refill(nest, candidates)
 
 
 def _key(member: CachedRecord, nest: Nest) -> Row:
@@ -101,7 +111,9 @@ def _key(member: CachedRecord, nest: Nest) -> Row:
 
 def _without_overlap(alterations: list[Alteration]) -> list[Alteration]:
     """What is written whole already shows the edits within it."""
-    wholes = [a for a in alterations if a.edit.kind in ("fill", "replace")]
+    wholes = [
+        a for a in alterations if a.edit.kind in ("fill", "replace") and not isinstance(a.value, Refill)
+    ]
     if not wholes or len(alterations) == 1:
         return alterations
 

@@ -8,8 +8,8 @@ not send them a second time.
 from collections.abc import Iterator, Sequence
 
 from harness.execute.cache import RecordCache
-from harness.execute.mutations import rewrite
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow, partition_of
+from harness.execute.rewrites import rewrite
 from harness.execute.writer import Writer, halves
 from harness.plan.steps import LayoutPlan, Phase, table_of
 from harness.study.consistency import Consistency

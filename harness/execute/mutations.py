@@ -8,20 +8,19 @@ from itertools import product
 from harness.errors import RequestFailed
 from harness.execute.alterations import Alterations
 from harness.execute.cache import RecordCache
-from harness.execute.post_image import PostImage, capped
+from harness.execute.post_image import PostImage
 from harness.execute.reader import Bounds, values_at
 from harness.execute.records import CachedRecord
-from harness.execute.requests import Alteration, MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
+from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.execute.reshaped import fanned, grouped
-from harness.plan.nested import can_relocate
-from harness.plan.places import keyed, member_key
+from harness.execute.rewrites import finds_member, rewrite
+from harness.plan.places import keyed
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
 from harness.study.fields import SCALARS
-from harness.study.formulas import PLACES
 from harness.study.layouts import Collection, KeyPart
-from harness.study.shapes import Nest, Row
+from harness.study.shapes import Row
 
 # Finds the row of a record that is not under the key that was read for it, or gives None.
 FindRow = Callable[[Collection, Key], Row | None]
@@ -143,33 +142,12 @@ def _updates(
             row = record.rows.get(collection)
             if not row or (update.method == "move" and is_remnant(collection, row)):
                 row = find(collection, record.key)
-            if not row or (update.gate and not all(_finds_member(row, each) for each in alterations)):
+            if not row or (update.gate and not all(finds_member(row, each) for each in alterations)):
                 raise RowMoved(collection)
             for change in rewrite(collection, update.key, row, alterations, record.key):
                 if isinstance(change, MoveRow) and not update.conditional:
                     change = change._replace(remove=change.remove._replace(old=None))
                 yield change
-
-
-def _finds_member(row: Row, alteration: Alteration) -> bool:
-    """False if it is about a nested record that has gone to another parent. A copy may still name the old."""
-    edit, rows = alteration.edit, [row]
-    place = edit.nests[:-1] if edit.kind in ("insert", "fill") else edit.nests
-    if not can_relocate(place):
-        return True
-    for nest, key in zip(place, alteration.members, strict=False):
-        if nest.selection.limit:
-            return True  # It may lie beyond the cap.
-        members = (each for row in rows for each in _members(row, nest))
-        rows = [each for each in members if key.items() <= each.items()]
-    return bool(rows)
-
-
-def _members(row: Row, nest: Nest) -> list[Row]:
-    stored = row[nest.name]
-    if stored is None:
-        return []
-    return stored if nest.link.many else [stored]
 
 
 def is_remnant(collection: Collection, row: Row) -> bool:
@@ -189,46 +167,3 @@ def is_remnant(collection: Collection, row: Row) -> bool:
 def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | None) -> object:
     value = cache.value(record, path) if path else None
     return part.compute(value) if part.compute else value
-
-
-def rewrite(
-    collection: Collection, key: tuple[KeyPart, ...], old: Row, alterations: list[Alteration], record: Key
-) -> Iterator[RewriteRow | MoveRow]:
-    new = old
-    for alteration in alterations:
-        new = _altered(new, alteration, 0)
-    old, new = keyed(collection, old), keyed(collection, new)
-    if any(old[part.name] != new[part.name] for part in key):
-        old_key = {part.name: old[part.name] for part in key}
-        yield MoveRow(collection, new, RemoveRow(collection, old_key, old), alterations, record)
-    elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
-        # A change beyond the cap of a list leaves nothing to write.
-        yield RewriteRow(collection, new, old, alterations, record)
-
-
-def _altered(row: Row, alteration: Alteration, depth: int) -> Row:
-    """A copy of the row, or of the member `depth` nests down, with the alteration made."""
-    edit, keys, value, seen, _ = alteration
-    if edit.kind in ("least", "most"):
-        return row | {edit.column: (min if edit.kind == "least" else max)(row[edit.column], value)}
-    if depth == len(edit.nests):
-        return row | {edit.column: round(row[edit.column] + value, PLACES) if edit.kind == "add" else value}
-    nest = edit.nests[depth]
-    kind = edit.kind if depth == len(edit.nests) - 1 and not edit.column else "descend"
-    if kind == "fill" and nest.selection.limit:
-        # Another writer may have added a member since the list's records were read.
-        since = [each for each in row[nest.name] if tuple(each[c] for c in member_key(nest)) not in seen]
-        return row | {nest.name: capped([*value, *since], nest)}
-    if kind == "fill":
-        return row | {nest.name: value}
-    members = []
-    for member in _members(row, nest):
-        if not keys[depth].items() <= member.items():
-            members.append(member)
-        elif kind == "descend":
-            members.append(_altered(member, alteration, depth + 1))
-        elif kind == "replace":
-            members.append(value)
-    if kind == "insert":
-        members.append(value)
-    return row | {nest.name: capped(members, nest) if nest.link.many else next(iter(members), None)}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import cycle
-from operator import itemgetter
 
 from harness.data.operation import Operation
 from harness.execute.cache import RecordCache
+from harness.execute.capped_lists import capped
 from harness.execute.records import CachedRecord, NoParent, NotCached
 from harness.plan.record_sets import local
 from harness.plan.steps import Plan
@@ -26,6 +26,7 @@ class PostImage:
         self._added: dict[tuple[CachedRecord, str], Value] = {}
         self._assigned: dict[tuple[CachedRecord, str], Value] = {}
         self._deleted = {record for record_set in plan.deleted for record in cache.members(record_set)}
+        self.adopted: set[CachedRecord] = set()  # those that a later writer has changed
         self._new_parents: dict[tuple[CachedRecord, Link], CachedRecord | None] = {}
         for change, record_set, fresh in zip(
             plan.pattern.changes, plan.changed, operation.fresh, strict=True
@@ -63,6 +64,7 @@ class PostImage:
         for ref in (each for each in entity.refs.values() if not new.keys().isdisjoint(each.leaves)):
             key = tuple(self.value(record, local(entity, leaf)) for leaf in ref.leaves)
             self._new_parents[record, ref] = None if key[0] is None else self._cache.record(ref.target, key)
+        self.adopted |= {record} if new else set()
         return bool(new)
 
     def fill_in(self, record: CachedRecord, values: Record) -> None:
@@ -211,11 +213,3 @@ class PostImage:
         """Whether it is given the parent that it had."""
         is_set = (record, ref) in self._new_parents
         return is_set and self.related(record, ref) == self._cache.related(record, ref)
-
-
-def capped(rows: list[Row], nest: Nest) -> list[Row]:
-    for sort in reversed(nest.selection.order):
-        column = nest.shape.column(sort.path)
-        if column:  # or else it is the container's, and the same for all
-            rows = sorted(rows, key=itemgetter(column), reverse=sort.descending)
-    return rows[: nest.selection.limit]

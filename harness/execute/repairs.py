@@ -74,8 +74,8 @@ class Copies:
     def _of_plain(self, collection: Collection) -> Iterator[Mutation]:
         due: dict[Key, list[Alteration]] = {}
         for update in (each for each in self._writes[collection] if isinstance(each, UpdateStep)):
-            edits = tuple(edit for edit in update.edits if edit.kind in OVERWRITING)
-            altered = self._alterations.of(replace(update, edits=edits))
+            edits = tuple(edit for edit in (*update.edits, *update.before_refill) if edit.kind in OVERWRITING)
+            altered = self._alterations.of(replace(update, edits=edits, before_refill=()))
             due |= {record.key: alterations for record, alterations in altered.items()}
         for sent in self._sent[collection].values():
             if not isinstance(sent, PatchRow | RewriteRow):

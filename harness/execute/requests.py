@@ -22,8 +22,7 @@ class Alteration(NamedTuple):
 
     edit: Edit
     members: tuple[Row, ...]  # the key columns of the member of each nest on the way
-    value: Value  # the column's value or amount, the member's row, or all of the nest
-    seen: frozenset[Key] = frozenset()  # for the fill of a capped list: the members that it was chosen from
+    value: Value  # the column's value or amount, the member's row, all of the nest, or a `Refill`
     record: Key = ()  # the identity of the record that the edit is about
 
 

@@ -18,7 +18,7 @@ from functools import partial
 
 from harness.errors import RequestFailed
 from harness.execute.lookups import RIVAL_S, Lookups, read_of
-from harness.execute.mutations import RowMoved, rewrite
+from harness.execute.mutations import RowMoved
 from harness.execute.requests import (
     MoveRow,
     Mutation,
@@ -29,6 +29,7 @@ from harness.execute.requests import (
     Storage,
     partition_of,
 )
+from harness.execute.rewrites import rewrite
 from harness.meter import current_meter, owed_to_a_race
 from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries

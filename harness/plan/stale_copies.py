@@ -38,15 +38,20 @@ def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep], study: 
 
 
 def _stores_old_values(plan: Plan, write: InsertStep | UpdateStep, study: Study) -> bool:
-    """A row or a capped list is stored anew from what was read, which a rival may have changed since."""
-    if isinstance(write, InsertStep) and write.edits:
-        changeable = [p for p in copied(write.collection) if (p.holder, p.attribute) in changing(study)]
-        return not all(_is_rechecked(plan, write, write.rows[0], path) for path in changeable)
-    return any(edit.kind == "fill" and edit.nests[-1].selection.limit for edit in write.edits)
+    """A row is stored anew from what was read, which a rival may have changed since."""
+    if not (isinstance(write, InsertStep) and write.edits):
+        return False
+    changeable = [p for p in copied(write.collection) if (p.holder, p.attribute) in changing(study)]
+    return not all(_is_rechecked(plan, write, write.rows[0], path) for path in changeable)
 
 
 def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
-    """No write reaches the copy that a record is given just then, as it is created or changes parents."""
+    """No write reaches the copy that a record is given just then, as it is created or changes parents.
+
+    The same goes for one that enters a capped list.
+    """
+    if any(edit.kind == "fill" and edit.nests[-1].selection.limit for edit in write.edits):
+        return True
     for edit in (each for each in write.edits if each.kind in (*OVERWRITING, "add")):
         to_parents = [nest.link for nest in edit.nests if not nest.link.back]
         for path in _paths(write, edit, study):

@@ -272,6 +272,8 @@ class UpdateStep:
     conditional: bool = False  # of a move, both the delete and the insert are
     gate: Gate | None = None
     read: Query | None = None  # of the row of a bin or a roll-up, if it is rewritten
+    # The edits that make it fill a capped list. They are made in the stored list, to undo no rival's.
+    before_refill: tuple[Edit, ...] = ()
 
     @property
     def writes_back(self) -> bool:

@@ -34,6 +34,7 @@ class PlannedWrite(NamedTuple):
 class PlannedEdit(NamedTuple):
     edit: Edit
     needs: list[Fact]
+    cause: Edit | None = None  # of the fill of a capped list
 
 
 class WritePlanner:
@@ -156,7 +157,9 @@ class WritePlanner:
             else:
                 needs += values_of(records, [part.path for part in self._key if part.path])
         needs += self._deleted_among(edits)
-        yield PlannedWrite(UpdateStep(self._collection, method, rows, edits, self._key), needs)
+        step = UpdateStep(self._collection, method, rows, edits, self._key)
+        causes = tuple(dict.fromkeys(each.cause for each in planned if each.cause and step.writes_back))
+        yield PlannedWrite(replace(step, before_refill=causes), needs)
 
     def _deleted_among(self, edits: Sequence[Edit]) -> list[Fact]:
         """An edit must not bring back a record that the operation deletes, so those have to be listed."""
@@ -237,8 +240,9 @@ class WritePlanner:
                 # A record from beyond the cap may now belong inside it, so the list is filled anew.
                 container = edit.records.to(nest.link.inverse)
                 needs += contents(container.to(nest.link), nest.shape, whole_lists=True)
-                edit = Edit("fill", container, edit.nests)
-            elif edit.kind == "insert":
+                yield PlannedEdit(Edit("fill", container, edit.nests), needs, cause=edit)
+                return
+            if edit.kind == "insert":
                 needs += contents(edit.records, nest.shape, whole_lists=True)
             elif edit.kind == "set" and not self._inputs.pattern.changes[0].relinks:
                 edit = self._widened(edit)

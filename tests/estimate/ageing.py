@@ -17,7 +17,7 @@ from harness.data import Dataset, Workload
 from harness.data.counts import split_counts
 from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
-from tests.plan.agreement import loaded, rules_of
+from tests.plan.subjects import loaded, rules_of
 
 GRACE_S = 864_000
 

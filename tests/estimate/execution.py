@@ -24,7 +24,7 @@ from harness.meter import Meter, current_meter
 from harness.plan.planner import plan_layout
 from harness.study import find_study, load_study
 from tests.estimate.skewed_studies import study
-from tests.plan.agreement import loaded, rules_of
+from tests.plan.subjects import loaded, rules_of
 
 FEWEST, MOST = 40, 400  # operations of a pattern
 RARE = 800  # requests, among which the rare cases of a study's file come up

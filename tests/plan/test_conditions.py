@@ -55,3 +55,19 @@ def test_a_conditional_delete_meets_a_move_at_the_row_that_moves(tmp_path):
         .plans
     )
     assert [each.gate.collection.name for each in plans.values()] == ["by_state", "by_state"]
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_a_count_waits_for_the_condition_of_a_delete_that_callers_may_repeat(target, tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities:
+          queue: {count: 3, fields: {size: {count: tickets}}}
+          ticket: {refs: {queue: {to: queue, each: 60}}, fields: {title: word}}
+        patterns:
+          get: {rate: 5, read: queue, fields: [size]}
+          close: {rate: 1, delete: ticket, if: unchanged}
+        layouts: {counted: {queues: {of: queue, fields: [size]}, tickets: {of: ticket}}}
+        """)
+    planned = plan_study(find_study(tmp_path / "study.yaml"), backend_named(target).rules())
+    plan = planned.layouts["counted"].plans["close"]
+    assert plan.gate.collection.name == "tickets" and len(plan.writes) == 2

@@ -158,6 +158,12 @@ def test_a_delete_follows_a_row_that_a_rival_has_moved(kind, request):
     assert left == {"tickets": 8, "by_rank": 8, "ranking": 8}
 
 
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_filling_a_capped_list_undoes_no_rivals_change_to_its_members(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "refills")
+    assert found == {name: {"drift": [], "untouched": 7} for name in ("inline", "deferred")}
+
+
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
     found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
     assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
