@@ -11,6 +11,7 @@ from harness.execute.cache import RecordCache
 from harness.execute.post_image import PostImage
 from harness.execute.reader import Bounds, values_at
 from harness.execute.records import CachedRecord
+from harness.execute.remnants import is_remnant
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow
 from harness.execute.reshaped import fanned, grouped
 from harness.execute.rewrites import finds_member, rewrite
@@ -18,7 +19,6 @@ from harness.plan.places import keyed
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import DeleteStep, Edit, InsertStep, UpdateStep, WriteStep
 from harness.study.entities import Key, Path
-from harness.study.fields import SCALARS
 from harness.study.layouts import Collection, KeyPart
 from harness.study.shapes import Row
 
@@ -148,20 +148,6 @@ def _updates(
                 if isinstance(change, MoveRow) and not update.conditional:
                     change = change._replace(remove=change.remove._replace(old=None))
                 yield change
-
-
-def is_remnant(collection: Collection, row: Row) -> bool:
-    """Whether it lacks a value that every record has.
-
-    On Cassandra an UPDATE with no condition, of a row that has just been moved away, makes a new row with
-    only what it sets. A collection that takes both has conditions on them, unless it is `unsafe`.
-    """
-    for name, path in collection.shape.columns.items():
-        field = collection.entity.fields.get(str(path))
-        is_required = field and not path.optional and field.type.name in SCALARS
-        if is_required and name in row and row[name] is None:
-            return True
-    return False
 
 
 def _part(cache: RecordCache, record: CachedRecord, part: KeyPart, path: Path | None) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.execute.cache import RecordCache
 from harness.execute.records import NotCached
+from harness.execute.remnants import is_remnant
 from harness.execute.requests import Read, Storage
 from harness.execute.totals import from_roll_up, from_server
 from harness.meter import current_meter
@@ -113,6 +114,8 @@ class Reader:
                 owner.values[lead.total.attribute] = round(amount, PLACES)
                 continue
             for fetch, row in rows:
+                if fetch.collection.unsafe and is_remnant(fetch.collection, row):
+                    continue  # Its nulls would hide the values that the record's true row has.
                 record = cache.absorb(fetch.collection.shape, row)
                 if fetch.columns is None:
                     record.rows[fetch.collection] = row

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.execute.mutations import is_remnant
+from harness.execute.remnants import is_remnant
 from harness.study import find_study, load_study
 
 
