@@ -32,12 +32,14 @@ def disclose(
     observer.warn(f"This will set up, fill and load-test{times}, on {target.url.place}{service}:")
     datasets = [Dataset(run.study, 0) for run in runs]
     seconds = 0.0
+    for run, dataset in zip(runs, datasets, strict=True):
+        seconds += backend.loading_seconds(url, list(run.layouts.values()), dataset)
+        seconds += len(run.layouts) * (_SETTING_UP_S + _WARM_UP * duration_s)
     for name, layout in runs[0].layouts.items():
         most_rows = 0
         for run, dataset in zip(runs, datasets, strict=True):
             plan = run.layouts[name]
             most_rows = max(most_rows, sum(dataset.count(each.entity) for each in plan.collections.values()))
-            seconds += _SETTING_UP_S + backend.loading_seconds(url, plan, dataset) + _WARM_UP * duration_s
         homes = ", ".join(backend.homes(url, layout))
         observer.warn(f"  {name}: {', '.join(layout.tables)} in {homes}; about {most_rows:,} rows")
     layouts = [list(run.layouts.values()) for run in runs]

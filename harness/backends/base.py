@@ -203,9 +203,10 @@ class Backend(ABC):
         """For the user's consent: the databases or keyspaces that the layout's tables would be in."""
         return [plan.layout.name]
 
-    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
-        """For the user's consent: about how long the layout takes to load."""
-        return sum(dataset.count(each.entity) for each in plan.collections.values()) / _ROWS_PER_S
+    def loading_seconds(self, url: str, plans: list[LayoutPlan], dataset: Dataset) -> float:
+        """For the user's consent: about how long the layouts take to load."""
+        collections = [each for plan in plans for each in plan.collections.values()]
+        return sum(dataset.count(each.entity) for each in collections) / _ROWS_PER_S
 
     def exporter(self, chosen: ChosenLayout, format: str) -> Exporter:
         """It is called only with one of the `export_formats`."""

@@ -24,15 +24,17 @@ from harness.run.context import RunContext
 from harness.run.control import Aborted, Control
 from harness.run.guarded import LAG_S, Guarded
 from harness.run.job import Job
+from harness.run.loader import loads_side_by_side
 from harness.run.measurement import LayoutMeasurement, Measurement, RunSettings, Stage
 from harness.run.messages import Failure
-from harness.run.orders import Join, LoadLayout, Reply
+from harness.run.orders import Join, LoadLayouts, Reply
 from harness.run.pacing import refuse_impossible
 from harness.run.parent import Parent
 from harness.run.recorder import RunTotals
 from harness.run.rounds import Rounds
 from harness.run.scheduler import Hellos, TaskScheduler
 from harness.run.trials import Trials
+from harness.wording import listed
 
 _WATCH_EVERY_S = 0.25
 
@@ -231,8 +233,9 @@ class Coordinator:
         rows = {name: sum(self._context.to_load(name).values()) for name in self._loaded}
         total, parts = sum(rows.values()), LOADS if self._job.nodes else 1
         for part in range(parts):
-            for name, layout in self._loaded.items():
-                self._load_layout(LoadLayout(layout=name, part=part, parts=parts), layout, total)
+            names = list(self._loaded)
+            for together in [names] if loads_side_by_side(self._context) else [[name] for name in names]:
+                self._load_layouts(LoadLayouts(layouts=together, part=part, parts=parts), total)
             if self._cluster:
                 self._cluster.flush()
         if len(self._loaded) < len(rows):
@@ -244,25 +247,22 @@ class Coordinator:
         if self._cluster and not self._job.load_only:
             self._cluster.age(self._loaded)
 
-    def _load_layout(self, task: LoadLayout, layout: LayoutMeasurement, total: int) -> None:
-        name, load, earlier, began = task.layout, layout.load, layout.load.model_copy(), time.perf_counter()
+    def _load_layouts(self, task: LoadLayouts, total: int) -> None:
+        layouts = self._result.layouts
+        earlier = {name: layouts[name].load for name in task.layouts}
 
         def note(replies: list[Reply]) -> None:
-            load.seconds = earlier.seconds + time.perf_counter() - began
-            for figure in ("rows", "cpu_s", "requests", "charge"):
-                setattr(
-                    load, figure, getattr(earlier, figure) + sum(getattr(reply, figure) for reply in replies)
-                )
-            self._progress("load", sum(each.load.rows for each in self._result.layouts.values()), total)
+            for name, before in earlier.items():
+                layouts[name].load = before.plus([each.loads[name] for each in replies if name in each.loads])
+            self._progress("load", sum(each.load.rows for each in layouts.values()), total)
 
         for reply in self._scheduler.ask(task, note):
-            if reply.failure and reply.failure.blame != "layout":
-                self._verify_data()
-                raise TargetFailed(
-                    f"The target failed while {name} was being loaded. {reply.failure.message}"
-                )
             if reply.failure:
-                layout.failure = f"It could not be loaded. {reply.failure.message}"
+                self._verify_data()
+                names = f"{listed(task.layouts)} {'was' if len(task.layouts) == 1 else 'were'}"
+                raise TargetFailed(f"The target failed while {names} being loaded. {reply.failure.message}")
+            for name, message in reply.unloadable.items():
+                layouts[name].failure = f"It could not be loaded. {message}"
 
     def _subject(self, layout: str) -> Guarded:
         return Guarded(self._context, layout, self._control)

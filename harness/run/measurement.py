@@ -127,6 +127,17 @@ class LoadFigures(BaseModel):
     requests: int = 0
     charge: float = 0.0
 
+    def plus(self, shares: "list[LoadFigures]") -> "LoadFigures":
+        """With the shares that the workers have then loaded, all at the same time."""
+        parts = [self, *shares]
+        return LoadFigures(
+            rows=sum(each.rows for each in parts),
+            seconds=self.seconds + max((each.seconds for each in shares), default=0),
+            cpu_s=sum(each.cpu_s for each in parts),
+            requests=sum(each.requests for each in parts),
+            charge=sum(each.charge for each in parts),
+        )
+
 
 class HotKey(BaseModel):
     """A table's busiest partition. Its share of the table's requests is weighted by `rate`."""

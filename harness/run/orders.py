@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from harness.increments import Increments
 from harness.run.hotkeys import Traffic
 from harness.run.job import Job
+from harness.run.measurement import LoadFigures
 from harness.run.messages import Failure
 
 DRAIN_S = 2.0  # how long a halted worker waits for what is in flight
@@ -17,9 +18,9 @@ class Join(BaseModel):
     job: Job
 
 
-class LoadLayout(BaseModel):
+class LoadLayouts(BaseModel):
     kind: Literal["load"] = "load"
-    layout: str
+    layouts: list[str]
     part: int = 0
     parts: int = 1
 
@@ -45,7 +46,7 @@ class RunTurn(BaseModel):
     weights: dict[str, float] = Field(default_factory=dict)  # by pattern; empty if hot keys are not wanted
 
 
-Task = Join | LoadLayout | GenerateRound | RunTurn
+Task = Join | LoadLayouts | GenerateRound | RunTurn
 
 
 class Order(BaseModel):
@@ -61,7 +62,8 @@ class Reply(BaseModel):
     final: bool = False
     requests: int = 0
     charge: float = 0.0
-    rows: int = 0  # loaded
+    loads: dict[str, LoadFigures] = Field(default_factory=dict)  # by layout
+    unloadable: dict[str, str] = Field(default_factory=dict)  # the layouts at fault, with their errors
     seconds: float = 0.0
     cpu_s: float = 0.0
     overrun_s: float = 0.0

@@ -15,7 +15,7 @@ from harness.errors import TargetFailed
 from harness.garbage import collect_seldom
 from harness.run.context import RunContext
 from harness.run.hotkeys import traffic_by_table
-from harness.run.loader import load_share
+from harness.run.loader import Loader
 from harness.run.messages import Failure, listen
 from harness.run.orders import (
     DRAIN_S,
@@ -23,7 +23,7 @@ from harness.run.orders import (
     GenerateRound,
     Halt,
     Join,
-    LoadLayout,
+    LoadLayouts,
     Order,
     Reply,
     RunTurn,
@@ -62,21 +62,21 @@ class TaskWorker(Worker):
             case Join():
                 self._context = RunContext(task.job)
                 collect_seldom()
-            case LoadLayout():
+            case LoadLayouts():
                 self._load(task, order, reply)
             case GenerateRound():
                 self._generate(task, order)
             case RunTurn():
                 self._run_turn(task, order, reply)
 
-    def _load(self, task: LoadLayout, order: Order, reply: Reply) -> None:
+    def _load(self, task: LoadLayouts, order: Order, reply: Reply) -> None:
         def on_chunk() -> bool:
             self.send(reply)
             return not self._halted.is_set()
 
         def load() -> None:
             try:
-                load_share(self._context, task, order, self._budget, reply, on_chunk)
+                Loader(self._context, task, order, self._budget, reply).run(on_chunk)
             except Exception as error:
                 reply.failure = Failure.of(error)
 
@@ -87,6 +87,9 @@ class TaskWorker(Worker):
         loading.join(DRAIN_S)
         loading.kill()
         reply.cpu_s = time.process_time() - cpu
+        rows = sum(each.rows for each in reply.loads.values())
+        for figures in reply.loads.values():  # Layouts that load side by side share the time by their rows.
+            figures.cpu_s = reply.cpu_s * figures.rows / (rows or 1)
 
     def _generate(self, task: GenerateRound, order: Order) -> None:
         workload = self._context.workload

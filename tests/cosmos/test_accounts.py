@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 import sys
-from itertools import count
+from itertools import count, groupby
 
 import pytest
 from azure.cosmos import PartitionKey
@@ -293,10 +293,18 @@ def test_containers_load_side_by_side_in_the_time_foretold(tmp_path):
         harness("compare", "two.yaml", "--target", url, "--out", "out", *QUICK[2:], "--layouts", "referenced")
     backend = CosmosBackend()
     plan = plan_study(find_study("two.yaml"), backend.rules(), None, None)
-    foretold = backend.loading_seconds(url, plan.layouts["referenced"], Dataset(plan.study, 0))
+    foretold = backend.loading_seconds(url, [plan.layouts["referenced"]], Dataset(plan.study, 0))
     loaded = result_in("out")["layouts"]["referenced"]["load"]
     assert loaded["seconds"] < 0.7 * loaded["charge"] / 500
     assert loaded["seconds"] == pytest.approx(foretold, rel=0.3)
+
+
+def test_layouts_load_side_by_side():
+    with standing_in() as target:
+        load("notes.yaml", target.url)
+    databases = (each.path[1] for each in target.requests if each.writes_items)
+    turns = [database for database, _ in groupby(databases)]
+    assert len(turns) > 2 * len(set(turns)) > 2
 
 
 def test_strong_reads_need_a_strong_account(tmp_path):

@@ -90,11 +90,11 @@ class CassandraBackend(Backend):
     def homes(self, url: str, plan: LayoutPlan) -> list[str]:
         return list(CassandraSchema(plan, "run", parse(url).keyspace).keyspaces)
 
-    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
-        seconds = super().loading_seconds(url, plan, dataset)
-        if not traits_of("cosmos").limitations <= plan.limitations:
+    def loading_seconds(self, url: str, plans: list[LayoutPlan], dataset: Dataset) -> float:
+        seconds = super().loading_seconds(url, plans, dataset)
+        if not traits_of("cosmos").limitations <= plans[0].limitations:
             return seconds
-        rows = sum(dataset.count(each.entity) for each in plan.collections.values())
+        rows = max(sum(dataset.count(each.entity) for each in plan.collections.values()) for plan in plans)
         return max(seconds, rows * _RU_PER_ROW / (parse(url).throughput or DEFAULT_RU_PER_S))
 
     def disclose(self, outline: RunOutline) -> list[str]:

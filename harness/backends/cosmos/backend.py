@@ -72,15 +72,16 @@ class CosmosBackend(Backend):
     def homes(self, url: str, plan: LayoutPlan) -> list[str]:
         return list(CosmosSchema(plan, None if parse(url).existing_containers else "run").databases())
 
-    def loading_seconds(self, url: str, plan: LayoutPlan, dataset: Dataset) -> float:
+    def loading_seconds(self, url: str, plans: list[LayoutPlan], dataset: Dataset) -> float:
         """Containers load side by side, so the one that takes the most RU sets the time."""
-        throughput, schema = parse(url).on_azure().throughput, self.schema(plan)
+        throughput, schemas = parse(url).on_azure().throughput, map(self.schema, plans)
         ru_per_s = (throughput.ru_per_s or _SERVERLESS_RU_PER_S) if throughput else _ASSUMED_RU_PER_S
         charges = [
             sum(_charge_of_loading(collection, schema, dataset) for collection in table)
-            for table in plan.tables.values()
+            for schema in schemas
+            for table in schema.plan.tables.values()
         ]
-        return max(max(charges) / ru_per_s, super().loading_seconds(url, plan, dataset))
+        return max(max(charges) / ru_per_s, super().loading_seconds(url, plans, dataset))
 
     def calibrate(self, database: Database, run: str, progress: Callable[[int, int], None]) -> Calibration:
         from harness.backends.cosmos.database import CosmosDatabase
