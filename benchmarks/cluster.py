@@ -28,7 +28,7 @@ def _is_clear(gap: dict[str, Any]) -> bool:
 
 
 def verdicts() -> Iterator[Line]:
-    options = ("--duration", 3, "--rate", 200)
+    options = ("--rate", 200)  # With no --duration a run may stop early, as a user's does.
     found = [
         compare(_WORK, "cassandra", "--seed", seed, *options, every_s=1).result["verdict"]
         for seed in range(RUNS)

@@ -55,6 +55,21 @@ def _uses(url: str, folder: Path) -> dict[str, Callable[[], object]]:
         ),
         "`import` of that": partial(output_of, "import", exported),
         "`compare`": partial(output_of, "compare", study, *brief, "--out", folder / "result"),
+        "`harness.compare`": partial(
+            harness.compare, study, target=url, duration=1, rate=300, out=folder / "api"
+        ),
+        "`capacity`": partial(
+            output_of,
+            "capacity",
+            study,
+            *target,
+            "--p99",
+            "50ms",
+            "--duration",
+            1,
+            "--out",
+            folder / "capacity",
+        ),
         "`report`": partial(output_of, "report", folder / "result", "--format", "html"),
         "`sweep`": partial(
             output_of, "sweep", study, "--vary", "book0.rate=5,500", *brief, "--out", folder / "sweep"
@@ -86,3 +101,14 @@ def lines(url: str) -> Iterator[Line]:
         yield Line(
             work, f"{large[name]:.1f} s", f"{small[name]:.1f} s", f"{growth:.1f}x", "10x", growth <= 10
         )
+    if backend_for(url).name == "cosmos":
+        yield _calibrating(url)
+
+
+def _calibrating(url: str) -> Line:
+    """It takes no study, and so has one size."""
+    with scratch() as folder:
+        began = time.perf_counter()
+        output_of("calibrate", "--target", url, "--yes", "--out", folder / "calibration.yaml")
+        seconds = time.perf_counter() - began
+    return Line("`calibrate`", f"{seconds:.1f} s", target="300 s", met=seconds <= 300)
