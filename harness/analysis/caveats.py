@@ -19,7 +19,8 @@ from harness.units import GB
 from harness.wording import brief, counted, listed, percent, times
 
 MOST_LAG_MS = 20  # at p90
-_BY_THE_MODEL = "Its projection is the model's. A larger --scale or a shorter run avoids that."
+_BY_THE_MODEL = "Its projection is the model's."
+_LESS_CHANGE = "A larger --scale or a shorter run avoids that."
 _MOSTLY_EMPTY = 0.5
 _FAR = 10  # times the run's figure
 _SPARSE = 1.5  # times the requests of production
@@ -50,6 +51,7 @@ CaveatKind = Literal[
     "empty_reads",
     "refused_writes",
     "outgrown",
+    "undersampled",
     "uncalibrated",
     "model_differs",
     "far_projection",
@@ -243,10 +245,13 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
         cause = (
             f"too few of the run's records pass the tests of {name}, so {refused:.0%} of it changed nothing"
         )
-        yield "refused_writes", f"{cause}. {_BY_THE_MODEL}"
+        yield "refused_writes", f"{cause}. {_BY_THE_MODEL} {_LESS_CHANGE}"
     for name, table in layout.outgrown.items():
         cause = f"the run's own writes swelled `{table}`, and so the charge of {name}"
-        yield "outgrown", f"{cause}. {_BY_THE_MODEL}"
+        yield "outgrown", f"{cause}. {_BY_THE_MODEL} {_LESS_CHANGE}"
+    for name, error in layout.undersampled.items():
+        cause = f"a few very large rows leave the run's charge of {name} uncertain by {error:.0%}"
+        yield "undersampled", f"{cause}. {_BY_THE_MODEL} A larger --scale and --duration lessen that."
 
 
 def _of_the_projection(layout: LayoutResult, target: TargetInfo) -> Iterator[tuple[CaveatKind, str]]:

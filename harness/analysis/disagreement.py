@@ -28,7 +28,7 @@ def disagreements(layout: LayoutResult) -> dict[str, Disagreement]:
         # The requests of a race are no part of the model, nor of the charge that is projected.
         if not model or figures.operations < _FEWEST_OPERATIONS or figures.errors:
             continue
-        if name in layout.too_often_refused or name in layout.outgrown:
+        if name in {*layout.too_often_refused, *layout.outgrown, *layout.undersampled}:
             continue
         measured = layout.design.forecast.patterns[name].measured
         cpu_ms = layout.design.cluster and layout.design.cluster.patterns[name].measured

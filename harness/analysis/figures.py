@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from harness.analysis.changed_data import outgrown, too_often_refused
 from harness.analysis.design import Design
+from harness.analysis.mismeasured import outgrown, too_often_refused, undersampled
 from harness.analysis.server_work import corrected, cpu_figures, measured_cpu
 from harness.backends.cluster import TableEvidence
 from harness.backends.registry import backend_named
@@ -100,9 +100,10 @@ class LayoutResult(BaseModel):
     deployment: Deployment | None = None  # None only in a result of the first release
     capacity: HighestRate = Field(default_factory=HighestRate)
     tables: dict[str, TableEvidence] = {}  # on a cluster
-    # The patterns that are projected by the model alone: see `changed_data.py`.
+    # The patterns that are projected by the model alone: see `mismeasured.py`.
     too_often_refused: dict[str, float] = {}
     outgrown: dict[str, str] = {}
+    undersampled: dict[str, float] = {}
     design: Design  # its forecasts scaled to what the run measured
 
 
@@ -113,7 +114,8 @@ def layout_result(
     reads = {name for name, pattern in design.patterns.items() if pattern.kind == "read"}
     refused = too_often_refused(patterns, design)
     swollen = outgrown(patterns, design) if target.unit == design.forecast.unit else {}
-    spoilt = refused.keys() | swollen.keys()
+    uncertain = undersampled(patterns, design)
+    spoilt = refused.keys() | swollen.keys() | uncertain.keys()
     clean = {name: pattern.clean_charge_per_op for name, pattern in patterns.items() if name not in spoilt}
     charges = {name: charge for name, charge in clean.items() if charge is not None}
     tariff = backend_named(design.database).tariff
@@ -137,6 +139,7 @@ def layout_result(
         drift=measured.drift,
         too_often_refused=refused,
         outgrown=swollen,
+        undersampled=uncertain,
         patterns={name: figures({name: pattern}) for name, pattern in patterns.items()},
         mix=mix,
         latency_curve=_curve(_mixed(patterns, "latency")),

@@ -10,6 +10,7 @@ import math
 from harness.analysis.comparison import Comparison, charges
 from harness.analysis.cost_gaps import LEAST_GAP, unrounded_ratio
 from harness.analysis.figures import LayoutResult
+from harness.analysis.mismeasured import undersampled
 from harness.analysis.result import Result
 from harness.analysis.statistics import charge_reach
 from harness.analysis.thresholds import Threshold
@@ -28,6 +29,10 @@ def is_settled(result: Result, measurement: Measurement) -> bool:
         return False
     if any(_needs_more(each, result, measurement) for each in result.thresholds):
         return False
+    if any(
+        undersampled(measurement.layouts[n].patterns, each.design, LEAST_GAP) for n, each in measured.items()
+    ):
+        return False  # The rounds so far may have met no large row, and so would seem surer than they are.
     if result.target.bills_by_request and not all(
         _is_priced(n, each, measurement) for n, each in measured.items()
     ):

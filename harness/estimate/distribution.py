@@ -57,6 +57,11 @@ class Distribution:
         self.weights = shares / shares.sum()
         self.mean = float(self.values @ self.weights)
 
+    @property
+    def deviation(self) -> float:
+        """The standard deviation."""
+        return float(np.sqrt((self.values - self.mean) ** 2 @ self.weights))
+
     def worst(self, among: float) -> float:
         """The largest value to expect among n draws: the largest v with n x P(X >= v) >= 1/2."""
         reached = np.cumsum(self.weights[::-1]) * max(among, 1) >= 0.5

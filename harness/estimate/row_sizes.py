@@ -12,14 +12,15 @@ True
 
 from collections.abc import Callable
 from collections.abc import Collection as Names
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from harness.estimate.cardinality import OVERVIEW, Cardinality, Viewpoint
 from harness.estimate.counts import stated_sizes
 from harness.estimate.distribution import ZERO, Distribution, total
 from harness.estimate.rows import RowCounts
-from harness.estimate.samples import SAMPLES, sample_row, sample_weights
+from harness.estimate.samples import SAMPLES
+from harness.estimate.uneven import column_weights, even_row, uneven_columns
 from harness.plan.places import Place
 from harness.study.layouts import BinLink, Collection
 from harness.study.shapes import Row
@@ -40,12 +41,15 @@ Measure = Literal["size", "stored", "key", "cells"]  # of a `RowSize`
 class RowSizer:
     """Weighs the parts of rows, each only once. No weight depends on how many records there are."""
 
-    def __init__(self, weigh: Callable[[Collection, Row], RowSize]) -> None:
+    def __init__(self, weigh: Callable[[Collection, Row], RowSize], deviations: float = 0) -> None:
+        """Each uneven column is taken to be larger than it is, by that many standard deviations."""
         self._size_of = weigh
+        self._deviations = deviations
         self.flat = cache(self._flat)
         self.member = cache(self._member)
-        self._samples = cache(lambda collection: [sample_row(collection, n) for n in range(SAMPLES)])
+        self._samples = cache(lambda collection: [even_row(collection, n) for n in range(SAMPLES)])
         self._weights = cache(self._weigh)
+        self.uneven = cache(self._weigh_uneven)
 
     def _weigh(self, collection: Collection, only: frozenset[str] | None) -> list[dict[str, float]]:
         rows = self._samples(collection)
@@ -54,29 +58,35 @@ class RowSizer:
             rows = [row | left_out for row in rows]
         return [self._size_of(collection, row)._asdict() for row in rows]
 
+    def _measure(self, collection: Collection, measure: Measure, row: Row) -> float:
+        return float(getattr(self._size_of(collection, row), measure))
+
+    def _weigh_uneven(
+        self, collection: Collection, place: Place, name: str, measure: Measure
+    ) -> Distribution:
+        weights = column_weights(collection, place, name, partial(self._measure, collection, measure))
+        return weights + self._deviations * weights.deviation
+
     def _flat(self, collection: Collection, measure: Measure, only: frozenset[str] | None) -> Distribution:
         """A row with nothing in its nests."""
-        return Distribution(
-            [weight[measure] for weight in self._weights(collection, only)], sample_weights(collection.shape)
-        )
+        even = Distribution([weight[measure] for weight in self._weights(collection, only)])
+        names = [name for name in uneven_columns(collection) if only is None or name in only]
+        return total([even, *(self.uneven(collection, (), name, measure) for name in names)])
 
     def _member(self, collection: Collection, place: Place, measure: Measure) -> Distribution:
         """What one more member of the last nest adds, with nothing in its own nests."""
 
         def weight(members: range) -> float:
-            row = sample_row(collection, 0, place, members)
-            return float(getattr(self._size_of(collection, row), measure))
+            return self._measure(collection, measure, even_row(collection, 0, place, members))
 
-        if not place[-1].link.many:
+        if place[-1].link.many:
+            one = weight(range(1))  # the first member may bring brackets, or spare a comma
+            even = [weight(range(0, n + 1, n) if n else range(2)) - one for n in range(SAMPLES)]
+        else:
             none = weight(range(0))
-            return Distribution(
-                [weight(range(n, n + 1)) - none for n in range(SAMPLES)], sample_weights(place[-1].shape)
-            )
-        one = weight(range(1))  # the first member may bring brackets, or spare a comma
-        return Distribution(
-            [weight(range(0, n + 1, n) if n else range(2)) - one for n in range(SAMPLES)],
-            sample_weights(place[-1].shape),
-        )
+            even = [weight(range(n, n + 1)) - none for n in range(SAMPLES)]
+        names = uneven_columns(collection, place)
+        return total([Distribution(even), *(self.uneven(collection, place, name, measure) for name in names)])
 
 
 class RowSizes:

@@ -18,7 +18,7 @@ import numpy as np
 from harness.data.givens import searched_for
 from harness.data.rng import KeyedRng
 from harness.data.values import maker
-from harness.estimate.distribution import Distribution, Floats
+from harness.estimate.distribution import Distribution
 from harness.plan.places import Place, keyed
 from harness.study import fields
 from harness.study.entities import Entity, Path
@@ -27,7 +27,7 @@ from harness.study.fields import Value
 from harness.study.formulas import compute
 from harness.study.layouts import Collection
 from harness.study.patterns import Search
-from harness.study.percentiles import RAREST, Percentiles
+from harness.study.percentiles import Percentiles
 from harness.study.shapes import Row, Shape, passes
 
 SAMPLES = 24
@@ -35,9 +35,7 @@ _FAKES = 1000  # enough to see that one surname in fifty is Smith
 _RNG = KeyedRng("samples")
 _TEXTS = 300  # that are searched for parts of one another
 
-# Where sizes are given by percentiles, each sample stands for one stratum. These are the shares above them.
-_TAILS = np.array([*np.linspace(1, 0.08, 16), 0.04, 0.02, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, RAREST, 0])
-_STRATA = np.array([*(np.arange(17) * 7 % 17), *range(17, SAMPLES)])  # So the first few are a fair mix.
+_MIXED = np.arange(SAMPLES) * 7 % SAMPLES  # an order in which the first few are a fair mix
 
 
 def sample_row(collection: Collection, number: int, place: Place = (), members: range = range(0)) -> Row:
@@ -49,18 +47,22 @@ def sample_row(collection: Collection, number: int, place: Place = (), members: 
     return keyed(collection, row)
 
 
-def sample_weights(shape: Shape) -> Floats:
-    """How many of the rows each sample stands for."""
-    sources = [path.origin[1].source for path in shape.columns.values()]
-    is_skewed = any(isinstance(each, fields.Text | fields.Several) and each.percentiles for each in sources)
-    return -np.diff(_TAILS)[_STRATA] if is_skewed else np.ones(SAMPLES)
+def sample_text(field: fields.Field, size: int, letter: str = "a") -> str:
+    text = letter * size
+    return b64encode(text.encode()).decode() if field.type.stored == "blob" else text
 
 
 def _sizes(percentiles: Percentiles) -> list[int]:
-    """The mean of each sample's stratum."""
-    within = (np.arange(50) + 0.5) / 50
-    shares = 1 - (_TAILS[:-1, None] + np.diff(_TAILS)[:, None] * within)
-    return list(percentiles.at(shares).mean(axis=1).round().astype(int)[_STRATA].tolist())
+    """Each sample stands for as many values as any other, and has their mean."""
+    values, weights = percentiles.strata
+    shares, sums = (np.cumsum([0, *each]) for each in (weights, values * weights))
+    means = np.diff(np.interp(np.linspace(0, 1, SAMPLES + 1), shares, sums)) * SAMPLES
+    return list(means.round().astype(int)[_MIXED].tolist())
+
+
+def _some_absent(values: list[Value], field: fields.Field, rng: KeyedRng) -> list[Value]:
+    absent = (rng / "absent").shuffle(SAMPLES) < round(field.optional * SAMPLES)
+    return [None if is_absent else value for value, is_absent in zip(values, absent, strict=True)]
 
 
 def _row(shape: Shape, number: int, place: Place = (), members: range = range(0)) -> Row:
@@ -91,8 +93,9 @@ def _values(entity: Entity, attribute: str) -> list[Value]:
                 compute(source, partial(lambda n, path: sample_values(path)[n], n)) for n in range(SAMPLES)
             ]
         case fields.Several(percentiles=Percentiles() as percentiles, item=item, keys=()):
-            items = maker(item, name, rng, SAMPLES).values(np.arange(percentiles.high), lambda _: [])
-            return [items[:size] for size in _sizes(percentiles)]
+            sizes = _sizes(percentiles)
+            items = maker(item, name, rng, SAMPLES).values(np.arange(max(sizes)), lambda _: [])
+            return _some_absent([items[:size] for size in sizes], field, rng)
         case fields.Snapshot(path=path):
             return sample_values(path)
         case fields.Aggregate():
@@ -101,14 +104,8 @@ def _values(entity: Entity, attribute: str) -> list[Value]:
             # They are evenly spread, so that the mean and both ends are exact.
             even = np.linspace(low, high, SAMPLES).round().astype(int)[rng.shuffle(SAMPLES)]
             sizes = _sizes(percentiles) if percentiles else even.tolist()
-            texts = [chr(ord("a") + n) * size for n, size in enumerate(sizes)]
-            texts = (
-                [b64encode(text.encode()).decode() for text in texts]
-                if field.type.stored == "blob"
-                else texts
-            )
-            absent = round(field.optional * SAMPLES)
-            return [None if n < absent else text for n, text in enumerate(texts)]
+            texts = [sample_text(field, size, chr(ord("a") + n)) for n, size in enumerate(sizes)]
+            return _some_absent(texts, field, rng)
     made = maker(field, f"{entity}.{name}", rng, SAMPLES)
     return made.values(numbers, lambda sibling: _values(entity, sibling))
 

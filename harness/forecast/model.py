@@ -4,6 +4,7 @@
 {'typical': 2.5, 'worst': 4.0}
 """
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -105,6 +106,17 @@ class Cost(BaseModel):
         return (self.charge or 0) + self.hidden
 
 
+class Deviation(BaseModel):
+    """How far the charge of one operation in a run strays from the mean, by the sizes of its rows."""
+
+    share: float  # of the mean
+    records: float | None  # that the run picks among; None if each operation makes its own
+
+    def of_mean(self, operations: int) -> float:
+        """The standard error of what that many operations are charged, as a share of it."""
+        return self.share * math.sqrt(1 / max(operations, 1) + (1 / self.records if self.records else 0))
+
+
 class TableLoad(BaseModel):
     """The part of an operation's production charge that falls on one table."""
 
@@ -141,6 +153,7 @@ class PatternForecast(BaseModel):
     # By table: the share by which one operation of a run lengthens the list or partition that it adds to.
     appends: dict[str, float] = Field(default_factory=dict)
     finds_nothing: float = 0  # the share of a run's writes that should change no record
+    deviation: Deviation | None = None  # None unless a few rows are very large
     tombstones: float | None = None  # the most that one page crosses; None where there is no such thing
 
     @property

@@ -14,6 +14,7 @@ from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.bills import monthly_bills
 from harness.forecast.breaches import batch_breaches, gravest_first
 from harness.forecast.cost_model import CostModel, Limit, Tariff
+from harness.forecast.deviations import charge_deviations
 from harness.forecast.expiry import expiry_charge_per_s
 from harness.forecast.feeds import unseen_deletes, with_feeds
 from harness.forecast.layout_loads import layout_loads
@@ -61,6 +62,8 @@ def forecast_of(sizings: Sizings, prices: Prices) -> Forecast:
     patterns = pattern_forecasts(plan.study, in_run, planned, {}, partitions, charged=not cost_model.unknown)
     for name, changes in run.once(_changes_of_run_data).items():
         patterns[name].appends, patterns[name].finds_nothing = changes
+    for name, deviation in run.once(charge_deviations).items():
+        patterns[name].deviation = deviation
     for name, crossing in sizings.once(worst_crossings, prices.horizon_days).items():
         patterns[name].tombstones = crossing.tombstones
         breaches += tombstone_breaches(limits, name, crossing)

@@ -81,6 +81,12 @@ class Sizing(Memo):
         other.cost_model, other._worked = cost_model, {}
         return other
 
+    def with_larger_rows(self, deviations: float) -> Sizing:
+        """Each uneven column is larger by that many standard deviations."""
+        other = Sizing(self.sizings, self._moment)
+        other._sizer = RowSizer(self.cost_model.weigh, deviations)
+        return other
+
     def _stored(self, collection: Collection) -> Cardinality:
         """Of the records that have a row in this collection, which its TTL may make fewer than all."""
         return self._estimator.stored_in([collection], self._moment)

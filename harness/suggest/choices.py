@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-import orjson
-
 from harness.estimate.estimator import TODAY, estimator_of
-from harness.estimate.samples import sample_values
+from harness.estimate.uneven import mean_json_bytes
 from harness.study.entities import Entity, Link, Path
 from harness.study.model import Study
 from harness.study.mutability import Mutability
@@ -224,8 +222,8 @@ def _splits(study: Study, entity: Entity) -> Iterator[Split]:
         changes = [change for change in pattern.changes if change.entity is entity]
         busy = frozenset(each.attribute for change in changes for each in change.assignments)
         quiet = [Path(entity, (), name) for name in entity.fields if name not in busy]
-        samples = [sample_values(path) for path in quiet if busy and path not in own_key(entity).partition]
-        if sum(len(orjson.dumps(values)) / len(values) for values in samples) >= _LARGE_BYTES:
+        apart = [path for path in quiet if busy and path not in own_key(entity).partition]
+        if sum(map(mean_json_bytes, apart)) >= _LARGE_BYTES:
             yield Split(entity, busy, pattern.name)
 
 

@@ -143,3 +143,11 @@ def test_a_run_goes_on_until_it_has_priced_the_rare_pattern_that_decides(cosmos_
     result = harness.compare(CASES / "runs" / "rare-and-dear.yaml", target=cosmos_url, out=tmp_path)
     assert result.verdict.winner == "joined"
     assert result.verdict.comparison("copied", "joined").cost.ratio == pytest.approx(1.55, rel=0.15)
+
+
+def test_a_run_that_may_have_met_no_large_row_neither_stops_nor_goes_by_its_luck(cosmos_url, tmp_path):
+    study = CASES / "runs" / "rare-and-large.yaml"
+    result = harness.compare(study, target=cosmos_url, out=tmp_path, rate=1200)
+    assert not result.settings.settled and result.verdict.ranking == ["split", "whole"]
+    assert "undersampled" in {each.kind for each in result.warnings}
+    assert result.layouts["whole"].patterns["show"].projected_charge_per_op == pytest.approx(1.58, rel=0.1)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, partial
+from statistics import fmean
 
 import numpy as np
 import orjson
@@ -18,6 +19,7 @@ from harness.backends.cosmos.writes import BATCH
 from harness.estimate.distribution import ZERO, Distribution
 from harness.estimate.row_sizes import RowSize, RowSizes
 from harness.estimate.samples import SAMPLES, sample_row, sample_values
+from harness.estimate.uneven import column_weights, even_row, uneven_columns
 from harness.forecast.cost_model import (
     Limit,
     PhysicalPartitions,
@@ -146,11 +148,16 @@ class CosmosCostModel:
 
     def _count_terms(self, collection: Collection, place: Place, length: int) -> float:
         """The index terms of an item with that many members at a place, and no others."""
-        numbers = range(1 if place else _TRIALS * 2)
-        items = [
-            self._schema.sample(collection, sample_row(collection, n, place, range(length))) for n in numbers
-        ]
-        return sum(map(self._indexing(collection).terms, items)) / len(items)
+
+        def terms(row: Row) -> float:
+            return self._indexing(collection).terms(self._schema.sample(collection, row))
+
+        if place:
+            return terms(sample_row(collection, 0, place, range(length)))
+        even = fmean(terms(even_row(collection, number)) for number in range(_TRIALS * 2))
+        return even + sum(
+            column_weights(collection, (), name, terms).mean for name in uneven_columns(collection)
+        )
 
     def _list_terms(self, rows: RowSizes, place: Place, lengths: Distribution) -> float:
         """What a nest of these lengths adds. Members share terms, so a long list adds less for each."""

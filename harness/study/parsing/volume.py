@@ -1,27 +1,19 @@
 """Refuses a study that would generate more than a machine can hold, or than a type can count."""
 
 from harness.study.entities import Entity, Fanout
-from harness.study.fake import samples
+from harness.study.field_sizes import most_bytes
 from harness.study.fields import (
     INTEGERS,
     After,
     Between,
-    Fake,
     Field,
-    OneOf,
     Sequence,
-    Several,
-    Snapshot,
-    Struct,
-    Text,
     amount,
 )
 from harness.study.parsing import limits, values
 from harness.study.parsing.document import Word
 from harness.study.parsing.faults import Fault
 from harness.study.parsing.scope import Scope
-
-_SCALAR_BYTES = 16
 
 
 def check_volume(scope: Scope, places: dict[Entity, Word]) -> None:
@@ -33,7 +25,7 @@ def check_volume(scope: Scope, places: dict[Entity, Word]) -> None:
             records[entity] = min(records[owner.target] * _middle(each), 1e30)
         else:
             records[entity] = entity.count or 0
-        if sum(map(_bytes, entity.fields.values())) > limits.RECORD_BYTES:
+        if sum(map(most_bytes, entity.fields.values())) > limits.RECORD_BYTES:
             most = limits.RECORD_BYTES // 1024**2
             scope.add(Fault(at, f"one {entity} could be over {most} MB, the limit. Make its fields smaller."))
     total = sum(records.values())
@@ -57,24 +49,6 @@ def check_volume(scope: Scope, places: dict[Entity, Word]) -> None:
 
 def _middle(each: Fanout) -> float:
     return each.mean if each.percentiles else (each.low + each.high) / 2
-
-
-def _bytes(field: Field) -> int:
-    """About the most that one value takes."""
-    match field.source:
-        case Text(high=high):
-            return high
-        case Several(item=item, high=high):
-            return high * (_bytes(item) + 1)
-        case Struct(members=members):
-            return sum(map(_bytes, members.values()))
-        case Snapshot(path=path):
-            return _bytes(path.holder.fields[path.attribute])
-        case OneOf(values=choices):
-            return max(len(str(value)) for value in choices)
-        case Fake() as fake:
-            return len(str(samples(fake, 1, seed=0)[0]))
-    return _SCALAR_BYTES
 
 
 def _extremes(entity: Entity, field: Field, series: float) -> list[float]:

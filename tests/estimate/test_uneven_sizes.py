@@ -1,0 +1,86 @@
+"""Large values that few records have."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+from harness.backends.registry import backend_named
+from harness.data import Dataset
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.estimate.row_sizes import RowSizer, RowSizes
+from harness.plan.planner import plan_layout
+from harness.study import load_study
+from tests.estimate.support import explained, messages
+from tests.plan.random_studies import source
+
+MAIL = """
+entities:
+  mail: {count: 200, production: 100_000_000, fields: {subject: {text: 100}, attachment: ATTACHMENT}}
+patterns:
+  show: {rate: 1000, read: mail, fields: [subject]}
+layouts:
+  whole: {mails: {of: mail}}
+"""
+
+
+@pytest.mark.parametrize(
+    "attachment",
+    [
+        "{text: 200KB, optional: 0.99}",
+        "{struct: {name: word, body: {text: 200KB, optional: 0.99}}}",
+        "{list: {text: 100KB}, size: 2, optional: 0.99}",
+    ],
+)
+def test_an_attachment_that_one_mail_in_a_hundred_has_takes_its_share_of_the_storage(attachment, tmp_path):
+    result = explained(MAIL.replace("ATTACHMENT", attachment), tmp_path, "cosmos")
+    # 100 million mails of 158 bytes and 210 of system fields, and a million attachments of 204,800 bytes.
+    stored = result.layouts["whole"].design.forecast.storage_bytes
+    assert stored == pytest.approx(1e8 * 368 + 1e6 * 204_800, rel=0.03)
+
+
+def test_one_item_in_a_thousand_that_is_too_large_disqualifies(tmp_path):
+    result = explained(MAIL.replace("ATTACHMENT", "{text: 3MB, optional: 0.999}"), tmp_path, "cosmos")
+    assert "The largest item of `mails` is 3 MB" in result.verdict.disqualified["whole"][0]
+
+
+def test_a_key_that_is_seldom_too_long_disqualifies(tmp_path):
+    study = MAIL.replace("ATTACHMENT", "{text: {p50: 20, p99: 100, max: 3000}}")
+    study = study.replace("{of: mail}}", "{of: mail}, copies: {of: mail, partition: attachment}}")
+    result = explained(study, tmp_path, "cassandra://cassandra.us-east-1.amazonaws.com")  # not connected to
+    assert any("partition key" in each for each in messages(result, "limit"))
+
+
+def _field(rng, depth=0):
+    sizes = rng.choice(["300..900", {"p50": 30, "p99": 2000, "max": 4000}])
+    lengths = rng.choice(["0..3", {"p50": 2, "p99": 30, "max": 40}])
+    kinds = [lambda: {"text": sizes}, lambda: {"blob": sizes}, lambda: {"list": "uuid4", "size": lengths}]
+    if not depth:
+        kinds += [
+            lambda: {"list": {"text": sizes}, "size": lengths},
+            lambda: {"map": {"text": sizes}, "keys": ["x", "y"], "size": "0..2"},
+            lambda: {"struct": {"name": "word", "inner": _field(rng, 1)}},
+        ]
+    return rng.choice(kinds)() | {"optional": rng.choice([0.1, 0.5, 0.9])}
+
+
+@pytest.mark.parametrize("database", ["cosmos", "cassandra"])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_mean_row_weighs_what_generated_rows_do(seed, database):
+    rng = Random(seed)
+    fields = {"a": _field(rng), "b": _field(rng)}
+    document = {
+        "entities": {
+            "box": {"count": 3000, "fields": fields},
+            "part": {"refs": {"box": {"to": "box", "each": "0..2"}}, "fields": {"c": _field(rng)}},
+        },
+        "patterns": {"get": {"rate": 1, "read": "box"}},
+        "layouts": {"only": {"boxes": {"of": "box", "with": "parts"}}},
+    }
+    study, backend = load_study(source(document)), backend_named(database)
+    plan = plan_layout(study, study.layouts["only"], backend.rules())
+    boxes, weigh = plan.collections["boxes"], backend.cost_model(plan).weigh
+    modelled = RowSizes(boxes, RowSizer(weigh), estimator_of(study).at(TODAY)).weight()
+    sizes = [weigh(boxes, row).size for row in Dataset(study, seed).rows(boxes, 0, 3000)]
+    error = np.std(sizes) / len(sizes) ** 0.5
+    assert modelled.mean == pytest.approx(np.mean(sizes), abs=3 * error + 0.02 * modelled.mean)
