@@ -52,10 +52,15 @@ class Scale:
             return list(np.datetime_as_string(ticks.astype("datetime64[ms]"), timezone="UTC").tolist())
         return list((ticks if self.type in INTEGERS else ticks / self.per_unit).tolist())
 
+    def step(self, low: float, high: float) -> int:
+        """The ticks between amounts in that range. Decimals have two places, unless the ends have more."""
+        ends = [round(low * self.per_unit), round(high * self.per_unit)]
+        return int(np.gcd.reduce([*ends, max(self.per_unit // 100, 1)]))
+
     def amounts(self, rng: KeyedRng, ids: Ints, low: float, high: float) -> Ints:
-        """Random amounts in ticks. Those of decimals have two places, unless the ends have more."""
+        """Random amounts in ticks."""
         first, last = round(low * self.per_unit), round(high * self.per_unit)
-        grain = int(np.gcd.reduce([first, last, max(self.per_unit // 100, 1)]))
+        grain = self.step(low, high)
         return rng.between(ids, first // grain, last // grain) * grain
 
     def shift(self, values: Sequence[Value], amounts: Ints | int) -> list[Value]:
