@@ -10,7 +10,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from math import prod
 from typing import Literal, NamedTuple
@@ -19,6 +19,7 @@ import numpy as np
 
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import ONE, Distribution
+from harness.estimate.joint_shares import JointShares
 from harness.estimate.matches import Match, Matches, beyond, identifies, in_order
 from harness.estimate.values import FieldValues, widths
 from harness.study import fields
@@ -43,6 +44,7 @@ class Cardinality:
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
         self.values = FieldValues(counts)
+        self._joint = JointShares(self.values)
         self.records = counts.records
         self.group = cache(self._group)
         self._family = cache(self._family_from)
@@ -105,13 +107,14 @@ class Cardinality:
     def _group(self, entity: Entity, matches: Matches, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records that pass the tests together.
 
-        One ref leads, and gives the group its shape. The other tests thin it out, as if independent:
+        One ref leads, and gives the group its shape. Each other test thins out what has passed so far:
 
             group = (the children of all the leading ref's parents that pass) x the share of each other test
         """
         own = in_order(match for match in matches if match.is_own)
         if identifies(entity, frozenset(match for match in matches if not match.is_fixed)):
-            chance = prod(self.values.share(match).mean for match in own if match.is_fixed)
+            tests = (match for match in own if match.is_fixed)
+            chance = prod(share.mean for share in self.shares(tests).values())
             return ONE if chance == 1 else Distribution([0, 1], [1 - chance, chance])
         for back in entity.backs.values():
             if of_children := beyond(
@@ -142,10 +145,12 @@ class Cardinality:
         if lead:
             found = self._children_of(parents[lead], lead, found, sequences, viewpoint)
         thinning = [share for ref, share in shares.items() if ref is not lead]
-        thinning += [self._share(m, viewpoint) for m in own if m not in sequences and not m.is_fixed]
+        rest = [match for match in own if match not in sequences]
+        own_shares = self.shares(rest, matches - set(rest), viewpoint)
+        thinning += [share for match, share in own_shares.items() if not match.is_fixed]
         if thinning:
             found = _thinned(found, prod(thinning, start=ONE), one_passes=entity in viewpoint.sources)
-        fixed = [self.values.share(match) for match in own if match not in sequences and match.is_fixed]
+        fixed = [share for match, share in own_shares.items() if match.is_fixed]
         return _thinned(found, prod(fixed, start=ONE), one_passes=False) if fixed else found
 
     def _children_of(
@@ -165,15 +170,31 @@ class Cardinality:
         first = parents.capped(1).sum_of(each)
         return first + parents.map(lambda counts: np.maximum(counts - 1, 0)).sum_of(ordinary)
 
-    def _share(self, match: Match, viewpoint: Viewpoint) -> Distribution:
+    def shares(
+        self, tests: Iterable[Match], given: Matches = frozenset(), viewpoint: Viewpoint = OVERVIEW
+    ) -> dict[Match, Distribution]:
+        """Each test's share of the records that pass `given` and the tests before it, fixed ones last.
+
+        So their product is the share that passes them all, even where the study relates their values.
+        """
+        found: dict[Match, Distribution] = {}
+        for match in sorted(in_order(tests), key=lambda match: match.is_fixed):
+            found[match] = self._share(match, given.union(found), viewpoint)
+        return found
+
+    def _share(self, match: Match, given: Matches, viewpoint: Viewpoint) -> Distribution:
+        each_once = match.path.entity not in viewpoint.sources
+        if joint := self._joint.share(match, given, each_once):
+            return joint
         shares = self.values.share(match)
-        if match.kind != "value" or not shares.mean or match.path.entity in viewpoint.sources:
+        if match.kind != "value" or not shares.mean or not each_once:
             return shares
         return Distribution(shares.values, shares.weights / shares.values)  # each value once
 
     def unevenness(self, entity: Entity, matches: Matches) -> Distribution:
         """How likely each group that the tests make is to get a record, where the mean group has 1."""
-        parts = [self._share(match, OVERVIEW) for match in in_order(matches) if match.is_own]
+        own = {match for match in matches if match.is_own}
+        parts = list(self.shares(own, matches - own).values())
         refs = [ref for ref in entity.refs.values() if identifies(ref.target, beyond(matches, ref))]
         parts += [self.counts.expected_family(ref) for ref in refs]
         return prod((part * (1 / part.mean) for part in parts if part.mean), start=ONE)
@@ -188,8 +209,12 @@ class Cardinality:
             return max(self.group(entity, among).mean, 1)
         narrowed = {match.path: self.values.share(match).mean for match in among if match.is_own}
         found = 1.0
-        for match in in_order(match for match in matches if match.is_own):
-            groups = 1 / max(self._share(match, OVERVIEW).mean, 1e-12)
+        given = frozenset(match for match in matches if not match.is_own)
+        for match in in_order(matches - given):
+            # A range on the same path is allowed for below, and must not count twice.
+            share = self._share(match, given if match.path in narrowed else given | among, OVERVIEW)
+            groups = 1 / max(share.mean, 1e-12)
+            given |= {match}
             if match.path in narrowed and match.kind != "share":  # A range touches only some of them.
                 groups = max(groups * narrowed[match.path] + (1 if match.kind == "bucket" else 0), 1)
             found *= groups

@@ -70,7 +70,8 @@ def range_match(pattern: Pattern, path: Path, ends: dict[str, Operand]) -> Match
         if isinstance(source, After) and source.field == low.path.attribute:
             return Match(path, "range", (source.low, source.high))
     if len(ends) == 1 and not constants:
-        return Match(path, "side")
+        [(operator, end)] = ends.items()
+        return Match(path, "side", (operator, end.path if isinstance(end, Own) else path))
     return Match(path, "share", (UNKNOWN_SHARE,))
 
 
@@ -78,7 +79,7 @@ def _of_span(span: Span, path: Path) -> Match:
     width = (span.low + span.high) / 2
     if not span.now:
         return (
-            Match(path, "side")
+            Match(path, "side", ("<" if span.side == "before" else ">", path))
             if span.side
             else Match(path, "bucket", (width,))
             if span.align

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from math import prod
 
 from harness.data.fanout import hottest_share
-from harness.estimate.cardinality import Cardinality
+from harness.estimate.cardinality import Cardinality, Viewpoint
 from harness.estimate.matches import Match, Matches, key_matches
 from harness.estimate.steps import StepCardinality
 from harness.plan.record_sets import RecordSet
@@ -50,7 +50,11 @@ def share_of_largest(
     is_fan_out = counts.pattern.kind != "read" and any(match.path.several for match in matches)
     if is_fan_out or stored.group(entity, matches - timed, viewpoint).mean > _NOTICEABLY * sizes.mean:
         rows = sizes.worst(among=all_rows / (sizes.mean or 1))  # Large groups are met more often.
-    share = rows / all_rows * prod(_share_of_present(match, counts, stored, records) for match in timed)
+    evenly = stored.shares(timed, viewpoint=Viewpoint(sources=frozenset({entity})))
+    of_present = (
+        _share_of_present(match, each.mean, counts, stored, records) for match, each in evenly.items()
+    )
+    share = rows / all_rows * prod(of_present)
     ref = records.shortest.link
     if ref and (ref, "any") in viewpoint.through:  # A parent is reached as often as it has children.
         children = stored.family(ref.inverse).worst(stored.records(ref.target))
@@ -84,14 +88,13 @@ def _holder(match: Match, records: RecordSet) -> RecordSet:
 
 
 def _share_of_present(
-    match: Match, counts: StepCardinality, stored: Cardinality, records: RecordSet
+    match: Match, evenly: float, counts: StepCardinality, stored: Cardinality, records: RecordSet
 ) -> float:
-    """The share of the traffic that goes to the current stretch of time."""
+    """The share of the traffic that goes to the current stretch of time. It has `evenly` of the rows."""
     holder = _holder(match, records)
     span = counts.pattern.span
     if holder.new or (span and span.now and not span.side and span.path.field is match.path.field):
         return 1
-    evenly = stored.values.share(match).mean
     picked_newest = counts.pattern.pick == "newest" and holder.entity is counts.subject
     by_newest_ref = holder.link is not None and not holder.link.back and holder.link.pick == "newest"
     if picked_newest or by_newest_ref:

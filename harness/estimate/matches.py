@@ -25,7 +25,7 @@ class Match(NamedTuple):
     - the `constant` in `terms` or, if there are several, any one of them;
     - any value `except` the one in `terms`;
     - a value `between` the two amounts in `terms`, the second left out;
-    - a value on one `side` of some record's;
+    - a value on one `side` of some record's, by the operator and that record's path in `terms`;
     - one of the `latest` values, or one `older` than those, by the width in `terms`;
     - a `text` that passes the test in `terms`, with the constant there or else a part of some record's;
     - a value in a `range` that starts at some record's, whose width is between the two `terms`;

@@ -14,6 +14,7 @@ from dataclasses import replace
 from math import prod
 
 from harness.estimate.buckets import spread
+from harness.estimate.cardinality import Viewpoint
 from harness.estimate.distribution import Distribution
 from harness.estimate.key_shares import of_the_present
 from harness.estimate.matches import Match, key_matches
@@ -59,8 +60,9 @@ class RowWriteModel:
         """The chance that a row is there already, in the partition that it is stored in."""
         if not insert.edits:
             return 0
-        shares = (self._cardinality.values.share(Match(path)).mean for path in edited_partition(insert))
-        return prod(shares)
+        tests = [Match(path) for path in edited_partition(insert)]
+        of_a_record = Viewpoint(sources=frozenset(test.path.entity for test in tests))
+        return prod(share.mean for share in self._cardinality.shares(tests, viewpoint=of_a_record).values())
 
     def of_step(self, write: WriteStep, is_split: bool = False) -> Iterator[RowWrites]:
         for records in (write.rows,) if isinstance(write, DeleteStep) else write.rows:

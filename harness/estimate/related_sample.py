@@ -1,0 +1,173 @@
+"""A seeded sample of the draws behind some related values, and the share of it that passes tests on them.
+
+Each row of the sample has one picked record, which the caller's values come from, and many other records.
+One draw is not sampled. The values are linear in it, so the tests are solved for it, and its exact share is
+taken. That is how stays of a few seconds in a year come out as well as stays of a few days.
+
+>>> from harness.estimate.estimator import TODAY, estimator_of
+>>> reservation = hotels.entities["reservation"]
+>>> tests = [Match(Path(reservation, (), name)) for name in ("start_date", "end_date")]
+>>> sample = RelatedSample(estimator_of(hotels).at(TODAY).values, tests, settled=set())
+>>> round(sample.passing(tests[:1]).mean() / sample.passing(tests).mean())  # A stay has one of 7 lengths.
+7
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from harness.data.extents import grain
+from harness.data.rng import KeyedRng
+from harness.data.scales import ORDERED
+from harness.estimate.distribution import Floats
+from harness.estimate.draws import as_number, draw_of
+from harness.estimate.matches import Match
+from harness.estimate.relations import draws_behind, in_full, onward, original, sources_of
+from harness.estimate.values import FieldValues
+from harness.study.entities import Path
+from harness.study.fields import After, Aggregate, Formula, Snapshot
+from harness.study.formulas import Arithmetic, Expression
+from harness.study.shapes import Constant
+
+PICKED = 509  # rows, whose number is prime for the sake of their lattice
+_GENERATOR = 28  # of that lattice. It keeps the points furthest apart in any two to four of five draws.
+OTHERS = 64  # records in a row
+_RNG = KeyedRng("related")
+_OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": lambda left, right: left / np.where(right == 0, np.inf, right),
+}
+
+
+def can_sample(match: Match) -> bool:
+    if match.kind in ("text", "share") or match.path.several:
+        return False
+    if any(isinstance(draw.field.source, Aggregate) for draw in draws_behind(match.path)):
+        return False
+    return match.path.field.type.name in ORDERED or match.kind in ("value", "constant", "except")
+
+
+class RelatedSample:
+    def __init__(self, values: FieldValues, tests: Sequence[Match], settled: set[Path]) -> None:
+        """The `settled` draws are the same for the other records as for the picked one."""
+        self._values = values
+        paths = list(dict.fromkeys(test.path for test in tests))
+        compared = [test.terms[1] for test in tests if test.kind == "side"]
+        self._draws = {
+            draw: draw_of(draw, values) for path in paths + compared for draw in draws_behind(path)
+        }
+        self._picked = {path: draw.at(_lattice(n)) for n, (path, draw) in enumerate(self._draws.items())}
+        free = [path for path in self._draws if path not in settled]
+        self._others = self._picked | {
+            path: self._draws[path].at(_even_shares(f"other {path}")) for path in free
+        }
+        behind = [draw for draw in free if any(draw in draws_behind(path) for path in paths)]
+        finest_first = sorted(behind, key=lambda draw: -self._draws[draw].size)
+        self._solved = next((draw for draw in finest_first if self._is_linear(paths, draw)), None)
+
+    def passing(self, tests: Sequence[Match]) -> Floats:
+        """For each picked record, the share of the others that pass."""
+        for test in tests:
+            if test.kind == "except":
+                rest = [each for each in tests if each != test]
+                equal = test._replace(kind="constant")
+                return np.maximum(self.passing(rest) - self.passing([*rest, equal]), 0)
+        low, high = np.full((PICKED, OTHERS), -np.inf), np.full((PICKED, OTHERS), np.inf)
+        for test in tests:
+            first, end = self._solutions(test)
+            low, high = np.maximum(low, first), np.minimum(high, end)
+        if self._solved is None:
+            return np.asarray(np.mean(low < high, axis=1))
+        draw = self._draws[self._solved]
+        return np.asarray(np.maximum(draw.below(high) - draw.below(low), 0).mean(axis=1))
+
+    def _at(self, path: Path, draw: Path, value: float) -> Floats:
+        """The other records' values if that draw had this value."""
+        return _value(path, self._others | {draw: np.array(value)})
+
+    def _is_linear(self, paths: list[Path], draw: Path) -> bool:
+        formulas = [path for path in paths if isinstance(path.field.source, Formula)]
+        thirds = ([self._at(path, draw, value) for value in (0, 1, 2)] for path in formulas)
+        return all(np.allclose(one - zero, two - one, rtol=1e-6, atol=1e-12) for zero, one, two in thirds)
+
+    def _solutions(self, test: Match) -> tuple[Floats, Floats]:
+        """For each record, the range of the solved draw in which it passes."""
+        # The ends move by half a step to lie between two values, where no rounding can decide.
+        first, end = (each - _step(test.path) / 2 for each in self._ends(test))
+        if self._solved is None:
+            offset, slope = _value(test.path, self._others), np.array(0.0)
+        else:
+            # A small step would lose the slope's last digits beside a large offset.
+            offset = self._at(test.path, self._solved, 0)
+            slope = (self._at(test.path, self._solved, 2**20) - offset) / 2**20
+        is_flat = slope == 0
+        one, other = ((each - offset) / np.where(is_flat, 1, slope) for each in (first, end))
+        all_or_none = np.where((first <= offset) & (offset < end), np.inf, -np.inf)
+        low, high = np.where(slope > 0, one, other), np.where(slope > 0, other, one)
+        return np.where(is_flat, -np.inf, low), np.where(is_flat, all_or_none, high)
+
+    def _ends(self, test: Match) -> tuple[Floats | float, Floats | float]:
+        """Of the values that pass. The second is left out."""
+        path, kind, terms = test
+        step, picked = _step(path), _value(path, self._picked)
+        match kind:
+            case "between":
+                return terms[0], terms[1]
+            case "constant":
+                listed = np.array([as_number(path, each, self._values) for each in terms])
+                chosen = listed[(_even_shares(f"listed {path}") * len(terms)).astype(int)]
+                return chosen, chosen + step
+            case "latest" | "older":
+                edge = self._values.extent(path).high + step - max(terms[0], step)
+                return (edge, np.inf) if kind == "latest" else (-np.inf, edge)
+            case "side":
+                operator, compared = terms
+                bound = _value(compared, self._picked) + (step if operator in (">", "<=") else 0)
+                return (bound, np.inf) if operator[0] == ">" else (-np.inf, bound)
+            case "range":
+                widths = terms[0] + (terms[1] - terms[0]) * _lattice(len(self._draws))
+                return picked, picked + np.maximum(widths, step)
+            case "bucket":
+                start = np.floor((picked + step / 2) / terms[0]) * terms[0]
+                return start, start + terms[0]
+        return picked, picked + step
+
+
+def _step(path: Path) -> float:
+    return grain(path.field) if path.field.type.name in ORDERED else 1
+
+
+def _value(path: Path, draws: Mapping[Path, Floats]) -> Floats:
+    match path.field.source:
+        case After():
+            return _value(sources_of(path)[0], draws) + draws[in_full(path)]
+        case Snapshot():
+            return _value(original(path), draws)
+        case Formula(expression=expression):
+            return _result(expression, lambda operand: _value(onward(path, operand), draws))
+    return draws[in_full(path)]
+
+
+def _result(expression: Expression, value_of: Callable[[Path], Floats]) -> Floats:
+    if isinstance(expression, Arithmetic):
+        left, right = _result(expression.left, value_of), _result(expression.right, value_of)
+        return _OPERATORS[expression.operator](left, right)
+    if isinstance(expression, Constant):
+        return np.array(float(expression.value))
+    return value_of(expression if isinstance(expression, Path) else expression.path)
+
+
+def _lattice(dimension: int) -> Floats:
+    """A share for each picked record. A Korobov lattice covers several draws more evenly than chance does."""
+    places = np.arange(PICKED) * pow(_GENERATOR, dimension, PICKED) % PICKED
+    return (places[:, None] + 0.5) / PICKED
+
+
+@lru_cache(maxsize=64)
+def _even_shares(label: str) -> Floats:
+    """Each row has one share from each of as many equal strata as it has records, in an order of its own."""
+    rng, cells = _RNG / label, np.arange(PICKED * OTHERS).reshape(PICKED, OTHERS)
+    return (np.argsort((rng / "order").bits(cells), axis=1) + rng.share(cells)) / OTHERS
