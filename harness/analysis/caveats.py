@@ -61,6 +61,7 @@ CaveatKind = Literal[
     "large_partition",
     "limit",
     "contradiction",
+    "related_fields",
     "stale_copies",
     "cross_partition",
     "small_data",
@@ -298,6 +299,7 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
         yield "cross_partition", f"{listed(crossing)} {verb} partitions."
     yield from ((each.kind, each.message) for each in design.judged.breaches if each.applies_to(product))
     yield from (("contradiction", message) for message in design.forecast.contradictions)
+    yield from (("related_fields", message) for message in design.forecast.relation_doubts)
 
 
 def _far_from_production(layout: LayoutResult, target: TargetInfo) -> Iterator[str]:

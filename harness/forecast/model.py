@@ -249,6 +249,7 @@ class Forecast(BaseModel):
     unbacked: float  # the share of it that no measurement backs
     unknown: str | None = None  # why the charge is
     contradictions: list[str] = Field(default_factory=list)  # among the study's figures, and which were used
+    relation_doubts: list[str] = Field(default_factory=list)  # related fields whose joint share is unknown
     storage_bytes: float
     money: Money
     deployment: Deployment | None = None  # None only in a result of the first release

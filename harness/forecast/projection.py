@@ -11,6 +11,7 @@ from math import prod
 
 from harness.estimate.contradictions import contradictions
 from harness.estimate.estimator import RUN, TODAY
+from harness.estimate.relation_doubts import relation_doubts
 from harness.forecast.bills import monthly_bills
 from harness.forecast.breaches import batch_breaches, gravest_first
 from harness.forecast.cost_model import CostModel, Limit, Tariff
@@ -74,6 +75,7 @@ def forecast_of(sizings: Sizings, prices: Prices) -> Forecast:
         tables=tables,
         breaches=breaches,
         contradictions=list(dict.fromkeys(contradictions(sizings.estimator, plan.collections.values()))),
+        relation_doubts=list(sizings.once(_relation_doubts)),
         storage_bytes=sum(table.storage_bytes for table in tables.values()),
         term_ranges=cost_model.term_ranges,
         patterns=patterns,
@@ -91,6 +93,10 @@ def _steps(sizing: Sizing) -> dict[str, list[StepLoad]]:
 def _changes_of_run_data(run: Sizing) -> dict[str, tuple[dict[str, float], float]]:
     plans = run.sizings.layout.plans
     return {name: (appends(each, run), finds_nothing(each, run)) for name, each in plans.items()}
+
+
+def _relation_doubts(sizings: Sizings) -> list[str]:
+    return list(dict.fromkeys(relation_doubts(sizings.layout.study, sizings.layout.collections.values())))
 
 
 def _size_breaches(sizings: Sizings, limits: tuple[Limit, ...], horizon_days: float) -> list[Breach]:
