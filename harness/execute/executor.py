@@ -22,7 +22,7 @@ from harness.execute.reshaped import partitions_to_trim, trimmed
 from harness.execute.writer import Writer, retries
 from harness.increments import Ledger
 from harness.meter import current_meter
-from harness.plan.effects import touched
+from harness.plan.effects import created, deleted, touched
 from harness.plan.handwritten import Handwritten
 from harness.plan.steps import LayoutPlan, Phase, Plan, Query, Trim
 from harness.study.consistency import Consistency, strength
@@ -195,7 +195,8 @@ class Executor:
                 if not any(map(self._may_miss_records, plan.queries)):
                     raise _vanished(missing) from None
             except RowMoved as moved:
-                if moved.collection not in self._layout.relocating:
+                is_brief = not inline and time.monotonic() < search_from and self._comes_and_goes(moved)
+                if not (is_brief or moved.collection in self._layout.relocating):
                     raise _vanished(f"A row of `{moved.collection.name}`") from None
             meter.conflict_charge = wasted + meter.charge - charge
             cache.forget_rows()
@@ -211,6 +212,11 @@ class Executor:
         except BaseException:  # Some of the writes may have been made, even if the greenlet is being ended.
             self._note(post_image, acknowledged=False)
             raise
+
+    def _comes_and_goes(self, moved: RowMoved) -> bool:
+        """Whether the record may be in some of its rows only, since a rival is creating or deleting it."""
+        study = self._layout.study
+        return moved.collection.entity in created(study) | deleted(study)
 
     def _may_miss_records(self, query: Query) -> bool:
         """Whether a record may be between two of its rows just then."""

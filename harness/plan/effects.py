@@ -165,6 +165,11 @@ def created(study: Study) -> frozenset[Entity]:
 
 
 @lru_cache(maxsize=8)
+def deleted(study: Study) -> frozenset[Entity]:
+    return frozenset(each.records.entity for each in all_effects(study) if each.kind == "delete")
+
+
+@lru_cache(maxsize=8)
 def purged(study: Study) -> frozenset[Entity]:
     """Those that some pattern deletes without naming them, so that two operations can find the same record.
 

@@ -215,7 +215,9 @@ class Gating:
         return [path for path in dict.fromkeys(paths) if (entity, str(path)) in changing(self._layout.study)]
 
     def _can_settle(self, step: WriteStep, records: RecordSet) -> bool:
-        if not _is_plain(step.collection):
+        # A parent's copy is in as many rows as it has children, and so perhaps in none.
+        is_copy = not all(nest.link.back for nest in _place_of(records, step))
+        if is_copy or not _is_plain(step.collection):
             return False
         if not isinstance(step, DeleteStep):
             return bool(_edits_of(records, step))

@@ -39,7 +39,7 @@ def follows_gates(collection: Collection) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _set_by_formula(study: Study) -> frozenset[Attribute]:
+def set_by_formula(study: Study) -> frozenset[Attribute]:
     """The attributes that some pattern works out from values of the same record which can change."""
     return frozenset(
         (change.entity, each.attribute)
@@ -57,7 +57,7 @@ def copied_results(layout: LayoutPlan) -> set[Attribute]:
     A repair stores the record's value in a copy. A rival's increment could reach the copy after that, and
     count twice. So every writer of these goes through a gate, and sends the copies its result.
     """
-    stored = _set_by_formula(layout.study) | _carried_numbers(layout)
+    stored = set_by_formula(layout.study) | _carried_numbers(layout)
     return {each for each in stored if len(set(_transactions(layout, each))) > 1}
 
 
@@ -105,7 +105,7 @@ def copies_result(
         each.attribute
         for each in own
         if any((fact.records.entity, fact.about) in changing(layout.study) for fact in each.needs)
-        or (records.entity, each.attribute) in _set_by_formula(layout.study)
+        or (records.entity, each.attribute) in set_by_formula(layout.study)
     }
     return any(
         (records, attribute) in edited_values(write.collection, edit)

@@ -7,10 +7,10 @@
 
 from collections import defaultdict
 
-from harness.plan.effects import changing, created
+from harness.plan.effects import changing, created, touched
 from harness.plan.fanned import copied
 from harness.plan.places import shape_at
-from harness.plan.rechecks import OVERWRITING, follows_gates
+from harness.plan.rechecks import OVERWRITING, follows_gates, set_by_formula
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import DeleteStep, Edit, InsertStep, Plan, UpdateStep, WriteStep, is_move
 from harness.study.entities import Path
@@ -32,7 +32,7 @@ def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep], study: 
             records = edit.records.to(edit.nests[-1].link) if edit.kind == "fill" else edit.records
             for path in _paths(write, edit, study):
                 homes[path.holder, path.attribute].add((write.collection, edit.nests, path))
-                if not _is_rechecked(plan, write, records, path):
+                if not _is_rechecked(plan, write, records, path, study):
                     open_to_rivals.add((path.holder, path.attribute))
     return any(len(homes[each]) > 1 for each in open_to_rivals)
 
@@ -42,7 +42,7 @@ def _stores_old_values(plan: Plan, write: InsertStep | UpdateStep, study: Study)
     if not (isinstance(write, InsertStep) and write.edits):
         return False
     changeable = [p for p in copied(write.collection) if (p.holder, p.attribute) in changing(study)]
-    return not all(_is_rechecked(plan, write, write.rows[0], path) for path in changeable)
+    return not all(_is_rechecked(plan, write, write.rows[0], path, study) for path in changeable)
 
 
 def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
@@ -68,8 +68,12 @@ def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:
     return [path for path in columns.values() if (path.holder, path.attribute) in changing(study)]
 
 
-def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path) -> bool:
+def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path, study: Study) -> bool:
     if is_move(write) and path.refs:
         return False  # A rival lists the rows with this copy, and misses one that is between two keys.
+    if (path.holder, path.attribute) in (touched(study, "add") & touched(study, "set")) - set_by_formula(
+        study
+    ):
+        return False  # A rival's increment can reach the copy before the new value, or after its repair.
     holders = records.along(path.refs).shortest
     return follows_gates(write.collection) and any(holders in each.records for each in plan.rechecks.values())

@@ -128,3 +128,26 @@ def refills(database):
                     _after_its_reads(subject, on(first, post, 0), on(second, post, place))
             found[layout] = {"drift": list(map(str, audit(subject).examples)), "untouched": len(posts)}
     return found
+
+
+def half_deleted(database):
+    """Whether an update of a post's comments succeeds, if one of them is in only some rows as it reads."""
+    study = study_named("half-deleted")
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, study.layouts["only"], rules_of(database))
+    [delete], [update] = (workload.next_round({name: 1}) for name in ("remove", "hide_all"))
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        subject = subjects["only"]
+
+        def write(partitions, consistency):
+            first, *rest = sorted(partitions, key=lambda each: each[0].collection.name != "copies")
+            subject._storage.write([first], consistency)
+            gevent.spawn_later(0.2, subject._storage.write, rest, consistency)
+            return []
+
+        storage = copy(subject._storage)
+        storage.write = write
+        Executor(plan, storage, subject._bounds).write(delete)
+        subject.write(update)
+        return {each.name: [row["state"] for row in subject.scan(each)] for each in subject.collections[1:]}

@@ -71,3 +71,26 @@ def test_a_count_waits_for_the_condition_of_a_delete_that_callers_may_repeat(tar
     planned = plan_study(find_study(tmp_path / "study.yaml"), backend_named(target).rules())
     plan = planned.layouts["counted"].plans["close"]
     assert plan.gate.collection.name == "tickets" and len(plan.writes) == 2
+
+
+def test_a_parents_copy_in_its_children_settles_no_condition(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities:
+          team: {count: 3, fields: {size: {count: members}}}
+          member: {refs: {team: {to: team, each: 9}}, fields: {level: {between: 1..4}}}
+          badge: {refs: {member: {to: member, each: 0..1}}, fields: {title: word}}
+          note: {refs: {member: {to: member, each: 0..1}}, fields: {text: word}}
+        patterns:
+          get: {rate: 5, read: team, fields: [size]}
+          purge: {rate: 1, delete: member, by: team, where: {level: 1}}
+        layouts:
+          shared:
+            teams: {of: team, fields: [size]}
+            members: {of: member, scan: true}
+            notes: {of: note, partition: member, in: members}
+            badges: {of: badge, with: member, scan: true}
+        """)
+    planned = plan_study(find_study(tmp_path / "study.yaml"), backend_named("cassandra").rules())
+    plan = planned.layouts["shared"].plans["purge"]
+    # A member's delete takes its whole partition, which no condition covers. So the verdict must say so.
+    assert plan.lacks_condition and not any(each.gate for each in plan.writes)

@@ -133,3 +133,20 @@ layouts:
     posts: {{of: post, partition: author, fields: ["*", author.fans]}}
 """)
     assert any(each.kind == "stale_copies" for each in harness.explain(file).warnings) == warned
+
+
+@pytest.mark.parametrize(
+    ("others", "warned"), [("", False), (", vote: {rate: 1, update: post, set: {votes: {add: 1}}}", True)]
+)
+def test_a_recheck_does_not_order_a_new_value_and_an_increment_in_a_plain_copy(others, warned, tmp_path):
+    (file := tmp_path / "posts.yaml").write_text(f"""
+entities:
+  post: {{count: 9, fields: {{votes: {{between: 0..9}}, tags: {{set: {{one_of: [a, b, c]}}, size: 1..2}}}}}}
+patterns: {{reset: {{rate: 1, update: post, set: [votes, tags]}}{others}}}
+layouts:
+  only:
+    posts: {{of: post}}
+    scores: {{of: post, fields: [votes]}}
+    by_tag: {{of: post, partition: tags}}
+""")
+    assert any(each.kind == "stale_copies" for each in harness.explain(file).warnings) == warned

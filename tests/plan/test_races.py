@@ -164,6 +164,10 @@ def test_filling_a_capped_list_undoes_no_rivals_change_to_its_members(kind, requ
     assert found == {name: {"drift": [], "untouched": 7} for name in ("inline", "deferred")}
 
 
+def test_an_update_waits_for_a_listed_record_that_a_rival_is_deleting(cosmos_url):
+    assert agreement(cosmos_url, "half_deleted") == {"comments": ["hidden"] * 2, "copies": ["hidden"] * 2}
+
+
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
     found = agreement(cosmos_url, "racing", "clashes", 20)["only"]
     assert 5 <= len(found["passed"]) <= 15 and len(found["rows"]["teams"]) == 3 + len(found["passed"])
