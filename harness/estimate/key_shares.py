@@ -16,6 +16,7 @@ from harness.estimate.cardinality import Cardinality, Viewpoint
 from harness.estimate.matches import Match, Matches, key_matches
 from harness.estimate.steps import StepCardinality
 from harness.plan.record_sets import RecordSet
+from harness.study.entities import Entity
 from harness.study.fields import Sequence
 from harness.study.layouts import KeyPart
 
@@ -43,7 +44,7 @@ def share_of_largest(
     if counts.pattern.kind == "create" or counts.pattern.pick == "newest":
         stored = stored.as_picked
     matches = key_matches(key)
-    timed = frozenset(match for match in matches if _follows_the_clock(match, stored))
+    timed = frozenset(match for match in matches if follows_the_clock(match, stored))
     entity, viewpoint = records.entity, counts.viewpoint(records)
     all_rows, sizes = max(stored.records(entity) * copies, 1), stored.group(entity, matches - timed)
     rows = sizes.mean
@@ -62,13 +63,21 @@ def share_of_largest(
     return min(share, 1)
 
 
+def ordinary_share(stored: Cardinality, entity: Entity, key: Iterable[KeyPart], copies: float = 1) -> float:
+    """The share of a value that nothing favours, in a stretch of time like any other."""
+    matches = key_matches(key)
+    timed = frozenset(match for match in matches if follows_the_clock(match, stored))
+    share = stored.group(entity, matches - timed).mean / max(stored.records(entity) * copies, 1)
+    return min(share * prod(stored.values.share(match).mean for match in timed), 1)
+
+
 def of_the_present(matches: Matches, stored: Cardinality, records: RecordSet) -> Matches:
     """The tests that all of these records pass alike, because they are new and belong to the present."""
-    timed = (match for match in matches if _follows_the_clock(match, stored))
-    return frozenset(match for match in timed if _holder(match, records).new)
+    timed = (match for match in matches if follows_the_clock(match, stored))
+    return frozenset(match for match in timed if holder_of(match, records).new)
 
 
-def _follows_the_clock(match: Match, stored: Cardinality) -> bool:
+def follows_the_clock(match: Match, stored: Cardinality) -> bool:
     """Whether it cuts time into stretches. A number that counts within each parent does not."""
     entity, field = match.path.origin
     if match.kind == "share" or not stored.values.follows_creation(match.path):
@@ -79,7 +88,7 @@ def _follows_the_clock(match: Match, stored: Cardinality) -> bool:
     return match.kind == "bucket" and (field.type.name == "timestamp" or not counts_within_parent)
 
 
-def _holder(match: Match, records: RecordSet) -> RecordSet:
+def holder_of(match: Match, records: RecordSet) -> RecordSet:
     """The records whose own field the test is on."""
     holder = records.along(match.path.refs)
     for name in match.path.attribute.split(".")[:-1]:
@@ -91,7 +100,7 @@ def _share_of_present(
     match: Match, evenly: float, counts: StepCardinality, stored: Cardinality, records: RecordSet
 ) -> float:
     """The share of the traffic that goes to the current stretch of time. It has `evenly` of the rows."""
-    holder = _holder(match, records)
+    holder = holder_of(match, records)
     span = counts.pattern.span
     if holder.new or (span and span.now and not span.side and span.path.field is match.path.field):
         return 1

@@ -1,40 +1,34 @@
-"""The steps of all of a layout's patterns, and which of them make the same partition busy.
+"""The steps of all of a layout's patterns, and what each adds to the busiest key of its table.
 
 >>> from harness.estimate.estimator import TODAY
 >>> from harness.forecast.sizing import Sizings
 >>> layout = planned(customers, "referenced", cosmos)
 >>> loads = layout_loads(layout, Sizings(layout, cosmos.cost_model(layout)).at(TODAY))
->>> [step.table for step in loads["get_customer"]]
-['customers', 'addresses', 'passwords']
+>>> [(step.table, step.hottest.requests) for step in on_busiest_keys(layout, loads, 1)["get_customer"]][:1]
+[('customers', 2e-07)]
 """
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
-from harness.forecast.operations import NO_WORK, StepLoad, step_loads
+from harness.forecast.operations import StepLoad, step_loads
 from harness.forecast.sizing import Sizing
+from harness.forecast.table_loads import TableTraffic, rated_steps
 from harness.plan.steps import LayoutPlan
 
 
 def layout_loads(layout: LayoutPlan, sizing: Sizing) -> dict[str, list[StepLoad]]:
-    """Each pattern's steps. Of those whose keys have different constants, only some share a hottest key."""
-    loads = {name: step_loads(plan, layout, sizing) for name, plan in layout.plans.items()}
-    steps = [(layout.study.patterns[name].rate, step) for name, its in loads.items() for step in its]
-
-    def load_on(key: StepLoad) -> float:
-        return sum(rate * step.hottest.billed for rate, step in steps if _can_meet(step, key))
-
-    with_constants = sorted((step for _, step in steps if step.constants), key=load_on)
-    busiest = {step.table: step for step in with_constants}
-    return {
-        name: [
-            step if _can_meet(step, busiest.get(step.table, step)) else replace(step, hottest=NO_WORK)
-            for step in its
-        ]
-        for name, its in loads.items()
-    }
+    return {name: step_loads(plan, layout, sizing) for name, plan in layout.plans.items()}
 
 
-def _can_meet(one: StepLoad, other: StepLoad) -> bool:
-    """Whether the two steps can go to the same partition."""
-    agree = all(other.constants.get(name, value) == value for name, value in one.constants.items())
-    return one.table == other.table and agree
+def on_busiest_keys(
+    layout: LayoutPlan,
+    loads: Mapping[str, list[StepLoad]],
+    regions: int,
+    placed_by: Callable[[str], str] = str,
+) -> dict[str, list[StepLoad]]:
+    """Tables for which `placed_by` gives the same have a key's rows on the same servers, so share one key."""
+    together: dict[str, list[tuple[float, StepLoad]]] = {}
+    for rate, step in rated_steps(layout, loads, regions):
+        together.setdefault(placed_by(step.table), []).append((rate, step))
+    busiest = {place: TableTraffic(steps).busiest_key for place, steps in together.items()}
+    return {name: [step.on(busiest[placed_by(step.table)]) for step in its] for name, its in loads.items()}

@@ -1,4 +1,4 @@
-"""What one operation of a pattern asks of each table, step by step: requests, charge, and the hottest share.
+"""What one operation of a pattern asks of each table, step by step: requests, charge, and the load by key.
 
 >>> from harness.estimate.cardinality import Cardinality
 >>> from harness.estimate.estimator import TODAY
@@ -20,12 +20,13 @@ from math import prod
 from harness.estimate.buckets import spread
 from harness.estimate.cardinality import OVERVIEW, Viewpoint
 from harness.estimate.distribution import ONE, ZERO, Distribution
-from harness.estimate.key_shares import share_of_favourite, share_of_largest
+from harness.estimate.hot_keys import HotKey, KeyShares
 from harness.estimate.matches import key_matches
 from harness.estimate.requests import FetchRequests
 from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites, batched
 from harness.forecast.cost_model import Found, ReadModel, Work, WriteModel
+from harness.forecast.key_loads import NO_WORK, KeyLoad
 from harness.forecast.prefixes import PrefixLoad, partitions_spanned, prefix_load
 from harness.forecast.row_writes import RowWriteModel
 from harness.forecast.sizing import Sizing
@@ -48,7 +49,6 @@ from harness.study.layouts import KeyPart
 from harness.study.patterns import Pattern
 from harness.study.shapes import Constant
 
-NO_WORK = Work(0, requests=0)
 _NO_PREFIX = PrefixLoad()
 
 
@@ -60,12 +60,21 @@ class StepLoad:
     writes: bool
     work: Work  # of all its requests, on one physical partition
     crossings: float = 0  # its requests that go to every physical partition
-    hottest: Work = NO_WORK  # what reaches the table's busiest partition
+    by_key: KeyLoad | None = None  # None if it makes no logical partition busier than another
+    hottest: Work = NO_WORK  # what reaches the key that `on` was given
     rows: float = 0  # that it writes
     bytes: float = 0  # and what they come to, at worst
     batch: dict[str, float] = field(default_factory=dict)  # the worst case for one partition, by `Limit.of`
     prefix: PrefixLoad = _NO_PREFIX
-    constants: dict[str, fields.Value] = field(default_factory=dict)  # by part of the partition key
+
+    @property
+    def key_shares(self) -> list[KeyShares]:
+        return [each.shares for each in (self.by_key, *self.prefix.by_key) if each]
+
+    def on(self, key: HotKey) -> "StepLoad":
+        """With this key as its table's busiest."""
+        hottest = self.by_key.on(key) if self.by_key else self.hottest
+        return replace(self, hottest=hottest, prefix=self.prefix.on(key))
 
     @property
     def concentrated(self) -> float:
@@ -78,9 +87,10 @@ class StepLoad:
             self,
             work=self.work.times(share),
             crossings=self.crossings * share,
+            by_key=self.by_key and self.by_key.times(share),
             hottest=self.hottest.times(share),
             rows=self.rows * share,
-            prefix=self.prefix._replace(charge=self.prefix.charge * share),
+            prefix=self.prefix.times(share),
         )
 
 
@@ -95,7 +105,7 @@ def step_loads(plan: Plan, layout: LayoutPlan, sizing: Sizing) -> list[StepLoad]
     if pattern.kind == "read":
         in_vain = map(OperationModel(pattern, sizing, misses=True).read, plan.queries)
         # Keys that no record has are all different, so they make no partition busier.
-        spread_out = [replace(each, hottest=NO_WORK, prefix=_NO_PREFIX) for each in in_vain]
+        spread_out = [replace(each, by_key=None, prefix=_NO_PREFIX) for each in in_vain]
         return [*(each.times(hits) for each in reads), *(each.times(pattern.misses) for each in spread_out)]
     gate = plan.refusing_gate
     refused = [operation.refused(gate, layout).times(pattern.misses)] if gate else []
@@ -171,22 +181,23 @@ class OperationModel:
         # Every operation asks each shard, and starts at the same bucket, unless a range says otherwise.
         # A constant, too, is the same for them all.
         stored, ranged = self._sizing.stored(lead.collection), [a for a in lead.partition if a.low]
-        varying = [address for address in lead.partition if not isinstance(address.equal, Constant)]
-        key = [address.part for address in varying if not address.spreads or address.low]
+        addresses = dict(enumerate(lead.partition))
+        constants = {at: a.equal.value for at, a in addresses.items() if isinstance(a.equal, Constant)}
+        key = {at: address.part for at, address in addresses.items() if not address.spreads or address.low}
         copies = self._sizing.counts(lead.collection).copies().mean
-        share = share_of_largest(counts, stored, lead.row_records, key, copies)
-        share = min(share * prod(spread(address, counts, stored) for address in ranged), 1)
-        # The busiest partition is either the largest, which is also the dearest to query, or that of the
-        # record which is picked most.
-        largest = (self._on_largest_partition(model) or work).times(requests.keys * share)
-        favourite = work.times(share_of_favourite(counts) * min(requests.keys, 1) / model.spans.mean)
-        hottest = max(largest, favourite, key=lambda each: each.billed)
+        buckets = prod(spread(address, counts, stored) for address in ranged)
+        by_key = KeyLoad.of(
+            counts,
+            KeyShares(counts, stored, lead.row_records, key, constants, copies, buckets),
+            work.times(requests.keys),
+            largest=(self._on_largest_partition(model) or work).times(requests.keys),
+            favourite=work.times(min(requests.keys, 1) / model.spans.mean),
+        )
         work = work.times(requests.count)
-        prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts)
+        prefix = prefix_load(work.billed, lead.collection, lead.row_records, self._sizing, counts, constants)
         if lead.by_prefix:  # It belongs to no one logical partition, and so counts towards no limit of one.
-            prefix, hottest = prefix._replace(charge=max(prefix.charge, hottest.billed)), NO_WORK
-        constants = {a.part.name: a.equal.value for a in lead.partition if isinstance(a.equal, Constant)}
-        return StepLoad(query.table, False, work, hottest=hottest, prefix=prefix, constants=constants)
+            return StepLoad(query.table, False, work, prefix=prefix._replace(by_key=(*prefix.by_key, by_key)))
+        return StepLoad(query.table, False, work, by_key=by_key, prefix=prefix)
 
     def _on_largest_partition(self, model: ReadModel) -> Work | None:
         """None if every partition gives the same number of rows."""
@@ -205,24 +216,19 @@ class OperationModel:
         coincide = self._sizing.counts(collection).chance_of_same_partition
         batches = batched(writes, rule, self._cardinality.records(counts.subject), coincide)
         constants = self._constants_set(collection.partition) if writes[0].moved_away else {}
-        key = [part for part in collection.partition if part.name not in constants]
-        share = (
-            max(
-                share_of_largest(counts, self._sizing.stored(collection), records, key, copies),
-                share_of_favourite(counts) / max(batches.partitions / slots, 1),
-            )
-            / collection.slots
-        )
+        key = dict(enumerate(collection.partition))
+        shares = KeyShares(counts, self._sizing.stored(collection), records, key, constants, copies)
+        in_slot = batches.work.times(1 / collection.slots)
+        favourite = in_slot.times(1 / max(batches.partitions / slots, 1))
         return StepLoad(
             table_of(collection),
             writes=True,
             work=batches.work,
-            hottest=batches.work.times(share),
+            by_key=KeyLoad.of(counts, shares, in_slot, favourite=favourite),
             rows=sum(each.count.mean for each in writes),
             bytes=batches.bytes,
             batch=batches.worst,
-            prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts),
-            constants=constants,
+            prefix=prefix_load(batches.work.billed, collection, records, self._sizing, counts, constants),
         )
 
     def _read_beside(
@@ -240,9 +246,9 @@ class OperationModel:
             ReadModel(self._pattern, query, [Found(query.lead, found, rows)], lambda _: found)
         )
         work = work.times(write.rows * share)
-        return StepLoad(
-            query.table, False, work, hottest=work.times(write.hottest.billed / (write.work.billed or 1))
-        )
+        written = write.work.billed or 1
+        by_key = write.by_key and write.by_key.map(lambda part: work.times(part.billed / written))
+        return StepLoad(query.table, False, work, by_key=by_key)
 
     def _alone(self, write: WriteStep, layout: LayoutPlan) -> StepLoad:
         return self.write(list(self.rows.of_step(write)), layout.batch_rules[table_of(write.collection)])
@@ -286,11 +292,11 @@ class OperationModel:
         rows = RowWrites(collection, trim.delete.rows, self._cost_model.write(model), count, 1, covered)
         yield self.write([rows], layout.batch_rules[table_of(collection)]).times(pushed_out / trim.every)
 
-    def _constants_set(self, key: tuple[KeyPart, ...]) -> dict[str, fields.Value]:
-        """The parts of a key to which every operation gives the same value."""
+    def _constants_set(self, key: tuple[KeyPart, ...]) -> dict[int, fields.Value]:
+        """The parts of a key to which every operation gives the same value, by position."""
         return {
-            part.name: each.value
-            for part in key
+            at: each.value
+            for at, part in enumerate(key)
             for change in self._pattern.changes
             for each in change.assignments
             if each.kind == "constant"

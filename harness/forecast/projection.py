@@ -18,7 +18,7 @@ from harness.forecast.cost_model import CostModel, Limit, Tariff
 from harness.forecast.deviations import charge_deviations
 from harness.forecast.expiry import expiry_charge_per_s
 from harness.forecast.feeds import unseen_deletes, with_feeds
-from harness.forecast.layout_loads import layout_loads
+from harness.forecast.layout_loads import layout_loads, on_busiest_keys
 from harness.forecast.model import COMPRESSION, Breach, Forecast, Money, PatternForecast, TableSize
 from harness.forecast.operations import StepLoad
 from harness.forecast.patterns import pattern_forecasts, spanning
@@ -47,7 +47,8 @@ def forecast_of(sizings: Sizings, prices: Prices) -> Forecast:
     plan, cost_model = sizings.layout, sizings.cost_model
     run, production, limits = sizings.at(RUN), sizings.at(TODAY), cost_model.limits(prices)
     tables = {name: production.table(*table).model_copy() for name, table in plan.tables.items()}
-    planned = with_feeds(plan, production.once(_steps), production, tables)
+    steps = on_busiest_keys(plan, production.once(_steps), prices.regions)
+    planned = with_feeds(plan, steps, production, tables)
 
     breaches = list(sizings.once(_size_breaches, limits, prices.horizon_days))
     breaches += unseen_deletes(plan, tables)

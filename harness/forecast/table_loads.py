@@ -6,9 +6,11 @@
 Demand(shared=7000.0, hottest=7000.0, visits=0, prefix=0, keys=1, hierarchical=False)
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+from harness.estimate.hot_keys import HotKey, hot_keys
 from harness.forecast.breaches import breach_of
 from harness.forecast.cost_model import Limit, Limited, PhysicalPartitions
 from harness.forecast.demand import Demand
@@ -23,6 +25,15 @@ _FEW_KEYS = 10  # for each physical partition. With so few, chance may well give
 _HOT = 2  # a partition is hot if it takes this many times the throughput that an even load would
 
 
+def rated_steps(
+    layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], regions: int
+) -> Iterator[tuple[float, StepLoad]]:
+    """`loads` has each pattern's steps. The regions share the reads, and each makes every write."""
+    for name, steps in loads.items():
+        rate = layout.study.patterns[name].rate
+        yield from ((rate if step.writes else rate / regions, step) for step in steps)
+
+
 @dataclass(frozen=True)
 class TableTraffic:
     steps: list[tuple[float, StepLoad]]  # each with how often it is made in a second
@@ -33,27 +44,41 @@ class TableTraffic:
     def of(
         cls, table: str, layout: LayoutPlan, loads: Mapping[str, list[StepLoad]], prices: Prices, keys: float
     ) -> "TableTraffic":
-        """`loads` has each pattern's steps. The regions share the reads, and each makes every write."""
-        steps, peak = [], prices.busiest
-        for name, its_steps in loads.items():
-            rate = layout.study.patterns[name].rate * peak
-            steps += [(rate if s.writes else rate / prices.regions, s) for s in its_steps if s.table == table]
+        rated = rated_steps(layout, loads, prices.regions)
+        steps = [(rate * prices.busiest, step) for rate, step in rated if step.table == table]
         return cls(steps, keys, layout.collections[table].hierarchical)
+
+    @cached_property
+    def _by_key(self) -> list[tuple[HotKey, list[tuple[float, StepLoad]]]]:
+        keys = hot_keys(shares for _, step in self.steps for shares in step.key_shares)
+        return [(key, [(rate, step.on(key)) for rate, step in self.steps]) for key in keys]
+
+    def _on_each_key(self, amount: Callable[[StepLoad], float]) -> list[float]:
+        return [sum(rate * amount(step) for rate, step in steps) for _, steps in self._by_key]
+
+    @property
+    def busiest_key(self) -> HotKey:
+        """The one that puts the most on a physical partition."""
+        concentrated = self._on_each_key(lambda step: step.concentrated)
+        under_prefix = self._on_each_key(lambda step: step.prefix.charge)
+        loads = list(map(max, concentrated, under_prefix))
+        return self._by_key[loads.index(max(loads))][0]
 
     @property
     def hottest_requests(self) -> float:
-        return sum(rate * step.hottest.requests for rate, step in self.steps)
+        return max(self._on_each_key(lambda step: step.hottest.requests))
 
     @property
     def hottest(self) -> dict[Limited, float]:
-        """It adds up every step's share, as if all had the same favourite."""
-        reads = sum(rate * step.hottest.billed for rate, step in self.steps if not step.writes)
-        writes = sum(rate * step.hottest.billed for rate, step in self.steps if step.writes)
-        conditional = sum(rate * step.hottest.conditional for rate, step in self.steps)
+        """Each limit has a busiest key of its own: the most reads and the most writes need not meet."""
+        reads = max(self._on_each_key(lambda step: 0 if step.writes else step.hottest.billed))
+        writes = max(self._on_each_key(lambda step: step.hottest.billed if step.writes else 0))
+        both = max(self._on_each_key(lambda step: step.hottest.billed))
+        conditional = max(self._on_each_key(lambda step: step.hottest.conditional))
         return {
             "reads": reads,
             "writes": writes,
-            "load": reads + writes if self.hierarchical else max(reads + writes, self.demand.hottest),
+            "load": both if self.hierarchical else max(both, self.demand.hottest),
             "conditional": conditional,
         }
 
@@ -61,8 +86,8 @@ class TableTraffic:
     def demand(self) -> Demand:
         visits = sum(rate * step.work.visit for rate, step in self.steps if step.crossings)
         shared = sum(rate * step.work.billed for rate, step in self.steps) - visits
-        hottest = sum(rate * step.concentrated for rate, step in self.steps)
-        prefix = sum(rate * step.prefix.charge for rate, step in self.steps)
+        hottest = max(self._on_each_key(lambda step: step.concentrated))
+        prefix = max(self._on_each_key(lambda step: step.prefix.charge))
         return Demand(shared, hottest, visits, prefix, self.keys, self.hierarchical).bounded()
 
     def physical_partitions(self, host: Collection, billed_bytes: float, physical: PhysicalPartitions) -> int:

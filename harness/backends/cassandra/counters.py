@@ -12,8 +12,10 @@ from functools import lru_cache
 from harness.backends.names import unused
 from harness.errors import BadInput
 from harness.estimate.estimator import TODAY, estimator_of
-from harness.estimate.key_shares import share_of_favourite, share_of_largest
+from harness.estimate.hot_keys import KeyShares, hot_keys
 from harness.estimate.steps import StepCardinality
+from harness.forecast.cost_model import Work
+from harness.forecast.key_loads import KeyLoad
 from harness.plan.effects import Effects, all_effects, changing, touched
 from harness.plan.fanned import copied, is_gated
 from harness.plan.inputs import PatternInputs
@@ -45,15 +47,21 @@ def plain_columns(study: Study, layout: Layout) -> Iterator[dict[str, Collection
 @lru_cache(maxsize=8)
 def _adds_to_busiest(study: Study) -> dict[Entity, float]:
     """The increments a second that each entity's most popular record gets."""
-    today, rates = estimator_of(study).at(TODAY), defaultdict[Entity, float](float)
+    today, adds = estimator_of(study).at(TODAY), defaultdict[Entity, list[KeyLoad]](list)
     for pattern in study.patterns.values():
         counts, effects = StepCardinality(pattern, today), Effects(PatternInputs(pattern)).all
         for records in dict.fromkeys(each.records for each in effects if each.kind == "add"):
             entity = records.entity
             key = [KeyPart(attribute, Path(entity, (), attribute)) for attribute in entity.identity]
-            evenly = counts.members(records).mean * share_of_largest(counts, today, records, key)
-            rates[entity] += pattern.rate * max(evenly, share_of_favourite(counts))
-    return rates
+            shares = KeyShares(counts, today, records, dict(enumerate(key)))
+            load = KeyLoad.of(counts, shares, Work(counts.members(records).mean), favourite=Work(1))
+            adds[entity].append(load.times(pattern.rate))
+    return {
+        entity: max(
+            sum(load.on(key).charge for load in loads) for key in hot_keys(each.shares for each in loads)
+        )
+        for entity, loads in adds.items()
+    }
 
 
 def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:

@@ -113,8 +113,13 @@ def disk_use(table: list[Collection], sizings: Sizings, churns: TableChurns, hor
         most_fill=fill,
         growth=later / (live or 1),
         terms=[*[ROOM] * (fill > SIZE_TIERED_FILL), *[COMPRESSION] * bool(packs_otherwise)],
-        key=", ".join(map(_key_part, host.partition)),
+        key=placement(host),
     )
+
+
+def placement(host: Collection) -> str:
+    """The same for all tables that have a key's rows on the same replicas."""
+    return ", ".join(map(_key_part, host.partition))
 
 
 def _key_part(part: KeyPart) -> str:

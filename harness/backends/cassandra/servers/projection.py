@@ -12,13 +12,13 @@ from harness.backends.cassandra.servers.advice import advice
 from harness.backends.cassandra.servers.ageing import aged
 from harness.backends.cassandra.servers.constants import cpu_ms, plain_read, plain_write
 from harness.backends.cassandra.servers.cpu import TERM_RANGES, ClusterCostModel, ClusterState
-from harness.backends.cassandra.servers.disk import ROOM, churns_on_disk, disk_use, table_use
+from harness.backends.cassandra.servers.disk import ROOM, churns_on_disk, disk_use, placement, table_use
 from harness.backends.cassandra.servers.prices import ClusterPrices
 from harness.backends.cassandra.servers.ring import token_ranges
 from harness.backends.cassandra.servers.sstables import settled
 from harness.backends.cluster import RUN_REPLICATION
 from harness.estimate.estimator import RUN, TODAY
-from harness.forecast.layout_loads import layout_loads
+from harness.forecast.layout_loads import layout_loads, on_busiest_keys
 from harness.forecast.model import COMPRESSION, DiskUse, Forecast
 from harness.forecast.patterns import Steps, pattern_forecasts
 from harness.forecast.prices import Prices
@@ -73,7 +73,8 @@ def _in_production(
     }
     tombstones = mean_crossings(plan, today, sizings.once(churns_on_disk, horizon_days))
     state = ClusterState(replication, regions, on_disk, tombstones)
-    return state, _steps(plan, today, state)
+    steps = _steps(plan, today, state)
+    return state, on_busiest_keys(plan, steps, regions, lambda table: placement(plan.tables[table][0]))
 
 
 def _disk_use(sizings: Sizings, table: str, horizon_days: float) -> DiskUse:
