@@ -49,7 +49,8 @@ def share_of_largest(
     all_rows, sizes = max(stored.records(entity) * copies, 1), stored.group(entity, matches - timed)
     rows = sizes.mean
     is_fan_out = counts.pattern.kind != "read" and any(match.path.several for match in matches)
-    if is_fan_out or stored.group(entity, matches - timed, viewpoint).mean > _NOTICEABLY * sizes.mean:
+    is_biased = stored.group(entity, matches - timed, viewpoint).mean > _NOTICEABLY * sizes.mean
+    if is_fan_out or is_biased or (records.new and _has_common_values(stored, entity, matches - timed)):
         rows = sizes.worst(among=all_rows / (sizes.mean or 1))  # Large groups are met more often.
     evenly = stored.shares(timed, viewpoint=Viewpoint(sources=frozenset({entity})))
     of_present = (
@@ -61,6 +62,12 @@ def share_of_largest(
         children = stored.family(ref.inverse).worst(stored.records(ref.target))
         share = max(share, children / max(stored.records(ref.source), 1))
     return min(share, 1)
+
+
+def _has_common_values(stored: Cardinality, entity: Entity, matches: Matches) -> bool:
+    """Whether a new record takes some values of its own fields more often than others."""
+    own = frozenset(match for match in matches if match.is_own)
+    return stored.unevenness(entity, own).biased().mean > _NOTICEABLY
 
 
 def ordinary_share(stored: Cardinality, entity: Entity, key: Iterable[KeyPart], copies: float = 1) -> float:
