@@ -14,6 +14,7 @@ the commonest value, or that of the record which `pick: zipf` favours.
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
+from math import prod
 from typing import Literal, NamedTuple
 
 from harness.estimate.cardinality import Cardinality
@@ -85,10 +86,11 @@ class KeyShares:
 
     def of(self, key: HotKey) -> float:
         """The share that a key which it reaches gets, if no one record is picked above others."""
-        share, least = self._largest, min(self._ordinary, self._largest)
-        for at, part in self._parts.items():
-            share *= part.beside_peak(key.get(at))
-        return min(max(share, least), 1)
+        parts = [(part, key.get(at)) for at, part in self._parts.items()]
+        share = self._largest * prod(part.beside_peak(value) for part, value in parts)
+        # Parts that depend on one another would otherwise lower the share twice.
+        share = max(share, min(self._ordinary, self._largest))
+        return min(share * prod(part.of_constant(value) for part, value in parts), 1)
 
     def is_largest(self, key: HotKey) -> bool:
         """Whether the key may be the one with the most rows."""
@@ -130,11 +132,19 @@ class _PartShares:
         self._is_tested = path.field in _tested_fields(counts.pattern)
         self.peaks = self._peaks(match, records)  # the values that may get more than an ordinary share
         self.favourite = self._favourite(counts, match, records)
-        self._favourite_is_anywhere = self.favourite is None or self._is_tested
-        if not self._favourite_is_anywhere:
-            values_reached = max(counts.groups(records, frozenset({match})).values[-1], 1)
-            chance = values_reached * (self._ordinary if self._is_timed else self._peak)
-            self._favourite_is_anywhere = chance >= _LIKELY
+        self._favourite_is_anywhere = (
+            self.favourite is None
+            or self._is_tested
+            or self._chance_to_meet(counts, match, records) >= _LIKELY
+        )
+
+    def _chance_to_meet(self, counts: StepCardinality, match: Match, records: RecordSet) -> float:
+        """That an operation on the favourite goes to a value which is busy for another reason."""
+        values = max(float(counts.groups(records, frozenset({match})).values[-1]), 1)
+        entity, field = self._path.origin
+        # A record is picked whatever the size of its family, so its own key is no likelier to be the largest.
+        is_its_key = values == 1 and entity is counts.subject and (field.name,) in entity.unique
+        return values * (self._ordinary if self._is_timed or is_its_key else self._peak)
 
     def _peaks(self, match: Match, records: RecordSet) -> list[HotValue]:
         links = [*(each.link for each in records.shortest.chain if each.link), *self._path.links]
@@ -161,23 +171,27 @@ class _PartShares:
 
     def beside_peak(self, value: HotValue | None) -> float:
         """The share that this value gets, as a fraction of what the step's own busiest value gets."""
-        if self._is_tested or not self.peaks or value in self.peaks or not self._peak:
+        if self._is_tested or self._may_be_peak(value) or not self._peak:
             return 1
-        if value and value.kind == "constant":
-            return min(self._share_of_constant(value) / self._peak, 1)
-        return 1 if self._ordinary >= _LIKELY else min(self._ordinary / self._peak, 1)
+        return min(self._ordinary / self._peak, 1)
 
-    def _share_of_constant(self, value: HotValue) -> float:
-        """The study does not say which parent, shard or bucket a constant names, so it may be the busiest."""
+    def of_constant(self, value: HotValue | None) -> float:
+        """The same fraction for a constant, which may be rarer than an ordinary value."""
+        if not value or value.kind != "constant" or value.of is not self._path.field or self._is_tested:
+            return 1
         match = Match(self._path, "constant", (value.constant,))
-        if self._part.compute or self._is_timed or not match.is_own or value.of is not self._path.field:
-            return self._peak
-        return self._stored.values.share(match).mean
+        if self._part.compute or self._is_timed or not match.is_own or not self._peak:
+            return (
+                1  # The study does not say which parent, shard or bucket it names, so it may be the busiest.
+            )
+        return min(self._stored.values.share(match).mean / self._peak, 1)
+
+    def _may_be_peak(self, value: HotValue | None) -> bool:
+        is_constant = value is not None and value.kind == "constant"
+        return not self.peaks or value in self.peaks or is_constant or self._ordinary >= _LIKELY
 
     def may_be_largest(self, value: HotValue | None) -> bool:
-        is_constant = value is not None and value.kind == "constant"
-        is_named = not self.peaks or value in self.peaks
-        return is_named or is_constant or self._is_timed or self._ordinary >= _LIKELY
+        return self._is_timed or self._may_be_peak(value)
 
     def may_have_favourite(self, value: HotValue | None) -> bool:
         return self._favourite_is_anywhere or value == self.favourite
