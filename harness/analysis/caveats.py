@@ -251,7 +251,7 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
         cause = f"the run's own writes swelled `{table}`, and so the charge of {name}"
         yield "outgrown", f"{cause}. {_BY_THE_MODEL} {_LESS_CHANGE}"
     for name, error in layout.undersampled.items():
-        cause = f"a few very large rows leave the run's charge of {name} uncertain by {error:.0%}"
+        cause = f"a few very large rows or lists leave the run's charge of {name} uncertain by {error:.0%}"
         yield "undersampled", f"{cause}. {_BY_THE_MODEL} A larger --scale and --duration lessen that."
 
 

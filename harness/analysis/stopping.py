@@ -32,7 +32,7 @@ def is_settled(result: Result, measurement: Measurement) -> bool:
     if any(
         undersampled(measurement.layouts[n].patterns, each.design, LEAST_GAP) for n, each in measured.items()
     ):
-        return False  # The rounds so far may have met no large row, and so would seem surer than they are.
+        return False  # The rounds so far may have met nothing large, and so would seem surer than they are.
     if result.target.bills_by_request and not all(
         _is_priced(n, each, measurement) for n, each in measured.items()
     ):
@@ -85,7 +85,17 @@ def _needs_more(threshold: Threshold, result: Result, measurement: Measurement) 
 def _is_priced(name: str, layout: LayoutResult, measurement: Measurement) -> bool:
     """The bill will be quoted, so it must be known closely too, whoever wins."""
     known = charges(layout)
+    if known and abs(_model_over_run(layout) - 1) > _CLOSELY:
+        return False
     return not known or charge_reach(measurement.layouts[name].patterns, known) < 1 + _CLOSELY
+
+
+def _model_over_run(layout: LayoutResult) -> float:
+    """The model knows of rare dear operations, such as those on a very long list, before a run meets one."""
+    mix = layout.mix
+    if not (mix and mix.modelled_charge_per_op and mix.charge_per_op):
+        return 1
+    return mix.modelled_charge_per_op / mix.charge_per_op
 
 
 def _range_of_gap(comparison: Comparison, result: Result) -> tuple[float, float]:
@@ -95,6 +105,11 @@ def _range_of_gap(comparison: Comparison, result: Result) -> tuple[float, float]
     measured, gap = comparison.ratio(basis), None if basis == "latency" else comparison.cost
     if not (measured and measured.low and measured.high) or (gap and gap.doubt in ("noise", "model")):
         return 0, math.inf
-    rival, leader = (result.layouts[name].design.judged for name in (comparison.layout, comparison.against))
-    scale = min(gap.ratio, unrounded_ratio(gap, rival, leader)) / measured.value if gap else 1
-    return measured.low * scale, measured.high * scale
+    if not gap:
+        return measured.low, measured.high
+    rival, leader = result.layouts[comparison.layout], result.layouts[comparison.against]
+    ratio = min(gap.ratio, unrounded_ratio(gap, rival.design.judged, leader.design.judged))
+    ends = [measured.low / measured.value, measured.high / measured.value]
+    if result.target.bills_by_request:  # The gap must also hold if the model is right.
+        ends.append(_model_over_run(rival) / _model_over_run(leader))
+    return ratio * min(ends), ratio * max(ends)

@@ -35,6 +35,7 @@ class Moment(NamedTuple):
     by_rates: bool = False  # records come and go as the patterns' rates say, and not as `growth` does
     ttls: frozenset[tuple[Entity, int]] = frozenset()  # the entities that expire, and after how many seconds
     as_picked: bool = False  # parents are weighed by the children that come now, not by those they have
+    deviations: float = 0  # Lists with a long tail are taken to be longer, by that many standard deviations.
 
 
 @dataclass
@@ -157,7 +158,10 @@ class Counts:
         """The children that a parent has at this ref."""
         child = ref.source
         if ref.each:
-            sizes = stated_sizes(fanout.stated(ref, self.moment.production)) + self._added_to_list(ref)
+            sizes = stated_sizes(fanout.stated(ref, self.moment.production))
+            if self.moment.deviations and self.has_long_tail(ref):
+                sizes += self.moment.deviations * sizes.deviation
+            sizes += self._added_to_list(ref)
             sizes = sizes.capped(_most_siblings(ref, self) if self.moment.days else None)
             if child not in self._ttls or self._expires_whole(ref):
                 return sizes
@@ -166,6 +170,14 @@ class Counts:
                 return sizes.capped(self.ttl_days(child) / step_days(series))
             return sizes * self._alive_share(child)
         return self.expected_family(ref).scattered()
+
+    def has_long_tail(self, ref: Link) -> bool:
+        """Whether `each` gives a few parents so many children that they weigh on the mean."""
+        if not ref.each:
+            return False
+        stated = fanout.stated(ref, self.moment.production)
+        sizes = stated_sizes(stated)
+        return bool(stated.percentiles) and sizes.deviation > sizes.mean
 
     def _expected_family(self, ref: Link) -> Distribution:
         """The same without the part that chance plays: how unevenly the parents attract children."""

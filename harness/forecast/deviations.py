@@ -1,6 +1,6 @@
-"""How far the charge of one operation strays from its pattern's mean, where a few rows are very large.
+"""How far the charge of one operation strays from the mean, where a few rows or lists are very large.
 
-A run may meet none of those rows, and its charges then seem to vary less than they do.
+A run may meet none of those, and its charges then seem to vary less than they do.
 
 >>> from harness.estimate.estimator import RUN
 >>> from harness.forecast.sizing import Sizings
@@ -20,10 +20,10 @@ _STRIDE = 10
 
 
 def charge_deviations(run: Sizing) -> dict[str, Deviation]:
-    """By pattern: what one standard deviation of each uneven column adds to its charge."""
-    if not _has_large_deviation(run):
+    """By pattern: what one standard deviation of each uneven column and list adds to its charge."""
+    if not (_has_uneven_column(run) or _has_uneven_list(run)):
         return {}
-    plans, usual, larger = run.sizings.layout.plans, _charges(run), _charges(run.with_larger_rows(_STRIDE))
+    plans, usual, larger = run.sizings.layout.plans, _charges(run), _charges(run.enlarged(_STRIDE))
     return {
         name: Deviation(
             share=(larger[name] / usual[name] - 1) / _STRIDE,
@@ -34,7 +34,7 @@ def charge_deviations(run: Sizing) -> dict[str, Deviation]:
     }
 
 
-def _has_large_deviation(run: Sizing) -> bool:
+def _has_uneven_column(run: Sizing) -> bool:
     """Charges go by the kilobyte, so less than that is not worth costing the layout again."""
     return any(
         run.sizings.sizer.uneven(collection, place, name, "size").deviation > KB
@@ -42,6 +42,11 @@ def _has_large_deviation(run: Sizing) -> bool:
         for place, _ in collection.shape.places()
         for name in uneven_columns(collection, place)
     )
+
+
+def _has_uneven_list(run: Sizing) -> bool:
+    entities = run.sizings.layout.study.entities.values()
+    return any(run.cardinality.counts.has_long_tail(ref) for each in entities for ref in each.refs.values())
 
 
 def _charges(sizing: Sizing) -> dict[str, float]:

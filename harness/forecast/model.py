@@ -107,7 +107,7 @@ class Cost(BaseModel):
 
 
 class Deviation(BaseModel):
-    """How far the charge of one operation in a run strays from the mean, by the sizes of its rows."""
+    """How far one operation's charge in a run strays from the mean, by the sizes of its rows and lists."""
 
     share: float  # of the mean
     records: float | None  # that the run picks among; None if each operation makes its own

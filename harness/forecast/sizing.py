@@ -81,9 +81,9 @@ class Sizing(Memo):
         other.cost_model, other._worked = cost_model, {}
         return other
 
-    def with_larger_rows(self, deviations: float) -> Sizing:
-        """Each uneven column is larger by that many standard deviations."""
-        other = Sizing(self.sizings, self._moment)
+    def enlarged(self, deviations: float) -> Sizing:
+        """Each uneven column, and each list with a long tail, is larger by that many standard deviations."""
+        other = Sizing(self.sizings, self._moment._replace(deviations=deviations))
         other._sizer = RowSizer(self.cost_model.weigh, deviations)
         return other
 

@@ -55,9 +55,16 @@ def test_a_wide_gap_stops_the_run_at_the_first_look_and_a_narrow_one_does_not():
     assert all(noisy_run(seed, 1.06)[1] == len(PARTS) for seed in range(3))
 
 
-def settled(target, thresholds="", charge=3, **changes):
+def as_modelled(name, times=1, **changes):
+    """A layout whose charges on Cosmos DB are that many times the model's."""
+    patterns = made.designs("cosmos")[name].forecast.patterns
+    return made.layout(charge=[times * patterns[each].run.charge for each in made.RATES], **changes)
+
+
+def settled(target, thresholds="", **changes):
     text = f"{made.SOURCE.text}\nthresholds: {{{thresholds}}}" if thresholds else made.SOURCE.text
-    embedded, referenced = made.layout(each=100, **changes), made.layout(3, charge, each=100)
+    embedded = as_modelled("embedded", each=100, **changes)
+    referenced = as_modelled("referenced", ms=3, each=100)
     return is_settled(*made.look(target, text=text, embedded=embedded, referenced=referenced))
 
 
@@ -65,32 +72,45 @@ def test_a_threshold_on_what_is_rare_or_near_gets_the_whole_run():
     assert settled(made.CASSANDRA) and settled(made.SIMULATOR, "charge: 100")
     assert not settled(made.CASSANDRA, "p99_ms: 100")
     assert not settled(made.SIMULATOR, "error_rate: 0.01")
-    assert not settled(made.SIMULATOR, "charge: 3.1")
+    assert not settled(made.SIMULATOR, "charge: 9.3")
 
 
 def test_a_saturated_generator_or_a_failure_keeps_the_run_going():
     assert not settled(made.CASSANDRA, busiest=0.95)
-    failing = made.layout(each=100)
+    failing = as_modelled("embedded", each=100)
     failing.patterns["get_customer"].errors["timeout"] = 1
-    assert not is_settled(*made.look(made.SIMULATOR, embedded=failing, referenced=made.layout(3, 3)))
+    assert not is_settled(*made.look(made.SIMULATOR, embedded=failing, referenced=as_modelled("referenced")))
 
 
 def test_a_bill_that_is_still_uncertain_keeps_the_run_going():
-    uneven = made.layout(3, 30)
+    uneven = as_modelled("referenced")
     rounds = uneven.patterns["get_customer"].rounds
     rounds[:] = [each._replace(charge=each.charge * (0.7, 1.3)[n % 2]) for n, each in enumerate(rounds)]
-    result, measurement = made.look(made.SIMULATOR, embedded=made.layout(), referenced=uneven)
-    assert result.verdict.comparison("referenced", "embedded").charge.low > 10
+    result, measurement = made.look(made.SIMULATOR, embedded=as_modelled("embedded"), referenced=uneven)
+    assert result.verdict.comparison("referenced", "embedded").charge.low > 2
     assert not is_settled(result, measurement)
 
 
-@pytest.mark.parametrize(("limit", "stops"), [(1.3, False), (5, True)])
+@pytest.mark.parametrize(("times", "stops"), [(0.85, False), (0.95, True), (1.15, False)])
+def test_a_bill_that_is_far_from_the_model_s_keeps_the_run_going(times, stops):
+    layouts = {"embedded": as_modelled("embedded", times), "referenced": as_modelled("referenced")}
+    assert is_settled(*made.look(made.SIMULATOR, **layouts)) == stops
+
+
+@pytest.mark.parametrize(("times", "stops"), [(1, True), (1.09, False)])
+def test_a_gap_must_also_hold_with_the_model_s_charges(times, stops):
+    twins = dict.fromkeys(("one", "other"), made.designs("cosmos")["referenced"])
+    layouts = {"one": as_modelled("referenced"), "other": as_modelled("referenced", times)}
+    assert is_settled(*made.look(made.SIMULATOR, using=twins, **layouts)) == stops
+
+
+@pytest.mark.parametrize(("limit", "stops"), [(17.5, False), (67, True)])
 def test_a_threshold_on_a_rare_pattern_waits_for_that_pattern_s_own_interval(limit, stops):
-    uneven = made.layout()
+    uneven = as_modelled("embedded")
     rounds = uneven.patterns["create_customer"].rounds
-    rounds[:] = [each._replace(charge=each.charge * (0.2, 1.8)[n % 2]) for n, each in enumerate(rounds)]
+    rounds[:] = [each._replace(charge=each.charge * (0.6, 1.4)[n % 2]) for n, each in enumerate(rounds)]
     text = made.SOURCE.text.replace("rate: 30\n", f"rate: 30\n    thresholds: {{charge: {limit}}}\n")
-    looked = made.look(made.SIMULATOR, text=text, embedded=uneven, referenced=made.layout(3, 30))
+    looked = made.look(made.SIMULATOR, text=text, embedded=uneven, referenced=as_modelled("referenced"))
     assert is_settled(*looked) == stops
 
 
@@ -143,6 +163,14 @@ def test_a_run_goes_on_until_it_has_priced_the_rare_pattern_that_decides(cosmos_
     result = harness.compare(CASES / "runs" / "rare-and-dear.yaml", target=cosmos_url, out=tmp_path)
     assert result.verdict.winner == "joined"
     assert result.verdict.comparison("copied", "joined").cost.ratio == pytest.approx(1.55, rel=0.15)
+
+
+def test_a_short_run_that_may_have_met_no_long_list_does_not_go_by_its_luck(cosmos_url, tmp_path):
+    study = CASES / "runs" / "rare-and-long.yaml"
+    result = harness.compare(study, target=cosmos_url, out=tmp_path, rate=1200, duration=0.5, seed=3)
+    assert result.verdict.ranking == ["split", "whole"]
+    assert "undersampled" in {each.kind for each in result.warnings}
+    assert result.layouts["whole"].design.forecast.charge_per_s == pytest.approx(8530, rel=0.1)
 
 
 def test_a_run_that_may_have_met_no_large_row_neither_stops_nor_goes_by_its_luck(cosmos_url, tmp_path):
