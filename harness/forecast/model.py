@@ -35,6 +35,7 @@ class DiskUse(BaseModel):
 
     bytes: float
     run_bytes: float  # the same at the run's size, by the model
+    run_error: float = 0  # the standard error of what a run loads, as a share of that
     most_fill: float  # the share of a disk that such data may take, so that compaction has room
     measured: bool = False  # `bytes` is scaled by what a run's SSTables took
     growth: float = 1  # of its bytes, by the horizon

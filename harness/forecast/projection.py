@@ -34,6 +34,7 @@ from harness.target import TargetInfo
 from harness.units import KB
 
 _WEIGHABLE = 32 * KB  # of a table in a run. In a smaller one, the files' fixed parts count for too much.
+_MOST_SIZE_ERROR = 0.1  # Beyond that a run's bytes show the luck of its draws, and not how they compress.
 _NOT_PRICED = Money(
     service="", currency="", prices_as_of="", regions=1, bills=[], cheapest=None, monthly=None
 )
@@ -177,7 +178,7 @@ def with_servers(
     tables = dict(modelled.tables)
     for name, measured in loaded_bytes.items():
         disk = tables[name].disk
-        if disk and disk.run_bytes >= _WEIGHABLE:
+        if disk and disk.run_bytes >= _WEIGHABLE and disk.run_error <= _MOST_SIZE_ERROR:
             terms = [term for term in disk.terms if term != COMPRESSION]
             disk = disk.model_copy(
                 update={"bytes": disk.bytes * measured / disk.run_bytes, "measured": True, "terms": terms}

@@ -14,6 +14,7 @@ from harness.estimate.churn import Churn
 from harness.estimate.counts import Moment
 from harness.estimate.estimator import RUN, TODAY
 from harness.forecast.model import COMPRESSION, DiskUse
+from harness.forecast.size_errors import size_error
 from harness.forecast.sizing import Sizing, Sizings
 from harness.forecast.tombstone_limits import churns_of
 from harness.plan.steps import InsertStep
@@ -110,6 +111,7 @@ def disk_use(table: list[Collection], sizings: Sizings, churns: TableChurns, hor
     return DiskUse(
         bytes=live * (1 + expired_share(host, sizings, horizon_days)) + _TOMBSTONE_BYTES * tombstones,
         run_bytes=_live_bytes(table, sizings.at(RUN)),
+        run_error=size_error(table, sizings.at(RUN)),
         most_fill=fill,
         growth=later / (live or 1),
         terms=[*[ROOM] * (fill > SIZE_TIERED_FILL), *[COMPRESSION] * bool(packs_otherwise)],
