@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harness.execute.cache import RecordCache
-from harness.execute.capped_lists import Candidate, Refill
+from harness.execute.capped_lists import Entrant, Refill
 from harness.execute.post_image import PostImage
 from harness.execute.records import CachedRecord, NoParent, NotCached
 from harness.execute.requests import Alteration
@@ -94,15 +94,15 @@ class Alterations:
         ranked_by = {name: path for name, path in columns.items() if path in nest.selection.paths}
         # A record that a recheck has found changed may enter the list, however it ranked before.
         ranked = set(self._cache.related(record, nest.link)) - post_image.adopted
-        candidates = []
+        entrants = []
         for member in post_image.related(record, nest.link):
             # A record is in only some of its rows while a rival creates or deletes it.
             with suppress(NotCached):
                 if not post_image.is_deleted(member):
                     row = post_image.row(member, nest.shape)
                     old = {name: self._cache.value(member, path) for name, path in ranked_by.items()}
-                    candidates.append(Candidate(row, row | old if member in ranked else None))
-        return Refill(nest, candidates)
+                    entrants.append(Entrant(row, row | old if member in ranked else None))
+        return Refill(nest, entrants)
 
 
 def _key(member: CachedRecord, nest: Nest) -> Row:

@@ -8,7 +8,9 @@ from harness.study.entities import Key
 from harness.study.shapes import Nest, Row
 
 
-class Candidate(NamedTuple):
+class Entrant(NamedTuple):
+    """A record that may enter the list."""
+
     row: Row  # as the operation leaves it
     as_read: Row | None  # None if its old rank says nothing about this list
 
@@ -17,7 +19,7 @@ class Refill(NamedTuple):
     """Fills a stored list up to its cap. Its members stay as they are, with any rival's changes."""
 
     nest: Nest
-    candidates: list[Candidate]
+    entrants: list[Entrant]
 
     def narrowed(self, stored: list[Row]) -> "Refill":
         """To the records that lay beyond the cap of this list when they were read.
@@ -25,11 +27,11 @@ class Refill(NamedTuple):
         Any other belongs in the list already. If it is not there, a rival has just taken it out or is about
         to put it in, and either must stand.
         """
-        beyond = [each for each in self.candidates if not _belongs_in(stored, each.as_read, self.nest)]
+        beyond = [each for each in self.entrants if not _belongs_in(stored, each.as_read, self.nest)]
         return Refill(self.nest, beyond)
 
     def filled(self, members: list[Row]) -> list[Row]:
-        rows = (*(each.row for each in self.candidates), *members)
+        rows = (*(each.row for each in self.entrants), *members)
         by_key = {_key_in(self.nest, row): row for row in rows}
         return capped(list(by_key.values()), self.nest)
 

@@ -301,7 +301,7 @@ def test_containers_load_side_by_side_in_the_time_foretold(tmp_path):
 
 def test_layouts_load_side_by_side():
     with standing_in() as target:
-        load("notes.yaml", target.url)
+        harness("load", "notes.yaml", "--target", target.url, "--yes", "--scale", 3)  # in several chunks
     databases = (each.path[1] for each in target.requests if each.writes_items)
     turns = [database for database, _ in groupby(databases)]
     assert len(turns) > 2 * len(set(turns)) > 2
