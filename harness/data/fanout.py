@@ -26,6 +26,14 @@ def hottest_share(skew: Skew, records: float) -> float:
     return 1 / records if skew == "uniform" else math.log(2) / math.log(records + 1)
 
 
+def effective_records(skew: Skew, records: float) -> float:
+    """How many records, picked evenly, would give as steady a mean as these do under the skew.
+
+    That is 1 / the sum of the squared shares, and the squares of log(1 + 1/r) add up to nearly 1.
+    """
+    return max(records if skew == "uniform" else math.log1p(records) ** 2, 1)
+
+
 def ranks(skew: Skew, count: int | Ints, shares: NDArray[np.float64]) -> Ints:
     """Turns evenly spread shares into ranks below `count`, where 0 is the most likely."""
     places = shares * count if skew == "uniform" else np.expm1(shares * np.log1p(count))

@@ -9,10 +9,16 @@ A run may meet none of those, and its charges then seem to vary less than they d
 {}
 """
 
+from collections.abc import Iterator
+
+from harness.data.fanout import effective_records
 from harness.estimate.uneven import uneven_columns
 from harness.forecast.layout_loads import layout_loads
 from harness.forecast.model import Deviation
 from harness.forecast.sizing import Sizing
+from harness.plan.steps import Plan
+from harness.study.entities import Entity
+from harness.study.layouts import Collection
 from harness.units import KB
 
 # A charge rises in steps, and ever faster. So its slope is taken over this many standard deviations of size.
@@ -21,32 +27,49 @@ _STRIDE = 10
 
 def charge_deviations(run: Sizing) -> dict[str, Deviation]:
     """By pattern: what one standard deviation of each uneven column and list adds to its charge."""
-    if not (_has_uneven_column(run) or _has_uneven_list(run)):
+    layout = run.sizings.layout
+    uneven = {each: set(_uneven_entities(each, run)) for each in layout.collections.values()}
+    if not any(uneven.values()):
         return {}
-    plans, usual, larger = run.sizings.layout.plans, _charges(run), _charges(run.enlarged(_STRIDE))
-    return {
-        name: Deviation(
-            share=(larger[name] / usual[name] - 1) / _STRIDE,
-            records=None if plan.root.new else run.cardinality.records(plan.pattern.entity),
+    usual, larger = _charges(run), _charges(run.enlarged(_STRIDE))
+    found = {}
+    for name, plan in layout.plans.items():
+        used = [
+            *(query.lead.collection for query in plan.queries),
+            *(each.collection for each in plan.writes),
+        ]
+        entities = {entity for collection in used for entity in uneven[collection]}
+        if entities and larger[name] > usual[name] > 0:
+            records = [count for entity in entities for count in _records_met(plan, entity, run)]
+            share = (larger[name] / usual[name] - 1) / _STRIDE
+            found[name] = Deviation(share=share, records=min(records, default=None))
+    return found
+
+
+def _uneven_entities(collection: Collection, run: Sizing) -> Iterator[Entity]:
+    """Those of which a few records have a very large value, or very many children, in this collection."""
+    for place, shape in collection.shape.places():
+        for name in uneven_columns(collection, place):
+            # Charges go by the kilobyte, so less than that is not worth costing the layout again.
+            if run.sizings.sizer.uneven(collection, place, name, "size").deviation > KB:
+                yield shape.columns[name].origin[0]
+        yield from (
+            ref.target for ref in shape.entity.refs.values() if run.cardinality.counts.has_long_tail(ref)
         )
-        for name, plan in plans.items()
-        if larger[name] > usual[name] > 0
-    }
 
 
-def _has_uneven_column(run: Sizing) -> bool:
-    """Charges go by the kilobyte, so less than that is not worth costing the layout again."""
-    return any(
-        run.sizings.sizer.uneven(collection, place, name, "size").deviation > KB
-        for collection in run.sizings.layout.collections.values()
-        for place, _ in collection.shape.places()
-        for name in uneven_columns(collection, place)
-    )
-
-
-def _has_uneven_list(run: Sizing) -> bool:
-    entities = run.sizings.layout.study.entities.values()
-    return any(run.cardinality.counts.has_long_tail(ref) for each in entities for ref in each.refs.values())
+def _records_met(plan: Plan, entity: Entity, run: Sizing) -> Iterator[float]:
+    """Bounds on how many of its records the pattern's mean rests on. A skewed pick makes them few."""
+    pattern, records = plan.pattern, run.cardinality.records
+    if not plan.root.new:
+        yield effective_records(pattern.pick, records(pattern.entity))
+    for ref in pattern.entity.refs.values():
+        if ref.target is entity:
+            yield effective_records(ref.pick, records(entity))
+    if entity is not pattern.entity and not any(
+        back.target is entity for back in pattern.entity.backs.values()
+    ):
+        yield records(entity)
 
 
 def _charges(sizing: Sizing) -> dict[str, float]:

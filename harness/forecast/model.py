@@ -111,7 +111,7 @@ class Deviation(BaseModel):
     """How far one operation's charge in a run strays from the mean, by the sizes of its rows and lists."""
 
     share: float  # of the mean
-    records: float | None  # that the run picks among; None if each operation makes its own
+    records: float | None  # that the run picks among, as if evenly; None if each operation makes its own
 
     def of_mean(self, operations: int) -> float:
         """The standard error of what that many operations are charged, as a share of it."""

@@ -84,3 +84,30 @@ def test_the_mean_row_weighs_what_generated_rows_do(seed, database):
     sizes = [weigh(boxes, row).size for row in Dataset(study, seed).rows(boxes, 0, 3000)]
     error = np.std(sizes) / len(sizes) ** 0.5
     assert modelled.mean == pytest.approx(np.mean(sizes), abs=3 * error + 0.02 * modelled.mean)
+
+
+PAGES = """
+entities:
+  site: {count: 20, fields: {name: word, logo: {text: 100KB, optional: 0.9}}}
+  page: {count: 2000, refs: {site: {}}, fields: {title: {text: 100}, body: {text: 100KB, optional: 0.9}}}
+patterns:
+  even: {rate: 1, read: page}
+  popular: {rate: 1, read: page, pick: zipf}
+  with_site: {rate: 1, read: page, fields: [title, site.logo]}
+  publish: {rate: 1, create: page}
+layouts:
+  only: {sites: {of: site}, pages: {of: page}}
+"""
+
+
+def test_the_mean_charge_rests_on_few_records_under_a_skew_or_through_a_small_entity(tmp_path):
+    patterns = explained(PAGES, tmp_path, "cosmos").layouts["only"].design.forecast.patterns
+    shares = np.log1p(1 / np.arange(1, 2001)) / np.log(2001)
+    assert {name: each.deviation.records for name, each in patterns.items()} == {
+        "even": 2000,
+        "popular": pytest.approx(1 / (shares**2).sum(), rel=0.03),  # 59
+        "with_site": 20,
+        "publish": None,
+    }
+    # Nine reads in ten cost 1 RU and one costs 10, so the errors are 3.8% and 19%. A run counts up to 10%.
+    assert patterns["even"].deviation.of_mean(5000) < 0.1 < patterns["popular"].deviation.of_mean(5000)
