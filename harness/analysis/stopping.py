@@ -6,6 +6,7 @@ whole interval must lie beyond the least gap that counts, or else all within it.
 """
 
 import math
+from collections.abc import Mapping
 
 from harness.analysis.comparison import Comparison, charges
 from harness.analysis.cost_gaps import LEAST_GAP, unrounded_ratio
@@ -14,7 +15,7 @@ from harness.analysis.mismeasured import undersampled
 from harness.analysis.result import Result
 from harness.analysis.statistics import charge_reach
 from harness.analysis.thresholds import Threshold
-from harness.run.measurement import Measurement
+from harness.run.measurement import Measurement, PatternMeasurement
 
 _COUNTS = 1 + LEAST_GAP  # the least ratio that is a gap
 _CLOSELY = 0.1  # A charge is known to within this share, and a threshold that is nearer needs the whole run.
@@ -29,14 +30,13 @@ def is_settled(result: Result, measurement: Measurement) -> bool:
         return False
     if any(_needs_more(each, result, measurement) for each in result.thresholds):
         return False
-    if any(
-        undersampled(measurement.layouts[n].patterns, each.design, LEAST_GAP) for n, each in measured.items()
-    ):
-        return False  # The rounds so far may have met nothing large, and so would seem surer than they are.
-    if result.target.bills_by_request and not all(
-        _is_priced(n, each, measurement) for n, each in measured.items()
-    ):
-        return False
+    for name, layout in measured.items():
+        patterns = measurement.layouts[name].patterns
+        # The rounds so far may have met nothing large, and so would seem surer than they are.
+        if undersampled(patterns, layout.design, LEAST_GAP):
+            return False
+        if result.target.bills_by_request and not _is_priced(layout, patterns):
+            return False
     if not verdict.basis or len(measured.keys() - verdict.disqualified.keys()) < 2:
         return True
     if not verdict.ranking:  # Something stands in the way of a verdict, and may yet pass.
@@ -82,12 +82,12 @@ def _needs_more(threshold: Threshold, result: Result, measurement: Measurement) 
     return abs(threshold.value - threshold.limit) < _CLOSELY * threshold.limit
 
 
-def _is_priced(name: str, layout: LayoutResult, measurement: Measurement) -> bool:
+def _is_priced(layout: LayoutResult, patterns: Mapping[str, PatternMeasurement]) -> bool:
     """The bill will be quoted, so it must be known closely too, whoever wins."""
     known = charges(layout)
-    if known and abs(_model_over_run(layout) - 1) > _CLOSELY:
-        return False
-    return not known or charge_reach(measurement.layouts[name].patterns, known) < 1 + _CLOSELY
+    if not known:
+        return True
+    return abs(_model_over_run(layout) - 1) <= _CLOSELY and charge_reach(patterns, known) < 1 + _CLOSELY
 
 
 def _model_over_run(layout: LayoutResult) -> float:
