@@ -235,7 +235,8 @@ def _of_the_load(layout: LayoutResult) -> Iterator[tuple[CaveatKind, str]]:
         yield "lost_updates", f"the audit found {lost} missing."
     if layout.lost_writes:
         lost = counted(layout.lost_writes, "write")
-        yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'."
+        first = f" The first error was {layout.first_write_error}." if layout.first_write_error else ""
+        yield "lost_writes", f"{lost} failed or never started, so its records differ from the others'.{first}"
     if layout.drift and layout.drift.mismatches:
         share = f"{layout.drift.mismatches:,} of {layout.drift.cases:,}"
         yield "drift", f"after the last round, {share} copies and stored counts differed from their source."

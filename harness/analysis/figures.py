@@ -95,6 +95,7 @@ class LayoutResult(BaseModel):
     operations_per_s: float | None
     busiest: float  # the highest share of a core that one generator used in one round
     lost_writes: int
+    first_write_error: str | None = None
     hottest: dict[str, HotKey]
     load: LoadFigures
     deployment: Deployment | None = None  # None only in a result of the first release
@@ -147,6 +148,7 @@ def layout_result(
         operations_per_s=mix.operations / measured.seconds if mix and measured.seconds else None,
         busiest=measured.busiest,
         lost_writes=measured.lost_writes,
+        first_write_error=measured.first_write_error,
         hottest=measured.hottest,
         load=measured.load,
         deployment=design.judged.deployment,

@@ -129,7 +129,9 @@ def judge(
     verdict.add_risks({name: layout.design for name, layout in layouts.items()})
     drifted = [name for name in verdict.tied if (drift := layouts[name].drift) and drift.mismatches]
     if drifted:  # A winner has this among its trade-offs.
-        verdict.reason += f" In this run, writers that raced left copies adrift under {listed(drifted)}."
+        verdict.reason += (
+            f" In this run, writes that raced or failed left copies adrift under {listed(drifted)}."
+        )
     return verdict
 
 

@@ -176,6 +176,7 @@ class LayoutMeasurement(BaseModel):
     # Writes that failed or never started, in the warm-up too. After one, the layout's records differ from
     # the others', and later operations may find nothing.
     lost_writes: int = 0
+    first_write_error: str | None = None  # The warm-up's errors are in no other figure.
     seconds: float = 0.0  # that its rounds took
     cpu_s: float = 0.0  # of the generators, in those rounds
     busiest: float = 0.0  # the highest share of a core that one generator used in one round

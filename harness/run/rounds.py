@@ -112,15 +112,21 @@ class Rounds:
         patterns = self._context.study.patterns
         lag = turn.lag.get(layout, Histogram())
         result = TurnResult({name: turn.of(layout, name) for name in patterns}, lag, replies)
-        writes = [usage for name, usage in result.usage.items() if patterns[name].kind != "read"]
         if may_overload:
             return result
-        self.layouts[layout].lost_writes += sum(usage.failures + usage.never_started for usage in writes)
+        self._note_lost_writes(self.layouts[layout], result)
         if result.total.errors.keys() & {"not_found", "rejected"}:
             self._verify_data()
         self._watch_target(result.total)
         self._carry_stall(layout, result, pace)
         return result
+
+    def _note_lost_writes(self, layout: LayoutMeasurement, result: TurnResult) -> None:
+        for name, usage in result.usage.items():
+            if self._context.study.patterns[name].kind != "read":
+                layout.lost_writes += usage.failures + usage.never_started
+                if usage.errors and not layout.first_write_error:
+                    layout.first_write_error = f"`{next(iter(usage.errors))}`, in {name}"
 
     def _carry_stall(self, layout: str, result: TurnResult, pace: Pace) -> None:
         """Has the layout's next turn start behind its schedule, by as long as a stall outlasted this one.

@@ -98,6 +98,7 @@ def test_failures_now_and_then_are_counted_apart_from_successes(simulator):
     writes = layout.patterns["add_note"]
     assert result.settings.rounds == result.settings.planned_rounds
     assert writes.errors == {"connection": layout.lost_writes}
+    assert layout.first_write_error == "`connection`, in add_note"
     assert "did not answer" in writes.examples["connection"]
     assert writes.failed.latency.count == layout.lost_writes > 0
     assert writes.succeeded.latency.count == writes.operations - layout.lost_writes
