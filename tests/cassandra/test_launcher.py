@@ -18,6 +18,7 @@ from harness.errors import BadInput, TargetFailed
 from harness.local.cassandra import VERSION, running
 from harness.local.cassandra.config import jvm_options
 from harness.local.cassandra.install import find_jars
+from harness.local.cassandra.ports import free_ports
 
 PARENT = """
 import sys, time
@@ -143,3 +144,15 @@ def test_fetching_is_all_or_nothing_and_happens_once(tmp_path, monkeypatch, mave
     assert first == second
     assert sorted(path.name for path in first.iterdir()) == [f"cassandra-all-{VERSION}.jar", "part-1.jar"]
     assert sum(message.endswith("2 of 2 jars") for message in messages) == 1
+
+
+def test_a_port_that_is_taken_on_a_further_node_s_address_is_refused():
+    with socket.create_server(("127.0.0.2", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(BadInput, match=f"cannot listen on port {port}"), running(port, nodes=2):
+            pass
+
+
+def test_the_nodes_get_ports_that_the_system_gives_to_no_connection_meanwhile():
+    ports = free_ports(50, ["127.0.0.1", "127.0.0.2"])
+    assert len(set(ports)) == 50 and max(ports) < 32768  # where Linux starts; macOS starts higher

@@ -11,10 +11,11 @@ from pathlib import Path
 import psutil
 
 from harness.errors import BadInput, TargetFailed
-from harness.local.cassandra.config import NODE_BYTES, Ports, Tls, node_settings
+from harness.local.cassandra.config import NODE_BYTES, Ports, Tls, node_address, node_settings
 from harness.local.cassandra.handle import NodeHandle, nodetool, require_alive
 from harness.local.cassandra.install import VERSION, find_jars, find_java
 from harness.local.cassandra.node import CassandraNode
+from harness.local.cassandra.ports import free_ports, require_port
 from harness.wording import counted, size
 
 __all__ = ["VERSION", "LocalCassandra", "Tls", "running"]
@@ -65,7 +66,10 @@ def running(
     _require_room(nodes)
     java = find_java()
     jars = find_jars(on_fetch)
-    client_port, storage_port, *jmx_ports = _free_ports(port, *[0] * (1 + nodes))
+    addresses = [node_address(index) for index in range(nodes)]
+    require_port(port, addresses)
+    any_port, storage_port, *jmx_ports = free_ports(2 + nodes, addresses, besides=port)
+    client_port = port or any_port
     with contextlib.ExitStack() as stack:
         started = []
         for index, jmx_port in enumerate(jmx_ports):
@@ -92,7 +96,7 @@ def _require_room(nodes: int) -> None:
             f"{counted(nodes, 'node')} of Cassandra need about {size(nodes * NODE_BYTES)} of memory, and "
             f"{size(free)} is free. Free some, or start fewer, as with --nodes 1."
         )
-    for address in (f"127.0.0.{number}" for number in range(2, nodes + 1)):
+    for address in map(node_address, range(1, nodes)):
         try:
             socket.create_server((address, 0)).close()
         except OSError:
@@ -100,13 +104,3 @@ def _require_room(nodes: int) -> None:
                 f"A further node needs the address {address}, which this machine lacks. "
                 f"Add it (on macOS: sudo ifconfig lo0 alias {address}), or use --nodes 1."
             ) from None
-
-
-def _free_ports(*wanted: int) -> list[int]:
-    """The ports asked for, with a free one in place of each 0."""
-    with contextlib.ExitStack() as stack:
-        try:
-            held = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in wanted]
-        except (OSError, OverflowError) as error:
-            raise BadInput(f"Cassandra cannot listen on port {wanted[0]}: {error}. Choose another.") from None
-        return [listener.getsockname()[1] for listener in held]

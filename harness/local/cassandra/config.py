@@ -62,8 +62,12 @@ _OPENS = [
 ]
 
 
+def node_address(index: int) -> str:
+    return f"127.0.0.{index + 1}"
+
+
 def node_settings(index: int, nodes: int, ports: Ports, password: bool, tls: Tls | None) -> dict[str, object]:
-    address = f"127.0.0.{index + 1}"
+    address = node_address(index)
     settings: dict[str, object] = {
         "cluster_name": "nosql-harness",
         "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
