@@ -28,16 +28,12 @@ _LOCUSTS_PART = '<div id="root">'  # of its report
 class StoppingCsvWriter(StatsCSVFileWriter):
     """Locust's own would go on writing to its closed files while the metrics wait for their last scrape."""
 
-    _writing: "gevent.Greenlet[[], None] | None" = None
-
     def stats_writer(self) -> None:
-        self._writing = gevent.spawn(super().stats_writer)
-        self._writing.get()
-
-    def close_files(self) -> None:
-        if self._writing:
-            self._writing.kill(block=False)
-        super().close_files()
+        try:
+            super().stats_writer()
+        except ValueError:  # Killing the writer would not do, since its next turn may be due already.
+            if not self.requests_csv_filehandle.closed:
+                raise
 
 
 def layouts_csv(master: Master) -> str:
