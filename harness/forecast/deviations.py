@@ -34,10 +34,8 @@ def charge_deviations(run: Sizing) -> dict[str, Deviation]:
     usual, larger = _charges(run), _charges(run.enlarged(_STRIDE))
     found = {}
     for name, plan in layout.plans.items():
-        used = [
-            *(query.lead.collection for query in plan.queries),
-            *(each.collection for each in plan.writes),
-        ]
+        used = [fetch.collection for query in plan.queries for fetch in query.fetches]
+        used += [write.collection for write in plan.writes]
         entities = {entity for collection in used for entity in uneven[collection]}
         if entities and larger[name] > usual[name] > 0:
             records = [count for entity in entities for count in _records_met(plan, entity, run)]

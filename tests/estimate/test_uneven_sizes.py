@@ -111,3 +111,17 @@ def test_the_mean_charge_rests_on_few_records_under_a_skew_or_through_a_small_en
     }
     # Nine reads in ten cost 1 RU and one costs 10, so the errors are 3.8% and 19%. A run counts up to 10%.
     assert patterns["even"].deviation.of_mean(5000) < 0.1 < patterns["popular"].deviation.of_mean(5000)
+
+
+def test_an_uneven_collection_counts_where_one_query_reads_it_along_with_another(tmp_path):
+    study = """
+entities:
+  thread: {count: 500, fields: {title: word}}
+  mail: {refs: {thread: {each: 2}}, fields: {attachment: {text: 200KB, optional: 0.99}}}
+patterns:
+  open: {rate: 1, read: thread, with: [mails]}
+layouts:
+  only: {threads: {of: thread}, mails: {of: mail, in: threads, partition: thread}}
+"""
+    pattern = explained(study, tmp_path, "cosmos").layouts["only"].design.forecast.patterns["open"]
+    assert pattern.run.requests == 1 and pattern.deviation.records == 500
