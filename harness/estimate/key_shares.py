@@ -44,7 +44,7 @@ def share_of_largest(
     if counts.pattern.kind == "create" or counts.pattern.pick == "newest":
         stored = stored.as_picked
     matches = key_matches(key)
-    timed = frozenset(match for match in matches if follows_the_clock(match, stored))
+    timed = _timed(matches, stored)
     entity, viewpoint = records.entity, counts.viewpoint(records)
     all_rows, sizes = max(stored.records(entity) * copies, 1), stored.group(entity, matches - timed)
     rows = sizes.mean
@@ -73,15 +73,18 @@ def _has_common_values(stored: Cardinality, entity: Entity, matches: Matches) ->
 def ordinary_share(stored: Cardinality, entity: Entity, key: Iterable[KeyPart], copies: float = 1) -> float:
     """The share of a value that nothing favours, in a stretch of time like any other."""
     matches = key_matches(key)
-    timed = frozenset(match for match in matches if follows_the_clock(match, stored))
+    timed = _timed(matches, stored)
     share = stored.group(entity, matches - timed).mean / max(stored.records(entity) * copies, 1)
     return min(share * prod(stored.values.share(match).mean for match in timed), 1)
 
 
 def of_the_present(matches: Matches, stored: Cardinality, records: RecordSet) -> Matches:
     """The tests that all of these records pass alike, because they are new and belong to the present."""
-    timed = (match for match in matches if follows_the_clock(match, stored))
-    return frozenset(match for match in timed if holder_of(match, records).new)
+    return frozenset(match for match in _timed(matches, stored) if holder_of(match, records).new)
+
+
+def _timed(matches: Matches, stored: Cardinality) -> Matches:
+    return frozenset(match for match in matches if follows_the_clock(match, stored))
 
 
 def follows_the_clock(match: Match, stored: Cardinality) -> bool:

@@ -64,9 +64,8 @@ def _records_met(plan: Plan, entity: Entity, run: Sizing) -> Iterator[float]:
     for ref in pattern.entity.refs.values():
         if ref.target is entity:
             yield effective_records(ref.pick, records(entity))
-    if entity is not pattern.entity and not any(
-        back.target is entity for back in pattern.entity.backs.values()
-    ):
+    children = [back.target for back in pattern.entity.backs.values()]
+    if entity not in (pattern.entity, *children):
         yield records(entity)
 
 

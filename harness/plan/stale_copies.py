@@ -71,9 +71,8 @@ def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:
 def _is_rechecked(plan: Plan, write: WriteStep, records: RecordSet, path: Path, study: Study) -> bool:
     if is_move(write) and path.refs:
         return False  # A rival lists the rows with this copy, and misses one that is between two keys.
-    if (path.holder, path.attribute) in (touched(study, "add") & touched(study, "set")) - set_by_formula(
-        study
-    ):
+    added_and_set = touched(study, "add") & touched(study, "set")
+    if (path.holder, path.attribute) in added_and_set - set_by_formula(study):
         return False  # A rival's increment can reach the copy before the new value, or after its repair.
     holders = records.along(path.refs).shortest
     return follows_gates(write.collection) and any(holders in each.records for each in plan.rechecks.values())
