@@ -278,18 +278,20 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
     by_hand = [name for name, pattern in design.patterns.items() if pattern.handwritten]
     if by_hand:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
-    unsafe = [name for name, pattern in design.patterns.items() if pattern.may_lose_updates]
+    # A race that disqualifies has a warning of its own, with the cure.
+    named = {each.subject for each in design.judged.breaches if each.limit == "lost updates"}
+    others = {name: pattern for name, pattern in design.patterns.items() if name not in named}
+    unsafe = [name for name, pattern in others.items() if pattern.may_lose_updates]
     if unsafe:
         yield (
             "lost_updates",
             f"{listed(unsafe)} can lose updates when writers race, for want of a condition.",
         )
-    racing = [name for name, pattern in design.patterns.items() if pattern.condition_can_race]
+    racing = [name for name, pattern in others.items() if pattern.condition_can_race]
     if racing:
         yield (
             "lost_updates",
-            f"the `if` of {listed(racing)} is only read before the write, so two writers can both pass it. "
-            "To enforce `absent`, add a collection that is partitioned by that value.",
+            f"the `if` of {listed(racing)} is only read before the write, and may no longer hold by then.",
         )
     copying = [name for name, pattern in design.patterns.items() if pattern.copies_can_drift]
     if copying:

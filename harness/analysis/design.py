@@ -15,8 +15,8 @@ from harness.forecast.cost_model import Tariff
 from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.atomicity import is_atomic
-from harness.plan.conditions import condition_can_race, may_lose_updates
 from harness.plan.describe import requests
+from harness.plan.races import condition_can_race, losing_updates
 from harness.plan.stale_copies import can_leave_stale_copies
 from harness.plan.steps import LayoutPlan, table_of
 from harness.study import Study
@@ -121,13 +121,14 @@ def design_of(
         )
     foreseen, on_cluster = forecasts or backend.forecasts(plan, prices, run_nodes)
     overflowing = {breach.subject for breach in foreseen.breaches if breach.limit.startswith("batch")}
+    unsafe = losing_updates(plan)
     return Design(
         layout=plan.layout.name,
         database=backend.name,
         ddl=schema.ddl(),
         collections=collections,
         patterns={
-            name: _pattern(pattern, plan, schema, name in overflowing)
+            name: _pattern(pattern, plan, schema, name in overflowing, name in unsafe)
             for name, pattern in plan.study.patterns.items()
         },
         forecast=foreseen,
@@ -154,7 +155,9 @@ def _dataset(study: Study) -> Dataset:
     return Dataset(study, 0)
 
 
-def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bool) -> PatternDesign:
+def _pattern(
+    pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bool, is_unsafe: bool
+) -> PatternDesign:
     """`overflows` says that its writes to one partition can be too many for one batch."""
     plan = layout.plans.get(pattern.name)
     if not plan:
@@ -173,8 +176,8 @@ def _pattern(pattern: Pattern, layout: LayoutPlan, schema: Schema, overflows: bo
         tables=plan.tables,
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
         atomic=atomic,
-        may_lose_updates=may_lose_updates(plan, layout),
-        condition_can_race=condition_can_race(plan, layout),
+        may_lose_updates=is_unsafe,
+        condition_can_race=condition_can_race(plan),
         copies_can_drift=not atomic and can_leave_stale_copies(plan, layout.study),
     )
 

@@ -83,7 +83,7 @@ class Verdict(BaseModel):
             if any(pattern.may_lose_updates for pattern in designs[name].patterns.values()):
                 self.reason += f" Under {name}, writers that race can lose updates."
             if any(pattern.condition_can_race for pattern in designs[name].patterns.values()):
-                self.reason += f" Under {name}, writers that race can both pass an `if`."
+                self.reason += f" Under {name}, an `if` may no longer hold when its write is made."
             for breach in designs[name].judged.risks:
                 self.reason += f" Under {name}: {breach.message}"
             self.reason += "".join(_shorter_lives(designs[name], [designs[each] for each in self.ranking]))

@@ -106,7 +106,8 @@ class Churns:
                 if write.collection.name not in (collection.name, collection.base):
                     continue
                 counts = StepCardinality(plan.pattern, self._today)
-                if isinstance(write, DeleteStep):
+                # The tombstone of a partition covers that of its host.
+                if isinstance(write, DeleteStep) and not write.keeps_guests:
                     found += self._deletes(collection, write, plan, counts)
                 elif isinstance(write, UpdateStep):
                     found += self._removals(write, plan.pattern, counts)

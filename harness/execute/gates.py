@@ -115,7 +115,9 @@ class Gates:
         """That of the row as it was read."""
         row = change.remove.row if isinstance(change, MoveRow) else change.row
         parts = self._layout.key_of(change.collection)
-        return change.collection, tuple([row.get(part.name) for part in parts])
+        # A host's row goes before the rest of its partition, which has the same key.
+        keeps_guests = isinstance(change, RemoveRow) and change.keeps_guests
+        return change.collection, (*[row.get(part.name) for part in parts], keeps_guests)
 
 
 def _leads(change: Change) -> bool:

@@ -52,8 +52,9 @@ def mutations(
         has_own_row = isinstance(write, UpdateStep) and _edit_own_row(write.edits, cache.root)
         for mutation in its:
             if isinstance(mutation, RemoveRow):
-                identity = (write.collection, *mutation.row.values(), mutation.within)
-                if identity in removed or identity[:-1] in puts:
+                row = (write.collection, *mutation.row.values())
+                identity = (row, mutation.within, mutation.keeps_guests)
+                if identity in removed or row in puts:
                     continue
                 removed.add(identity)
             if write.gate and not _only_receives(mutation):
@@ -112,7 +113,8 @@ def _removes(delete: DeleteStep, cache: RecordCache, bounds: Bounds) -> Iterator
         old = record.rows.get(collection) if delete.gate else None
         known = record.key if len(keys) == 1 and _has_row(record, collection) else ()
         for key in keys:
-            yield RemoveRow(collection, dict(zip(names, key, strict=True)), old, within, record=known)
+            row = dict(zip(names, key, strict=True))
+            yield RemoveRow(collection, row, old, within, record=known, keeps_guests=delete.keeps_guests)
 
 
 def _has_row(record: CachedRecord, collection: Collection) -> bool:

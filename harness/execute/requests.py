@@ -45,6 +45,7 @@ class RemoveRow(NamedTuple):
     ] = ()  # columns after the key, each with an operator and a value
     gate: Gate | None = None
     record: Key = ()  # its identity, if the row is known to be there unless a rival has moved or deleted it
+    keeps_guests: bool = False  # as in its step
 
 
 class PatchRow(NamedTuple):

@@ -23,6 +23,7 @@ from harness.forecast.model import COMPRESSION, Breach, Forecast, Money, Pattern
 from harness.forecast.operations import StepLoad
 from harness.forecast.patterns import pattern_forecasts, spanning
 from harness.forecast.prices import Prices
+from harness.forecast.race_limits import race_breaches
 from harness.forecast.run_data import appends, finds_nothing
 from harness.forecast.size_limits import size_breaches
 from harness.forecast.sizing import Sizing, Sizings
@@ -53,6 +54,7 @@ def forecast_of(sizings: Sizings, prices: Prices) -> Forecast:
 
     breaches = list(sizings.once(_size_breaches, limits, prices.horizon_days))
     breaches += unseen_deletes(plan, tables)
+    breaches += race_breaches(plan)
     for name, its_steps in planned.items():
         breaches += batch_breaches(limits, name, its_steps)
     for name, table in tables.items():

@@ -13,20 +13,15 @@ That is dear, so there a move has none if every rival would make the very same m
 from dataclasses import replace
 
 from harness.plan.effects import has_one_new_value
-from harness.plan.record_sets import local
 from harness.plan.steps import (
     DeleteStep,
-    InsertStep,
     LayoutPlan,
     Phase,
-    Plan,
     UpdateStep,
     WriteStep,
     table_of,
 )
-from harness.study.entities import Path
 from harness.study.formulas import stored_behind
-from harness.study.layouts import Collection
 
 
 def add_conditions(layout: LayoutPlan) -> None:
@@ -52,50 +47,6 @@ def add_conditions(layout: LayoutPlan) -> None:
 
     for name, plan in layout.plans.items():
         layout.plans[name] = replace(plan, inline=with_marks(plan.inline), deferred=with_marks(plan.deferred))
-
-
-def may_lose_updates(plan: Plan, layout: LayoutPlan) -> bool:
-    unconditional = (write for write in plan.writes if not write.conditional)
-    return plan.lacks_condition or any(can_lose_updates(write, layout) for write in unconditional)
-
-
-def condition_can_race(plan: Plan, layout: LayoutPlan) -> bool:
-    """Whether the pattern's `if` is only read before its writes, so that two writers can both pass it."""
-    guard = plan.pattern.guard
-    if not guard:
-        return False
-    if not guard.absent:
-        alike = (each for each in layout.plans.values() if each.pattern.entity is plan.pattern.entity)
-        rivals = [each for each in alike if _contested(each) & _contested(plan)]
-        return not plan.gate or any(_gated(plan).isdisjoint(_gated(each)) for each in rivals)
-    claimed = {local(plan.pattern.entity, attribute) for attribute in guard.absent}
-    inserts = [write for write in plan.writes if isinstance(write, InsertStep)]
-    return not any(write.gate or _has_unique_key(write.collection, claimed) for write in inserts)
-
-
-def _contested(plan: Plan) -> set[Path]:
-    """The values that its `if` tests and that it then changes, so that a second writer must be refused."""
-    pattern = plan.pattern
-    tested = {each.path for each in pattern.guard.conditions} if pattern.guard else set()
-    own = [assignment for change in pattern.changes if not change.links for assignment in change.assignments]
-    return (
-        tested
-        if pattern.kind == "delete"
-        else tested & {local(pattern.entity, each.attribute) for each in own}
-    )
-
-
-def _gated(plan: Plan) -> set[Collection]:
-    return {write.collection for write in plan.writes if write.gate and write.gate.leads}
-
-
-def _has_unique_key(collection: Collection, paths: set[Path]) -> bool:
-    """Whether the database refuses a second row with the same values of these paths."""
-    partition = {part.path for part in collection.partition if part.path}
-    return any(
-        partition | {collection.shape.columns[name] for name in key} <= paths
-        for key in collection.unique_keys
-    )
 
 
 def can_lose_updates(write: WriteStep, layout: LayoutPlan) -> bool:

@@ -188,15 +188,6 @@ def changing(study: Study) -> frozenset[tuple[Entity, str]]:
     return touched(study, "set") | touched(study, "add")
 
 
-@lru_cache(maxsize=8)
-def tested_paths(study: Study) -> dict[Entity, list[Path]]:
-    """What the patterns' `if`s test of each entity."""
-    found: dict[Entity, list[Path]] = {entity: [] for entity in study.entities.values()}
-    for pattern in study.patterns.values():
-        found[pattern.entity] += [each.path for each in pattern.guard.conditions] if pattern.guard else []
-    return found
-
-
 def has_one_new_value(study: Study, path: Path) -> bool:
     """Whether all patterns that change it, if any do, set it to the same constant."""
     changes = [change for pattern in study.patterns.values() for change in pattern.changes]

@@ -13,9 +13,10 @@ no write can settle an `if`, it is only read beforehand. A gate that copies foll
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from harness.plan.effects import Effects, changing, purged, tested_paths
+from harness.plan.effects import Effects, changing, purged
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.fanned import fanned_values, is_gated
+from harness.plan.formula_inputs import formula_inputs
 from harness.plan.inputs import PatternInputs
 from harness.plan.nested import can_relocate, edits_within, nested_values
 from harness.plan.places import Place, locate, way_up
@@ -29,6 +30,7 @@ from harness.plan.steps import (
     Gate,
     InsertStep,
     LayoutPlan,
+    OldValue,
     Predicate,
     Recheck,
     UpdateStep,
@@ -38,7 +40,7 @@ from harness.plan.steps import (
 from harness.plan.summed import summed_values
 from harness.plan.writes import PlannedWrite
 from harness.study.entities import Path
-from harness.study.formulas import paths_in, stored_behind
+from harness.study.formulas import paths_in
 from harness.study.layouts import Collection
 
 Replan = Callable[[Collection], list[PlannedWrite]]  # its writes, row by row and with no update made blind
@@ -54,31 +56,37 @@ class Gating:
         self._gated_in: dict[RecordSet, Collection] = {}  # where the records' rivals meet
         self.writes = list(writes)
         self.needs: list[Fact] = []  # before any write
-        self.lacks_condition = False  # of a value that the writes go by
+        self.old_values: list[OldValue] = []
 
     def settle(self, effects: Effects, rules: Rules) -> None:
         study, steps = self._layout.study, [each.step for each in self.writes]
         # An unsafe collection goes without the condition, and the verdict must say so.
         unsafe = [step for step in steps if step.collection.unsafe]
         untested = [*fanned_values(study, effects, unsafe, rules), *nested_values(unsafe)]
-        self.lacks_condition = bool(self._open_to_rivals(untested, effects))
+        for records, paths in self._open_to_rivals(untested, effects).items():
+            self._note(records, paths, None)
         gated = [step for step in steps if is_gated(step.collection)]
         fanned = list(fanned_values(study, effects, gated, rules))
         nested = list(nested_values(step for step in steps if follows_gates(step.collection)))
         results = results_of(effects, copied_results(self._layout))
-        gone_by = [*summed_values(effects, steps), *fanned, *nested, *results]
+        gone_by = [
+            *summed_values(effects, steps),
+            *formula_inputs(effects, steps),
+            *fanned,
+            *nested,
+            *results,
+        ]
         for records, paths in self._open_to_rivals(gone_by, effects).items():
             # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
             leads = records is self._root and not self._guard
-            if not self._if_as_read(records, paths, safe_only=True, leads=leads):
-                self.lacks_condition = True
+            self._note(records, paths, self._if_as_read(records, paths, safe_only=True, leads=leads))
         self._if_still_there()
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
         must_read = any(each.step.gate or is_move(each.step) for each in self.writes)
         if self._root.new:
             self._if_absent(must_read)
         else:
-            self._if_unchanged(must_read)
+            self._if_unchanged(effects, must_read)
         if any(each.step.gate for each in self.writes):
             self._lock_moves()
             steps = [each.step for each in self.writes]
@@ -127,7 +135,7 @@ class Gating:
         is_own = isinstance(step, InsertStep) and step.rows == (self._root,)
         return is_own and _is_plain(collection) and key <= unique
 
-    def _if_unchanged(self, must_read: bool) -> None:
+    def _if_unchanged(self, effects: Effects, must_read: bool) -> None:
         conditions = self._guard.conditions if self._guard else ()
         tested, as_read = [each.path for each in conditions], self._as_read()
         candidates = [each for each in self.writes if self._can_settle(each.step, self._root)]
@@ -136,9 +144,24 @@ class Gating:
             column = chosen.step.collection.shape.column
             tests = [Predicate((), column(each.path) or "", each.operator, each.value) for each in conditions]
             self._mark(chosen, Gate(tests=tuple(tests), refuses=True))
+            gate: WriteStep | None = chosen.step
         elif self._guard or as_read:
             self.needs += values_of(self._root, tested) if tested else ()
-            self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
+            gate = self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
+        else:
+            return
+        # If it leaves a value alone and a rival changes that meanwhile, it has merely come before the rival.
+        changed = {each.attribute for each in effects.all if each.records.shortest is self._root}
+        replaced = [path for path in tested + as_read if path.attribute in changed]
+        if replaced or self._root in effects.deleted:
+            self._note(self._root, replaced, gate)
+
+    def _note(self, records: RecordSet, paths: list[Path], gate: WriteStep | None) -> None:
+        if not paths:
+            self.old_values.append(OldValue(records.entity, None, gate.collection if gate else None))
+        for path in paths:
+            tested_in = gate.collection if gate and _held(gate, records, [path]) else None
+            self.old_values.append(OldValue(records.entity, path.attribute, tested_in))
 
     def _lock_moves(self) -> None:
         """A move could lose a race after a gate has held, so its row is taken before any gate is tried."""
@@ -166,8 +189,10 @@ class Gating:
                 )
                 self.writes[at] = self.writes[at]._replace(step=replace(step, gate=gate))
 
-    def _if_as_read(self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool) -> bool:
-        """Makes one of the records' writes hold only if they are as read. Returns whether all values are."""
+    def _if_as_read(
+        self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool
+    ) -> WriteStep | None:
+        """Makes one of the records' writes hold only if they are as read, and returns it if there is one."""
         collections = filter(_is_plain, self._layout.concerning(records.entity))
         candidates = [
             write
@@ -178,13 +203,13 @@ class Gating:
         ]
         chosen = max(candidates, key=lambda each: self._merit(each.step, records, paths), default=None)
         if not chosen:
-            return False
+            return None
         step = chosen.step
         self._gated_in.setdefault(records, step.collection)
         if isinstance(step, DeleteStep):
             chosen.needs.append(Fact(step.rows, RowIn(step.collection, whole=True)))
         self._mark(chosen, Gate(compared=self._columns(step, records, paths), leads=leads))
-        return _held(step, records, paths) == len(paths)
+        return step
 
     def _mark(self, write: PlannedWrite, gate: Gate) -> None:
         """It takes the place of the same write as first planned. A delete may have gone with its host's."""
@@ -204,10 +229,6 @@ class Gating:
         entity = self._root.entity
         own = [a for change in self._inputs.pattern.changes if not change.links for a in change.assignments]
         paths = [path for each in own if each.kind == "formula" for path in paths_in(each.formula)]
-        assigned = [local(entity, each.attribute) for each in own if each.kind != "add"]
-        for step in (each.step for each in self.writes):
-            names = [edit.column for edit in _edits_of(self._root, step) if edit.column in entity.computed]
-            paths += [p for name in names for p in stored_behind(local(entity, name)) if p not in assigned]
         if self._guard and not self._guard.conditions:
             paths += [local(entity, each.attribute) for each in own] or [
                 local(entity, a) for a in entity.fields
@@ -220,7 +241,8 @@ class Gating:
         if is_copy or not _is_plain(step.collection):
             return False
         if not isinstance(step, DeleteStep):
-            return bool(_edits_of(records, step))
+            # A change to a list in the records' row can test that row as well.
+            return bool(_edits_of(records, step)) or (isinstance(step, UpdateStep) and records in step.rows)
         takes_them = step.rows is records or bool(_place_of(records, step))
         return takes_them and self._layout.deletes_one_row(step)
 
@@ -242,20 +264,19 @@ class Gating:
     def _merit(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
         """Rival patterns must meet at one row, so this goes by the collection, not by what a caller knows.
 
-        The best has every record, the most of these values, and then the most of those that any `if` tests.
+        The best has every record, the most of these values, and then the most of those that rivals go by.
         Next comes one in which a change takes the record to another row, since that has a condition anyway.
         Then comes one that the record's identity leads to.
         """
-        collection, values = step.collection, {(path.holder, path.attribute) for path in paths}
+        collection, contested = step.collection, self._layout.contested.get(records.entity) or paths
+        values = {(path.holder, path.attribute) for path in contested}
         key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
         is_own = collection.entity is records.entity
         has_value_in_key = any((path.holder, path.attribute) in values for path in key)
         by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
         place = _place_of(records, step)
         has_all = not any(nest.selection.limit or nest.link.optional for nest in place)
-        held = [
-            _held(step, records, each) for each in (paths, tested_paths(self._layout.study)[records.entity])
-        ]
+        held = [_held(step, records, each) for each in (paths, contested)]
         return has_all, *held, can_relocate(place), has_value_in_key, is_own, by_identity
 
 
@@ -278,8 +299,9 @@ def _place_of(records: RecordSet, step: WriteStep) -> Place:
 
 
 def _are_alike(one: WriteStep, other: WriteStep) -> bool:
-    if isinstance(one, DeleteStep) and isinstance(other, DeleteStep) and one.rows is not other.rows:
-        return False
+    if isinstance(one, DeleteStep) and isinstance(other, DeleteStep):
+        is_same_delete = one.rows is other.rows and one.keeps_guests == other.keeps_guests
+        return is_same_delete and one.collection is other.collection
     return type(one) is type(other) and one.collection is other.collection
 
 

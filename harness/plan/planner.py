@@ -22,6 +22,7 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.needs import Needs, needs_of
 from harness.plan.parts import entities_used, narrowed
 from harness.plan.pruning import prune
+from harness.plan.races import contested_values, untested_values
 from harness.plan.rechecks import copied_results
 from harness.plan.record_sets import RecordSet
 from harness.plan.reshaped_writes import FanWritePlanner, grouped_writes, trims
@@ -29,7 +30,7 @@ from harness.plan.restarts import cheapest_read
 from harness.plan.rules import Costs, Inexpressible, Refusal, Rules
 from harness.plan.search import NoPlan, PartialPlan, PlanSearch
 from harness.plan.staging import Merger, deferrable, phases
-from harness.plan.steps import Fetch, LayoutPlan, Listed, Plan, WriteStep, table_of
+from harness.plan.steps import Fetch, LayoutPlan, Listed, OldValue, Plan, WriteStep, table_of
 from harness.plan.writes import PlannedWrite, WritePlanner
 from harness.study.entities import Entity
 from harness.study.layouts import Collection, Layout
@@ -55,13 +56,14 @@ def plan_layout(study: Study, layout: Layout, rules: Rules, handwritten: Contain
 def _is_cheaper(
     others: dict[str, Collection], planned: LayoutPlan, used: dict[Pattern, set[Entity]], rules: Rules
 ) -> bool:
-    """Whether these collections serve better than those of the same names."""
+    """Whether these collections serve better than those of the same names, and as safely."""
     changed = {each.entity for each in others.values()}
     patterns = [pattern for pattern, entities in used.items() if entities & changed]
     part = narrowed(planned.layout, changed.union(*(used[pattern] for pattern in patterns)))
 
-    def cost(layout: Layout) -> float:
-        return _without_unread(planned.study, layout, rules, patterns)[1].per_second()
+    def cost(layout: Layout) -> tuple[bool, float]:
+        tried, costs = _without_unread(planned.study, layout, rules, patterns)
+        return bool(untested_values(tried)), costs.per_second()
 
     try:
         return cost(replace(part, collections=part.collections | others)) < cost(part)
@@ -106,11 +108,15 @@ def plan_patterns(planned: LayoutPlan, patterns: Iterable[Pattern], rules: Rules
             faults.append(no_plan_message(pattern, planned.layout, missing.fact, rules.name))
     if faults:
         raise BadInput("\n".join(faults))
-    # The plans' own load may call for more partitions, which makes the queries that cross them dearer.
-    if costs.resize():
-        for name, plan in planned.plans.items():
-            if not all(query.lead.partition for query in plan.queries):
-                planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
+    planned.contested.update(contested_values(planned))
+    is_resized = costs.resize()
+    for name, plan in planned.plans.items():
+        # Only now is it known what its rivals go by, and so at which row they can all meet.
+        has_gate = any(write.gate for write in plan.writes)
+        # The plans' own load may call for more partitions, which makes the queries that cross them dearer.
+        is_dearer = is_resized and not all(query.lead.partition for query in plan.queries)
+        if has_gate or is_dearer:
+            planned.plans[name] = plan_pattern(plan.pattern, planned, rules, costs)
     add_conditions(planned)
     upserts = [plan.pattern for plan in planned.plans.values() if plan.pattern.upsert]
     for pattern in [each for each in upserts if needs_probe(each.upsert or "", planned)]:
@@ -133,7 +139,7 @@ class Decision:
     needs: Needs
     search: PlanSearch
     chosen: PartialPlan
-    lacks_condition: bool
+    old_values: tuple[OldValue, ...]
 
 
 def choose(
@@ -156,7 +162,7 @@ def choose(
         for_caller = search.cheapest(PartialPlan(), needs.inline)
         chosen = search.cheapest(for_caller, needs.deferred)
     steps = [write.step for write in writes]
-    return Decision(inputs, effects, steps, needs, search, chosen, gating.lacks_condition)
+    return Decision(inputs, effects, steps, needs, search, chosen, tuple(dict.fromkeys(gating.old_values)))
 
 
 def plan_pattern(
@@ -183,7 +189,7 @@ def plan_pattern(
         answer_fetch=answer_fetch(root, queries) if pattern.kind == "read" else None,
         probe=decision.inputs.existing,
         trims=tuple(trims(writes, rules)),
-        lacks_condition=decision.lacks_condition,
+        old_values=decision.old_values,
     )
 
 

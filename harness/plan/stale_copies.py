@@ -14,6 +14,7 @@ from harness.plan.rechecks import OVERWRITING, follows_gates, set_by_formula
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import DeleteStep, Edit, InsertStep, Plan, UpdateStep, WriteStep, is_move
 from harness.study.entities import Path
+from harness.study.formulas import stored_behind
 from harness.study.model import Study
 
 
@@ -21,7 +22,9 @@ def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
     writes = [each for each in plan.writes if not isinstance(each, DeleteStep)]
     if _can_be_overtaken(plan, writes, study) or any(map(is_move, plan.deferred.writes)):
         return True
-    return any(_stores_old_values(plan, write, study) or _can_miss_a_copy(write, study) for write in writes)
+    if any(_stores_old_values(plan, write, study) for write in writes):
+        return True
+    return any(_can_miss_a_copy(write, study) or _joins_records(write, study) for write in writes)
 
 
 def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep], study: Study) -> bool:
@@ -58,6 +61,13 @@ def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
             if any(ref.changes or ref.source in created(study) for ref in (*to_parents, *path.refs)):
                 return True
     return False
+
+
+def _joins_records(write: InsertStep | UpdateStep, study: Study) -> bool:
+    """It stores the result of a formula that takes a parent's value, which no condition on its row tests."""
+    results = [path for edit in write.edits for path in _paths(write, edit, study) if path.computation]
+    of_parents = [each for path in results for each in stored_behind(path) if each.refs != path.refs]
+    return any((path.holder, path.attribute) in changing(study) for path in of_parents)
 
 
 def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:

@@ -7,7 +7,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -216,6 +216,15 @@ class Gate:
     recheck: Recheck | None = None
 
 
+@dataclass(frozen=True)
+class OldValue:
+    """One that a write goes by, so that an update is lost if a rival changes it first."""
+
+    entity: Entity
+    attribute: str | None  # None stands for the record's being there.
+    tested_in: Collection | None  # by a gate, if any
+
+
 @dataclass(frozen=True, eq=False)
 class InsertStep:
     collection: Collection
@@ -240,6 +249,7 @@ class DeleteStep:
     conditional: bool = False
     gate: Gate | None = None
     only: RecordSet | None = None
+    keeps_guests: bool = False  # It takes just the host's row from a shared partition, to have a condition.
 
     def address(self, part: KeyPart) -> Address:
         """The buckets or shards of a part of the key that has no path: all that can hold such rows."""
@@ -324,7 +334,7 @@ class Plan:
     answer_fetch: Fetch | None  # of a read: the fetch that returns just the answer's records, if one does
     probe: RecordSet | None = None  # of a create: the record that may be there already, if that is read
     trims: tuple[Trim, ...] = ()  # after the caller has its answer
-    lacks_condition: bool = False  # It goes by an old value, and none of its writes can test that.
+    old_values: tuple[OldValue, ...] = ()
 
     @property
     def gate(self) -> WriteStep | None:
@@ -367,6 +377,7 @@ class LayoutPlan:
     batch_rules: dict[str, BatchRule]  # by table
     limitations: frozenset[str]  # of the target that it was planned for
     plans: dict[str, Plan]  # for each pattern that is not hand-written
+    contested: dict[Entity, list[Path]] = field(default_factory=dict)  # the values that gates may test
 
     @cached_property
     def tables(self) -> dict[str, list[Collection]]:
@@ -412,7 +423,8 @@ class LayoutPlan:
         """By its whole key. Where ranges can be deleted, a host takes its whole partition with it."""
         collection = delete.collection
         is_shared = any(not guest.apart for guest in self.tables.get(collection.name, [])[1:])
-        takes_all = is_shared and not self.batch_rules[collection.name].mixes_conditions
+        can_take_all = is_shared and not self.batch_rules[collection.name].mixes_conditions
+        takes_all = can_take_all and not delete.keeps_guests
         return not takes_all and len(delete.key) == len(self.key_of(collection))
 
     def writes_to(self, collection: Collection) -> list[WriteStep]:

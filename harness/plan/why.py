@@ -53,7 +53,7 @@ class Reasons(BaseModel):
 
 def reasons(pattern: Pattern, layout: LayoutPlan, rules: Rules, describe: Describe) -> Reasons:
     patterns = [plan.pattern for plan in layout.plans.values()]
-    costs = plan_patterns(replace(layout, plans={}), patterns, rules)
+    costs = plan_patterns(replace(layout, plans={}, contested={}), patterns, rules)
     return _Explainer(choose(pattern, layout, rules, costs), describe).reasons()
 
 

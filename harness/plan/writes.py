@@ -106,7 +106,9 @@ class WritePlanner:
             key = self._key_prefix(rows, records) if records in self._effects.deleted else None
             if key:
                 return DeleteStep(self._collection, records, tuple(key), rows)
-        return DeleteStep(self._collection, rows, tuple((part, part.path) for part in self._key), rows)
+        whole_key = tuple((part, part.path) for part in self._key)
+        keeps_guests = self._rules.deletes_ranges and self._rereads and self._shares_table and not self._host
+        return DeleteStep(self._collection, rows, whole_key, rows, keeps_guests=keeps_guests)
 
     def _delete_of_children(self, rows: RecordSet) -> DeleteStep | None:
         """Of all or some children of a parent that stays. None if they are not one stretch of the key."""

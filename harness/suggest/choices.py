@@ -62,7 +62,7 @@ class Forgo:
 
 @dataclass(frozen=True)
 class Lookup:
-    """Adds a collection of keys, by which a pattern finds rows that it would else scan for."""
+    """Adds a collection of keys, by which a pattern finds rows without a scan, or keeps a value unique."""
 
     entity: Entity
     key: TableKey

@@ -29,7 +29,7 @@ from harness.suggest.choices import (
     added_to,
     longest,
 )
-from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of, own_key, parent_key
+from harness.suggest.needs import Need, TableKey, distinguishing, hierarchy_of, key_of, own_key, parent_key
 from harness.suggest.roll_ups import roll_up
 from harness.wording import brief, listed
 
@@ -345,7 +345,10 @@ class _Drafter:
         table, entity = self._start(Draft(lookup.key)), lookup.entity
         implied = self._implied(lookup.key)
         table.spec["fields"] = _words(path for path in self._keys_of(entity) if path not in implied)
-        table.reasons.append(f"Lookup: only keys, so that {lookup.pattern} finds its rows without a scan.")
+        guard = self._study.patterns[lookup.pattern].guard
+        is_unique = guard and lookup.key == key_of(entity, guard.absent)
+        gain = "is refused a value that is taken" if is_unique else "finds its rows without a scan"
+        table.reasons.append(f"Lookup: only keys, so that {lookup.pattern} {gain}.")
         return table
 
 

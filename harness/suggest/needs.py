@@ -87,12 +87,16 @@ class Need:
         return self.entity is link.target and self.held.issuperset(parent_key(link).partition)
 
 
+def key_of(entity: Entity, attributes: Iterable[str]) -> TableKey:
+    return TableKey(entity, _own(entity, attributes))
+
+
 def own_key(entity: Entity) -> TableKey:
-    return TableKey(entity, _own(entity, entity.identity))
+    return key_of(entity, entity.identity)
 
 
 def parent_key(link: Link) -> TableKey:
-    return TableKey(link.target, _own(link.target, link.leaves))
+    return key_of(link.target, link.leaves)
 
 
 def distinguishing(key: TableKey) -> Path | None:

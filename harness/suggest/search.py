@@ -12,6 +12,7 @@ from harness.forecast.model import Forecast
 from harness.forecast.prices import Prices
 from harness.plan.parts import entities_used, narrowed
 from harness.plan.planner import plan_layout
+from harness.plan.races import unenforced_uniqueness
 from harness.plan.rules import Inexpressible
 from harness.plan.steps import Fetch, LayoutPlan
 from harness.progress import report_progress
@@ -35,7 +36,7 @@ from harness.suggest.choices import (
 )
 from harness.suggest.cures import Cures
 from harness.suggest.drafting import CollectionYaml, Draft, draft
-from harness.suggest.needs import TableKey, needs_of, own_key, parent_key
+from harness.suggest.needs import TableKey, key_of, needs_of, own_key, parent_key
 
 _EFFORT = 200  # patterns planned and costed while improving: a count, so that the answer never varies
 _PASSES = 2  # or each pattern this often, if that is more
@@ -159,10 +160,9 @@ class _LayoutSearch:
 
     def _cost(self, choices: Choices, part: StudyPart | None) -> Candidate | None:
         try:
-            if self._style.affords_scans:  # Then a lookup is a choice like any other.
-                drafts, plan = self._planned(part, choices, self._style.options)
-            else:
-                choices, (drafts, plan) = self._with_lookups(part, choices)
+            choices, (drafts, plan) = self._with_lookups(part, choices)
+            if unique_keys := _unique_keys(plan):
+                choices, (drafts, plan) = self._with_lookups(part, (*choices, *unique_keys))
         except (BadInput, Inexpressible) as refusal:
             self.refusal = str(refusal)
             return None
@@ -183,6 +183,8 @@ class _LayoutSearch:
         self, part: StudyPart | None, choices: Choices
     ) -> tuple[Choices, tuple[list[Draft], LayoutPlan]]:
         """Where some pattern has no plan, what it would scan shows which table is missing."""
+        if self._style.affords_scans:  # Then a lookup is a choice like any other.
+            return choices, self._planned(part, choices, self._style.options)
         while True:
             with suppress(BadInput):
                 return choices, self._planned(part, choices, {})
@@ -242,6 +244,16 @@ def _lookups(plan: LayoutPlan, drafts: list[Draft]) -> list[Lookup]:
         # A lookup with no key would be a scan by another name.
         if key.partition and not any(key.same_partition(table.key) for table in drafts):
             found.setdefault(key, Lookup(key.entity, key, pattern))
+    return list(found.values())
+
+
+def _unique_keys(plan: LayoutPlan) -> list[Lookup]:
+    """Only a table with those values for its key lets the database refuse a second record with them."""
+    found: dict[TableKey, Lookup] = {}
+    for pattern in unenforced_uniqueness(plan):
+        assert pattern.guard
+        key = key_of(pattern.entity, pattern.guard.absent)
+        found.setdefault(key, Lookup(key.entity, key, pattern.name))
     return list(found.values())
 
 

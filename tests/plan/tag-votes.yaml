@@ -7,7 +7,7 @@ patterns:
 layouts:
   safe:
     posts: {of: post}
-    by_tag: {of: post, partition: tags}
+    by_tag: {of: post, partition: tags, increments: column}
   unsafe:
     posts: {of: post}
-    by_tag: {of: post, partition: tags, races: unsafe}
+    by_tag: {of: post, partition: tags, increments: column, races: unsafe}

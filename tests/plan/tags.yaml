@@ -20,8 +20,8 @@ layouts:
   fanned:
     authors: {of: author}
     posts: {of: post}
-    by_tag: {of: post, partition: tags}
-    by_editor: {of: post, partition: editor}
+    by_tag: {of: post, partition: tags, increments: column}
+    by_editor: {of: post, partition: editor, increments: column}
   nested:
     authors: {of: author, with: posts, scan: true}
-    by_tag: {of: post, partition: tags}
+    by_tag: {of: post, partition: tags, increments: column}

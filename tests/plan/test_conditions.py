@@ -92,5 +92,69 @@ def test_a_parents_copy_in_its_children_settles_no_condition(tmp_path):
         """)
     planned = plan_study(find_study(tmp_path / "study.yaml"), backend_named("cassandra").rules())
     plan = planned.layouts["shared"].plans["purge"]
-    # A member's delete takes its whole partition, which no condition covers. So the verdict must say so.
-    assert plan.lacks_condition and not any(each.gate for each in plan.writes)
+    gates = [(each.collection.name, each.keeps_guests) for each in plan.writes if each.gate]
+    assert gates == [("members", True)]
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_a_change_to_a_nested_list_tests_the_if_of_its_row(target):
+    explained = harness.explain(Path(__file__).with_name("open-orders.yaml"), target=target)
+    assert len(explained.layouts["embedded"].design.patterns["amend"].requests) == 1
+    assert [each.layouts for each in explained.warnings if each.kind == "lost_updates"] == [["apart"]]
+
+
+SPLIT = """
+entities:
+  account: {count: 9, fields: {cash: {between: 0..9}, debt: {between: 0..9}, rate: {between: 1..9}}}
+patterns:
+  reprice: {rate: 1, update: account, set: rate}
+  borrow: {rate: 1, update: account, set: {cash: {formula: cash + 1}, debt: {formula: debt + rate}}}
+layouts:
+  whole: {accounts: {of: account}}
+  other: {OTHER}
+"""
+CASH, DEBT = "cash: {of: account, fields: [cash]}", "debt: {of: account, fields: [debt, rate]"
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+@pytest.mark.parametrize(
+    ("other", "loses", "disqualified"),
+    [
+        (f"{CASH}, {DEBT}}}", True, True),
+        (f"{CASH}, {DEBT}, races: unsafe}}", True, False),
+        (f"{CASH}, {DEBT}}}, all: {{of: account}}", False, False),
+        # `borrow` leaves the rate alone. If that changes meanwhile, it has merely come first.
+        ("sums: {of: account, fields: [cash, debt]}, rates: {of: account, fields: [rate]}", False, False),
+        ("accounts: {of: account, upkeep: deferred}", True, True),
+        ("accounts: {of: account, races: unsafe}", True, False),
+    ],
+)
+def test_a_layout_that_can_lose_updates_is_disqualified_unless_it_asks_for_that(
+    other, loses, disqualified, target, tmp_path
+):
+    (tmp_path / "study.yaml").write_text(SPLIT.replace("OTHER", other))
+    explained = harness.explain(tmp_path / "study.yaml", target=target)
+    warnings = [each for each in explained.warnings if each.kind == "lost_updates"]
+    assert [each.layouts for each in warnings] == [["other"]] * loses
+    assert list(explained.verdict.disqualified) == ["other"] * disqualified
+    if disqualified:
+        assert "Give each `account` one row with `cash` and `debt`" in warnings[0].message
+
+
+def test_the_planner_does_not_choose_a_column_that_would_lose_a_counters_updates(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities: {post: {count: 99, fields: {votes: {between: 0..0}, tags: {set: word, size: 1..3}}}}
+        patterns:
+          vote: {rate: 0.1, update: post, set: {votes: {add: 1}}}
+          tagged: {rate: 1000, read: post, by: tags}
+        layouts: {only: {posts: {of: post, increments: counter}, by_tag: {of: post, partition: tags}}}
+        """)
+    design = harness.explain(tmp_path / "study.yaml", target="cassandra").layouts["only"].design
+    assert "by_tag_counts" in design.collections and not design.patterns["vote"].may_lose_updates
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_a_stored_formula_of_a_parents_value_can_go_stale(target):
+    warnings = harness.explain(Path(__file__).with_name("scores.yaml"), target=target).warnings
+    races = [(each.kind, each.layouts) for each in warnings if each.kind in ("stale_copies", "lost_updates")]
+    assert races == [("stale_copies", ["in_comments"])]

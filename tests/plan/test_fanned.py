@@ -57,7 +57,10 @@ def plans(kind, copies, patterns):
         ("cassandra", "partition: [tags, state]", "close", ""),
         ("cassandra", "partition: [tags, state]", "close untitle", "close untitle"),
         ("cassandra", "partition: author.topics", "retitle retopic", "retopic"),
-        ("cassandra", "partition: tags, fields: [votes]", "vote", "vote"),
+        ("cassandra", "partition: tags, fields: [votes], increments: column", "vote", "vote"),
+        ("cassandra", "partition: tags, fields: [votes], increments: column", "cheer", "cheer"),
+        ("cassandra", "partition: tags, order: votes", "cheer", "cheer"),
+        ("cassandra", "partition: tags, fields: [score]", "cheer", "cheer"),
         ("cassandra", "partition: tags, fields: [score]", "vote retag", "vote retag"),
         ("cassandra", "partition: tags, fields: [votes]", "cheer", ""),
         ("cosmos", "partition: tags, fields: [votes]", "vote", ""),
@@ -98,6 +101,12 @@ def test_a_recheck_sees_the_write_of_any_rival(rival, level):
     assert recheck.read.lead.latest == level
 
 
+@pytest.mark.parametrize(("others", "key"), [("", ["tags_member", "id"]), ("retag", ["id"])])
+def test_the_counters_of_fanned_rows_lie_beside_them_unless_those_move(others, key):
+    [write] = plans("cassandra", "partition: tags, fields: [votes]", f"cheer {others}")["cheer"].writes[-1:]
+    assert write.collection.counters == ("votes",) and [part.name for part in write.key] == key
+
+
 def test_no_increment_is_sent_to_rows_that_a_rival_stores_anew():
     def upkeep(patterns):
         writes = plans("cosmos", "partition: tags, fields: [votes]", patterns)["vote"].writes
@@ -110,8 +119,11 @@ def test_no_increment_is_sent_to_rows_that_a_rival_stores_anew():
     ("options", "pattern", "kinds"),
     [
         ("", "vote", set()),
-        (", upkeep: deferred", "vote", {"stale_copies"}),
-        ("", "cheer", {"stale_copies", "lost_updates"}),
+        (", upkeep: deferred", "vote", set()),  # Increments of counters come to the same in any order.
+        (", upkeep: deferred, increments: column", "vote", {"stale_copies"}),
+        ("", "cheer", set()),
+        (", increments: column", "cheer", set()),
+        (", increments: column, races: unsafe", "cheer", {"stale_copies", "lost_updates"}),
     ],
 )
 def test_the_verdict_names_what_a_race_can_still_do(options, pattern, kinds, tmp_path):

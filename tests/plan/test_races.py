@@ -180,6 +180,37 @@ def test_a_number_in_fanned_rows_loses_increments_only_if_the_layout_asks_for_th
     assert [each.layouts for each in warnings if each.kind == "lost_updates"] == [["unsafe"]]
 
 
+def test_a_busy_number_in_fanned_rows_loses_no_increment(cassandra_url):
+    found = agreement(cassandra_url, "racing", "busy-tag-votes", 24)["fanned"]
+    assert found["conflicts"] == found["lost_updates"] == 0 and found["drift"] == []
+    assert sum({row["id"]: row["votes"] for row in found["rows"]["by_tag_counts"]}.values()) == 24
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_racing_purges_take_a_host_out_of_a_count_once_and_leave_none_of_its_guests(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "purged-hosts", 16)["shared"]
+    members, guests = found["rows"]["members"], [*found["rows"]["notes"], *found["rows"]["badges"]]
+    assert found["drift"] == [] and {each["level"] for each in members} == {"senior"}
+    assert guests and {each["member_id"] for each in guests} <= {each["id"] for each in members}
+    sizes = found["rows"]["teams" if kind == "cosmos" else "teams_counts"]
+    assert sum(team["size"] for team in sizes) == len(members)
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_stored_formula_keeps_up_with_racing_increments(kind, request):
+    posts = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "scores", 24)["stored"]["rows"][
+        "posts"
+    ]
+    assert sum(post["votes"] for post in posts) == 48
+    assert all(post["score"] == 2 * post["votes"] for post in posts)
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_rivals_meet_at_one_row_though_only_one_of_them_moves_it(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "rival-gates", 24)["copied"]
+    assert [sum(row["tries"] for row in rows) for rows in found["rows"].values()] == [48, 48]
+
+
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_only_one_of_the_writers_that_race_passes_an_if(kind, request):
     for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "claims", 24).items():

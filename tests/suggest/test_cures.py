@@ -88,6 +88,17 @@ def test_an_entity_that_is_only_a_key_gets_no_collection(tmp_path):
     assert list(first(suggested(text, "cosmos", tmp_path)[0])) == ["reading"]
 
 
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_every_suggestion_keeps_a_value_unique(target, tmp_path):
+    study = (CASES / "plans" / "unenforced-unique.yaml").read_text().partition("layouts:")[0]
+    (file := tmp_path / "study.yaml").write_text(study)
+    printed = command("suggest", file, "--target", target).stdout
+    assert "so that sign_up is refused a value that is taken" in printed
+    file.write_text(study + printed)
+    explained = harness.explain(file, target=target)
+    assert explained.layouts and not [each for each in explained.warnings if each.kind == "lost_updates"]
+
+
 def test_one_busy_counter_is_spread_over_shards(tmp_path):
     layouts, _ = suggested(case("one-counter"), "cosmos", tmp_path)
     assert "shards" in str(partitions(first(layouts)))

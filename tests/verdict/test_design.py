@@ -52,8 +52,16 @@ def test_a_query_across_partitions_is_named_and_a_hand_written_pattern_has_no_re
     assert patterns["q9_guest"].handwritten and not patterns["q9_guest"].requests
 
 
-def test_the_verdict_says_where_no_write_enforces_a_condition():
+def test_a_layout_in_which_no_write_enforces_a_unique_value_cannot_win():
     explained = harness.explain(CASES / "plans" / "unenforced-unique.yaml")
     [warning] = [each for each in explained.warnings if each.kind == "lost_updates"]
-    assert warning.layouts == ["plain"] and "two writers can both pass it" in warning.message
-    assert "Under plain, writers that race can both pass an `if`." in explained.verdict.reason
+    assert warning.layouts == ["plain"] and "both find the same `email` absent" in warning.message
+    assert list(explained.verdict.disqualified) == ["plain"]
+
+
+def test_the_verdict_says_where_a_layout_has_accepted_that_risk(tmp_path):
+    study = (CASES / "plans" / "unenforced-unique.yaml").read_text()
+    (tmp_path / "study.yaml").write_text(study.replace("index: [email]", "index: [email], races: unsafe"))
+    verdict = harness.explain(tmp_path / "study.yaml").verdict
+    assert not verdict.disqualified
+    assert "Under plain, an `if` may no longer hold when its write is made." in verdict.reason

@@ -78,11 +78,11 @@ class Binder:
 
     def _remove(self, remove: RemoveRow) -> Bound:
         names, columns = tuple(remove.row), self._member.columns
-        cql = self._delete(names, tuple([(name, operator) for name, operator, _ in remove.within]))
+        within = tuple([(name, operator) for name, operator, _ in remove.within])
+        cql = self._delete(names, within, remove.keeps_guests)
         bounds = [columns[name].codec.encode(value) for name, _, value in remove.within]
         delete = Bound(cql, self._where(remove.row, names) + bounds)
-        takes_partition = self._member.static and not self._member.collection.host
-        if len(names) < len(self._key) or takes_partition:
+        if len(names) < len(self._key) or statements.takes_partition(self._member, remove.keeps_guests):
             return delete
         return self._only_if(delete, remove.old, self._changing, remove.gate)
 

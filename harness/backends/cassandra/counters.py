@@ -5,7 +5,7 @@ plain column, which is read and then set under a condition. A layout may choose,
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -22,6 +22,7 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.rules import Inexpressible
 from harness.study.entities import Entity, Path
 from harness.study.fields import INTEGERS
+from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.mutability import Mutability
@@ -65,8 +66,17 @@ def _adds_to_busiest(study: Study) -> dict[Entity, float]:
 
 
 def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:
+    """The columns that go to a counter table. Unless the layout insists, none that needs a condition does."""
+    columns = _countable(study, layout, collection)
+    if not columns or collection.increments or collection.slot or collection.unsafe:
+        return columns
+    tested = _under_conditions(study, layout)
+    return {name: path for name, path in columns.items() if (path.holder, path.attribute) not in tested}
+
+
+def _countable(study: Study, layout: Layout, collection: Collection) -> dict[str, Path]:
     """The columns that a counter table can hold. A view cannot be made of one, and it has no TTL."""
-    if collection.ttl_s or collection.fan or collection.keep or collection.grouping:
+    if collection.increments == "column" or collection.ttl_s or collection.keep or collection.grouping:
         return {}
     shape, key = collection.shape, (*collection.partition, *collection.clustering)
     countable = _only_added_to(study)
@@ -74,8 +84,6 @@ def _counters(study: Study, layout: Layout, collection: Collection) -> dict[str,
         return {}
     if any(collection.name in (each.name, each.base) for each in layout.collections.values() if each.base):
         return {}
-    if not (collection.increments or collection.slot or collection.unsafe):
-        countable -= _under_conditions(study, layout)
     return {
         column: path
         for column, path in shape.columns.items()
@@ -96,7 +104,11 @@ def _only_added_to(study: Study) -> frozenset[tuple[Entity, str]]:
 
 @lru_cache(maxsize=8)
 def _under_conditions(study: Study, layout: Layout) -> set[tuple[Entity, str]]:
-    return {*_taken_out_of_totals(study, layout), *_copied_to_fanned_rows(study, layout)}
+    return {
+        *_taken_out_of_totals(study, layout),
+        *_behind_stored_formulas(layout),
+        *_copied_to_fanned_rows(study, layout),
+    }
 
 
 def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
@@ -116,15 +128,23 @@ def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity,
             yield from (each for each in rolled_up if each[0] is effect.records.entity)
 
 
-def _copied_to_fanned_rows(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
-    """Such a row is stored anew with the number as it was read, which needs a condition on it.
+def _behind_stored_formulas(layout: Layout) -> Iterator[tuple[Entity, str]]:
+    """An increment of a counter does not tell what it has come to, so no result can be worked out from it."""
+    safe = (collection for collection in layout.collections.values() if not collection.unsafe)
+    paths = (path for each in safe for _, shape in each.shape.places() for path in shape.columns.values())
+    for result in (path for path in paths if path.computation):
+        yield from ((path.holder, path.attribute) for path in stored_behind(result))
 
-    One that is too busy for that stays a counter, and the verdict warns that its copies can lose updates.
-    """
+
+def _copied_to_fanned_rows(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
+    """The numbers that such rows must hold themselves. They are stored as read, which needs a condition."""
     for collection in filter(is_gated, layout.collections.values()):
-        for path in copied(collection):
-            if _adds_to_busiest(study).get(path.holder, 0) <= _MOST_CONDITIONAL_ADDS:
-                yield path.holder, path.attribute
+        rest = _without(collection.shape, _countable(study, layout, collection))
+        yield from ((path.holder, path.attribute) for path in copied(replace(collection, shape=rest)))
+
+
+def _without(shape: Shape, columns: Container[str]) -> Shape:
+    return replace(shape, columns={name: path for name, path in shape.columns.items() if name not in columns})
 
 
 def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
@@ -132,7 +152,7 @@ def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
     stored: dict[str, Collection] = {}
     for name, collection in layout.collections.items():
         shape, key = collection.shape, (*collection.partition, *collection.clustering)
-        counters = {} if collection.increments == "column" else _counters(study, layout, collection)
+        counters = _counters(study, layout, collection)
         if collection.grouping and _only_adds_integers(collection):
             stored[name] = replace(collection, counters=tuple(collection.grouping.totals))
             continue
@@ -160,7 +180,7 @@ def split_counters(study: Study, layout: Layout) -> dict[str, Collection]:
             for part in key
             if part.path
         )
-        rest = replace(shape, columns={c: path for c, path in shape.columns.items() if c not in counters})
+        rest = _without(shape, counters)
         only_counters = same_key and not rest.nests and set(rest.columns.values()) <= plain
         if not only_counters or collection.host or collection.index or name in hosts:
             unsharded = tuple(part for part in collection.partition if part is not collection.slot)

@@ -127,7 +127,8 @@ class CassandraSchema:
         if isinstance(step, DeleteStep):
             within = [(predicate.column, predicate.operator) for predicate in step.predicates]
             as_read = self.changing(step.collection) if step.gate else []
-            return [write(statements.delete(member, [part.name for part, _ in step.key], within), as_read)]
+            key = [part.name for part, _ in step.key]
+            return [write(statements.delete(member, key, within, step.keeps_guests), as_read)]
         if isinstance(step, InsertStep):
             adding = [
                 statements.assignment(member.columns[name], "+") for name in statements.counting(member)

@@ -172,15 +172,21 @@ def insert(member: TableMapping) -> str:
     return f"INSERT INTO {member.table.cql} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
-def delete(member: TableMapping, key: Iterable[str], within: Iterable[tuple[str, str]] = ()) -> str:
-    """`within` has the columns that follow the key, each with an operator.
+def takes_partition(member: TableMapping, keeps_guests: bool) -> bool:
+    """Whether the delete of a row is that of a shared partition, as its host's is by default."""
+    return member.static and not (member.collection.host or keeps_guests)
 
-    The host takes its partition with it. Another static row is only some of the partition's columns.
-    """
+
+def delete(
+    member: TableMapping,
+    key: Iterable[str],
+    within: Iterable[tuple[str, str]] = (),
+    keeps_guests: bool = False,
+) -> str:
+    """`within` has the columns that follow the key, each with an operator."""
     columns = [c for name, c in member.columns.items() if name not in member.key] + list(member.constants)
-    some = (
-        f"{', '.join(column.cql for column in columns)} " if member.static and member.collection.host else ""
-    )
+    is_some_columns = member.static and not takes_partition(member, keeps_guests)
+    some = f"{', '.join(column.cql for column in columns)} " if is_some_columns else ""
     bounds = "".join(f" AND {member.columns[name].cql} {operator} ?" for name, operator in within)
     return f"DELETE {some}FROM {member.table.cql} {_where(member, key)}{bounds}"
 

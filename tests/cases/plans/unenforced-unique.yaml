@@ -1,5 +1,5 @@
 # Cosmos. Right: `plain` is as cheap as any, but it reads for the address and then writes, so two sign-ups at once can both
-# take it. The verdict says so. `keyed` and `unique_key` have the database refuse the second, and get no such warning.
+# take it. That disqualifies it. `keyed` and `unique_key` have the database refuse the second.
 question: Which layouts keep an email address unique?
 entities:
   user:
