@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import gevent
@@ -13,14 +14,26 @@ from gevent.server import StreamServer
 from harness.backends.cassandra.client import CassandraClient
 from harness.backends.cassandra.internals import STREAMS
 from harness.backends.cassandra.pending import RETRIES
-from harness.errors import BadInput, TargetFailed
+from harness.backends.registry import connect
+from harness.check import audit
+from harness.data import Dataset, Workload
+from harness.errors import BadInput, RequestFailed, TargetFailed
 from harness.local.cassandra import running
+from harness.plan.planner import plan_layout
 from tests.cassandra.patched import connected, failure_of, new_meter, patched
 from tests.cassandra.proxy import Proxy, error
 from tests.loopback import free_port
+from tests.plan.subjects import loaded, rules_of, study_named
 
 ROWS = "t (p int, c int, v text, PRIMARY KEY (p, c))"
 COUNTS = "n (p int PRIMARY KEY, n counter)"
+
+
+def timed_out(code, level, last_field):
+    return error(code, "Operation timed out", struct.pack(">Hii", level, 0, 2) + last_field)
+
+
+CAS_TIMEOUT = timed_out(0x1100, ConsistencyLevel.LOCAL_SERIAL, b"\0\3CAS")
 
 
 @patched
@@ -74,24 +87,43 @@ def test_throttling_is_retried_a_few_times_and_counted(cassandra_url):
 @patched
 def test_a_serial_read_among_too_many_rivals_is_repeated_and_is_no_fault_of_its_layout(cassandra_url):
     """The errors are those that three nodes gave to 100 readers and writers of one row."""
-
-    def timed_out(code, level, last_field):
-        return error(code, "Operation timed out", struct.pack(">Hii", level, 0, 2) + last_field)
-
     of_read = timed_out(0x1200, ConsistencyLevel.LOCAL_SERIAL, b"\0")
-    of_write = timed_out(0x1100, ConsistencyLevel.LOCAL_SERIAL, b"\0\3CAS")
     proxy = Proxy(cassandra_url)
     with connected(proxy.url, ROWS) as (client, ks):
         select = client.prepare(f"SELECT v FROM {ks}.t WHERE p = 1")
         update = client.prepare(f"UPDATE {ks}.t SET v = '' WHERE p = 1 AND c = 1 IF EXISTS", idempotent=False)
-        proxy.faults = [of_read, of_write]
+        proxy.faults = [of_read, CAS_TIMEOUT]
         assert client.submit(select, (), "LOCAL_SERIAL").get() == []
         proxy.faults = [of_read] * (1 + RETRIES)
         assert failure_of(client.submit(select, (), "LOCAL_SERIAL")) == "conflict"
         proxy.faults = [timed_out(0x1200, ConsistencyLevel.LOCAL_QUORUM, b"\0")] * (1 + RETRIES)
         assert failure_of(client.submit(select, ())) == "timeout"
-        meter, proxy.faults = new_meter(), [of_write]
+        meter, proxy.faults = new_meter(), [CAS_TIMEOUT]
         assert (failure_of(client.submit(update, ())), meter.requests) == ("conflict", 1)
+
+
+@patched
+def test_a_write_that_only_tests_for_its_row_is_repeated_so_that_no_copy_is_left_behind(cassandra_url):
+    study = study_named("conditional-copies")
+    dataset, proxy = Dataset(study, 1), Proxy(cassandra_url)
+    workload = Workload(dataset)
+    with closing(connect(proxy.url)) as database:
+        plan = plan_layout(study, study.layouts["copied"], rules_of(database))
+        with loaded(database, dataset, workload, [plan]) as subjects:
+            subject = subjects["copied"]
+            new_meter()
+            for pattern in ("open", "rename", "close"):
+                for fault in (CAS_TIMEOUT, "hang up"):
+                    [operation] = workload.next_round({pattern: 1})
+                    proxy.faults = [fault] * 2  # one for each of its tables
+                    subject.write(operation)
+                    assert not proxy.faults
+            assert audit(subject).mismatches == 0
+
+            [deposit] = workload.next_round({"deposit": 1})
+            proxy.faults = [0, 0, CAS_TIMEOUT]  # Its reads pass.
+            with pytest.raises(RequestFailed, match="timed out"):
+                subject.write(deposit)
 
 
 @patched

@@ -20,6 +20,8 @@ class Bound(NamedTuple):
     cql: str
     values: list[Any]
     conditional: bool = False
+    # If it times out it may have been applied. A second try would then seem to have lost a race.
+    repeatable: bool = True
 
 
 class Binder:
@@ -42,12 +44,9 @@ class Binder:
     def bind(self, mutation: Mutation) -> Bound | None:
         """None if nothing would change."""
         if isinstance(mutation, PutRow):
-            is_conditional = self._conditional or mutation.gate
-            return (
-                self._put_if_absent(mutation.row)
-                if is_conditional
-                else self.put(mutation.row, mutation.replaces)
-            )
+            if self._conditional or mutation.gate:
+                return self._put_if_absent(mutation)
+            return self.put(mutation.row, mutation.replaces)
         if isinstance(mutation, RemoveRow):
             return self._remove(mutation)
         if isinstance(mutation, PatchRow):
@@ -68,13 +67,14 @@ class Binder:
         compared = list(dict.fromkeys([*compared, *(gate.compared if gate else ())])) if old else []
         as_read = [_cell(self._member.columns[name], old[name]) for name in compared if old]
         values = write.values + as_read + statements.gate_values(gate, self._member)
-        return Bound(statements.only_if(write.cql, self._member, compared, gate), values, conditional=True)
+        cql = statements.only_if(write.cql, self._member, compared, gate)
+        return Bound(cql, values, conditional=True, repeatable=not (old or gate))
 
-    def _put_if_absent(self, row: Row) -> Bound:
+    def _put_if_absent(self, put: PutRow) -> Bound:
         cql, columns = self._insert_if_absent
         in_order = [*self._member.columns.values(), *self._member.constants]
-        values = dict(zip(in_order, self.put(row).values, strict=True))
-        return Bound(cql, [values[column] for column in columns], conditional=True)
+        values = dict(zip(in_order, self.put(put.row).values, strict=True))
+        return Bound(cql, [values[column] for column in columns], conditional=True, repeatable=not put.gate)
 
     def _remove(self, remove: RemoveRow) -> Bound:
         names, columns = tuple(remove.row), self._member.columns

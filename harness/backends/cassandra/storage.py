@@ -133,8 +133,7 @@ class CassandraStorage:
         return _lost([(mutation, bound)], pending.get())
 
     def _prepared(self, write: Bound) -> Statement:
-        # A conditional write that timed out may have been applied, and would then seem to have lost.
-        return self._client.prepare(write.cql, idempotent=not write.conditional)
+        return self._client.prepare(write.cql, idempotent=write.repeatable)
 
     def _bound(self, mutations: list[Mutation]) -> list[_Pair]:
         return [(each, bound) for each in mutations if (bound := self._binders[each.collection].bind(each))]
