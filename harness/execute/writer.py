@@ -31,6 +31,7 @@ from harness.execute.requests import (
 )
 from harness.execute.rewrites import rewrite
 from harness.meter import current_meter, owed_to_a_race
+from harness.plan.effects import deleted
 from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries
 from harness.study.entities import Key
@@ -87,11 +88,14 @@ class Writer:
         for _ in retries():
             with owed_to_a_race():
                 renewed, waiting = self._renewed(lost, consistency)
-            if time.monotonic() > moved_by:  # A row that is still missing has been deleted by a rival.
-                waiting = [each for each in waiting if not isinstance(each, RemoveRow)]
+            if time.monotonic() > moved_by:  # A row that is still missing has been deleted, if any can be.
+                waiting = [each for each in waiting if not self._may_be_deleted(each)]
             lost = [*waiting, *self._try_again(renewed, consistency)]
             if not lost:
                 return
+
+    def _may_be_deleted(self, mutation: Mutation) -> bool:
+        return isinstance(mutation, RemoveRow) or mutation.collection.entity in deleted(self._layout.study)
 
     def _try_again(self, changes: list[Mutation | MoveRow], consistency: Consistency) -> list[Mutation]:
         """Returns those that lost. Other writes have been made, so a lost move cannot restart it all."""

@@ -95,6 +95,19 @@ def late_deletes(database):
         return {each.name: len(list(subject.scan(each))) for each in subject.collections}
 
 
+def late_updates(database):
+    """How many rows the copies keep, if a ticket is deleted between an update's read and its writes."""
+    study = study_named("late-deletes")
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, study.layouts["only"], rules_of(database))
+    [retitle], [delete] = workload.next_round({"retitle": 1}), workload.next_round({"remove": 1})
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        subject = subjects["only"]
+        _after_its_reads(subject, replace(retitle, given=retitle.given | {"id": delete.given["id"]}), delete)
+        return {each.name: len(list(subject.scan(each))) for each in plan.movable}
+
+
 def _after_its_reads(subject, operation, rival):
     """The rival runs between the operation's reads and its first write."""
     storage, rivals = copy(subject._storage), [rival]

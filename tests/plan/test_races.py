@@ -159,6 +159,11 @@ def test_a_delete_follows_a_row_that_a_rival_has_moved(kind, request):
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_an_update_stops_looking_for_a_row_that_a_rival_has_deleted(kind, request):
+    assert agreement(request.getfixturevalue(f"{kind}_url"), "late_updates") == {"by_rank": 11, "ranking": 11}
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_filling_a_capped_list_undoes_no_rivals_change_to_its_members(kind, request):
     found = agreement(request.getfixturevalue(f"{kind}_url"), "refills")
     assert found == {name: {"drift": [], "untouched": 7} for name in ("inline", "deferred")}
