@@ -26,7 +26,7 @@ from harness.plan.effects import created, deleted, touched
 from harness.plan.handwritten import Handwritten
 from harness.plan.steps import LayoutPlan, Phase, Plan, Query, Trim
 from harness.study.consistency import Consistency, strength
-from harness.study.entities import Key
+from harness.study.entities import Entity, Key
 from harness.study.layouts import Collection
 from harness.study.shapes import Row, Selection
 
@@ -170,6 +170,11 @@ class Executor:
             may_search = collection in self._layout.relocating and time.monotonic() >= search_from
             return self._lookups.search(collection, record, consistency) if may_search else None
 
+        def may_be_incomplete(entity: Entity) -> bool:
+            """Whether a record may be in some of its rows only, since a rival is creating or deleting it."""
+            study = self._layout.study
+            return not inline and time.monotonic() < search_from and entity in created(study) | deleted(study)
+
         pauses = retries()
         gates = Gates(self._layout, phase, self._writer, consistency)
         while True:
@@ -192,11 +197,13 @@ class Executor:
             except NotCached as missing:
                 if plan.pattern.guard and not (inline or gates.any_held) and cache.shows_key_taken:
                     return None  # The cache has taken the new record and the old one for the same.
-                if not any(map(self._may_miss_records, plan.queries)):
+                is_brief = missing.record is not None and may_be_incomplete(missing.record.entity)
+                if not (is_brief or any(map(self._may_miss_records, plan.queries))):
                     raise _vanished(missing) from None
             except RowMoved as moved:
-                is_brief = not inline and time.monotonic() < search_from and self._comes_and_goes(moved)
-                if not (is_brief or moved.collection in self._layout.relocating):
+                if not (
+                    may_be_incomplete(moved.collection.entity) or moved.collection in self._layout.relocating
+                ):
                     raise _vanished(f"A row of `{moved.collection.name}`") from None
             meter.conflict_charge = wasted + meter.charge - charge
             cache.forget_rows()
@@ -212,11 +219,6 @@ class Executor:
         except BaseException:  # Some of the writes may have been made, even if the greenlet is being ended.
             self._note(post_image, acknowledged=False)
             raise
-
-    def _comes_and_goes(self, moved: RowMoved) -> bool:
-        """Whether the record may be in some of its rows only, since a rival is creating or deleting it."""
-        study = self._layout.study
-        return moved.collection.entity in created(study) | deleted(study)
 
     def _may_miss_records(self, query: Query) -> bool:
         """Whether a record may be between two of its rows just then."""

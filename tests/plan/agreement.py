@@ -12,7 +12,7 @@ python -m tests.plan.agreement URL stalled STUDY
 python -m tests.plan.agreement URL late_deletes
 python -m tests.plan.agreement URL late_updates
 python -m tests.plan.agreement URL refills
-python -m tests.plan.agreement URL half_deleted
+python -m tests.plan.agreement URL half_deleted STUDY
 python -m tests.plan.agreement URL pages
 python -m tests.plan.agreement URL vanished
 """

@@ -143,13 +143,13 @@ def refills(database):
     return found
 
 
-def half_deleted(database):
-    """Whether an update of a post's comments succeeds, if one of them is in only some rows as it reads."""
-    study = study_named("half-deleted")
+def half_deleted(database, name):
+    """Whether a write to a post's comments succeeds, if one of them is in only some rows as it reads."""
+    study = study_named(name)
     dataset = Dataset(study, 1)
     workload = Workload(dataset)
     plan = plan_layout(study, study.layouts["only"], rules_of(database))
-    [delete], [update] = (workload.next_round({name: 1}) for name in ("remove", "hide_all"))
+    [delete], [other] = (workload.next_round({pattern: 1}) for pattern in study.patterns)
     with loaded(database, dataset, workload, [plan]) as subjects:
         subject = subjects["only"]
 
@@ -162,5 +162,5 @@ def half_deleted(database):
         storage = copy(subject._storage)
         storage.write = write
         Executor(plan, storage, subject._bounds).write(delete)
-        subject.write(update)
+        subject.write(other)
         return {each.name: [row["state"] for row in subject.scan(each)] for each in subject.collections[1:]}

@@ -170,7 +170,16 @@ def test_filling_a_capped_list_undoes_no_rivals_change_to_its_members(kind, requ
 
 
 def test_an_update_waits_for_a_listed_record_that_a_rival_is_deleting(cosmos_url):
-    assert agreement(cosmos_url, "half_deleted") == {"comments": ["hidden"] * 2, "copies": ["hidden"] * 2}
+    left = agreement(cosmos_url, "half_deleted", "half-deleted")
+    assert left == {"comments": ["hidden"] * 2, "copies": ["hidden"] * 2}
+
+
+def test_a_purge_waits_for_a_listed_record_that_a_rival_is_deleting(cosmos_url):
+    assert agreement(cosmos_url, "half_deleted", "half-purged") == {
+        "comments": [],
+        "copies": [],
+        "by_topic": [],
+    }
 
 
 def test_a_create_that_reads_the_record_whose_key_it_wants_is_refused(cosmos_url):
