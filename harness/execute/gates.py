@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.execute.cache import RecordCache
 from harness.execute.requests import MoveRow, Mutation, PatchRow, PutRow, RemoveRow, RewriteRow, partition_of
-from harness.execute.rewrites import rewrite
+from harness.execute.rewrites import as_move, rewrite
 from harness.execute.writer import Writer, halves
 from harness.plan.steps import LayoutPlan, Phase, table_of
 from harness.study.consistency import Consistency
@@ -88,10 +88,7 @@ class Gates:
     def _as_move(self, change: Mutation) -> MoveRow:
         """A row that happens to keep its key is taken all the same. Or else a rival could get past it."""
         assert isinstance(change, RewriteRow)
-        collection, old = change.collection, change.old
-        key = {part.name: old[part.name] for part in self._layout.key_of(collection)}
-        remove = RemoveRow(collection, key, old)
-        return MoveRow(collection, change.row, remove, change.alterations, change.record, change.gate)
+        return as_move(change, self._layout.key_of(change.collection))
 
     def _pass(self, mutations: list[Mutation]) -> None:
         lost = set(map(id, self._writer.write(mutations, self._consistency)))

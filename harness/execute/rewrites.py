@@ -22,12 +22,18 @@ def rewrite(
     for alteration in sorted(alterations, key=lambda each: _TURNS.get(each.edit.kind, 0)):
         new = _altered(new, _narrowed(alteration, old), 0)
     old, new = keyed(collection, old), keyed(collection, new)
+    change = RewriteRow(collection, new, old, alterations, record)
     if any(old[part.name] != new[part.name] for part in key):
-        old_key = {part.name: old[part.name] for part in key}
-        yield MoveRow(collection, new, RemoveRow(collection, old_key, old), alterations, record)
+        yield as_move(change, key)
     elif new != old or not any(nest.selection.limit for a in alterations for nest in a.edit.nests):
         # A change beyond the cap of a list leaves nothing to write.
-        yield RewriteRow(collection, new, old, alterations, record)
+        yield change
+
+
+def as_move(change: RewriteRow, key: tuple[KeyPart, ...]) -> MoveRow:
+    collection, old = change.collection, change.old
+    remove = RemoveRow(collection, {part.name: old[part.name] for part in key}, old)
+    return MoveRow(collection, change.row, remove, change.alterations, change.record, change.gate)
 
 
 def finds_member(row: Row, alteration: Alteration) -> bool:

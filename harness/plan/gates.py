@@ -1,8 +1,9 @@
 """Pass 3, continued: the writes that settle a pattern's conditions, and what has to be read for them.
 
 A pattern has a condition if it has an `if`, if it works a value out from others that can change, or if it
-goes by an old value for a stored total, for fanned rows or for a nested record that can change parents. Where
-no write can settle an `if`, it is only read beforehand. A gate that copies follow may get a recheck.
+goes by an old value for a stored total or formula, for fanned rows or for a nested record that can change
+parents. `gate_rows.py` chooses the row, and `races.py` says what is left where no row will do. A gate that
+copies follow may get a recheck.
 
 >>> from harness.study import find_study, load_study
 >>> plans = planned(load_study(find_study("feed")), "on_read", cosmos).plans
@@ -17,16 +18,15 @@ from harness.plan.effects import Effects, changing, purged
 from harness.plan.facts import Aspect, Fact, RowIn, values_of
 from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.formula_inputs import formula_inputs
+from harness.plan.gate_rows import best_for_gate, columns_to_compare, holds, takes_conditions
 from harness.plan.inputs import PatternInputs
-from harness.plan.nested import can_relocate, edits_within, nested_values
-from harness.plan.places import Place, locate, way_up
+from harness.plan.nested import edits_within, nested_values
 from harness.plan.rechecks import copied_results, copies_result, follows_gates, is_copied, results_of
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.row_queries import latest_query
 from harness.plan.rules import Rules
 from harness.plan.steps import (
     DeleteStep,
-    Edit,
     Gate,
     InsertStep,
     LayoutPlan,
@@ -113,7 +113,7 @@ class Gating:
     def _if_still_there(self) -> None:
         """A change within a nested record would be lost if the record had just gone to another parent."""
         for collection in [each.step.collection for each in self.writes if edits_within(each.step)]:
-            if _is_plain(collection) and follows_gates(collection):
+            if takes_conditions(collection) and follows_gates(collection):
                 write = next(each for each in self._replan(collection) if edits_within(each.step))
                 nests = dict.fromkeys(edit.top for edit in edits_within(write.step))
                 self._mark(write, Gate(compared=tuple(nests), leads=False))
@@ -133,13 +133,12 @@ class Gating:
         unique = {local(self._root.entity, attribute) for attribute in self._guard.absent}
         key = {part.path for part in self._layout.key_of(collection)} - {None}
         is_own = isinstance(step, InsertStep) and step.rows == (self._root,)
-        return is_own and _is_plain(collection) and key <= unique
+        return is_own and takes_conditions(collection) and key <= unique
 
     def _if_unchanged(self, effects: Effects, must_read: bool) -> None:
         conditions = self._guard.conditions if self._guard else ()
         tested, as_read = [each.path for each in conditions], self._as_read()
-        candidates = [each for each in self.writes if self._can_settle(each.step, self._root)]
-        chosen = max(candidates, key=lambda each: self._merit(each.step, self._root, tested), default=None)
+        chosen = best_for_gate(self.writes, self._root, tested, self._layout)
         if chosen and tested and not (as_read or must_read) and self._is_blind(chosen.step, tested):
             column = chosen.step.collection.shape.column
             tests = [Predicate((), column(each.path) or "", each.operator, each.value) for each in conditions]
@@ -160,7 +159,7 @@ class Gating:
         if not paths:
             self.old_values.append(OldValue(records.entity, None, gate.collection if gate else None))
         for path in paths:
-            tested_in = gate.collection if gate and _held(gate, records, [path]) else None
+            tested_in = gate.collection if gate and holds(gate, records, path) else None
             self.old_values.append(OldValue(records.entity, path.attribute, tested_in))
 
     def _lock_moves(self) -> None:
@@ -193,22 +192,17 @@ class Gating:
         self, records: RecordSet, paths: list[Path], *, safe_only: bool, leads: bool
     ) -> WriteStep | None:
         """Makes one of the records' writes hold only if they are as read, and returns it if there is one."""
-        collections = filter(_is_plain, self._layout.concerning(records.entity))
-        candidates = [
-            write
-            for collection in collections
-            if not (collection.base or (safe_only and collection.unsafe))
-            for write in self._replan(collection)
-            if self._can_settle(write.step, records)
-        ]
-        chosen = max(candidates, key=lambda each: self._merit(each.step, records, paths), default=None)
+        collections = filter(takes_conditions, self._layout.concerning(records.entity))
+        tables = [each for each in collections if not (each.base or (safe_only and each.unsafe))]
+        writes = [write for each in tables for write in self._replan(each)]
+        chosen = best_for_gate(writes, records, paths, self._layout)
         if not chosen:
             return None
         step = chosen.step
         self._gated_in.setdefault(records, step.collection)
         if isinstance(step, DeleteStep):
             chosen.needs.append(Fact(step.rows, RowIn(step.collection, whole=True)))
-        self._mark(chosen, Gate(compared=self._columns(step, records, paths), leads=leads))
+        self._mark(chosen, Gate(compared=columns_to_compare(step, records, paths), leads=leads))
         return step
 
     def _mark(self, write: PlannedWrite, gate: Gate) -> None:
@@ -235,67 +229,11 @@ class Gating:
             ]
         return [path for path in dict.fromkeys(paths) if (entity, str(path)) in changing(self._layout.study)]
 
-    def _can_settle(self, step: WriteStep, records: RecordSet) -> bool:
-        # A parent's copy is in as many rows as it has children, and so perhaps in none.
-        is_copy = not all(nest.link.back for nest in _place_of(records, step))
-        if is_copy or not _is_plain(step.collection):
-            return False
-        if not isinstance(step, DeleteStep):
-            # A change to a list in the records' row can test that row as well.
-            return bool(_edits_of(records, step)) or (isinstance(step, UpdateStep) and records in step.rows)
-        takes_them = step.rows is records or bool(_place_of(records, step))
-        return takes_them and self._layout.deletes_one_row(step)
-
-    def _columns(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[str, ...]:
-        collection, place = step.collection, _place_of(records, step)
-        if not place and collection.entity is not records.entity:
-            return tuple(dict.fromkeys(edit.top for edit in _edits_of(records, step)))
-        found = filter(None, (locate(collection, place, path) for path in paths))
-        key = {part.name for part in (*collection.partition, *collection.clustering)}
-        names = [nests[0].name if nests else column for nests, column in found]
-        return tuple(name for name in dict.fromkeys(names) if name not in key)
-
     def _is_blind(self, step: WriteStep, tested: list[Path]) -> bool:
         if not (isinstance(step, UpdateStep) and step.method == "patch" and step.rows == (self._root,)):
             return False
         key = {part.path for part in (*step.collection.partition, *step.collection.clustering)}
         return all(step.collection.shape.column(path) and path not in key for path in tested)
-
-    def _merit(self, step: WriteStep, records: RecordSet, paths: list[Path]) -> tuple[int, ...]:
-        """Rival patterns must meet at one row, so this goes by the collection, not by what a caller knows.
-
-        The best has every record, the most of these values, and then the most of those that rivals go by.
-        Next comes one in which a change takes the record to another row, since that has a condition anyway.
-        Then comes one that the record's identity leads to.
-        """
-        collection, contested = step.collection, self._layout.contested.get(records.entity) or paths
-        values = {(path.holder, path.attribute) for path in contested}
-        key = [part.path for part in (*collection.partition, *collection.clustering) if part.path]
-        is_own = collection.entity is records.entity
-        has_value_in_key = any((path.holder, path.attribute) in values for path in key)
-        by_identity = all(str(part.path) in collection.entity.identity for part in collection.partition)
-        place = _place_of(records, step)
-        has_all = not any(nest.selection.limit or nest.link.optional for nest in place)
-        held = [_held(step, records, each) for each in (paths, contested)]
-        return has_all, *held, can_relocate(place), has_value_in_key, is_own, by_identity
-
-
-def _held(step: WriteStep, records: RecordSet, paths: list[Path]) -> int:
-    """How many of the records' values the step's rows have."""
-    return sum(bool(locate(step.collection, _place_of(records, step), path)) for path in paths)
-
-
-def _edits_of(records: RecordSet, step: WriteStep) -> list[Edit]:
-    edits = step.edits if isinstance(step, UpdateStep) else ()
-    return [edit for edit in edits if edit.records.shortest is records]
-
-
-def _place_of(records: RecordSet, step: WriteStep) -> Place:
-    """The nests in which the step's rows hold the records. There are none if the records have the rows."""
-    if isinstance(step, DeleteStep):
-        places = (place for place, shape in step.collection.shape.places() if shape.entity is records.entity)
-        return next((place for place in places if records.along(way_up(place)).shortest is step.rows), ())
-    return next((edit.nests for edit in _edits_of(records, step) if edit.kind != "fill"), ())
 
 
 def _are_alike(one: WriteStep, other: WriteStep) -> bool:
@@ -303,11 +241,6 @@ def _are_alike(one: WriteStep, other: WriteStep) -> bool:
         is_same_delete = one.rows is other.rows and one.keeps_guests == other.keeps_guests
         return is_same_delete and one.collection is other.collection
     return type(one) is type(other) and one.collection is other.collection
-
-
-def _is_plain(collection: Collection) -> bool:
-    others = collection.deferred or collection.counters or collection.grouping or collection.slot
-    return collection.is_complete and not others
 
 
 def needs_probe(name: str, layout: LayoutPlan) -> bool:

@@ -105,7 +105,7 @@ def late_updates(database):
     with loaded(database, dataset, workload, [plan]) as subjects:
         subject = subjects["only"]
         _after_its_reads(subject, replace(retitle, given=retitle.given | {"id": delete.given["id"]}), delete)
-        return {each.name: len(list(subject.scan(each))) for each in plan.movable}
+        return {each.name: len(list(subject.scan(each))) for each in subject.collections[1:]}
 
 
 def _after_its_reads(subject, operation, rival):
