@@ -279,7 +279,9 @@ def _of_the_design(design: Design, product: str) -> Iterator[tuple[CaveatKind, s
     if by_hand:
         yield "handwritten", f"the charge of hand-written {listed(by_hand)} is not projected to production."
     # A race that disqualifies has a warning of its own, with the cure.
-    named = {each.subject for each in design.judged.breaches if each.limit == "lost updates"}
+    named = {
+        each.subject for each in design.judged.breaches if each.kind == "lost_updates" and each.disqualifies
+    }
     others = {name: pattern for name, pattern in design.patterns.items() if name not in named}
     unsafe = [name for name, pattern in others.items() if pattern.may_lose_updates]
     if unsafe:

@@ -177,7 +177,7 @@ def _pattern(
         crosses_partitions=any(query.lead.access in ("index", "scan") for query in plan.queries),
         atomic=atomic,
         may_lose_updates=is_unsafe,
-        condition_can_race=condition_can_race(plan),
+        condition_can_race=condition_can_race(plan, layout.study),
         copies_can_drift=not atomic and can_leave_stale_copies(plan, layout.study),
     )
 

@@ -116,10 +116,9 @@ class Workload:
                 np.searchsorted(mine, reached.operations).tolist(), records, strict=True
             ):
                 operations[place].records.append((reached.entity.name, record))
-        if batch.pattern.guard and batch.pattern.guard.absent:
-            _add_clashes(
-                state, batch, batch.pattern.guard.absent, dict(zip(mine.tolist(), operations, strict=True))
-            )
+        if (guard := batch.pattern.guard) and guard.absent:
+            numbered = dict(zip(mine.tolist(), operations, strict=True))
+            _add_clashes(state, batch, (*guard.absent, *guard.repeated), numbered)
         for values in fresh:
             for operation, some in zip(operations, values.make(state.dataset, mine), strict=True):
                 operation.fresh.append(some)

@@ -38,6 +38,7 @@ class RowWrites:
     partitions: float  # that they go to, on average
     covered: float = 1  # for a range delete: the rows that each removes
     moved_away: bool = False  # they are the new rows of a move, and are in no batch with the old
+    goes_first: bool = False  # they settle a condition, and are in no batch with the writes that wait for it
 
 
 class Batches(NamedTuple):

@@ -117,14 +117,15 @@ def _write_loads(plan: Plan, layout: LayoutPlan, operation: "OperationModel") ->
     loads += [operation.recheck(gate, recheck, layout) for gate, recheck in plan.rechecks.items()]
     for phase in (plan.inline, plan.deferred):
         loads += [load for write in phase.writes for load in operation.reads_of_groups(write, layout)]
-        together: dict[tuple[str, bool], list[RowWrites]] = {}
+        together: dict[tuple[str, bool, bool], list[RowWrites]] = {}
         for rows in operation.rows.of_phase(phase):
-            together.setdefault((table_of(rows.collection), rows.moved_away), []).append(rows)
+            batch = table_of(rows.collection), rows.moved_away, rows.goes_first
+            together.setdefault(batch, []).append(rows)
         writes = [
-            operation.write(each, layout.batch_rules[table]) for (table, _), each in sorted(together.items())
+            operation.write(each, layout.batch_rules[table]) for (table, *_), each in sorted(together.items())
         ]
         tables = {table_of(write.collection) for write in logged_writes(phase, layout)}
-        logged = [each for each in writes if each.table in tables]
+        logged = [each for each in writes if each.table in tables and not each.work.conditional]
         loads += [_in_logged_batch(each, logged) if each in logged else each for each in writes]
     return loads
 

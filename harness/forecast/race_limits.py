@@ -12,30 +12,41 @@ from collections.abc import Iterator
 
 from harness.forecast.model import Breach
 from harness.plan.races import unenforced_uniqueness, untested_values
-from harness.plan.steps import LayoutPlan
+from harness.plan.steps import LayoutPlan, OldValue
 from harness.study.entities import Entity
-from harness.study.layouts import Collection
+from harness.study.formulas import stored_behind
 from harness.study.patterns import Pattern
 from harness.wording import listed
 
 
 def race_breaches(layout: LayoutPlan) -> Iterator[Breach]:
     for name, values in untested_values(layout).items():
-        unasked = [each for each in values if not _goes_without_conditions(each.entity, layout)]
+        unasked = [each for each in values if not _is_asked_for(each, layout)]
         if unasked:
             yield _of_old_values(name, unasked[0].entity, layout)
     for pattern in unenforced_uniqueness(layout):
-        if not any(each.unsafe for each in _holding(pattern.entity, layout)):
+        if not _has_unsafe_records(pattern.entity, layout):
             yield _of_unique_values(pattern)
 
 
-def _holding(entity: Entity, layout: LayoutPlan) -> list[Collection]:
-    """As the study has them, and not as the backend has split them."""
-    return [each for each in layout.layout.collections.values() if entity in each.entities]
+def _has_unsafe_records(entity: Entity, layout: LayoutPlan) -> bool:
+    unsafe = (each for each in layout.layout.collections.values() if each.unsafe)
+    return any(shape.entity is entity for each in unsafe for _, shape in each.shape.places())
 
 
-def _goes_without_conditions(entity: Entity, layout: LayoutPlan) -> bool:
-    return any(each.unsafe or each.increments == "counter" for each in _holding(entity, layout))
+def _is_asked_for(value: OldValue, layout: LayoutPlan) -> bool:
+    """By `races: unsafe` on its records or on a copy of it, or by a counter that the layout insists on."""
+    entity, attribute = value.entity, value.attribute
+    for collection in layout.collections.values():
+        if collection.unsafe:
+            paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
+            held = [each for path in paths for each in stored_behind(path)]
+        else:
+            counters = collection.counters if collection.increments == "counter" else ()
+            held = [collection.shape.columns[name] for name in counters]
+        if any(path.holder is entity and attribute in (path.attribute, None) for path in held):
+            return True
+    return _has_unsafe_records(entity, layout)
 
 
 def _of_old_values(pattern: str, entity: Entity, layout: LayoutPlan) -> Breach:

@@ -22,7 +22,7 @@ from harness.estimate.steps import StepCardinality
 from harness.forecast.batching import RowWrites
 from harness.forecast.cost_model import Work, WriteModel
 from harness.forecast.sizing import Sizing
-from harness.plan.atomicity import is_split_move
+from harness.plan.atomicity import gates_sent_first, is_split_move
 from harness.plan.record_sets import RecordSet
 from harness.plan.steps import (
     DeleteStep,
@@ -49,8 +49,10 @@ class RowWriteModel:
         """A fanned row that is stored anew under the same key is not deleted first."""
         inserts = (each for each in phase.writes if isinstance(each, InsertStep) and changes_partition(each))
         kept = {(each.collection, each.rows[0]): self._same_key(each) for each in inserts}
+        first = gates_sent_first(phase, self._sizing.sizings.layout)
         for write in phase.writes:
             for rows in self.of_step(write, is_split_move(write, phase)):
+                rows = replace(rows, goes_first=write in first and not rows.moved_away)
                 if isinstance(write, DeleteStep):
                     gone = 1 - kept.get((rows.collection, rows.records), 0)
                     rows = replace(rows, count=rows.count * gone, partitions=rows.partitions * gone)

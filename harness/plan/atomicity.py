@@ -52,6 +52,14 @@ def logged_writes(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
     return writes if len(partitions) > 1 or None in partitions else []
 
 
+def gates_sent_first(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
+    """The gates that go before the other writes. None does if one atomic batch takes them all."""
+    partitions = {partition for write in phase.writes for partition in partitions_of(write)}
+    is_atomic = all(layout.batch_rules[table_of(write.collection)].atomic for write in phase.writes)
+    is_one_batch = len(partitions) == 1 and None not in partitions and is_atomic
+    return [] if is_one_batch else [write for write in phase.writes if write.gate]
+
+
 def is_split_move(write: WriteStep, phase: Phase) -> bool:
     """Whether a move's insert is sent after its delete, even if both are in one partition.
 

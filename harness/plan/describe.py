@@ -11,7 +11,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from harness.plan.atomicity import has_many_rows, logged_writes, may_be_several, partitions_of, written_sets
+from harness.plan.atomicity import (
+    gates_sent_first,
+    has_many_rows,
+    logged_writes,
+    may_be_several,
+    partitions_of,
+    written_sets,
+)
 from harness.plan.conditions import can_lose_updates
 from harness.plan.steps import (
     Address,
@@ -75,8 +82,7 @@ def requests(
 def _rounds(phase: Phase, layout: LayoutPlan) -> Iterator[tuple[Query | WriteStep, ...]]:
     """The rows that roll-ups read back, the gates that are not batched with the rest, and the rest."""
     yield tuple(write.read for write in phase.writes if isinstance(write, UpdateStep) and write.read)
-    partitions = {partition for write in phase.writes for partition in partitions_of(write)}
-    gates = [write for write in phase.writes if write.gate and (len(partitions) > 1 or None in partitions)]
+    gates = gates_sent_first(phase, layout)
     yield tuple(write for write in gates if write.gate and write.gate.leads)
     yield tuple(write for write in gates if write.gate and not write.gate.leads)
     yield tuple(write for write in phase.writes if write not in gates)
@@ -126,7 +132,9 @@ def _for_each(address: Address) -> str:
 def _write_notes(write: WriteStep, phase: Phase, layout: LayoutPlan, overflows: bool) -> Iterator[str]:
     rule, logged = layout.batch_rules[table_of(write.collection)], logged_writes(phase, layout)
     own = set(partitions_of(write))
-    others = {partition for other in phase.writes if other is not write for partition in partitions_of(other)}
+    first = gates_sent_first(phase, layout)
+    beside = [each for each in phase.writes if each is not write and (each in first) == (write in first)]
+    others = {partition for each in beside for partition in partitions_of(each)}
     sets = written_sets(write)
     several_rows = any(map(may_be_several, sets))
     shares_partition = bool((own & others) - {None})

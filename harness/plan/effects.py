@@ -17,6 +17,7 @@ from harness.plan.record_sets import RecordSet, local
 from harness.study.entities import Entity, Path
 from harness.study.formulas import paths_in, stored_behind
 from harness.study.model import Study
+from harness.study.patterns import Assignment
 
 
 @dataclass(frozen=True)
@@ -188,13 +189,18 @@ def changing(study: Study) -> frozenset[tuple[Entity, str]]:
     return touched(study, "set") | touched(study, "add")
 
 
+def assignments_to(study: Study, path: Path) -> list[Assignment]:
+    changes = (change for pattern in study.patterns.values() for change in pattern.changes)
+    of_holder = (each for change in changes if change.entity is path.holder for each in change.assignments)
+    return [each for each in of_holder if each.attribute == path.attribute]
+
+
 def has_one_new_value(study: Study, path: Path) -> bool:
     """Whether all patterns that change it, if any do, set it to the same constant."""
     changes = [change for pattern in study.patterns.values() for change in pattern.changes]
     if any(relink.ref in path.refs for change in changes for relink in change.relinks):
         return False
-    own = [each for change in changes if change.entity is path.holder for each in change.assignments]
-    own = [each for each in own if each.attribute == path.attribute]
+    own = assignments_to(study, path)
     if not own:
         return (path.holder, path.attribute) not in changing(study)
     return all(each.kind == "constant" and each.value == own[0].value for each in own)

@@ -23,12 +23,12 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.nested import edits_within, nested_values
 from harness.plan.rechecks import copied_results, copies_result, follows_gates, is_copied, results_of
 from harness.plan.record_sets import RecordSet, local
+from harness.plan.replaced_values import replaced_values
 from harness.plan.row_queries import latest_query
 from harness.plan.rules import Rules
 from harness.plan.steps import (
     DeleteStep,
     Gate,
-    InsertStep,
     LayoutPlan,
     OldValue,
     Predicate,
@@ -38,6 +38,7 @@ from harness.plan.steps import (
     is_move,
 )
 from harness.plan.summed import summed_values
+from harness.plan.unique_claims import UniqueClaims
 from harness.plan.writes import PlannedWrite
 from harness.study.entities import Path
 from harness.study.formulas import paths_in
@@ -70,6 +71,7 @@ class Gating:
         nested = list(nested_values(step for step in steps if follows_gates(step.collection)))
         results = results_of(effects, copied_results(self._layout))
         gone_by = [
+            *replaced_values(study, self._inputs),
             *summed_values(effects, steps),
             *formula_inputs(effects, steps),
             *fanned,
@@ -121,19 +123,18 @@ class Gating:
     def _if_absent(self, must_read: bool) -> None:
         if not self._guard:
             return
-        insert = next(filter(self._claims_unique_values, self.writes), None)
+        claims = UniqueClaims(self._root, self._guard, self._layout)
+        insert = next((each for each in self.writes if claims.by_insert(each.step)), None)
+        listed = next(claims.lists(), None)
         if insert:
             self._mark(insert, Gate(refuses=not must_read))
+        elif listed:
+            collection, place = listed
+            write = next(each for each in self._replan(collection) if isinstance(each.step, UpdateStep))
+            self._mark(write, Gate(compared=(place[0].name,)))
+            return  # The row is read for that, and shows whether the record is there.
         if must_read or not insert:
             self.probe()
-
-    def _claims_unique_values(self, write: PlannedWrite) -> bool:
-        assert self._guard
-        step, collection = write.step, write.step.collection
-        unique = {local(self._root.entity, attribute) for attribute in self._guard.absent}
-        key = {part.path for part in self._layout.key_of(collection)} - {None}
-        is_own = isinstance(step, InsertStep) and step.rows == (self._root,)
-        return is_own and takes_conditions(collection) and key <= unique
 
     def _if_unchanged(self, effects: Effects, must_read: bool) -> None:
         conditions = self._guard.conditions if self._guard else ()
@@ -149,11 +150,22 @@ class Gating:
             gate = self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
         else:
             return
-        # If it leaves a value alone and a rival changes that meanwhile, it has merely come before the rival.
-        changed = {each.attribute for each in effects.all if each.records.shortest is self._root}
-        replaced = [path for path in tested + as_read if path.attribute in changed]
-        if replaced or self._root in effects.deleted:
-            self._note(self._root, replaced, gate)
+        contested = [path for path in tested + as_read if self._is_contested(path)]
+        if contested or self._root in effects.deleted:
+            self._note(self._root, contested, gate)
+
+    def _is_contested(self, path: Path) -> bool:
+        """Whether the pattern changes the value, or a rival does so by testing one that the pattern changes.
+
+        Otherwise the pattern has merely come before any rival that changes it meanwhile.
+        """
+        pattern, patterns = self._inputs.pattern, self._layout.study.patterns.values()
+        if pattern.kind == "delete":
+            return (pattern.entity, path.attribute) in changing(self._layout.study)
+        rivals = (
+            each for each in patterns if each.entity is pattern.entity and each.tested & pattern.assigned
+        )
+        return any(path.attribute in each.assigned for each in (pattern, *rivals))
 
     def _note(self, records: RecordSet, paths: list[Path], gate: WriteStep | None) -> None:
         if not paths:

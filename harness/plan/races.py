@@ -9,10 +9,13 @@
 from collections import defaultdict
 
 from harness.plan.conditions import can_lose_updates
+from harness.plan.effects import changing
+from harness.plan.gate_rows import holds
 from harness.plan.record_sets import local
 from harness.plan.steps import InsertStep, LayoutPlan, OldValue, Plan
 from harness.study.entities import Entity, Path
 from harness.study.layouts import Collection
+from harness.study.model import Study
 from harness.study.patterns import Pattern
 
 
@@ -50,22 +53,25 @@ def losing_updates(layout: LayoutPlan) -> set[str]:
     return writing_back.union(untested_values(layout))
 
 
-def condition_can_race(plan: Plan) -> bool:
+def condition_can_race(plan: Plan, study: Study) -> bool:
     """Whether the pattern's `if` is only read before its writes, so that it may no longer hold at them."""
     guard = plan.pattern.guard
     if not guard:
         return False
     if not guard.absent:
-        return not plan.gate
+        tested = [
+            each.path for each in guard.conditions if (plan.root.entity, str(each.path)) in changing(study)
+        ]
+        return not plan.gate or not all(holds(plan.gate, plan.root, path) for path in tested)
     claimed = {local(plan.pattern.entity, attribute) for attribute in guard.absent}
     inserts = [write for write in plan.writes if isinstance(write, InsertStep)]
-    return not any(write.gate or _has_unique_key(write.collection, claimed) for write in inserts)
+    return not (plan.gate or any(_has_unique_key(write.collection, claimed) for write in inserts))
 
 
 def unenforced_uniqueness(layout: LayoutPlan) -> list[Pattern]:
     """The creates of which two can find the same values absent, and both take them."""
     creates = (plan for plan in layout.plans.values() if plan.pattern.guard and plan.pattern.guard.absent)
-    return [plan.pattern for plan in creates if condition_can_race(plan)]
+    return [plan.pattern for plan in creates if condition_can_race(plan, layout.study)]
 
 
 def _has_unique_key(collection: Collection, paths: set[Path]) -> bool:

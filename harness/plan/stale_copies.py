@@ -24,7 +24,7 @@ def can_leave_stale_copies(plan: Plan, study: Study) -> bool:
         return True
     if any(_stores_old_values(plan, write, study) for write in writes):
         return True
-    return any(_can_miss_a_copy(write, study) or _joins_records(write, study) for write in writes)
+    return any(_can_miss_a_copy(write, study) or _stores_old_result(write, study) for write in writes)
 
 
 def _can_be_overtaken(plan: Plan, writes: list[InsertStep | UpdateStep], study: Study) -> bool:
@@ -63,11 +63,12 @@ def _can_miss_a_copy(write: InsertStep | UpdateStep, study: Study) -> bool:
     return False
 
 
-def _joins_records(write: InsertStep | UpdateStep, study: Study) -> bool:
-    """It stores the result of a formula that takes a parent's value, which no condition on its row tests."""
+def _stores_old_result(write: InsertStep | UpdateStep, study: Study) -> bool:
+    """No condition covers the result of a formula if that is deferred, or takes a parent's value."""
     results = [path for edit in write.edits for path in _paths(write, edit, study) if path.computation]
-    of_parents = [each for path in results for each in stored_behind(path) if each.refs != path.refs]
-    return any((path.holder, path.attribute) in changing(study) for path in of_parents)
+    is_late = write.collection.deferred
+    untested = [each for path in results for each in stored_behind(path) if is_late or each.refs != path.refs]
+    return any((path.holder, path.attribute) in changing(study) for path in untested)
 
 
 def _paths(write: WriteStep, edit: Edit, study: Study) -> list[Path]:

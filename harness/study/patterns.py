@@ -104,6 +104,7 @@ class Guard:
 
     conditions: tuple[Condition, ...] = ()  # on its own fields, with constants
     absent: tuple[str, ...] = ()  # for a create: a unique set whose values no record may have
+    repeated: tuple[str, ...] = ()  # the further attributes that a refused create shares with that record
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,3 +129,13 @@ class Pattern:
     consistency: Consistency = "session"
     thresholds: dict[str, float] = field(default_factory=dict)  # p99_ms, charge, error_rate
     place: str = ""  # "shop.yaml:42", for messages
+
+    @property
+    def tested(self) -> set[str]:
+        """The fields of its own record that its `if` tests."""
+        return {each.path.attribute for each in self.guard.conditions} if self.guard else set()
+
+    @property
+    def assigned(self) -> set[str]:
+        """Those that it sets, or adds to."""
+        return {each.attribute for change in self.changes if not change.links for each in change.assignments}

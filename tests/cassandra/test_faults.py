@@ -127,6 +127,21 @@ def test_a_write_that_only_tests_for_its_row_is_repeated_so_that_no_copy_is_left
 
 
 @patched
+def test_a_batch_with_a_conditional_insert_and_an_update_is_not_repeated(cassandra_url):
+    study = study_named("conditional-guests")
+    dataset, proxy = Dataset(study, 1), Proxy(cassandra_url)
+    workload = Workload(dataset)
+    with closing(connect(proxy.url)) as database:
+        plan = plan_layout(study, study.layouts["shared"], rules_of(database))
+        with loaded(database, dataset, workload, [plan]) as subjects:
+            [operation] = workload.next_round({"say": 1})
+            meter, proxy.faults = new_meter(), [CAS_TIMEOUT]
+            with pytest.raises(RequestFailed, match="timed out"):
+                subjects["shared"].write(operation)
+            assert (meter.requests, meter.conflicts) == (1, 0)
+
+
+@patched
 def test_a_late_answer_reaches_no_other_request(cassandra_url):
     proxy = Proxy(cassandra_url)
     with connected(f"{proxy.url}?timeout=1", ROWS) as (client, ks):

@@ -56,6 +56,10 @@ SQL = {
     | {"group": "status", "totals": {"count": "count", "avg_score": {"avg": "score"}}},
     "INSERT INTO posts (user_id, title) VALUES ($1, 'secret') RETURNING id": {"create": "posts"},
     "INSERT INTO users VALUES ($1, $2) ON CONFLICT DO NOTHING": {"create": "users", "if": "absent"},
+    "INSERT INTO users VALUES ($1, $2) ON CONFLICT (email) DO NOTHING": {
+        "create": "users",
+        "if": {"absent": "email"},
+    },
     "INSERT INTO users VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET name = excluded.name": {
         "upsert": "users",
         "set": "name",

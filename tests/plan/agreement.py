@@ -7,7 +7,7 @@ python -m tests.plan.agreement URL races
 python -m tests.plan.agreement URL contention SEED
 python -m tests.plan.agreement URL broken_moves
 python -m tests.plan.agreement URL deposits
-python -m tests.plan.agreement URL racing STUDY EACH
+python -m tests.plan.agreement URL racing STUDY EACH [REPEATS]
 python -m tests.plan.agreement URL stalled STUDY
 python -m tests.plan.agreement URL late_deletes
 python -m tests.plan.agreement URL late_updates

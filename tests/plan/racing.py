@@ -115,12 +115,13 @@ def deposits(database):
     return {"succeeded": len(conflicts), "conflicts": sum(conflicts), "counted": counted}
 
 
-def racing(database, name, each):
-    """Eight writers make each pattern of a study so many times, on its few records."""
+def racing(database, name, each, repeats=1):
+    """Eight writers make each pattern of a study so many times, on its few records, and may repeat each."""
     study = study_named(name)
     dataset = Dataset(study, 1)
     workload, found = Workload(dataset), {}
     operations = workload.next_round(dict.fromkeys(study.patterns, int(each)))
+    operations = [operation for operation in operations for _ in range(int(repeats))]
     operations.sort(key=lambda operation: str(operation.given.get("id")))  # so that rivals start together
     plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
 

@@ -141,6 +141,123 @@ def test_a_layout_that_can_lose_updates_is_disqualified_unless_it_asks_for_that(
         assert "Give each `account` one row with `cash` and `debt`" in warnings[0].message
 
 
+JOBS = """
+entities:
+  queue: {count: 4, fields: {name: word}}
+  job:
+    refs: {queue: {each: 5}}
+    fields: {status: {one_of: [open, done, expired]}, note: word, tries: {between: 0..0}}
+patterns:
+  finish: {rate: 1, update: job, by: [id, queue], set: {status: done}}
+  other: {rate: 1, by: queue, OTHER}
+layouts:
+  only: {queues: {of: queue}, jobs: {of: job, partition: queue}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("other", "has_gate"),
+    [
+        ("update: job, where: {status: open}, set: {status: expired}", True),
+        ("update: job, where: {status: open}, set: {status: done}", False),  # Rivals write the same.
+        ("update: job, where: {status: open}, set: {status: done, tries: {add: 1}}", True),
+        ("update: job, where: {status: open}, set: note", False),
+        ("delete: job, where: {status: open}", True),
+        ("delete: job, where: {status: done}", False),  # Nothing takes a job out of that.
+    ],
+)
+def test_a_filter_is_tested_at_the_write_only_if_that_could_undo_a_rivals_change(other, has_gate, tmp_path):
+    (tmp_path / "study.yaml").write_text(JOBS.replace("OTHER", other))
+    planned = plan_study(find_study(tmp_path / "study.yaml"), backend_named("cosmos").rules())
+    assert any(each.gate for each in planned.layouts["only"].plans["other"].writes) is has_gate
+
+
+ORDERS = """
+entities:
+  order:
+    count: 9
+    fields: {shipped: {one_of: [0, 1]}, cancelled: {one_of: [0, 1]}, views: {between: 0..0}}
+patterns:
+  view: {rate: 5, update: order, set: {views: {add: 1}}}
+  ship: {rate: 1, update: order, set: {shipped: 1}, if: {cancelled: 0}}
+  cancel: {rate: 1, update: order, set: {cancelled: 1}GUARD}
+layouts:
+  whole: {orders: {of: order}}
+  split:
+    shipping: {of: order, fields: [shipped]}
+    cancelling: {of: order, fields: [cancelled]}
+    viewing: {of: order, fields: [views], increments: counter}
+"""
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+@pytest.mark.parametrize(("guard", "disqualified"), [("", []), (", if: {shipped: 0}", ["split"])])
+def test_an_if_on_another_row_disqualifies_if_two_rivals_could_both_pass(
+    guard, disqualified, target, tmp_path
+):
+    (tmp_path / "study.yaml").write_text(ORDERS.replace("GUARD", guard))
+    explained = harness.explain(tmp_path / "study.yaml", target=target)
+    warned = {name for each in explained.warnings if each.kind == "lost_updates" for name in each.layouts}
+    assert warned == {"split"} and list(explained.verdict.disqualified) == disqualified
+
+
+@pytest.mark.parametrize("target", ["cosmos", "cassandra"])
+def test_a_create_is_refused_by_its_own_row_or_by_its_parents_list(target):
+    explained = harness.explain(Path(__file__).with_name("likes.yaml"), target=target)
+    requests = {
+        name: [len(each.requests) for each in layout.design.patterns.values()]
+        for name, layout in explained.layouts.items()
+    }
+    assert requests == {"nested": [2, 2], "apart": [1, 1]} and not explained.verdict.disqualified
+
+
+def test_an_unsafe_copy_of_a_name_does_not_waive_a_unique_email(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities:
+          user: {count: 9, fields: {email: {faker: email, unique: true}, name: name}}
+          post: {refs: {user: {each: 2}}, fields: {title: word}}
+        patterns: {sign_up: {rate: 1, create: user, if: {absent: email}}}
+        layouts: {only: {users: {of: user}, posts: {of: post, fields: [title, user.name], races: unsafe}}}
+        """)
+    assert list(harness.explain(tmp_path / "study.yaml").verdict.disqualified) == ["only"]
+
+
+def test_a_deferred_result_of_a_formula_can_go_stale(tmp_path):
+    study = Path(__file__).with_name("scores.yaml").read_text().partition("  in_comments:")[0]
+    late = "fields: [votes]}\n    scores: {of: post, fields: [score], upkeep: deferred}"
+    (tmp_path / "study.yaml").write_text(study.replace("fields: [votes, score]}", late))
+    assert "stale_copies" in {each.kind for each in harness.explain(tmp_path / "study.yaml").warnings}
+
+
+HOSTS = """
+entities:
+  team: {count: 10, fields: {size: {count: members}}}
+  member: {refs: {team: {each: 20}}, fields: {name: word}}
+  note: {refs: {member: {each: 0..3}}, fields: {text: word}}
+patterns: {quit: {rate: 1, delete: member, if: unchanged}}
+layouts:
+  plain:
+    teams: {of: team, fields: []}
+    members: &members {of: member}
+    notes: &notes {of: note, partition: member, in: members}
+  counted: {teams: {of: team, fields: [size], increments: counter}, members: *members, notes: *notes}
+"""
+
+
+def test_a_hosts_partition_is_deleted_with_its_condition_only_in_one_atomic_batch(tmp_path):
+    (tmp_path / "study.yaml").write_text(HOSTS)
+
+    def deletes(target, layout):
+        explained = harness.explain(tmp_path / "study.yaml", target=target).layouts[layout]
+        requests = explained.design.patterns["quit"].requests
+        stages = [each.stage for each in requests if each.text.startswith("DELETE")]
+        return stages, explained.patterns["quit"].projected_requests_per_op
+
+    assert deletes("cassandra", "plain") == ([2, 2], 2)  # the read, and the batch
+    assert deletes("cassandra", "counted") == ([2, 3], 4)  # the read, each delete, and the counter
+    assert deletes("cassandra://cassandra.us-east-1.amazonaws.com", "plain") == ([2, 3], 3)
+
+
 def test_the_planner_does_not_choose_a_column_that_would_lose_a_counters_updates(tmp_path):
     (tmp_path / "study.yaml").write_text("""
         entities: {post: {count: 99, fields: {votes: {between: 0..0}, tags: {set: word, size: 1..3}}}}

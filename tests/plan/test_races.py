@@ -226,6 +226,27 @@ def test_rivals_meet_at_one_row_though_only_one_of_them_moves_it(kind, request):
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_value_that_goes_to_another_record_is_neither_lost_nor_taken_twice(kind, request):
+    rows = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tills", 40)["apart"]["rows"]
+    assert rows["shops"][0]["safe"] + sum(till["cash"] for till in rows["tills"]) == 40
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_filter_still_holds_when_the_value_that_it_tests_is_changed(kind, request):
+    for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "stock", 16).items():
+        stocks = [row["stock"] for rows in layout["rows"].values() for row in rows if "stock" in row]
+        assert layout["conflicts"] > 0 and set(stocks) == {0}, name
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_only_one_of_the_same_creates_is_accepted(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "likes", 20, 3)
+    for passed in (Counter(layout["passed"]) for layout in found.values()):
+        assert passed == Counter(found["apart"]["passed"])
+        assert 10 <= passed["like"] < 20 and 10 <= passed["order"] < 20
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_only_one_of_the_writers_that_race_passes_an_if(kind, request):
     for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "claims", 24).items():
         assert layout["conflicts"] > 0 and layout["drift"] == [], name

@@ -19,6 +19,7 @@ from harness.forecast.key_loads import KeyLoad
 from harness.plan.effects import Effects, all_effects, changing, touched
 from harness.plan.fanned import copied, is_gated
 from harness.plan.inputs import PatternInputs
+from harness.plan.replaced_values import replaced_values
 from harness.plan.rules import Inexpressible
 from harness.study.entities import Entity, Path
 from harness.study.fields import INTEGERS
@@ -104,7 +105,9 @@ def _only_added_to(study: Study) -> frozenset[tuple[Entity, str]]:
 
 @lru_cache(maxsize=8)
 def _under_conditions(study: Study, layout: Layout) -> set[tuple[Entity, str]]:
+    inputs = map(PatternInputs, study.patterns.values())
     return {
+        *((records.entity, str(name)) for each in inputs for records, name in replaced_values(study, each)),
         *_taken_out_of_totals(study, layout),
         *_behind_stored_formulas(layout),
         *_copied_to_fanned_rows(study, layout),

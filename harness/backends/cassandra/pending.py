@@ -210,7 +210,7 @@ class Pending:
             self._finish(error)
 
     def _retry(self, error: RequestFailed, sent: bool = True) -> None:
-        """Send it again where that is safe. A write keeps its timestamp, so it undoes no later one."""
+        """Send it again where that is safe. A plain write keeps its timestamp, and undoes no later one."""
         safe = not sent or (self._repeatable and all(statement.idempotent for statement, _ in self._parts))
         may_pass = error.transient or error.kind == "conflict"
         if not (safe and may_pass and self._retries < RETRIES):

@@ -145,7 +145,12 @@ class CassandraStorage:
     def _sender(
         self, batch: list[_Pair], consistency: Consistency, timestamp: int | None = None, logged: bool = False
     ) -> _Send:
-        return self._send([bound for _, bound in batch], _level(batch[0][0], consistency), timestamp, logged)
+        writes = [bound for _, bound in batch]
+        puts = [bound for mutation, bound in batch if isinstance(mutation, PutRow)]
+        if len(puts) < len(writes) and any(put.conditional for put in puts):
+            # A second try would be refused for the first one's row, and that looks just like a lost race.
+            writes = [each._replace(repeatable=False) for each in writes]
+        return self._send(writes, _level(batch[0][0], consistency), timestamp, logged)
 
     def _batches(self, pairs: list[_Pair]) -> Iterator[list[_Pair]]:
         rule = self._batch_rules[table_of(pairs[0][0].collection)]

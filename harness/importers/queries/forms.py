@@ -68,6 +68,7 @@ class ParsedQuery:
     offset: int | None = None
     changes: list[QueryChange] = field(default_factory=list)
     only_if_absent: bool = False
+    conflict_columns: list[str] = field(default_factory=list)  # whose values must be absent, if it says
     losses: list[str] = field(default_factory=list)  # the parts that the form has no place for
     guesses: list[str] = field(default_factory=list)
 

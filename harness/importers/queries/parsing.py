@@ -176,6 +176,8 @@ def _insert(tree: Any, *, replaces: bool) -> ParsedQuery:
     query.only_if_absent = query.verb == "create" and bool(
         conflict or tree.args.get("ignore") or tree.args.get("alternative")
     )
+    keys = (conflict.args.get("conflict_keys") or []) if conflict else []
+    query.conflict_columns = [column.name for key in keys for column in key.find_all(exp.Column)]
     _add_source(query, tree.this.this if isinstance(tree.this, exp.Schema) else tree.this)
     if isinstance(tree.expression, exp.Select) and tree.expression.find(exp.From):
         raise Unsupported("it inserts what a query gives")

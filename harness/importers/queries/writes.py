@@ -7,7 +7,7 @@ from harness.importers.modelling.sizes import Sizes
 from harness.importers.naming import words
 from harness.importers.outline import Spec, one_or_all
 from harness.importers.queries.forms import Mention, ParsedQuery, Unsupported
-from harness.importers.queries.joins import JoinedTables
+from harness.importers.queries.joins import JoinedTable, JoinedTables
 from harness.importers.queries.selections import QuerySelection
 
 
@@ -19,8 +19,11 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     if query.verb == "create":
         while (owner := sizes[entity].owner) and is_inseparable(owner, sizes):
             entity = owner.parent
-        condition = {"if": "absent"} if query.only_if_absent else {}
-        return {"create": entity.name} | if_any("with", created_along(entity, sizes)) | condition
+        spec = {"create": entity.name} | if_any("with", created_along(entity, sizes))
+        if not query.only_if_absent:
+            return spec
+        unique = _unique_values(query, tables.first) if entity is tables.first.entity else []
+        return spec | {"if": {"absent": one_or_all(unique)} if unique else "absent"}
 
     own = [each for each in query.changes if each.column not in entity.nests]
     if not own and [each.how for each in query.changes] == ["add"]:  # an entry of a map
@@ -52,6 +55,13 @@ def write_of(query: ParsedQuery, tables: JoinedTables, sizes: Sizes) -> Spec:
     if query.verb == "delete" and any(not ref.key.cascades for ref in entity.backs.values()):
         query.guesses.append("that its children go too, as they always do in a study")
     return spec
+
+
+def _unique_values(query: ParsedQuery, table: JoinedTable) -> list[str]:
+    """Those that an insert must not find, which by default are its table's key. None for the identity."""
+    named = query.conflict_columns or (table.store.partition if table.store else ())
+    paths = table.entity.paths_of(filter(None, map(table.column, named)))
+    return next((each for each in table.entity.unique if set(each) == set(paths)), [])
 
 
 def _changes(query: ParsedQuery, tables: JoinedTables, selection: QuerySelection | None) -> list[object]:

@@ -1,6 +1,7 @@
 """Resolves the `if` of a write."""
 
 from harness.study.entities import Entity
+from harness.study.fields import Aggregate, Snapshot
 from harness.study.parsing import forms
 from harness.study.parsing.document import Pairs, YamlNode
 from harness.study.parsing.faults import Fault, listed
@@ -36,7 +37,7 @@ def resolve_guards(scope: Scope, entity: Entity, kind: str, node: YamlNode | Non
 
 def _absent(scope: Scope, entity: Entity, node: YamlNode) -> Guard:
     if node == "absent":
-        return Guard(absent=entity.identity)
+        return Guard(absent=entity.identity, repeated=_repeated(entity))
     if not (isinstance(node, Pairs) and list(node) == ["absent"]):
         raise Fault(
             node, "a new record has nothing to test yet. Write `if: absent`, or `if: {absent: email}`."
@@ -49,3 +50,14 @@ def _absent(scope: Scope, entity: Entity, node: YamlNode) -> Guard:
             node, f"several records of {entity} may share {listed(sorted(named))}. Make that `unique`."
         )
     return Guard(absent=unique)
+
+
+def _repeated(entity: Entity) -> tuple[str, ...]:
+    """No two callers make up the same UUID. So one that is taken comes from the same create, sent again."""
+    own = [entity.fields[name] for name in entity.identity if name in entity.fields]
+    if not any(field.type.name in ("uuid", "timeuuid") for field in own):
+        return ()
+    derived = [
+        name for name, field in entity.fields.items() if isinstance(field.source, Snapshot | Aggregate)
+    ]
+    return tuple(name for name in entity.attributes if name not in (*entity.identity, *derived))
