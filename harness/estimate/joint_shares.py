@@ -16,12 +16,14 @@ import numpy as np
 
 from harness.estimate.distribution import Distribution
 from harness.estimate.matches import Match, Matches, in_order
+from harness.estimate.rare_shares import rare_share
 from harness.estimate.related_sample import OTHERS, RelatedSample, can_sample
 from harness.estimate.relations import are_related, draws_behind, is_settled, original, sources_of
 from harness.estimate.values import FieldValues
 from harness.study.entities import Path
 
 _FEW = 8  # records of a sample, below which chance decides much of their share
+_ENOUGH = 4000  # of them, for chance to move it by under 2%
 
 
 class JointShares:
@@ -58,19 +60,29 @@ class JointShares:
         if match.is_fixed and (picked or settled) and np.count_nonzero(after) < _FEW:
             # Too few picked records lie near the fixed values. The mean hardly depends on which is picked.
             return self._sampled(match, given - set(picked), frozenset(), False)
-        if not before.any() or not (match.is_fixed or after.any()):
-            return None
         is_there = any(original(each.path) == original(match.path) for each in given)
         present = 1 if is_there else 1 - match.path.field.optional
+        if not (picked or settled) and sample.support(tests) < _ENOUGH:
+            return Distribution(self._rare_share(tests) * present)
+        if not before.any() or not (match.is_fixed or after.any()):
+            return None
         mean = float(after.sum() / before.sum())
         is_too_rare = not match.is_fixed and mean * OTHERS < _FEW and not after.all()
         if is_too_rare or not (picked or settled):
             return Distribution(min(mean, 1) * present)
         shares = np.minimum(after / np.where(before > 0, before, 1), 1) * present
+        if not picked and sample.support(tests) < _ENOUGH:
+            # The sample shows how the share varies from ancestor to ancestor, but is unsure of its mean.
+            shares = np.minimum(shares * self._rare_share(tests) / mean, present)
         if each_once and all(test.kind in ("value", "bucket") for test in picked):
             # A group is picked as often as it has records.
             return Distribution(shares, (after > 0) / np.maximum(sample.passing(picked), 1e-300))
         return Distribution(shares, before)
+
+    def _rare_share(self, tests: list[Match]) -> float:
+        """Of the last of these fixed tests, among the records that pass the others."""
+        before = rare_share(tests[:-1], self._values)
+        return min(rare_share(tests, self._values) / before, 1) if before else 0
 
 
 def _related_to(match: Match, given: Matches) -> Matches:

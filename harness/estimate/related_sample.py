@@ -12,34 +12,26 @@ taken. That is how stays of a few seconds in a year come out as well as stays of
 7
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from harness.data.extents import grain
 from harness.data.rng import KeyedRng
 from harness.data.scales import ORDERED
+from harness.estimate.derived_values import value_of
 from harness.estimate.distribution import Floats
-from harness.estimate.draws import as_number, draw_of
+from harness.estimate.draws import draw_of, fixed_ends, step_of
 from harness.estimate.matches import Match
-from harness.estimate.relations import draws_behind, in_full, onward, original, sources_of
+from harness.estimate.relations import draws_behind
 from harness.estimate.values import FieldValues
 from harness.study.entities import Path
-from harness.study.fields import After, Aggregate, Formula, Snapshot
-from harness.study.formulas import Arithmetic, Expression
-from harness.study.shapes import Constant
+from harness.study.fields import Aggregate, Formula
 
 PICKED = 509  # rows, whose number is prime for the sake of their lattice
 _GENERATOR = 28  # of that lattice. It keeps the points furthest apart in any two to four of five draws.
 OTHERS = 64  # records in a row
 _RNG = KeyedRng("related")
-_OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": lambda left, right: left / np.where(right == 0, np.inf, right),
-}
 
 
 def can_sample(match: Match) -> bool:
@@ -70,23 +62,32 @@ class RelatedSample:
 
     def passing(self, tests: Sequence[Match]) -> Floats:
         """For each picked record, the share of the others that pass."""
+        return np.asarray(self._chances(tests).mean(axis=1))
+
+    def support(self, tests: Sequence[Match]) -> float:
+        """How many records the mean share rests on. Those with a small part in it count for less."""
+        chances = self._chances(tests)
+        return float(chances.sum() ** 2 / (chances**2).sum()) if chances.any() else 0
+
+    def _chances(self, tests: Sequence[Match]) -> Floats:
+        """For each of the other records, the share of the solved draw's values with which it passes."""
         for test in tests:
             if test.kind == "except":
                 rest = [each for each in tests if each != test]
                 equal = test._replace(kind="constant")
-                return np.maximum(self.passing(rest) - self.passing([*rest, equal]), 0)
+                return np.maximum(self._chances(rest) - self._chances([*rest, equal]), 0)
         low, high = np.full((PICKED, OTHERS), -np.inf), np.full((PICKED, OTHERS), np.inf)
         for test in tests:
             first, end = self._solutions(test)
             low, high = np.maximum(low, first), np.minimum(high, end)
         if self._solved is None:
-            return np.asarray(np.mean(low < high, axis=1))
+            return np.asarray(low < high, np.float64)
         draw = self._draws[self._solved]
-        return np.asarray(np.maximum(draw.below(high) - draw.below(low), 0).mean(axis=1))
+        return np.maximum(draw.below(high) - draw.below(low), 0)
 
     def _at(self, path: Path, draw: Path, value: float) -> Floats:
         """The other records' values if that draw had this value."""
-        return _value(path, self._others | {draw: np.array(value)})
+        return value_of(path, self._others | {draw: np.array(value)})
 
     def _is_linear(self, paths: list[Path], draw: Path) -> bool:
         formulas = [path for path in paths if isinstance(path.field.source, Formula)]
@@ -96,9 +97,9 @@ class RelatedSample:
     def _solutions(self, test: Match) -> tuple[Floats, Floats]:
         """For each record, the range of the solved draw in which it passes."""
         # The ends move by half a step to lie between two values, where no rounding can decide.
-        first, end = (each - _step(test.path) / 2 for each in self._ends(test))
+        first, end = (each - step_of(test.path) / 2 for each in self._ends(test))
         if self._solved is None:
-            offset, slope = _value(test.path, self._others), np.array(0.0)
+            offset, slope = value_of(test.path, self._others), np.array(0.0)
         else:
             # A small step would lose the slope's last digits beside a large offset.
             offset = self._at(test.path, self._solved, 0)
@@ -112,20 +113,17 @@ class RelatedSample:
     def _ends(self, test: Match) -> tuple[Floats | float, Floats | float]:
         """Of the values that pass. The second is left out."""
         path, kind, terms = test
-        step, picked = _step(path), _value(path, self._picked)
+        step, picked = step_of(path), value_of(path, self._picked)
+        if test.is_fixed:
+            ends = fixed_ends(test, self._values)
+            if len(ends) == 1:
+                return ends[0, 0], ends[0, 1]
+            chosen = (_even_shares(f"listed {path}") * len(ends)).astype(int)
+            return ends[chosen, 0], ends[chosen, 1]
         match kind:
-            case "between":
-                return terms[0], terms[1]
-            case "constant":
-                listed = np.array([as_number(path, each, self._values) for each in terms])
-                chosen = listed[(_even_shares(f"listed {path}") * len(terms)).astype(int)]
-                return chosen, chosen + step
-            case "latest" | "older":
-                edge = self._values.extent(path).high + step - max(terms[0], step)
-                return (edge, np.inf) if kind == "latest" else (-np.inf, edge)
             case "side":
                 operator, compared = terms
-                bound = _value(compared, self._picked) + (step if operator in (">", "<=") else 0)
+                bound = value_of(compared, self._picked) + (step if operator in (">", "<=") else 0)
                 return (bound, np.inf) if operator[0] == ">" else (-np.inf, bound)
             case "range":
                 widths = terms[0] + (terms[1] - terms[0]) * _lattice(len(self._draws))
@@ -134,30 +132,6 @@ class RelatedSample:
                 start = np.floor((picked + step / 2) / terms[0]) * terms[0]
                 return start, start + terms[0]
         return picked, picked + step
-
-
-def _step(path: Path) -> float:
-    return grain(path.field) if path.field.type.name in ORDERED else 1
-
-
-def _value(path: Path, draws: Mapping[Path, Floats]) -> Floats:
-    match path.field.source:
-        case After():
-            return _value(sources_of(path)[0], draws) + draws[in_full(path)]
-        case Snapshot():
-            return _value(original(path), draws)
-        case Formula(expression=expression):
-            return _result(expression, lambda operand: _value(onward(path, operand), draws))
-    return draws[in_full(path)]
-
-
-def _result(expression: Expression, value_of: Callable[[Path], Floats]) -> Floats:
-    if isinstance(expression, Arithmetic):
-        left, right = _result(expression.left, value_of), _result(expression.right, value_of)
-        return _OPERATORS[expression.operator](left, right)
-    if isinstance(expression, Constant):
-        return np.array(float(expression.value))
-    return value_of(expression if isinstance(expression, Path) else expression.path)
 
 
 def _lattice(dimension: int) -> Floats:
