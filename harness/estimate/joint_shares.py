@@ -24,6 +24,8 @@ from harness.study.entities import Path
 
 _FEW = 8  # records of a sample, below which chance decides much of their share
 _ENOUGH = 4000  # of them, for chance to move it by under 2%
+_UNSURE = 400  # of them, below which chance moves it by over 5%
+_MANY_OTHERS = 16 * OTHERS  # in a second sample, where the first is unsure
 
 
 class JointShares:
@@ -55,8 +57,10 @@ class JointShares:
     ) -> Distribution | None:
         tests = [*in_order(given), match]
         sample = RelatedSample(self._values, tests, set(settled))
-        before, after = sample.passing(tests[:-1]), sample.passing(tests)
         picked = [test for test in tests if not test.is_fixed]
+        if picked and sample.support(tests) < _UNSURE:
+            sample = RelatedSample(self._values, tests, set(settled), _MANY_OTHERS)
+        before, after = sample.passing(tests[:-1]), sample.passing(tests)
         if match.is_fixed and (picked or settled) and np.count_nonzero(after) < _FEW:
             # Too few picked records lie near the fixed values. The mean hardly depends on which is picked.
             return self._sampled(match, given - set(picked), frozenset(), False)
@@ -67,7 +71,7 @@ class JointShares:
         if not before.any() or not (match.is_fixed or after.any()):
             return None
         mean = float(after.sum() / before.sum())
-        is_too_rare = not match.is_fixed and mean * OTHERS < _FEW and not after.all()
+        is_too_rare = not match.is_fixed and mean * sample.others < _FEW and not after.all()
         if is_too_rare or not (picked or settled):
             return Distribution(min(mean, 1) * present)
         shares = np.minimum(after / np.where(before > 0, before, 1), 1) * present

@@ -30,7 +30,7 @@ from harness.study.fields import Aggregate, Formula
 
 PICKED = 509  # rows, whose number is prime for the sake of their lattice
 _GENERATOR = 28  # of that lattice. It keeps the points furthest apart in any two to four of five draws.
-OTHERS = 64  # records in a row
+OTHERS = 64  # records in a row, as a rule
 _RNG = KeyedRng("related")
 
 
@@ -43,18 +43,23 @@ def can_sample(match: Match) -> bool:
 
 
 class RelatedSample:
-    def __init__(self, values: FieldValues, tests: Sequence[Match], settled: set[Path]) -> None:
+    def __init__(
+        self, values: FieldValues, tests: Sequence[Match], settled: set[Path], others: int = OTHERS
+    ) -> None:
         """The `settled` draws are the same for the other records as for the picked one."""
+        self.others = others
         self._values = values
         paths = list(dict.fromkeys(test.path for test in tests))
         compared = [test.terms[1] for test in tests if test.kind == "side"]
         self._draws = {
             draw: draw_of(draw, values) for path in paths + compared for draw in draws_behind(path)
         }
-        self._picked = {path: draw.at(_lattice(n)) for n, (path, draw) in enumerate(self._draws.items())}
+        self._picked_draws = {
+            path: draw.at(_lattice(n)) for n, (path, draw) in enumerate(self._draws.items())
+        }
         free = [path for path in self._draws if path not in settled]
-        self._others = self._picked | {
-            path: self._draws[path].at(_even_shares(f"other {path}")) for path in free
+        self._other_draws = self._picked_draws | {
+            path: self._draws[path].at(_even_shares(f"other {path}", others)) for path in free
         }
         behind = [draw for draw in free if any(draw in draws_behind(path) for path in paths)]
         finest_first = sorted(behind, key=lambda draw: -self._draws[draw].size)
@@ -76,7 +81,8 @@ class RelatedSample:
                 rest = [each for each in tests if each != test]
                 equal = test._replace(kind="constant")
                 return np.maximum(self._chances(rest) - self._chances([*rest, equal]), 0)
-        low, high = np.full((PICKED, OTHERS), -np.inf), np.full((PICKED, OTHERS), np.inf)
+        high = np.full((PICKED, self.others), np.inf)
+        low = -high
         for test in tests:
             first, end = self._solutions(test)
             low, high = np.maximum(low, first), np.minimum(high, end)
@@ -87,7 +93,7 @@ class RelatedSample:
 
     def _at(self, path: Path, draw: Path, value: float) -> Floats:
         """The other records' values if that draw had this value."""
-        return value_of(path, self._others | {draw: np.array(value)})
+        return value_of(path, self._other_draws | {draw: np.array(value)})
 
     def _is_linear(self, paths: list[Path], draw: Path) -> bool:
         formulas = [path for path in paths if isinstance(path.field.source, Formula)]
@@ -99,7 +105,7 @@ class RelatedSample:
         # The ends move by half a step to lie between two values, where no rounding can decide.
         first, end = (each - step_of(test.path) / 2 for each in self._ends(test))
         if self._solved is None:
-            offset, slope = value_of(test.path, self._others), np.array(0.0)
+            offset, slope = value_of(test.path, self._other_draws), np.array(0.0)
         else:
             # A small step would lose the slope's last digits beside a large offset.
             offset = self._at(test.path, self._solved, 0)
@@ -113,17 +119,17 @@ class RelatedSample:
     def _ends(self, test: Match) -> tuple[Floats | float, Floats | float]:
         """Of the values that pass. The second is left out."""
         path, kind, terms = test
-        step, picked = step_of(path), value_of(path, self._picked)
+        step, picked = step_of(path), value_of(path, self._picked_draws)
         if test.is_fixed:
             ends = fixed_ends(test, self._values)
             if len(ends) == 1:
                 return ends[0, 0], ends[0, 1]
-            chosen = (_even_shares(f"listed {path}") * len(ends)).astype(int)
+            chosen = (_even_shares(f"listed {path}", self.others) * len(ends)).astype(int)
             return ends[chosen, 0], ends[chosen, 1]
         match kind:
             case "side":
                 operator, compared = terms
-                bound = value_of(compared, self._picked) + (step if operator in (">", "<=") else 0)
+                bound = value_of(compared, self._picked_draws) + (step if operator in (">", "<=") else 0)
                 return (bound, np.inf) if operator[0] == ">" else (-np.inf, bound)
             case "range":
                 widths = terms[0] + (terms[1] - terms[0]) * _lattice(len(self._draws))
@@ -140,8 +146,8 @@ def _lattice(dimension: int) -> Floats:
     return (places[:, None] + 0.5) / PICKED
 
 
-@lru_cache(maxsize=64)
-def _even_shares(label: str) -> Floats:
+@lru_cache(maxsize=32)
+def _even_shares(label: str, others: int) -> Floats:
     """Each row has one share from each of as many equal strata as it has records, in an order of its own."""
-    rng, cells = _RNG / label, np.arange(PICKED * OTHERS).reshape(PICKED, OTHERS)
-    return (np.argsort((rng / "order").bits(cells), axis=1) + rng.share(cells)) / OTHERS
+    rng, cells = _RNG / label, np.arange(PICKED * others).reshape(PICKED, others)
+    return (np.argsort((rng / "order").bits(cells), axis=1) + rng.share(cells)) / others

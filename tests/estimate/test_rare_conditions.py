@@ -106,3 +106,14 @@ def test_the_estimate_is_what_all_combinations_give(seed):
         test, passing = f"at_least: {edge}", totals >= edge
     ranges = {name: f"{lows[name]}..{highs[name]}" for name in "abc"}
     assert share(formula, f"total: {{{test}}}", **ranges) == approx(passing.mean(), rel=0.03), (formula, test)
+
+
+@pytest.mark.parametrize("formula", ["a * a - b * b", "a * b * c", "b * c + a"])
+@pytest.mark.parametrize("held", ["a", "ab", "c"])
+def test_values_of_the_callers_that_few_records_share(formula, held):
+    fields = "a: {between: 1..28}, b: {between: 1..25}, c: {between: 1..29}"
+    text = STUDY.format(fields=fields, formula=formula, where="")
+    grid = dict(zip("abc", np.mgrid[1:29, 1:26, 1:30].reshape(3, -1), strict=True))
+    _, sizes = np.unique([eval(formula, dict(grid)), *map(grid.get, held)], axis=1, return_counts=True)
+    expected = RECORDS * (sizes**2).sum() / sizes.sum() ** 2
+    assert found(text.replace("by: []", f"by: [total, {', '.join(held)}]")) == approx(expected, rel=0.1)
