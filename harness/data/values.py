@@ -35,7 +35,11 @@ class Maker:
         """Different codes give different values. Without codes, the values are drawn by id."""
         if codes is None and self.field.distinct:
             count = self.size or self.field.distinct
-            codes = (self.rng / "distinct").spread(ids % count, count, ids // count)
+            # The first records use every value once. If the later ones took turns too, then neighbours, such
+            # as one parent's children, would share a value far less often than any other two records do.
+            rng = self.rng / "distinct"
+            first = rng.spread(ids, count, np.zeros_like(ids))
+            codes = np.where(ids < count, first, (rng / "later").between(ids, 0, count - 1))
             if not self.size:
                 ids, codes = codes, None
         values = self._draw(ids, siblings) if codes is None else self.nth(codes)
