@@ -18,7 +18,7 @@ from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import FIFTHS, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
-from harness.estimate.stretches import series_of, stretches
+from harness.estimate.stretches import has_uneven_series, series_of, stretches
 from harness.plan.steps import Address, Fetch
 from harness.study.entities import Path
 from harness.study.fields import amount
@@ -63,7 +63,9 @@ def fetched_spread(fetch: Fetch, address: Address, counts: StepCardinality, stor
     """The same for a fetch. One side of a record in a short series is far from half of the extent."""
     path, within = address.part.path, counts.range(address)
     is_one_side = path and isinstance(address.part.compute, Bucket) and within and within.kind == "side"
-    if path and is_one_side and series_of(fetch, path, counts, stored) is not None:
+    if not (path and is_one_side):
+        return spread(address, counts, stored)
+    if has_uneven_series(fetch, path, stored) or series_of(fetch, path, counts, stored) is not None:
         found = stretches(fetch, address, counts, stored)
         return 1 + float(found.length @ found.weights)
     return spread(address, counts, stored)
@@ -142,7 +144,7 @@ def _phases(fetch: Fetch, address: Address, within: Match | None, stored: Cardin
     assert path and isinstance(bucket, Bucket)
     starts_at_end = not within or (within.kind == "latest" and descends)
     end_moves = stored.counts.moment.production and descends and stored.values.follows_creation(path)
-    if end_moves or not starts_at_end:
+    if end_moves or not starts_at_end or (descends and stored.values.ends_by_chance(path)):
         return _PHASES
     extent = stored.values.extent(path)
     into = bucket_position(path.field, bucket, extent.high if descends else extent.low) % 1

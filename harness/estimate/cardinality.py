@@ -10,21 +10,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from math import prod
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from harness.data import fanout
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.joint_shares import JointShares
 from harness.estimate.matches import Match, Matches, beyond, identifies, in_order
-from harness.estimate.values import FieldValues, widths
-from harness.study import fields
+from harness.estimate.sequences import along_sequence, depths_holding, is_own_sequence, picked_depths, within
+from harness.estimate.values import FieldValues
 from harness.study.entities import Entity, Fanout, Link
-from harness.study.fields import amount
+
+FamilySizes = Callable[[Counts], Distribution]
+_OF_PICKED = (np.arange(140) + 0.5) / 140  # shares of the records, which stand for any that is picked
 
 
 class Viewpoint(NamedTuple):
@@ -35,6 +38,7 @@ class Viewpoint(NamedTuple):
     childless: frozenset[Link] = frozenset()  # ways back that lead nowhere yet, from a new record
     climbed: Link | None = None  # the self ref by which the records were reached from their children
     born: frozenset[tuple[Link, Fanout]] = frozenset()  # ways back along which a create makes that many
+    families: frozenset[tuple[Link, FamilySizes]] = frozenset()  # refs whose parents a selection has chosen
 
 
 OVERVIEW = Viewpoint()
@@ -70,6 +74,8 @@ class Cardinality:
 
     def family(self, link: Link, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records at the end of a link, from one record."""
+        if link.back and (chosen := dict(viewpoint.families).get(link.inverse)):
+            return chosen(self.counts)
         return self._family(link.inverse, dict(viewpoint.through).get(link.inverse)) if link.back else ONE
 
     def nested(self, links: Sequence[Link], viewpoint: Viewpoint) -> Distribution:
@@ -125,11 +131,11 @@ class Cardinality:
                 found = self.group(back.target, of_children, viewpoint).capped(everyone)
                 return found * min(self.group(entity, others, viewpoint).mean / everyone, 1)
         in_steps = [match for match in own if match.kind not in ("share", "except", "side")]
-        sequences = [match for match in in_steps if isinstance(match.path.field.source, fields.Sequence)]
+        sequences = [match for match in in_steps if is_own_sequence(match.path)]
         # A sequence counts within one owner, so a test on it makes the owner lead.
         owner = entity.owner if sequences else None
         parents = {
-            ref: self._of_parents(ref).group(ref.target, beyond(matches, ref), viewpoint)
+            ref: self.parents(ref, matches, viewpoint)
             for ref in entity.refs.values()
             if ref is owner or beyond(matches, ref)
         }
@@ -139,11 +145,10 @@ class Cardinality:
         }
         lead = owner or min(shares, key=lambda ref: shares[ref].mean, default=None)  # the most selective
 
-        found = self.family(lead.inverse, viewpoint) if lead else Distribution(self.records(entity))
-        for match in sequences:
-            found = _along_sequence(found, match)
         if lead:
-            found = self._children_of(parents[lead], lead, found, sequences, viewpoint)
+            found = self.children(lead, matches, viewpoint, sequences)
+        else:
+            found = self._along(Distribution(self.records(entity)), sequences)
         thinning = [share for ref, share in shares.items() if ref is not lead]
         rest = [match for match in own if match not in sequences]
         own_shares = self.shares(rest, matches - set(rest), viewpoint)
@@ -153,22 +158,40 @@ class Cardinality:
         fixed = [share for match, share in own_shares.items() if match.is_fixed]
         return _thinned(found, prod(fixed, start=ONE), one_passes=False) if fixed else found
 
-    def _children_of(
-        self,
-        parents: Distribution,
-        ref: Link,
-        each: Distribution,
-        sequences: list[Match],
-        viewpoint: Viewpoint,
+    def parents(self, ref: Link, matches: Matches, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
+        """Those at the ref that pass what the tests of their children say about them."""
+        return self._of_parents(ref).group(ref.target, beyond(matches, ref), viewpoint)
+
+    def children(
+        self, ref: Link, matches: Matches, viewpoint: Viewpoint, sequences: Sequence[Match] = ()
     ) -> Distribution:
-        """`each` is for the parent that the viewpoint leads to. Any further parents are ordinary ones."""
-        if parents.values[-1] <= 1 or ref not in dict(viewpoint.through):
+        """Of those parents together, as far as they pass the tests on their `sequences`."""
+        parents = self.parents(ref, matches, viewpoint)
+        each = self._along(self.family(ref.inverse, viewpoint), sequences)
+        if parents.values[-1] <= 1 or ref not in dict(viewpoint.through) | dict(viewpoint.families):
             return parents.sum_of(each)
+        # The viewpoint leads to one of the parents. Any further ones are ordinary.
+        first, others = parents.capped(1).sum_of(each), parents.map(lambda counts: np.maximum(counts - 1, 0))
         ordinary = self.family(ref.inverse)
+        picked = next((match for match in sequences if not match.is_fixed), None)
+        if picked and ref.source in viewpoint.sources and ordinary.deviation:
+            beside = self._beside_picked(ref, picked, viewpoint)
+            return first + others * self._along(beside, [each for each in sequences if each != picked])
+        return first + others.sum_of(self._along(ordinary, sequences))
+
+    def _along(self, siblings: Distribution, sequences: Sequence[Match]) -> Distribution:
         for match in sequences:
-            ordinary = _along_sequence(ordinary, match)
-        first = parents.capped(1).sum_of(each)
-        return first + parents.map(lambda counts: np.maximum(counts - 1, 0)).sum_of(ordinary)
+            siblings = along_sequence(siblings, match, self.values)
+        return siblings
+
+    def _beside_picked(self, owner: Link, match: Match, viewpoint: Viewpoint) -> Distribution:
+        """What another owner has on average. It varies with the picked record, as few sequences go deep."""
+        sizes, shares = self.family(owner.inverse), _OF_PICKED
+        if (owner, "newest") in viewpoint.through and self.values.ends_now(match.path):
+            records = max(self.records(owner.source), 1)
+            shares = fanout.ranks("newest", round(records), shares) / records
+        picked = depths_holding(shares * sizes.mean, sizes.values, sizes.weights)
+        return Distribution(within(sizes.values, *picked_depths(match, picked, self.values)) @ sizes.weights)
 
     def shares(
         self, tests: Iterable[Match], given: Matches = frozenset(), viewpoint: Viewpoint = OVERVIEW
@@ -235,25 +258,3 @@ def _thinned(found: Distribution, share: Distribution, one_passes: bool) -> Dist
     if not one_passes:
         return found.sampled(share)
     return found.map(lambda counts: np.maximum(counts - 1, 0)).sampled(share) + found.capped(1).mean
-
-
-def _along_sequence(siblings: Distribution, match: Match) -> Distribution:
-    """A range takes as many of a sequence as its width has steps, however many there are."""
-    field, sizes = match.path.field, siblings.values[:, None]
-    assert isinstance(field.source, fields.Sequence)
-    start, step = amount(field, field.source.start), field.source.step
-    if match.kind == "between":
-        first, end = (np.ceil((amount(field, value) - start) / step) for value in match.terms)
-        return siblings.map(lambda counts: np.clip(end, 0, counts) - np.clip(first, 0, counts))
-    if match.kind in ("bucket", "latest"):
-        return siblings.capped(max(match.terms[0] / step, 1))
-    if match.kind == "older":
-        return siblings.map(lambda counts: np.maximum(counts - match.terms[0] / step - 1, 0))
-    if match.kind != "range":
-        return siblings.capped(1)
-    steps = widths(match) / step
-    # The range starts at a record. Of whole days there are as many as it is wide, and of times one more.
-    steps = steps + 0.5 if len(steps) > 1 and field.type.name == "timestamp" else steps
-    taken = np.minimum(sizes, np.maximum(np.ceil(steps) if len(steps) == 1 else steps, 1))
-    # One that starts near the end is cut short: on average by t x (t - 1) / 2n.
-    return Distribution(taken - taken * (taken - 1).clip(0) / (2 * sizes.clip(1)), siblings.weights[:, None])

@@ -77,7 +77,7 @@ class Counts:
         if ref.source not in self._ttls:
             return False
         # Children that pick the newest parent are nearly as old as it is.
-        return self._comes_with_owner(ref) or (self._favourite_moves(ref) and self.arrivals(ref.source) > 0)
+        return self._comes_with_owner(ref) or (self.favourite_moves(ref) and self.arrivals(ref.source) > 0)
 
     def _comes_with_owner(self, ref: Link) -> bool:
         """Whether children are as old as their parent, as an order's lines are, unlike readings."""
@@ -186,10 +186,10 @@ class Counts:
         if ref.pick == "uniform":
             sizes = Distribution(self.records(ref.source) / max(self._unexpired(ref.target), 1))
         else:
-            sizes = self._in_turn(ref) if self._favourite_moves(ref) else self._popularity(ref)
+            sizes = self._in_turn(ref) if self.favourite_moves(ref) else self._popularity(ref)
         return sizes * (1 - ref.optional)
 
-    def _favourite_moves(self, ref: Link) -> bool:
+    def favourite_moves(self, ref: Link) -> bool:
         """Whether each parent is the newest only for a while. A run loads all parents before any child."""
         if ref.each or ref.pick != "newest" or self.moment.as_picked:
             return False

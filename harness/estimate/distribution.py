@@ -78,6 +78,12 @@ class Distribution:
         """How many pages of this size it fills on average. Even nothing takes one."""
         return self.mean_of(lambda values: np.maximum(np.ceil(values / size), 1))
 
+    def strata(self, count: int) -> Floats:
+        """The means of that many parts that are equally likely, from the least up. They keep the mean."""
+        shares, sums = (np.append(0, np.cumsum(each)) for each in (self.weights, self.weights * self.values))
+        means: Floats = np.diff(np.interp(np.linspace(0, 1, count + 1), shares, sums)) * count
+        return means
+
     def map(self, function: Callable[[Floats], Floats]) -> Distribution:
         return Distribution(function(self.values), self.weights)
 

@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from math import prod
 from typing import Literal
@@ -17,12 +18,13 @@ import numpy as np
 
 from harness.data.rounds import subject
 from harness.estimate.cardinality import Cardinality, Viewpoint
+from harness.estimate.chosen_families import ChosenFamilies
 from harness.estimate.constraints import Constraint, listed_count, matches_of, range_match
 from harness.estimate.counts import stated_sizes
 from harness.estimate.distribution import ONE, ZERO, Distribution, Floats
 from harness.estimate.matches import Match, Matches, beyond, identifies, key_matches
 from harness.estimate.rows import RowCounts
-from harness.plan.places import Place, seen_from, shape_at
+from harness.plan.places import Place, seen_from, shape_at, way_up
 from harness.plan.record_sets import RecordSet, local
 from harness.plan.steps import Address, Each, Fetch, Floor, Listed, Operand, Predicate
 from harness.study.entities import Entity, Fanout, Link, Path
@@ -40,6 +42,7 @@ class StepCardinality:
         self.members = cache(self._members)
         self.viewpoint = cache(self._viewpoint)
         self.groups = cache(self._groups)
+        self._chosen = ChosenFamilies(self)
 
     def _viewpoint(self, record_set: RecordSet) -> Viewpoint:
         """Which parents are reached through a child, and so in proportion to their children."""
@@ -73,9 +76,19 @@ class StepCardinality:
         if record_set.new:
             sources.discard(picked)
         born = frozenset(self._born.items() if record_set.new else ())
-        return Viewpoint(
-            frozenset(through.items()), frozenset(sources), self._childless(record_set), climbed, born
-        )
+        families = frozenset(self._chosen.up_to(last, through).items())
+        childless = self._childless(record_set)
+        return Viewpoint(frozenset(through.items()), frozenset(sources), childless, climbed, born, families)
+
+    def row_viewpoint(self, fetch: Fetch) -> Viewpoint:
+        """That of the rows which a fetch brings. They are chosen by a limit only if it has been applied."""
+        records = fetch.records
+        if fetch.finds and not fetch.limit:
+            records = records.reselected(replace(records.selection, limit=None, skip=0))
+        rows = records.along(way_up(fetch.place)).shortest
+        viewpoint = self.viewpoint(rows)
+        families = dict(viewpoint.families) | self._chosen.by_rank(rows)
+        return viewpoint._replace(families=frozenset(families.items()))
 
     @property
     def _born(self) -> dict[Link, Fanout]:
@@ -151,29 +164,37 @@ class StepCardinality:
 
         A group that each of n records takes with the chance p is filled with the chance 1 - (1 - p)^n.
         """
-        members, shared = self.members(record_set), self._shared(record_set.shortest)
+        members, shared = self.members(record_set), self.shared(record_set.shortest)
         entity, cardinality = record_set.entity, self.cardinality
         if identifies(entity, matches | shared):
             return members
         choices = max(cardinality.choices(entity, matches, shared), 1)
         if choices == 1:
             return members.capped(1)
+        owner = entity.owner
+        if owner and matches == _leaves(owner) and self._chosen.goes_by_sequence(record_set.shortest, owner):
+            share = self._chosen.cases(record_set.shortest, owner).parents_per_record
+            return members.map(lambda n: np.maximum(n * share, np.minimum(n, 1)))
         fixed = {match.path for match in shared if match.equal}
         free = frozenset(each for each in matches if each.path not in fixed)
         uneven = cardinality.as_picked.unevenness(entity, free)
         missed = np.log1p(-np.minimum(uneven.values / choices, 1 - 1e-12))
         return members.map(lambda n: np.minimum(n, choices * -np.expm1(np.outer(n, missed)) @ uneven.weights))
 
-    def _shared(self, record_set: RecordSet) -> Matches:
+    def shared(self, record_set: RecordSet) -> Matches:
         """What all of a set's records have in common."""
         if self.members(record_set).values[-1] <= 1:
             return frozenset(
                 Match(local(record_set.entity, attribute)) for attribute in record_set.entity.identity
             )
+        return self.tests(record_set)
+
+    def tests(self, record_set: RecordSet) -> Matches:
+        """The same before any limit."""
         own = self._selection(each for each in record_set.selection.conditions if each.operator != "any")
         if not (record_set.parent and record_set.link):
             return own
-        above = self._shared(record_set.parent)
+        above = self.shared(record_set.parent)
         if not record_set.link.back:
             return beyond(above, record_set.link)
         ref = record_set.link.inverse

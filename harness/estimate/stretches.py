@@ -19,7 +19,9 @@ import numpy as np
 from harness.data.extents import bucket_width
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.family_cases import Cut, FamilyCases
 from harness.estimate.matches import Match
+from harness.estimate.sequences import is_own_sequence
 from harness.estimate.steps import StepCardinality
 from harness.estimate.values import widths
 from harness.plan.steps import Address, Fetch
@@ -47,6 +49,8 @@ def stretches(fetch: Fetch, address: Address, counts: StepCardinality, stored: C
     series = series_of(fetch, path, counts, stored)
     if series is not None and not (within and within.kind == "share"):
         return _of_series(fetch, address, series, width, counts, stored)
+    if has_uneven_series(fetch, path, stored) and not (within and within.kind == "share"):
+        return _of_several_series(fetch, path, within, width, counts, stored)
     return scattered(fetch, path, within, width, counts, stored)
 
 
@@ -78,6 +82,31 @@ def series_of(fetch: Fetch, path: Path, counts: StepCardinality, stored: Cardina
     named = {match.path.attribute for match in counts.matches(fetch, fetch.predicates) if match.equal}
     return (
         stored.family(owner.inverse, counts.viewpoint(fetch.records)) if named >= set(owner.leaves) else None
+    )
+
+
+def has_uneven_series(fetch: Fetch, path: Path, stored: Cardinality) -> bool:
+    """Whether the rows lie along sequences of different lengths, and so thin out towards one end."""
+    owner = fetch.collection.entity.owner
+    return bool(owner and is_own_sequence(path) and stored.family(owner.inverse).deviation)
+
+
+def _of_several_series(
+    fetch: Fetch, path: Path, within: Match | None, width: float, counts: StepCardinality, stored: Cardinality
+) -> Stretches:
+    owner, extent = fetch.collection.entity.owner, stored.values.extent(path)
+    assert owner
+    others = frozenset(each for each in counts.matches(fetch, fetch.predicates) if each.path != path)
+    cut = Cut(within, fetch.limit, path, fetch.descends)
+    cases = FamilyCases.of_group(stored, owner, others, cut, counts.viewpoint(fetch.records))
+    near, far = (np.minimum(each, extent.length / extent.grain) for each in cases.tested)
+    first, last = cases.taken
+    # All the rows would take up this much, if they lay as densely as those that fill the limit.
+    filled = (last - first) * np.maximum(cases.rows / (fetch.limit or np.inf), 1)
+    empty = np.zeros_like(far) if cases.goes_deeper else np.maximum(far - last, 0)
+    length, filled, empty = (each * extent.grain / width for each in (far - near, filled, empty))
+    return Stretches(
+        cases.weights, cases.rows, length, filled, empty, is_even=bool(cases.passing.min() > 0.99)
     )
 
 

@@ -56,6 +56,13 @@ class FieldValues:
         clock = self._counts.study.clocks.get(path.origin[1])
         return clock is not None and not clock.pinned
 
+    def ends_by_chance(self, path: Path) -> bool:
+        """Whether it is a sequence whose parents are too few for one to be sure to have the most children."""
+        entity, field = path.origin
+        if not (entity.owner and isinstance(field.source, fields.Sequence)):
+            return False
+        return bool(self.longest_series(entity) < self._counts.family(entity.owner).values[-1])
+
     def _extent(self, path: Path) -> ValueRange:
         """Of the records that are alive. The path leads to a number or a time."""
         counts, (entity, field) = self._counts, path.origin

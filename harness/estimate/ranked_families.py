@@ -1,0 +1,118 @@
+"""The children of records that a selection takes by something that goes with their number.
+
+That is their count or sum itself, or the record's age where the children have `pick: newest`.
+
+>>> sizes = Distribution([1, 2, 3, 4])
+>>> _of_ranks(sizes, Ranks(Distribution(1000), first=np.zeros(1), end=np.array([0.5]))).mean  # the top half
+3.5
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.estimate.cardinality import Cardinality, FamilySizes, Viewpoint
+from harness.estimate.counts import Counts
+from harness.estimate.distribution import Distribution, Floats
+from harness.estimate.matches import Match, Matches, in_order
+from harness.study.entities import Entity, Link
+from harness.study.fields import Aggregate
+from harness.study.shapes import Selection
+
+_NINTHS = (np.arange(9) + 0.5) / 9  # their middles
+
+
+class Ranks(NamedTuple):
+    """For each size of group: where the records that are taken start and end, as shares from the top."""
+
+    group: Distribution
+    first: Floats
+    end: Floats
+
+
+def ranked_families(
+    cardinality: Cardinality, entity: Entity, matches: Matches, selection: Selection, viewpoint: Viewpoint
+) -> Iterator[tuple[Link, FamilySizes]]:
+    """`matches` are what the records have in common before the selection's limit."""
+    backs = [back for back in entity.backs.values() if back.target is not entity]
+    sort = selection.order[0] if selection.order and selection.limit else None
+    group = partial(cardinality.group, entity, viewpoint=viewpoint)
+
+    source = sort.path.field.source if sort and Match(sort.path).is_own else None
+    if isinstance(source, Aggregate) and source.link in backs:
+        backs.remove(source.link)
+        ranks = _limited(Ranks(group(matches), np.zeros(1), np.ones(1)), selection)
+        yield source.link.inverse, cache(partial(_by_count, source.link.inverse, ranks))
+
+    favouring = [back.inverse for back in backs if back.pick == "newest" and not back.each]
+    if favouring and (by_age := _ranks_by_age(cardinality, entity, matches, selection, group)):
+        yield from ((ref, cache(partial(_by_age, ref, by_age))) for ref in favouring)
+
+
+def _ranks_by_age(
+    cardinality: Cardinality,
+    entity: Entity,
+    matches: Matches,
+    selection: Selection,
+    group: Callable[[Matches], Distribution],
+) -> Ranks | None:
+    """None if the records may be of any age, as those around a picked record are."""
+
+    def is_age(match: Match) -> bool:
+        return match.is_own and cardinality.values.follows_creation(match.path)
+
+    tests = in_order(filter(is_age, matches))
+    is_sorted = bool(selection.limit and selection.order and is_age(Match(selection.order[0].path)))
+    if not (tests or is_sorted) or any(test.kind not in ("latest", "older", "between") for test in tests):
+        return None
+    others = matches - set(tests)
+    everything = group(others).mean or 1
+    share, newer = group(matches).mean / everything, 0.0
+    for test in tests:
+        if test.kind == "older":
+            newer = 1 - share
+        elif test.kind == "between" and test.terms[1] < np.inf:
+            newer = group(others | {test._replace(terms=(test.terms[1], np.inf))}).mean / everything
+    ranks = Ranks(group(matches), np.array([newer]), np.array([newer + share]))
+    if is_sorted:
+        ranks = _limited(ranks, selection)
+    if not entity.owner:
+        return ranks
+    # The pick favours the newest record of every owner alike.
+    newest = 1 / max(cardinality.family(entity.owner.inverse).filled().mean, 1)
+    return ranks._replace(end=np.maximum(ranks.end, newest))
+
+
+def _limited(ranks: Ranks, selection: Selection) -> Ranks:
+    group, first, end = ranks
+    counts = np.maximum(group.values, 1)
+    skipped, taken = (
+        (end - first) * np.minimum(n / counts, 1) for n in (selection.skip, selection.limit or 0)
+    )
+    if selection.order[0].descending:
+        return Ranks(group, first + skipped, first + taken)
+    return Ranks(group, end - taken, end - skipped)
+
+
+def _of_ranks(sizes: Distribution, ranks: Ranks) -> Distribution:
+    above = np.append(0, np.cumsum(sizes.weights[::-1]))
+    overlaps = np.diff(np.clip(above, ranks.first[:, None], ranks.end[:, None]))
+    weights = ((ranks.group.weights * ranks.group.values)[:, None] * overlaps).sum(axis=0)
+    return Distribution(sizes.values[::-1], weights) if weights.any() else sizes
+
+
+def _by_count(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
+    return _of_ranks(counts.family(ref), ranks)
+
+
+def _by_age(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
+    """Where parents keep coming, the r-th newest of n has got ln(1 + r) / ln(1 + n) of its children."""
+    if not counts.favourite_moves(ref):
+        return _of_ranks(counts.expected_family(ref), ranks).scattered()
+    parents = max(counts.records(ref.target), 1)
+    first, end = (np.broadcast_to(each, ranks.group.values.shape)[:, None] for each in ranks[1:])
+    so_far = np.log1p((first + (end - first) * _NINTHS) * parents) / np.log1p(parents)
+    weights = (ranks.group.weights * ranks.group.values)[:, None] * (end - first) + 1e-300
+    return (counts.expected_family(ref) * Distribution(so_far, weights)).scattered()
