@@ -18,7 +18,7 @@ from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import FIFTHS, Floats
 from harness.estimate.matches import Match
 from harness.estimate.steps import StepCardinality
-from harness.estimate.stretches import has_uneven_series, series_of, stretches
+from harness.estimate.stretches import child_times, has_uneven_series, series_of, stretches
 from harness.plan.steps import Address, Fetch
 from harness.study.entities import Path
 from harness.study.fields import amount
@@ -65,7 +65,8 @@ def fetched_spread(fetch: Fetch, address: Address, counts: StepCardinality, stor
     is_one_side = path and isinstance(address.part.compute, Bucket) and within and within.kind == "side"
     if not (path and is_one_side):
         return spread(address, counts, stored)
-    if has_uneven_series(fetch, path, stored) or series_of(fetch, path, counts, stored) is not None:
+    is_uneven = has_uneven_series(fetch, path, stored) or child_times(fetch, path, counts, stored)
+    if is_uneven or series_of(fetch, path, counts, stored) is not None:
         found = stretches(fetch, address, counts, stored)
         return 1 + float(found.length @ found.weights)
     return spread(address, counts, stored)

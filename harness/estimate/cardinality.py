@@ -18,15 +18,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from harness.data import fanout
+from harness.estimate.child_times import ChildTimes, share_of_favoured
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import ONE, Distribution
 from harness.estimate.joint_shares import JointShares
 from harness.estimate.matches import Match, Matches, beyond, identifies, in_order
 from harness.estimate.sequences import along_sequence, depths_holding, is_own_sequence, picked_depths, within
 from harness.estimate.values import FieldValues
-from harness.study.entities import Entity, Fanout, Link
+from harness.study.entities import Entity, Fanout, Link, Path
 
 FamilySizes = Callable[[Counts], Distribution]
+_STRETCHES = ("bucket", "range", "side", "latest", "older", "between")
 _OF_PICKED = (np.arange(140) + 0.5) / 140  # shares of the records, which stand for any that is picked
 
 
@@ -39,6 +41,7 @@ class Viewpoint(NamedTuple):
     climbed: Link | None = None  # the self ref by which the records were reached from their children
     born: frozenset[tuple[Link, Fanout]] = frozenset()  # ways back along which a create makes that many
     families: frozenset[tuple[Link, FamilySizes]] = frozenset()  # refs whose parents a selection has chosen
+    newest: Entity | None = None  # what the pattern picks, if it favours the newest
 
 
 OVERVIEW = Viewpoint()
@@ -74,9 +77,14 @@ class Cardinality:
 
     def family(self, link: Link, viewpoint: Viewpoint = OVERVIEW) -> Distribution:
         """The records at the end of a link, from one record."""
-        if link.back and (chosen := dict(viewpoint.families).get(link.inverse)):
+        if not link.back:
+            return ONE
+        ref = link.inverse
+        if chosen := dict(viewpoint.families).get(ref):
             return chosen(self.counts)
-        return self._family(link.inverse, dict(viewpoint.through).get(link.inverse)) if link.back else ONE
+        if link.source is not link.target and self._is_still_new(ref, viewpoint):
+            return self._family(ref, None) * share_of_favoured(self._of_parents(ref).records(ref.target))
+        return self._family(ref, dict(viewpoint.through).get(ref))
 
     def nested(self, links: Sequence[Link], viewpoint: Viewpoint) -> Distribution:
         """The same for the last of the links that lead into a row."""
@@ -209,10 +217,31 @@ class Cardinality:
         each_once = match.path.entity not in viewpoint.sources
         if joint := self._joint.share(match, given, each_once):
             return joint
+        is_day = match.kind == "value" and self.values.is_day_of_creation(match.path)
+        timed = Match(match.path, "bucket", (1,)) if is_day else match
+        if timed.kind in _STRETCHES and (times := self.child_times(match.path, given, viewpoint)):
+            return times.share(timed, is_picked=not each_once)
         shares = self.values.share(match)
         if match.kind != "value" or not shares.mean or not each_once:
             return shares
         return Distribution(shares.values, shares.weights / shares.values)  # each value once
+
+    def child_times(self, path: Path, given: Matches, viewpoint: Viewpoint) -> ChildTimes | None:
+        """If the path is a creation time, and the tests name a parent that was the newest for a while."""
+        if not (Match(path).is_own and path.field in self.counts.study.clocks) or is_own_sequence(path):
+            return None
+        for ref in path.entity.refs.values():
+            if self._takes_turns(ref) and identifies(ref.target, beyond(given, ref)):
+                parents = self._of_parents(ref).records(ref.target)
+                return ChildTimes(self.values.extent(path), parents, self._is_still_new(ref, viewpoint))
+        return None
+
+    def _is_still_new(self, ref: Link, viewpoint: Viewpoint) -> bool:
+        """Whether the pattern favours the parents at the ref that are still getting their children."""
+        return viewpoint.newest in (ref.target, ref.source) and self._takes_turns(ref)
+
+    def _takes_turns(self, ref: Link) -> bool:
+        return self.counts.moment.production and self.counts.favourite_moves(ref)
 
     def unevenness(self, entity: Entity, matches: Matches) -> Distribution:
         """How likely each group that the tests make is to get a record, where the mean group has 1."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.estimate.cardinality import Cardinality, FamilySizes, Viewpoint
+from harness.estimate.child_times import share_so_far
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import Distribution, Floats
 from harness.estimate.matches import Match, Matches, in_order
@@ -108,11 +109,11 @@ def _by_count(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
 
 
 def _by_age(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
-    """Where parents keep coming, the r-th newest of n has got ln(1 + r) / ln(1 + n) of its children."""
+    """Where parents keep coming, the newest have the fewest so far. Otherwise they have the most."""
     if not counts.favourite_moves(ref):
         return _of_ranks(counts.expected_family(ref), ranks).scattered()
     parents = max(counts.records(ref.target), 1)
     first, end = (np.broadcast_to(each, ranks.group.values.shape)[:, None] for each in ranks[1:])
-    so_far = np.log1p((first + (end - first) * _NINTHS) * parents) / np.log1p(parents)
+    so_far = share_so_far((first + (end - first) * _NINTHS) * parents, parents)
     weights = (ranks.group.weights * ranks.group.values)[:, None] * (end - first) + 1e-300
     return (counts.expected_family(ref) * Distribution(so_far, weights)).scattered()

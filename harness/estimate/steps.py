@@ -76,9 +76,15 @@ class StepCardinality:
         if record_set.new:
             sources.discard(picked)
         born = frozenset(self._born.items() if record_set.new else ())
-        families = frozenset(self._chosen.up_to(last, through).items())
-        childless = self._childless(record_set)
-        return Viewpoint(frozenset(through.items()), frozenset(sources), childless, climbed, born, families)
+        return Viewpoint(
+            through=frozenset(through.items()),
+            sources=frozenset(sources),
+            childless=self._childless(record_set),
+            climbed=climbed,
+            born=born,
+            families=frozenset(self._chosen.up_to(last, through).items()),
+            newest=picked if pattern.pick == "newest" and pattern.kind != "create" else None,
+        )
 
     def row_viewpoint(self, fetch: Fetch) -> Viewpoint:
         """That of the rows which a fetch brings. They are chosen by a limit only if it has been applied."""

@@ -18,12 +18,13 @@ import numpy as np
 
 from harness.data.extents import bucket_width
 from harness.estimate.cardinality import Cardinality
+from harness.estimate.child_times import ChildTimes
 from harness.estimate.distribution import ONE, Distribution, Floats
 from harness.estimate.family_cases import Cut, FamilyCases
 from harness.estimate.matches import Match
 from harness.estimate.sequences import is_own_sequence
 from harness.estimate.steps import StepCardinality
-from harness.estimate.values import widths
+from harness.estimate.values import ends_of, widths
 from harness.plan.steps import Address, Fetch
 from harness.study.entities import Path
 from harness.study.fields import Sequence
@@ -47,10 +48,14 @@ def stretches(fetch: Fetch, address: Address, counts: StepCardinality, stored: C
     assert path and isinstance(bucket, Bucket)
     width = bucket_width(path.field, bucket)
     series = series_of(fetch, path, counts, stored)
-    if series is not None and not (within and within.kind == "share"):
+    is_known = not (within and within.kind == "share")
+    if series is not None and is_known:
         return _of_series(fetch, address, series, width, counts, stored)
-    if has_uneven_series(fetch, path, stored) and not (within and within.kind == "share"):
+    if has_uneven_series(fetch, path, stored) and is_known:
         return _of_several_series(fetch, path, within, width, counts, stored)
+    times = child_times(fetch, path, counts, stored)
+    if times and is_known:
+        return _of_child_times(fetch, address, times, width, counts, stored)
     return scattered(fetch, path, within, width, counts, stored)
 
 
@@ -110,6 +115,33 @@ def _of_several_series(
     )
 
 
+def child_times(fetch: Fetch, path: Path, counts: StepCardinality, stored: Cardinality) -> ChildTimes | None:
+    """If the rows are one parent's children, most of which came soon after it."""
+    return stored.child_times(path, counts.matches(fetch, fetch.predicates), counts.viewpoint(fetch.records))
+
+
+def _of_child_times(
+    fetch: Fetch,
+    address: Address,
+    times: ChildTimes,
+    width: float,
+    counts: StepCardinality,
+    stored: Cardinality,
+) -> Stretches:
+    path = address.part.path
+    assert path
+    weights, low, high = times.cases(counts.range(address), counts.subject is path.entity)
+    before, share = times.share_before(low), times.share_between(low, high)
+    rows = _rows_without_range(fetch, path, counts, stored).mean * share
+    needed = np.minimum((fetch.limit or np.inf) / np.maximum(rows, 1e-9), 1)
+    first = before + share * (1 - needed) if fetch.descends else before
+    start, end = times.time_of(first), times.time_of(first + share * needed)
+    empty = np.zeros_like(low) if fetch.descends else np.clip(start, low, high) - low
+    # All the rows would take up this much, if they lay as densely as those that fill the limit.
+    filled = (end - start) / needed
+    return Stretches(weights, rows, (high - low) / width, filled / width, empty / width)
+
+
 def _rows_without_range(
     fetch: Fetch, path: Path, counts: StepCardinality, stored: Cardinality
 ) -> Distribution:
@@ -133,14 +165,14 @@ def _of_series(
     passing = _rows_without_range(fetch, path, counts, stored).mean / (series.mean or 1)
     records = series.values[:, None]
     size = np.minimum(records * extent.grain, extent.length)
-    bottom, top = extent.low, extent.low + extent.length
-    first = top - size if stored.values.ends_now(path) else np.full_like(size, bottom)
+    top = extent.low + extent.length
+    first = top - size if stored.values.ends_now(path) else np.full_like(size, extent.low)
 
     places, chances = _places((fetch.limit or np.inf) / np.maximum(records * passing, 1e-9))
     within = counts.range(address)
     spans = widths(within) if within and within.kind == "range" else np.zeros(1)
     places, chances = (np.repeat(each, len(spans), axis=1) for each in (places, chances / len(spans)))
-    low, high = _ends(address, within, first + size * places, np.resize(spans, places.shape), bottom, top)
+    low, high = ends_of(within, first + size * places, extent)
     start, end = np.clip(first, low, high), np.clip(first + size, low, high)
     return Stretches(
         weights=(series.weights[:, None] * chances).ravel(),
@@ -163,26 +195,3 @@ def _places(page: Floats) -> tuple[Floats, Floats]:
     between = near + (1 - 2 * near) * np.linspace(0, 1, 6)
     edges = np.hstack([np.zeros_like(near), between, np.ones_like(near)])
     return (edges[:, :-1] + edges[:, 1:]) / 2, np.diff(edges)
-
-
-def _ends(
-    address: Address, within: Match | None, picked: Floats, spans: Floats, bottom: float, top: float
-) -> list[Floats]:
-    """Of the range that is asked for, given the picked record's value and the width of a `range`."""
-    ends: tuple[Floats | float, Floats | float]
-    match within:
-        case Match(kind="side"):
-            ends = (picked, top) if address.low else (bottom, picked)
-        case Match(kind="range"):
-            ends = picked, picked + spans
-        case Match(kind="bucket", terms=(width,)):
-            ends = picked - width / 2, picked + width / 2
-        case Match(kind="latest", terms=(width,)):
-            ends = top - width, top
-        case Match(kind="older", terms=(width,)):
-            ends = bottom, top - width
-        case Match(kind="between", terms=(first, end)):
-            ends = first, end
-        case _:
-            ends = bottom, top
-    return [np.broadcast_to(np.clip(end, bottom, top), picked.shape) for end in ends]

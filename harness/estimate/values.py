@@ -208,3 +208,25 @@ def widths(match: Match) -> Floats:
     """A few that stand for all the widths of a range."""
     low, high = match.terms
     return np.unique(low + (high - low) * _SEVENTHS)
+
+
+def ends_of(match: Match | None, picked: Floats, extent: ValueRange) -> list[Floats]:
+    """Of the values that pass, given the picked record's. A range's widths take turns on the last axis."""
+    bottom, top = extent.low, extent.low + extent.length
+    ends: tuple[Floats | float, Floats | float]
+    match match:
+        case Match(kind="side", terms=(operator, _)):
+            ends = (picked, top) if operator[0] == ">" else (bottom, picked)
+        case Match(kind="range"):
+            ends = picked, picked + np.resize(widths(match), picked.shape)
+        case Match(kind="bucket", terms=(width,)):
+            ends = picked - width / 2, picked + width / 2
+        case Match(kind="latest", terms=(width,)):
+            ends = top - width, top
+        case Match(kind="older", terms=(width,)):
+            ends = bottom, top - width
+        case Match(kind="between", terms=(first, end)):
+            ends = first, end
+        case _:
+            ends = bottom, top
+    return [np.broadcast_to(np.clip(end, bottom, top), picked.shape) for end in ends]

@@ -9,13 +9,14 @@ import pytest
 from pytest import approx
 
 from harness.backends.registry import backend_named
-from harness.data import Dataset
+from harness.data import Dataset, fanout
 from harness.estimate.estimator import RUN, TODAY, estimator_of
 from harness.estimate.requests import FetchRequests
 from harness.estimate.steps import StepCardinality
 from harness.plan.planner import plan_layout
 from harness.plan.record_sets import RecordSet
 from harness.study.entities import Path
+from tests.estimate.support import explained, forecast
 from tests.estimate.test_related_fields import loaded
 
 POSTS = """
@@ -44,7 +45,7 @@ entities:
     count: 1000
     production: 1_000_000
     fields:
-      at: {{between: 2026-01-01T00:00:00..2026-04-11T00:00:00}}
+      at: {{between: 2026-01-01T00:00:00..2026-04-11T00:00:00, created: true}}
       liked: {{count: likes}}
       shelf: {{one_of: [only]}}
   like: {{refs: {{story: {{each: 1..100}}}}}}
@@ -52,13 +53,13 @@ entities:
     count: 100_000
     production: 100_000_000
     refs: {{story: {{pick: newest}}}}
-    fields: {{sent: {{between: 2026-01-01T00:00:00..2026-04-11T00:00:00}}}}
+    fields: {{sent: {{between: 2026-01-01T00:00:00..2026-04-11T00:00:00, created: true}}}}
 patterns:
   it: {{rate: 1, {pattern}}}
 layouts:
   a:
     stories: {{of: story, partition: shelf, order: -at, fields: ["*", liked], with: likes}}
-    comments: {{of: comment, partition: {key}}}
+    comments: {{of: comment, partition: {key}, order: -sent}}
 """
 
 
@@ -78,6 +79,13 @@ def reached(study, *links, moment=RUN):
     for name in links:
         records = records.to((records.entity.refs | records.entity.backs)[name])
     return [counts.members(each).mean for each in records.chain]
+
+
+def requests(study):
+    """Those of the first query of the pattern `it`, in production."""
+    plan = plan_layout(study, study.layouts["a"], backend_named("cassandra").rules()).plans["it"]
+    today = estimator_of(study).at(TODAY)
+    return FetchRequests(plan.queries[0].lead, StepCardinality(plan.pattern, today), today).count
 
 
 def authors_and_their_posts(study):
@@ -121,10 +129,7 @@ def test_a_walk_meets_few_posts_at_the_old_end_and_many_at_the_new(order, days):
     # The first d days have 10 x d x (d + 1) / 2 posts, and today has 1,000. One in ten has the tag.
     key = "[tag, {bucket: day, every: 1d}]"
     study = posts(f"by: tag, order: {order}, limit: {100 if days > 1 else 30}", tags=10, key=key)
-    plan = plan_layout(study, study.layouts["a"], backend_named("cassandra").rules()).plans["it"]
-    today = estimator_of(study).at(TODAY)
-    requests = FetchRequests(plan.queries[0].lead, StepCardinality(plan.pattern, today), today)
-    assert requests.count == approx(days, abs=0.6)
+    assert requests(study) == approx(days, abs=0.6)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -201,7 +206,55 @@ def test_in_a_run_the_newest_stories_have_most_of_the_comments(selection, ranks)
     ("selection", "count"), [("order: -at, limit: 10", 10), ("range: {at: {last: 1d}}", 10_000)]
 )
 def test_in_production_they_have_not_got_all_of_theirs_yet(selection, count):
-    # A story gets 100 comments in the end, and by Zipf's law ln(1 + r) / ln(1 + n) of them up to rank r.
-    so_far = 100 * np.log1p(np.arange(count) + 0.5) / np.log1p(1e6)
+    # By Zipf's law, a story's comments grow with the logarithm of how many stories have come since.
+    logarithms = np.log1p(np.arange(1_000_000) + 0.5)
+    so_far = 100e6 * logarithms[:count] / logarithms.sum()
     study = loaded(stories(f"read: story, by: shelf, {selection}"))
     assert reached(study, "comments", moment=TODAY) == approx([count, so_far.sum()], rel=0.03)
+
+
+DAILY = "[story, {bucket: sent, every: 1d}]"
+
+
+def test_a_story_gets_most_of_its_comments_on_its_first_day(tmp_path):
+    result = explained(stories("read: comment, by: story", DAILY), tmp_path)
+    # That is 100 x ln(10,001) / (ln(1,000,001) - 1) = 72 on average, and by chance more for some.
+    assert 72 < forecast(result, "a").tables["comments"].partition_rows.worst < 144
+
+
+@pytest.fixture(scope="module")
+def played():
+    """For 4,000 stories under each pick: its comments' ages in days."""
+    rng, count = np.random.default_rng(0), 1_000_000
+    # The stories came at even steps over 100 days. Rank r had the weight ln(1 + 1/r) while a story held it.
+    each = 100e6 / np.log1p(np.arange(count)).sum()
+    found = {}
+    for pick in ("uniform", "newest"):
+        ranks = fanout.ranks(pick, count, (np.arange(4000) + 0.5) / 4000) + 0.5
+        held = (np.expm1(rng.uniform(0, np.log1p(r), rng.poisson(each * np.log1p(r)))) for r in ranks)
+        found[pick] = [np.sort(rank - some) / count * 100 for rank, some in zip(ranks, held, strict=True)]
+    return found
+
+
+@pytest.mark.parametrize("pick", ["uniform", "newest"])
+def test_reads_of_a_storys_comments_through_time(played, pick):
+    def study(selection, key="story"):
+        return loaded(stories(f"read: comment, by: story, pick: {pick}, {selection}", key))
+
+    ages = played[pick]
+    assert reached(study("fields: sent"), moment=TODAY) == approx([np.mean([*map(len, ages)])], rel=0.03)
+    lately = np.mean([min(np.count_nonzero(each < 5), 20) for each in ages])
+    assert reached(study("range: {sent: {last: 5d}}, limit: 20"), moment=TODAY) == approx([lately], rel=0.1)
+    # A walk that cannot fill its limit asks all the buckets.
+    walked = np.mean([1 + (each[19] if len(each) >= 20 else 100) for each in ages])
+    assert requests(study("order: -sent, limit: 20", DAILY)) == approx(walked, rel=0.1)
+
+
+def test_a_picked_comment_has_many_others_within_the_hour(played):
+    pairs = [
+        np.count_nonzero((each[:, None] >= each) & (each[:, None] - each < 1 / 24))
+        for each in played["uniform"]
+    ]
+    expected = sum(pairs) / sum(map(len, played["uniform"]))
+    study = loaded(stories("read: comment, by: story, range: {sent: 1h}"))
+    assert reached(study, moment=TODAY) == approx([expected], rel=0.1)
