@@ -89,7 +89,8 @@ class Cardinality:
     def nested(self, links: Sequence[Link], viewpoint: Viewpoint) -> Distribution:
         """The same for the last of the links that lead into a row."""
         *before, link = links
-        if link.source is not link.target:
+        is_chosen = not before and link.inverse in dict(viewpoint.families)
+        if link.source is not link.target or is_chosen:
             return self.family(link, viewpoint)
         climbed = before[-1] if before else viewpoint.climbed
         return self._family(link.inverse, "any" if climbed is link.inverse else None) if link.back else ONE

@@ -8,7 +8,7 @@
 0.4
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from itertools import pairwise
 from typing import Protocol
@@ -49,17 +49,23 @@ class ChosenFamilies:
     def __init__(self, steps: StepCounts) -> None:
         self._steps = steps
         self._cardinality = steps.cardinality
-        self.by_rank = cache(self._by_rank)
+        self._ranked = cache(self._by_rank)
         self.cases = cache(self._cases)
 
     def up_to(self, last: RecordSet, through: Collection[Link]) -> dict[Link, FamilySizes]:
         """`through` has the refs whose parents are reached from a child."""
         found = {ref: sizes for step in last.chain for ref, sizes in self._around_picked(step)}
         for before, step in pairwise(last.chain):
-            found |= self.by_rank(before)
+            found = self.with_own(before, found)
             if step.link and step.link in through and self._has_choice(before, step.link):
                 found[step.link] = cache(partial(self._reached, before, step.link))
         return found
+
+    def with_own(self, record_set: RecordSet, reached: Mapping[Link, FamilySizes]) -> dict[Link, FamilySizes]:
+        """Adds the set's own families to those that were `reached` on the way to it."""
+        # A self ref leads to other records of the entity, whose own children are as many as anyone's.
+        inherited = {ref: sizes for ref, sizes in reached.items() if ref.target is not ref.source}
+        return inherited | self._ranked(record_set)
 
     def goes_by_sequence(self, record_set: RecordSet, ref: Link) -> bool:
         """Whether a test or an order on a sequence decides which of the parents are met."""

@@ -1,6 +1,7 @@
 """The children of records that a selection takes by something that goes with their number.
 
-That is their count or sum itself, or the record's age where the children have `pick: newest`.
+That is their count or sum itself, or the record's age where the children have `pick: newest` or are of
+the same entity.
 
 >>> sizes = Distribution([1, 2, 3, 4])
 >>> _of_ranks(sizes, Ranks(Distribution(1000), first=np.zeros(1), end=np.array([0.5]))).mean  # the top half
@@ -18,11 +19,12 @@ from harness.estimate.child_times import share_so_far
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import Distribution, Floats
 from harness.estimate.matches import Match, Matches, in_order
-from harness.study.entities import Entity, Link
+from harness.study.entities import Entity, Link, Skew
 from harness.study.fields import Aggregate
 from harness.study.shapes import Selection
 
-_NINTHS = (np.arange(9) + 0.5) / 9  # their middles
+_PLACES = (np.arange(16) + 0.5) / 16  # among the records that are taken
+_SHARES = np.linspace(0, 1, 41)  # of the way from a record to the last one, on a logarithmic scale
 
 
 class Ranks(NamedTuple):
@@ -37,7 +39,7 @@ def ranked_families(
     cardinality: Cardinality, entity: Entity, matches: Matches, selection: Selection, viewpoint: Viewpoint
 ) -> Iterator[tuple[Link, FamilySizes]]:
     """`matches` are what the records have in common before the selection's limit."""
-    backs = [back for back in entity.backs.values() if back.target is not entity]
+    backs = list(entity.backs.values())
     sort = selection.order[0] if selection.order and selection.limit else None
     group = partial(cardinality.group, entity, viewpoint=viewpoint)
 
@@ -47,9 +49,16 @@ def ranked_families(
         ranks = _limited(Ranks(group(matches), np.zeros(1), np.ones(1)), selection)
         yield source.link.inverse, cache(partial(_by_count, source.link.inverse, ranks))
 
-    favouring = [back.inverse for back in backs if back.pick == "newest" and not back.each]
+    favouring = [back.inverse for back in backs if _goes_by_age(back.inverse, cardinality.counts)]
     if favouring and (by_age := _ranks_by_age(cardinality, entity, matches, selection, group)):
         yield from ((ref, cache(partial(_by_age, ref, by_age))) for ref in favouring)
+
+
+def _goes_by_age(ref: Link, counts: Counts) -> bool:
+    """A record picks an earlier one of its own entity. In a run, that is by time only if it has no owner."""
+    if ref.target is ref.source:
+        return counts.moment.production or not ref.source.owner
+    return ref.pick == "newest" and not ref.each
 
 
 def _ranks_by_age(
@@ -77,13 +86,7 @@ def _ranks_by_age(
         elif test.kind == "between" and test.terms[1] < np.inf:
             newer = group(others | {test._replace(terms=(test.terms[1], np.inf))}).mean / everything
     ranks = Ranks(group(matches), np.array([newer]), np.array([newer + share]))
-    if is_sorted:
-        ranks = _limited(ranks, selection)
-    if not entity.owner:
-        return ranks
-    # The pick favours the newest record of every owner alike.
-    newest = 1 / max(cardinality.family(entity.owner.inverse).filled().mean, 1)
-    return ranks._replace(end=np.maximum(ranks.end, newest))
+    return _limited(ranks, selection) if is_sorted else ranks
 
 
 def _limited(ranks: Ranks, selection: Selection) -> Ranks:
@@ -110,10 +113,33 @@ def _by_count(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
 
 def _by_age(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
     """Where parents keep coming, the newest have the fewest so far. Otherwise they have the most."""
-    if not counts.favourite_moves(ref):
-        return _of_ranks(counts.expected_family(ref), ranks).scattered()
-    parents = max(counts.records(ref.target), 1)
+    expected, parents = counts.expected_family(ref), max(counts.records(ref.target), 1)
+    if ref.target is not ref.source and not counts.favourite_moves(ref):
+        return _of_ranks(expected, _with_ties(ranks, ref.target, counts)).scattered()
     first, end = (np.broadcast_to(each, ranks.group.values.shape)[:, None] for each in ranks[1:])
-    so_far = share_so_far((first + (end - first) * _NINTHS) * parents, parents)
+    later = np.clip(first + (end - first) * _PLACES, 0, 1) * parents
     weights = (ranks.group.weights * ranks.group.values)[:, None] * (end - first) + 1e-300
-    return (counts.expected_family(ref) * Distribution(so_far, weights)).scattered()
+    if ref.target is not ref.source:
+        return (expected * Distribution(share_so_far(later, parents), weights)).scattered()
+    width = np.maximum((end - first) * parents / len(_PLACES), 1e-9)
+    children = _picks_by_later(ref.pick, parents - later, later, width) * (1 - ref.optional)
+    return Distribution(children, weights).scattered()
+
+
+def _picks_by_later(skew: Skew, earlier: Floats, later: Floats, width: Floats) -> Floats:
+    """How often a record is picked by those after it. It stands for `width` neighbours."""
+    gaps = np.expm1(np.log1p(later)[..., None] * _SHARES)
+    choices = earlier[..., None] + (gaps[..., 1:] + gaps[..., :-1]) / 2 + 0.5
+    if skew == "uniform":
+        return np.asarray((np.diff(gaps) / choices).sum(axis=-1))
+    # By Zipf's law, the ranks from a up to b of n get ln((1 + b) / (1 + a)) / ln(1 + n) of the picks.
+    if skew == "newest":
+        return np.asarray((np.diff(np.log1p(gaps)) / np.log1p(choices)).sum(axis=-1))
+    own = (np.log1p(earlier + width / 2) - np.log1p(np.maximum(earlier - width / 2, 0))) / width
+    return np.asarray(own * (np.diff(gaps) / np.log1p(choices)).sum(axis=-1))
+
+
+def _with_ties(ranks: Ranks, entity: Entity, counts: Counts) -> Ranks:
+    """The pick favours the newest record of every owner alike."""
+    newest = 1 / max(counts.family(entity.owner).filled().mean, 1) if entity.owner else 0
+    return ranks._replace(end=np.maximum(ranks.end, newest))

@@ -93,7 +93,7 @@ class StepCardinality:
             records = records.reselected(replace(records.selection, limit=None, skip=0))
         rows = records.along(way_up(fetch.place)).shortest
         viewpoint = self.viewpoint(rows)
-        families = dict(viewpoint.families) | self._chosen.by_rank(rows)
+        families = self._chosen.with_own(rows, dict(viewpoint.families))
         return viewpoint._replace(families=frozenset(families.items()))
 
     @property

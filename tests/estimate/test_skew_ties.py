@@ -258,3 +258,25 @@ def test_a_picked_comment_has_many_others_within_the_hour(played):
     expected = sum(pairs) / sum(map(len, played["uniform"]))
     study = loaded(stories("read: comment, by: story, range: {sent: 1h}"))
     assert reached(study, moment=TODAY) == approx([expected], rel=0.1)
+
+
+THREADS = """
+entities:
+  note:
+    count: 20_000
+    refs: {{parent: {{to: note, as: replies, pick: {pick}}}}}
+    fields: {{at: {{between: 2026-01-01T00:00:00..2026-04-11T00:00:00}}}}
+patterns:
+  it: {{rate: 1, read: note, by: [], order: {order}, limit: 400}}
+layouts:
+  a: {{notes: {{of: note}}}}
+"""
+
+
+@pytest.mark.parametrize("order", ["at", "-at"])
+@pytest.mark.parametrize("pick", ["uniform", "zipf", "newest"])
+def test_old_notes_have_more_replies_than_new_ones(pick, order):
+    study = loaded(THREADS.format(pick=pick, order=order))
+    indexes = np.arange(400) if order == "at" else np.arange(19_600, 20_000)
+    sizes = Dataset(study, 0).population.family_sizes(study.entities["note"].refs["parent"], indexes)
+    assert reached(study, "replies")[1] == approx(sizes.sum(), rel=0.1, abs=8)
