@@ -4,8 +4,8 @@
 >>> from harness.estimate.steps import StepCardinality
 >>> today, address = estimator_of(customers).at(TODAY), customers.entities["address"]
 >>> chosen = ChosenFamilies(StepCardinality(customers.patterns["get_customer"], today))
->>> round(chosen.cases(RecordSet(address), address.refs["customer"]).parents_per_record, 2)  # of them all
-0.4
+>>> round(chosen.cases(RecordSet(address), address.refs["customer"]).sizes.mean, 1)  # Each counts once.
+2.5
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -139,9 +139,13 @@ class FamilyCases:
         missed = np.log1p(-np.minimum(chance * np.minimum(records, 1), 1 - 1e-12))
         return np.asarray(self._parents * -np.expm1(missed * np.maximum(records, 1)))
 
-    @property
-    def parents_per_record(self) -> float:
-        return float(self.weights @ self._reached.sum(axis=1) / (self.weights @ self.found or 1))
+    def parents_of(self, records: Distribution) -> Distribution:
+        """How many different parents the records that are found have. The cases give the mean."""
+        share = self.weights @ self._reached.sum(axis=1) / (self.weights @ self.found or 1)
+        most = max(self._parents.sum(axis=1).max(), 1)
+        at_most = records.map(lambda counts: np.minimum(counts, most))
+        share *= records.mean / (at_most.mean or 1)
+        return at_most.map(lambda counts: np.maximum(counts * share, np.minimum(counts, 1)))
 
     @cached_property
     def sizes(self) -> Distribution:

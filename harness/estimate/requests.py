@@ -18,7 +18,7 @@ from harness.estimate.buckets import Walk, fetched_spread
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.distribution import ONE, ZERO, Distribution
 from harness.estimate.steps import StepCardinality
-from harness.plan.steps import Fetch, Predicate
+from harness.plan.steps import Each, Fetch, Predicate
 
 
 class FetchRequests:
@@ -38,7 +38,9 @@ class FetchRequests:
             values = counts.keys(fetch, [*others, gathered.operand])
             asked = max(self.keys, 1)
             lists = (values * (1 / asked)).mean_of(lambda n: np.minimum(np.ceil(n / fetch.most_values), n))
-            self.keys = max(asked * lists, self.keys)
+            # An empty list is not asked for, but each of the join's other keys has a value.
+            has_other_keys = any(isinstance(each, Each) for each in others)
+            self.keys = max(asked * lists, self.keys if has_other_keys else 0)
             self.values_each = max(values.mean / (self.keys or 1), 1)
 
         at_once = (each for each in fetch.partition if each is not fetch.walked)

@@ -22,10 +22,11 @@ from harness.estimate.chosen_families import ChosenFamilies
 from harness.estimate.constraints import Constraint, listed_count, matches_of, range_match
 from harness.estimate.counts import stated_sizes
 from harness.estimate.distribution import ONE, ZERO, Distribution, Floats
+from harness.estimate.family_cases import FamilyCases, cut_of
 from harness.estimate.matches import Match, Matches, beyond, identifies, key_matches
 from harness.estimate.rows import RowCounts
 from harness.plan.places import Place, seen_from, shape_at, way_up
-from harness.plan.record_sets import RecordSet, local
+from harness.plan.record_sets import EVERYTHING, RecordSet, local
 from harness.plan.steps import Address, Each, Fetch, Floor, Listed, Operand, Predicate
 from harness.study.entities import Entity, Fanout, Link, Path
 from harness.study.patterns import Pattern
@@ -179,8 +180,7 @@ class StepCardinality:
             return members.capped(1)
         owner = entity.owner
         if owner and matches == _leaves(owner) and self._chosen.goes_by_sequence(record_set.shortest, owner):
-            share = self._chosen.cases(record_set.shortest, owner).parents_per_record
-            return members.map(lambda n: np.maximum(n * share, np.minimum(n, 1)))
+            return self._chosen.cases(record_set.shortest, owner).parents_of(members)
         fixed = {match.path for match in shared if match.equal}
         free = frozenset(each for each in matches if each.path not in fixed)
         uneven = cardinality.as_picked.unevenness(entity, free)
@@ -245,8 +245,8 @@ class StepCardinality:
         for place, theirs in nested.items():
             if all(nest.link.back for nest in place):
                 theirs += [(seen_from(place, path), operator, source) for path, operator, source in tests]
-            members = stored.group(place[-1].shape.entity, self._matches(theirs), viewpoint)
-            rows = min(rows, members.map(partial(_holding, rows=rows.mean)), key=lambda each: each.mean)
+            holding = _rows_holding(rows.mean, place, self._matches(theirs), stored, viewpoint)
+            rows = min(rows, holding, key=lambda each: each.mean)
         return rows
 
     def _constraints(self, fetch: Fetch, predicates: Iterable[Predicate]) -> list[Constraint]:
@@ -275,6 +275,20 @@ class StepCardinality:
         bounds = ((">=", address.low), ("<=" if address.closed else "<", address.high))
         ends = {operator: end for operator, end in bounds if end}
         return range_match(self.pattern, address.part.path, ends) if ends and address.part.path else None
+
+
+def _rows_holding(
+    rows: float, place: Place, tests: Matches, stored: Cardinality, viewpoint: Viewpoint
+) -> Distribution:
+    """How many of these rows have a record at that place which passes the tests."""
+    link = place[-1].link
+    members = stored.group(link.target, tests, viewpoint)
+    is_own_list = len(place) == 1 and link.source is not link.target
+    if not (is_own_list and rows > 1 and stored.family(link).deviation):
+        return members.map(partial(_holding, rows=rows))
+    # Long lists take many of the records, which leaves fewer for the other rows.
+    cut = cut_of(link.inverse, tests, EVERYTHING)
+    return FamilyCases.of_group(stored, link.inverse, tests, cut, viewpoint).parents_of(members).capped(rows)
 
 
 def _holding(members: Floats, rows: float) -> Floats:

@@ -280,3 +280,23 @@ def test_old_notes_have_more_replies_than_new_ones(pick, order):
     indexes = np.arange(400) if order == "at" else np.arange(19_600, 20_000)
     sizes = Dataset(study, 0).population.family_sizes(study.entities["note"].refs["parent"], indexes)
     assert reached(study, "replies")[1] == approx(sizes.sum(), rel=0.1, abs=8)
+
+
+def test_long_lists_leave_fewer_rows_with_a_match():
+    text = POSTS.format(pattern="by: tag", each="{run: 1..100, skew: zipf}", groups=100, tags=20, key="tag")
+    study = loaded(text[: text.index("    authors:")] + "    authors: {of: author, with: posts}")
+    plan = plan_layout(study, study.layouts["a"], backend_named("cosmos").rules()).plans["it"]
+    today, fetch = estimator_of(study).at(TODAY), plan.queries[0].lead
+    sizes = np.arange(1, 101)
+    has_the_tag = (1 - 0.95**sizes) @ np.log1p(1 / sizes) / np.log(101)
+    rows = StepCardinality(plan.pattern, today).rows(fetch, fetch.predicates, today)
+    assert rows.mean == approx(1000 * has_the_tag, rel=0.03)
+
+
+def test_a_join_from_no_records_asks_nothing():
+    study = posts("by: author, fields: tag.name", each="{run: 0..60, skew: zipf}", tags=1000, key="author")
+    plan = plan_layout(study, study.layouts["a"], backend_named("cosmos").rules()).plans["it"]
+    today = estimator_of(study).at(TODAY)
+    [join] = [query.lead for query in plan.queries[1:]]
+    count = FetchRequests(join, StepCardinality(plan.pattern, today), today).count
+    assert join.gathered and count == approx(1 - np.log(2) / np.log(62), rel=0.01)
