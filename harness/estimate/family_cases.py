@@ -46,6 +46,8 @@ _UNCUT = Cut()
 def cut_of(ref: Link, tests: Matches, selection: Selection) -> Cut:
     """Sequences count within the owner, so any other ref has only the limit."""
     order, limit = selection.order, selection.limit
+    if order and order[0].path.links[:1] == (ref,):
+        limit = None  # Whole families are taken in turn, so they are as long as if all were.
     if ref is not ref.source.owner:
         return Cut(limit=limit)
     usable = (each for each in in_order(tests) if each.kind not in ("share", "except", "text"))

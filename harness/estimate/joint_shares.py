@@ -85,8 +85,17 @@ class JointShares:
 
     def _rare_share(self, tests: list[Match]) -> float:
         """Of the last of these fixed tests, among the records that pass the others."""
-        before = rare_share(tests[:-1], self._values)
-        return min(rare_share(tests, self._values) / before, 1) if before else 0
+        before = rare_share(tests[:-1], self._values).share
+        return min(rare_share(tests, self._values).share / before, 1) if before else 0
+
+
+def is_rough(match: Match, others: Matches, values: FieldValues) -> bool:
+    """Whether so few records pass a fixed test that neither a sample nor a search finds their exact share."""
+    if not (match.is_fixed and sources_of(match.path) and can_sample(match)):
+        return False
+    tests = [*in_order(each for each in _related_to(match, others) if each.is_fixed), match]
+    is_rare = RelatedSample(values, tests, set()).support(tests) < _ENOUGH
+    return is_rare and rare_share(tests, values).is_rough
 
 
 def _related_to(match: Match, given: Matches) -> Matches:

@@ -14,17 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.data.rng import KeyedRng
 from harness.estimate.cardinality import Cardinality, FamilySizes, Viewpoint
 from harness.estimate.child_times import share_so_far
 from harness.estimate.counts import Counts
 from harness.estimate.distribution import Distribution, Floats
 from harness.estimate.matches import Match, Matches, in_order
-from harness.study.entities import Entity, Link, Skew
+from harness.estimate.related_sample import can_sample, sampled_values
+from harness.estimate.values import FieldValues
+from harness.study.entities import Entity, Link, Path, Skew
 from harness.study.fields import Aggregate
 from harness.study.shapes import Selection
 
 _PLACES = (np.arange(16) + 0.5) / 16  # among the records that are taken
 _SHARES = np.linspace(0, 1, 41)  # of the way from a record to the last one, on a logarithmic scale
+_SUMS = 256  # that are sampled for each size of family, and the most amounts in one
 
 
 class Ranks(NamedTuple):
@@ -47,7 +51,7 @@ def ranked_families(
     if isinstance(source, Aggregate) and source.link in backs:
         backs.remove(source.link)
         ranks = _limited(Ranks(group(matches), np.zeros(1), np.ones(1)), selection)
-        yield source.link.inverse, cache(partial(_by_count, source.link.inverse, ranks))
+        yield source.link.inverse, cache(partial(_by_aggregate, source, cardinality.values, ranks))
 
     favouring = [back.inverse for back in backs if _goes_by_age(back.inverse, cardinality.counts)]
     if favouring and (by_age := _ranks_by_age(cardinality, entity, matches, selection, group)):
@@ -100,15 +104,33 @@ def _limited(ranks: Ranks, selection: Selection) -> Ranks:
     return Ranks(group, end - taken, end - skipped)
 
 
-def _of_ranks(sizes: Distribution, ranks: Ranks) -> Distribution:
-    above = np.append(0, np.cumsum(sizes.weights[::-1]))
+def _of_ranks(sizes: Distribution, ranks: Ranks, sums: Floats | None = None) -> Distribution:
+    """Families are ranked by their size, or else by `sums`, which has a row of samples for each size."""
+    sums = sizes.values[:, None] if sums is None else sums
+    order = np.argsort(-sums, axis=None, kind="stable") // sums.shape[1]  # the size of each, from the top
+    above = np.append(0, np.cumsum(sizes.weights[order])) / sums.shape[1]
     overlaps = np.diff(np.clip(above, ranks.first[:, None], ranks.end[:, None]))
     weights = ((ranks.group.weights * ranks.group.values)[:, None] * overlaps).sum(axis=0)
-    return Distribution(sizes.values[::-1], weights) if weights.any() else sizes
+    return Distribution(sizes.values, np.bincount(order, weights)) if weights.any() else sizes
 
 
-def _by_count(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:
-    return _of_ranks(counts.family(ref), ranks)
+def _by_aggregate(total: Aggregate, values: FieldValues, ranks: Ranks, counts: Counts) -> Distribution:
+    sizes = counts.family(total.link.inverse)
+    summed = Path(total.link.target, (), total.attribute) if total.attribute else None
+    if not (summed and can_sample(Match(summed))):
+        return _of_ranks(sizes, ranks)
+    return _of_ranks(sizes, ranks, _sums(sizes.values, sampled_values(summed, values).ravel()))
+
+
+def _sums(sizes: Floats, amounts: Floats) -> Floats:
+    """Seeded sums of that many amounts. A longer sum strays from its mean by the root of its length."""
+    cells = np.arange(_SUMS * _SUMS).reshape(_SUMS, _SUMS)
+    drawn = amounts[KeyedRng("sums").between(cells, 0, len(amounts) - 1)]
+    strayed = np.cumsum(drawn - amounts.mean(), axis=0)
+    sampled = np.clip(sizes.round(), 1, _SUMS).astype(int)
+    return np.asarray(
+        sizes[:, None] * amounts.mean() + strayed[sampled - 1] * np.sqrt(sizes / sampled)[:, None]
+    )
 
 
 def _by_age(ref: Link, ranks: Ranks, counts: Counts) -> Distribution:

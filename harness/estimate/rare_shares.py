@@ -7,7 +7,7 @@ none. Any other box is halved. So the work goes to the edge of what passes, howe
 >>> values = estimator_of(hotels).at(TODAY).values
 >>> start, end = (Path(hotels.entities["reservation"], (), name) for name in ("start_date", "end_date"))
 >>> on_last_day = Match(end, "between", (values.extent(end).high, np.inf))
->>> round(rare_share([on_last_day], values) * values.extent(start).length * 7, 6)  # one start, and one length
+>>> round(rare_share([on_last_day], values).share * values.extent(start).length * 7, 6)  # one combination
 1.0
 """
 
@@ -40,13 +40,19 @@ class _Passing(NamedTuple):
     edges: tuple[float, ...]
 
 
-def rare_share(tests: Sequence[Match], values: FieldValues) -> float:
+class RareShare(NamedTuple):
+    share: float
+    is_rough: bool = False  # The search had too many boxes to follow them all.
+
+
+def rare_share(tests: Sequence[Match], values: FieldValues) -> RareShare:
     """It is 0 only if no record can pass. A test that lists several values counts as one of them."""
     if not tests:
-        return 1
+        return RareShare(1)
     draws = {draw: draw_of(draw, values) for test in tests for draw in draws_behind(test.path)}
     listed = prod(len(set(test.terms)) for test in tests if test.kind == "constant")
-    return _searched(tuple(_passing(test, values) for test in tests), tuple(draws.items())) / listed
+    found = _searched(tuple(_passing(test, values) for test in tests), tuple(draws.items()))
+    return found._replace(share=found.share / listed)
 
 
 def _passing(test: Match, values: FieldValues) -> _Passing:
@@ -57,7 +63,7 @@ def _passing(test: Match, values: FieldValues) -> _Passing:
 
 
 @lru_cache(maxsize=256)
-def _searched(tests: tuple[_Passing, ...], draws: tuple[tuple[Path, Draw], ...]) -> float:
+def _searched(tests: tuple[_Passing, ...], draws: tuple[tuple[Path, Draw], ...]) -> RareShare:
     """The draws are mostly the same for a run and for production on any day, so these share one search."""
     return _BoxSearch(tests, dict(draws)).share()
 
@@ -69,7 +75,7 @@ class _BoxSearch:
         self._tests = tests
         self._draws = draws
 
-    def share(self) -> float:
+    def share(self) -> RareShare:
         boxes = np.array([[[0], [draw.size - 1]] for draw in self._draws.values()], np.float64)
         stands_for = np.ones(1)  # how many boxes each one is a sample of
         found = unseen = 0.0
@@ -88,7 +94,7 @@ class _BoxSearch:
                 unseen = left / len(kept) / 2
             boxes, stands_for = self._halved(boxes[..., kept], is_open[:, kept]), np.tile(stands_for[kept], 2)
         # A sample in which nothing passes does not prove that nothing can. It counts as half a box.
-        return float(found + left / 2 or unseen)
+        return RareShare(float(found + left / 2 or unseen), is_rough=unseen > 0)
 
     def _sample(self, boxes: Floats, weights: Floats, rng: KeyedRng) -> tuple[Ints, Floats]:
         """Which boxes go on, and what chance each had. They are taken at even steps, in order of value."""

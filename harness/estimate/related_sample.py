@@ -42,6 +42,12 @@ def can_sample(match: Match) -> bool:
     return match.path.field.type.name in ORDERED or match.kind in ("value", "constant", "except")
 
 
+def sampled_values(path: Path, values: FieldValues) -> Floats:
+    """Those of some records that stand for all."""
+    draws = {draw: draw_of(draw, values).at(_lattice(n)) for n, draw in enumerate(draws_behind(path))}
+    return value_of(path, draws)
+
+
 class RelatedSample:
     def __init__(
         self, values: FieldValues, tests: Sequence[Match], settled: set[Path], others: int = OTHERS

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import permutations
 
 from harness.estimate.constraints import matches_of
+from harness.estimate.estimator import TODAY, estimator_of
+from harness.estimate.joint_shares import is_rough
 from harness.estimate.matches import Match, Matches, beyond, in_order, key_matches
 from harness.estimate.related_sample import can_sample
 from harness.estimate.relations import are_related, draws_behind, is_settled, sources_of
@@ -22,6 +24,7 @@ def relation_doubts(study: Study, collections: Iterable[Collection]) -> Iterator
     for pattern in study.patterns.values():
         for matches in _tests_of(pattern):
             yield from _doubts(study, f"{pattern.name} tests", matches)
+            yield from _rough_shares(study, pattern, matches)
     for collection in collections:
         yield from _doubts(study, f"the key of `{collection.name}` has", key_matches(collection.partition))
 
@@ -46,6 +49,13 @@ def _doubts(study: Study, subject: str, matches: Matches) -> Iterator[str]:
         if writer := _writer_that_parts(study, one.path):
             yield f"{pair} until {writer} changes one. The estimate takes every record as it was created."
             return
+
+
+def _rough_shares(study: Study, pattern: Pattern, matches: Matches) -> Iterator[str]:
+    values = estimator_of(study).at(TODAY).values
+    for match in in_order(matches):
+        if is_rough(match, matches - {match}, values):
+            yield f"{pattern.name} tests `{match.path}`, which so few pass that their number is rough."
 
 
 def _depends(one: Match, other: Match, matches: Matches) -> bool:

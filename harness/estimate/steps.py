@@ -91,7 +91,7 @@ class StepCardinality:
         """That of the rows which a fetch brings. They are chosen by a limit only if it has been applied."""
         records = fetch.records
         if fetch.finds and not fetch.limit:
-            records = records.reselected(replace(records.selection, limit=None, skip=0))
+            records = _unlimited(records)
         rows = records.along(way_up(fetch.place)).shortest
         viewpoint = self.viewpoint(rows)
         families = self._chosen.with_own(rows, dict(viewpoint.families))
@@ -181,11 +181,24 @@ class StepCardinality:
         owner = entity.owner
         if owner and matches == _leaves(owner) and self._chosen.goes_by_sequence(record_set.shortest, owner):
             return self._chosen.cases(record_set.shortest, owner).parents_of(members)
+        choices = 1 + (choices - 1) * self._share_before_limit(record_set.shortest, matches)
         fixed = {match.path for match in shared if match.equal}
         free = frozenset(each for each in matches if each.path not in fixed)
         uneven = cardinality.as_picked.unevenness(entity, free)
         missed = np.log1p(-np.minimum(uneven.values / choices, 1 - 1e-12))
         return members.map(lambda n: np.minimum(n, choices * -np.expm1(np.outer(n, missed)) @ uneven.weights))
+
+    def _share_before_limit(self, record_set: RecordSet, matches: Matches) -> float:
+        """An order by a value of the groups, such as a parent's name, fills its limit from the first few."""
+        selection, entity, tests = record_set.selection, record_set.entity, self.tests(record_set)
+        if not (selection.limit and selection.order):
+            return 1
+        first = frozenset({Match(selection.order[0].path)})
+        if self.cardinality.choices(entity, first, tests | matches) > 1:
+            return 1
+        share = self.members(record_set).mean / (self.members(_unlimited(record_set)).mean or 1)
+        # Groups that tie for the first value are all within reach.
+        return max(share, 1 / max(self.cardinality.choices(entity, first, tests), 1))
 
     def shared(self, record_set: RecordSet) -> Matches:
         """What all of a set's records have in common."""
@@ -301,6 +314,10 @@ def _holding(members: Floats, rows: float) -> Floats:
 
 def _is_in_list(predicate: Predicate) -> bool:
     return any(nest.link.back for nest in predicate.nests)
+
+
+def _unlimited(records: RecordSet) -> RecordSet:
+    return records.reselected(replace(records.selection, limit=None, skip=0))
 
 
 def _leaves(ref: Link) -> Matches:

@@ -160,7 +160,7 @@ class OperationModel:
         for fetch in query.fetches:
             sizes = self._sizing.rows(
                 fetch.collection,
-                self._counts.viewpoint(fetch.row_records),
+                self._counts.row_viewpoint(fetch),
                 self._sizing.counts(fetch.collection).fill(fetch),
             )
             found.append(Found(fetch, requests.returned(fetch), sizes))

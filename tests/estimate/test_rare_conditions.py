@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from tests.estimate.support import explained
 from tests.estimate.test_related_fields import found, lines, stays
 
 RECORDS = 1e9
@@ -16,7 +17,7 @@ entities:
 patterns:
   it: {{rate: 1, read: sale, by: [], where: {{{where}}}}}
 layouts:
-  a: {{sales: {{of: sale}}}}
+  a: {{sales: {{of: sale, scan: true}}}}
 """
 
 
@@ -69,6 +70,15 @@ def test_a_divisor_that_may_be_zero():
 def test_a_value_that_the_search_does_not_meet_is_not_taken_to_be_impossible():
     # The three primes can come in six orders.
     assert 0 < share("a * b * c", f"total: {211 * 307 * 401}", **alike("abc", "1..1000")) * 1e9 < 100
+
+
+@pytest.mark.parametrize(
+    ("total", "warned"), [(211 * 307 * 401, True), ("995000000..", False), ("1000..", False)]
+)
+def test_the_verdict_says_where_the_search_could_not_be_exact(total, warned, tmp_path):
+    fields = ", ".join(f"{name}: {{between: 1..1000}}" for name in "abc")
+    result = explained(STUDY.format(fields=fields, formula="a * b * c", where=f"total: {total}"), tmp_path)
+    assert ("related_fields" in {each.kind for each in result.warnings}) is warned
 
 
 def test_times_that_contradict_each_other_by_a_millisecond_pass_nothing():

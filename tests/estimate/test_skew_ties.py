@@ -179,6 +179,44 @@ def test_the_stories_with_the_most_likes_have_more_than_the_mean(order, likes):
     assert reached(study, "likes") == approx([50, 50 * likes], rel=0.02)
 
 
+SUMS = """
+entities:
+  basket: {{count: 4000, fields: {{total: {{sum: lines.amount}}}}}}
+  line: {{refs: {{basket: {{each: 1..40}}}}, fields: {{amount: {amount}}}}}
+patterns:
+  it: {{rate: 1, read: basket, by: [], order: {order}, limit: 200}}
+layouts:
+  a: {{baskets: {{of: basket}}, lines: {{of: line}}}}
+"""
+
+
+@pytest.mark.parametrize("order", ["total", "-total"])
+@pytest.mark.parametrize(
+    "amount", ["{between: 1..100}", "{between: -50..50}", "{between: -9..-1}", "{one_of: {1: 9, 100: 1}}"]
+)
+def test_a_sum_ranks_families_by_their_size_only_as_far_as_its_values_allow(amount, order):
+    study = loaded(SUMS.format(amount=amount, order=order))
+    line, data = study.entities["line"], Dataset(study, 0)
+    indexes = np.arange(data.count(line))
+    baskets = data.population.parents(line.refs["basket"], indexes)
+    totals = np.bincount(baskets, data.column(line, "amount", indexes))
+    taken = np.argsort(totals if order == "total" else -totals)[:200]
+    assert reached(study, "lines")[1] / 200 == approx(np.bincount(baskets)[taken].mean(), rel=0.1, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("order", "tags", "expected"),
+    [
+        ("author.name", 1, (150, 150 / 50.5 + 1, 50.5)),  # The last author's posts are cut off.
+        # With n posts an author has one of ten tags unless none has it: 91% do, with 5.5 posts each.
+        ("author.name", 10, (150, 150 / 5.5 + 1, 54.5)),
+    ],
+)
+def test_an_order_by_the_parent_meets_few_parents(order, tags, expected):
+    study = posts(f"by: tag, order: {order}, limit: 150", tags=tags)
+    assert authors_and_their_posts(study) == approx(expected, rel=0.1)
+
+
 @pytest.mark.parametrize(("limit", "likes"), [(50, 98), (None, 50.5)])
 def test_rows_are_those_with_the_most_likes_only_if_the_server_applies_the_limit(limit, likes):
     study = loaded(stories("read: story, by: shelf, order: -liked, limit: 50, with: likes"))
