@@ -17,7 +17,7 @@ entities:
 patterns:
   it: {{rate: 1, read: sale, by: [], where: {{{where}}}}}
 layouts:
-  a: {{sales: {{of: sale, fields: [total], scan: true}}}}
+  a: {{sales: {{of: sale, fields: ["*", total], scan: true}}}}
 """
 
 
