@@ -144,6 +144,12 @@ def test_a_condition_is_charged_for():
     assert warned(case("lost-deposits"), "lost_updates") == {"unsafe"}
 
 
+def test_busy_votes_in_fanned_rows_are_charged_for_the_safe_way():
+    result = case("votes-under-tags")
+    assert cpu_ms(result, "vote") == pytest.approx({"counted": 1.173, "ranked": 2.704}, rel=0.1)
+    assert result.layouts["counted"].deployment.nodes == 9 and not warned(result, "lost_updates")
+
+
 def test_a_whole_node_for_a_hair_more_work_wins_nothing(tmp_path):
     def at(reads):
         return users(tmp_path, reads=reads, writes=200, layouts="plain,copied")
