@@ -108,6 +108,20 @@ def late_updates(database):
         return {each.name: len(list(subject.scan(each))) for each in subject.collections[1:]}
 
 
+def last_items(database):
+    """The stocks in each layout, if a rival sells the last items between a sale's reads and its writes."""
+    study = study_named("stock")
+    dataset = Dataset(study, 1)
+    workload, found = Workload(dataset), {}
+    [sale] = workload.next_round({"sell": 1})
+    plans = [plan_layout(study, layout, rules_of(database)) for layout in study.layouts.values()]
+    with loaded(database, dataset, workload, plans) as subjects:
+        for name, subject in subjects.items():
+            _after_its_reads(subject, sale, sale)
+            found[name] = [row["stock"] for each in subject.collections[1:] for row in subject.scan(each)]
+    return found
+
+
 def _after_its_reads(subject, operation, rival):
     """The rival runs between the operation's reads and its first write."""
     storage, rivals = copy(subject._storage), [rival]

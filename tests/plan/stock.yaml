@@ -1,8 +1,8 @@
 # A sale takes an item from each product of a shelf that has some left. The products are busy, and have a copy.
-# Right: however many sales race, no stock falls below zero.
+# Right: if two sales both find the last item, the stock still ends at zero.
 entities:
   shelf: {count: 1, fields: {label: word}}
-  product: {refs: {shelf: {each: 3}}, fields: {stock: {between: 5..5}}}
+  product: {refs: {shelf: {each: 3}}, fields: {stock: {between: 1..1}}}
 patterns:
   sell: {rate: 50, update: product, by: shelf, where: {stock: 1..}, set: {stock: {add: -1}}}
 layouts:

@@ -233,9 +233,8 @@ def test_a_value_that_goes_to_another_record_is_neither_lost_nor_taken_twice(kin
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_a_filter_still_holds_when_the_value_that_it_tests_is_changed(kind, request):
-    for name, layout in agreement(request.getfixturevalue(f"{kind}_url"), "racing", "stock", 16).items():
-        stocks = [row["stock"] for rows in layout["rows"].values() for row in rows if "stock" in row]
-        assert layout["conflicts"] > 0 and set(stocks) == {0}, name
+    stocks = agreement(request.getfixturevalue(f"{kind}_url"), "last_items")
+    assert stocks == {"plain": [0] * 3, "copied": [0] * 6}
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
