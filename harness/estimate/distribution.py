@@ -26,6 +26,7 @@ _RARE = 0.2  # below this share, chance decides much of how many records pass a 
 _CERTAIN = 1e6  # but hardly anything of a count as large as this
 _WHOLE = np.ones(1)
 _COUNTS = np.arange(70.0)
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples leave the most even gaps between 0 and 1.
 _FACTORIALS = np.cumprod(np.maximum(_COUNTS, 1))
 _SIGMAS = np.linspace(-5.4, 5.4, 37)
 _BELL = np.exp(-(_SIGMAS**2) / 2) / np.exp(-(_SIGMAS**2) / 2).sum()
@@ -117,11 +118,22 @@ class Distribution:
 
     def sampled(self, share: Distribution) -> Distribution:
         """How many of these records pass a test that each passes by chance. None is more than there were."""
+        is_few = self.values[-1] < _EXACT_BELOW and np.allclose(self.values, self.values.round())
+        if is_few and share.mean < _RARE <= share.values[-1]:
+            return self._binomial(share)
         expected = self * share
         if share.mean < _RARE and expected.values[-1] < _CERTAIN:
             counts = expected.scattered().capped(self.values[-1])
             return counts if counts.mean > 0.99 * expected.mean else expected
         return expected
+
+    def _binomial(self, share: Distribution) -> Distribution:
+        """P(k of n) = n! / (k! x (n - k)!) x p^k x (1 - p)^(n - k). Poisson's law needs a small p."""
+        n = self.values.round().astype(int)[:, None, None]
+        k = np.arange(n.max() + 1)
+        p, failed = np.minimum(share.values, 1)[:, None], np.maximum(n - k, 0)
+        ways = (k <= n) * _FACTORIALS[n] / (_FACTORIALS[k] * _FACTORIALS[failed])
+        return Distribution(k, self.weights @ (share.weights @ (ways * p**k * (1 - p) ** failed)))
 
     def sum_of(self, each: Distribution) -> Distribution:
         """The total of this many draws from `each`, with the right mean and variance.
@@ -161,3 +173,11 @@ ONE = Distribution(1)
 def total(parts: Iterable[Distribution]) -> Distribution:
     first, *rest = [*parts] or [ZERO]
     return sum(rest, first)
+
+
+def counts_by_chance(means: Floats) -> Floats:
+    """One Poisson count for each mean, at quantiles that are spread evenly. A large mean stays as it is."""
+    quantiles = (np.arange(len(means)) * _GOLDEN_RATIO + 0.5) % 1
+    few = np.minimum(means, _EXACT_BELOW)[:, None]
+    below = np.cumsum(few**_COUNTS * np.exp(-few) / _FACTORIALS, axis=1)
+    return np.where(means < _EXACT_BELOW, (below < quantiles[:, None]).sum(axis=1), means)

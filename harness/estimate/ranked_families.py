@@ -109,8 +109,11 @@ def _of_ranks(sizes: Distribution, ranks: Ranks, sums: Floats | None = None) -> 
     sums = sizes.values[:, None] if sums is None else sums
     order = np.argsort(-sums, axis=None, kind="stable") // sums.shape[1]  # the size of each, from the top
     above = np.append(0, np.cumsum(sizes.weights[order])) / sums.shape[1]
-    overlaps = np.diff(np.clip(above, ranks.first[:, None], ranks.end[:, None]))
-    weights = ((ranks.group.weights * ranks.group.values)[:, None] * overlaps).sum(axis=0)
+    # The records taken above a rank grow linearly between the ends of the groups' ranks.
+    ends = np.unique([*ranks.first, *ranks.end])
+    within = np.clip(ends, ranks.first[:, None], ranks.end[:, None]) - ranks.first[:, None]
+    taken = ((ranks.group.weights * ranks.group.values)[:, None] * within).sum(axis=0)
+    weights = np.diff(np.interp(above, ends, taken))
     return Distribution(sizes.values, np.bincount(order, weights)) if weights.any() else sizes
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from harness.data.extents import bucket_width
 from harness.estimate.cardinality import Cardinality
 from harness.estimate.child_times import ChildTimes
-from harness.estimate.distribution import ONE, Distribution, Floats
+from harness.estimate.distribution import ONE, Distribution, Floats, counts_by_chance
 from harness.estimate.family_cases import Cut, FamilyCases
 from harness.estimate.matches import Match
 from harness.estimate.sequences import is_own_sequence
@@ -39,8 +39,8 @@ class Stretches(NamedTuple):
     length: Floats
     filled: Floats  # the part that the rows are spread over
     empty: Floats  # the part before that, from the end at which the fetch starts
-    in_series: bool = False  # They are from one parent's sequence,
-    is_even: bool = False  # and no filter leaves gaps in it.
+    in_series: bool = False  # They are from one parent's sequence.
+    is_even: bool = False  # Chance adds nothing to how far the limit reaches, beyond what the cases have.
 
 
 def stretches(fetch: Fetch, address: Address, counts: StepCardinality, stored: Cardinality) -> Stretches:
@@ -130,16 +130,19 @@ def _of_child_times(
 ) -> Stretches:
     path = address.part.path
     assert path
-    weights, low, high = times.cases(counts.range(address), counts.subject is path.entity)
+    is_picked = counts.subject is path.entity
+    weights, low, high = times.cases(counts.range(address), is_picked)
     before, share = times.share_before(low), times.share_between(low, high)
-    rows = _rows_without_range(fetch, path, counts, stored).mean * share
-    needed = np.minimum((fetch.limit or np.inf) / np.maximum(rows, 1e-9), 1)
+    expected = _rows_without_range(fetch, path, counts, stored).mean * share
+    certain = np.minimum(expected, 1) if is_picked else 0
+    rows = certain + counts_by_chance(expected - certain)  # A short list often cannot fill the limit.
+    needed = np.minimum((fetch.limit or np.inf) / (rows + 1), 1)
     first = before + share * (1 - needed) if fetch.descends else before
     start, end = times.time_of(first), times.time_of(first + share * needed)
     empty = np.zeros_like(low) if fetch.descends else np.clip(start, low, high) - low
     # All the rows would take up this much, if they lay as densely as those that fill the limit.
     filled = (end - start) / needed
-    return Stretches(weights, rows, (high - low) / width, filled / width, empty / width)
+    return Stretches(weights, rows, (high - low) / width, filled / width, empty / width, is_even=True)
 
 
 def _rows_without_range(

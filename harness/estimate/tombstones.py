@@ -80,7 +80,7 @@ class ReadPage:
         if self._expires_whole(churn):
             return 0  # They come all at once.
         crossed, churn = self.crosses(churn), self._under_key(churn)
-        if self._time_bucket and churn.oldest > 0.5:
+        if self._time_bucket and churn.oldest > 0.5 and churn.kept:
             return crossed / min(self._bucket_days(self._time_bucket), churn.kept / churn.per_day)
         return crossed * churn.per_day / (churn.kept or 1)
 

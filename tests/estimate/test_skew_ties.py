@@ -260,6 +260,23 @@ def test_a_story_gets_most_of_its_comments_on_its_first_day(tmp_path):
     assert 72 < forecast(result, "a").tables["comments"].partition_rows.worst < 144
 
 
+def with_comments(count, pattern):
+    return stories(pattern, DAILY).replace("production: 100_000_000", f"production: {count}")
+
+
+def test_rare_comments_seldom_share_a_partition(tmp_path):
+    # One story in 100 has a comment, and one in 200 of those has a second.
+    result = explained(with_comments(10_000, "read: comment, by: story"), tmp_path)
+    table = forecast(result, "a").tables["comments"]
+    assert table.partitions == approx(9975, rel=0.01) and table.partition_rows.worst < 3
+
+
+def test_a_story_with_no_comment_walks_every_bucket():
+    # With one comment on average, 37% have none and ask 101 buckets. The others go back about 47 days.
+    study = loaded(with_comments(1_000_000, "read: comment, by: story, order: -sent, limit: 1"))
+    assert requests(study) == approx(0.37 * 101 + 0.63 * 47, rel=0.06)
+
+
 @pytest.fixture(scope="module")
 def played():
     """For 4,000 stories under each pick: its comments' ages in days."""

@@ -170,3 +170,24 @@ def test_tombstones_follow_the_grace_period_and_the_compaction(tmp_path):
     # A window is dropped whole, a day of grace after its last row has expired.
     windows = "gc_grace_seconds: 1d, compaction: {time_window: 12h}"
     assert expired(windows, tmp_path) == pytest.approx(2160, rel=0.02)
+
+
+def test_a_purge_that_finds_all_its_rows_expired_is_forecast(tmp_path):
+    study = """
+entities:
+  site: {count: 5, production: 1000, fields: {name: word}}
+  sensor: {refs: {site: {each: 10}}, fields: {name: word}}
+  reading:
+    key: [sensor, at]
+    refs: {sensor: {each: {run: 100, production: 100_000}}}
+    fields: {at: {sequence: 2026-01-01T00:00:00, every: 1m}}
+patterns:
+  purge: {rate: 0.01, delete: reading, by: sensor, range: {at: {older: 30d}}}
+layouts:
+  only:
+    sites: {of: site}
+    sensors: {of: sensor}
+    readings: {of: reading, partition: [sensor.site, {bucket: at, every: 1d}], order: [-at, sensor], ttl: 30d}
+"""
+    table = forecast(explained(study, tmp_path), "only").tables["readings"]
+    assert table.partition_rows.typical == approx(10 * 24 * 60)  # a day of a site's sensors
