@@ -165,11 +165,12 @@ def _add_clashes(
         (shape.entity.name, [nest.link.inverse.name for nest in reversed(place)])
         for place, shape in batch.pattern.shape.places()
     ]
+    of_same_parents = [path for path in batch.pattern.by if set(unique).issuperset(path.links[0].leaves)]
     for number in operations.keys() & batch.clashes.keys():
+        taken = np.array([batch.clashes[number]])
+        operations[number].given.update({str(path): state.values(path, taken)[0] for path in of_same_parents})
         for attribute in unique:
-            [value] = state.values(
-                Path(batch.pattern.entity, (), attribute), np.array([batch.clashes[number]])
-            )
+            [value] = state.values(Path(batch.pattern.entity, (), attribute), taken)
             names = {(entity, ".".join([*way, attribute])) for entity, way in ways_up}
             for (entity, record), (holder, name) in product(operations[number].records, names):
                 if entity == holder and name in record:

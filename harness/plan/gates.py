@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from harness.plan.effects import Effects, changing, purged
-from harness.plan.facts import Aspect, Fact, RowIn, values_of
+from harness.plan.facts import Aspect, Fact, RowIn, value_of, values_of
 from harness.plan.fanned import fanned_values, is_gated
 from harness.plan.formula_inputs import formula_inputs
 from harness.plan.gate_rows import best_for_gate, columns_to_compare, holds, takes_conditions
@@ -23,7 +23,7 @@ from harness.plan.inputs import PatternInputs
 from harness.plan.nested import edits_within, nested_values
 from harness.plan.rechecks import copied_results, copies_result, follows_gates, is_copied, results_of
 from harness.plan.record_sets import RecordSet, local
-from harness.plan.replaced_values import replaced_values
+from harness.plan.replaced_values import passed_on, replaced_values
 from harness.plan.row_queries import latest_query
 from harness.plan.rules import Rules
 from harness.plan.steps import (
@@ -55,6 +55,9 @@ class Gating:
         self._layout = layout
         self._replan = replan
         self._gated_in: dict[RecordSet, Collection] = {}  # where the records' rivals meet
+        # A value is taken from its record before it is passed on, since a gate that has held is not undone.
+        # Nor can the operation be refused after that, so the gate of an `if` goes before all others.
+        self._sources = {each.records.shortest for each in passed_on(inputs)} - {self._root} or {self._root}
         self.writes = list(writes)
         self.needs: list[Fact] = []  # before any write
         self.old_values: list[OldValue] = []
@@ -79,8 +82,7 @@ class Gating:
             *results,
         ]
         for records, paths in self._open_to_rivals(gone_by, effects).items():
-            # Once any gate has held the operation cannot be refused, so none goes before that of an `if`.
-            leads = records is self._root and not self._guard
+            leads = records in self._sources and not self._guard
             self._note(records, paths, self._if_as_read(records, paths, safe_only=True, leads=leads))
         self._if_still_there()
         # One batch may hold several gates, and would not tell which of them refused it. A read does tell.
@@ -89,6 +91,7 @@ class Gating:
             self._if_absent(must_read)
         else:
             self._if_unchanged(effects, must_read)
+            self._note_late_sources()
         if any(each.step.gate for each in self.writes):
             self._lock_moves()
             steps = [each.step for each in self.writes]
@@ -147,12 +150,21 @@ class Gating:
             gate: WriteStep | None = chosen.step
         elif self._guard or as_read:
             self.needs += values_of(self._root, tested) if tested else ()
-            gate = self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=True)
+            leads = bool(self._guard) or self._root in self._sources
+            gate = self._if_as_read(self._root, tested + as_read, safe_only=not self._guard, leads=leads)
         else:
             return
         contested = [path for path in tested + as_read if self._is_contested(path)]
         if contested or self._root in effects.deleted:
             self._note(self._root, contested, gate)
+
+    def _note_late_sources(self) -> None:
+        """The gate of an `if` may store the result of a value before that value's own gate has held."""
+        if not self._guard or sum(bool(each.step.gate) for each in self.writes) < 2:
+            return
+        taken = {value_of(self._root, path) for path in self._formula_paths() if path.refs}
+        for records, attribute in taken.intersection(passed_on(self._inputs)):
+            self.old_values.append(OldValue(records.entity, str(attribute), None))
 
     def _is_contested(self, path: Path) -> bool:
         """Whether the pattern changes the value, or a rival does so by testing one that the pattern changes.
@@ -233,13 +245,16 @@ class Gating:
     def _as_read(self) -> list[Path]:
         """The record's own values that the write goes by, and that another could change meanwhile."""
         entity = self._root.entity
-        own = [a for change in self._inputs.pattern.changes if not change.links for a in change.assignments]
-        paths = [path for each in own if each.kind == "formula" for path in paths_in(each.formula)]
+        paths = self._formula_paths()
         if self._guard and not self._guard.conditions:
-            paths += [local(entity, each.attribute) for each in own] or [
-                local(entity, a) for a in entity.fields
-            ]
+            assigned = [name for name in entity.fields if name in self._inputs.pattern.assigned]
+            paths += [local(entity, name) for name in assigned or entity.fields]
         return [path for path in dict.fromkeys(paths) if (entity, str(path)) in changing(self._layout.study)]
+
+    def _formula_paths(self) -> list[Path]:
+        """What the record's own fields are set from."""
+        own = [a for change in self._inputs.pattern.changes if not change.links for a in change.assignments]
+        return [path for each in own if each.kind == "formula" for path in paths_in(each.formula)]
 
     def _is_blind(self, step: WriteStep, tested: list[Path]) -> bool:
         if not (isinstance(step, UpdateStep) and step.method == "patch" and step.rows == (self._root,)):

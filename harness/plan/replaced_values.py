@@ -11,44 +11,52 @@ depend on their being as they were read.
 
 from collections.abc import Iterator
 
-from harness.plan.effects import assignments_to, has_one_new_value
+from harness.plan.effects import assignments_to
 from harness.plan.facts import Fact, value_of
 from harness.plan.inputs import PatternInputs
+from harness.study.fields import Snapshot
 from harness.study.formulas import paths_in
 from harness.study.model import Study
 from harness.study.patterns import Change
-from harness.study.shapes import Condition, Constant
+from harness.study.shapes import Condition, Constant, passes
 
 
 def replaced_values(study: Study, inputs: PatternInputs) -> Iterator[Fact]:
-    yield from _passed_on(inputs)
+    yield from passed_on(inputs)
     for change, records in zip(inputs.pattern.changes, inputs.changed, strict=True):
         tests = [each for each in change.conditions if _decides_between_rivals(study, change, each)]
         yield from (value_of(records, each.path) for each in tests)
 
 
-def _passed_on(inputs: PatternInputs) -> Iterator[Fact]:
-    """The record's own values that go to related records, as the cash of a till goes to its shop's safe."""
-    changes = inputs.pattern.changes
-    own = [each for change in changes if not change.links for each in change.assignments]
-    overwritten = {each.attribute for each in own if each.kind != "add"}
-    is_deleted = any(change.kind == "delete" and not change.links for change in changes)
-    related = [each for change in changes if change.links for each in change.assignments]
-    for path in (path for each in related for path in paths_in(each.formula)):
-        if not path.refs and (is_deleted or path.attribute in overwritten):
-            yield value_of(inputs.root, path)
+def passed_on(inputs: PatternInputs) -> Iterator[Fact]:
+    """Values that go to another field as they are replaced, as the cash of a till goes to a safe."""
+    deleted, replaced, sources = set(), set(), list[Fact]()
+    for change, records in zip(inputs.pattern.changes, inputs.changed, strict=True):
+        if change.kind == "delete":
+            deleted.add(records.shortest)
+        for each in change.assignments:
+            sources += [value_of(inputs.root, path) for path in paths_in(each.formula)]
+            if each.kind != "add" or each.formula:
+                replaced.add((records.shortest, each.attribute))
+    for new in inputs.created:
+        snapshots = (
+            field.source for field in new.entity.fields.values() if isinstance(field.source, Snapshot)
+        )
+        sources += [value_of(new, each.path) for each in snapshots]
+    for fact in sources:
+        if fact.records.shortest in deleted or (fact.records.shortest, fact.about) in replaced:
+            yield fact
 
 
 def _decides_between_rivals(study: Study, change: Change, test: Condition) -> bool:
-    """Whether a record can stop passing this test of a `where`, and the change would then undo that."""
-    if test.path.refs:
-        return False
-    is_one_way = has_one_new_value(study, test.path)
-    if change.kind == "delete":
-        # No rival takes a record out of `status: done`, if that is all that a status is ever set to.
-        wanted = [test.value.value] if test.operator == "=" and isinstance(test.value, Constant) else None
-        return not (is_one_way and wanted == [each.value for each in assignments_to(study, test.path)[:1]])
-    if all(each.attribute != test.path.attribute for each in change.assignments):
+    """Whether a rival can take a record out of this test of a `where`, and the change would undo that."""
+    own = [each for each in change.assignments if each.attribute == test.path.attribute]
+    if test.path.refs or not (own or change.kind == "delete"):
         return False  # It has merely come before the rival.
-    # Rivals that all mark a record as read, and do no more, come to the same in any order.
-    return not (is_one_way and all(each.kind == "constant" for each in change.assignments))
+    rivals = assignments_to(study, test.path)
+    only_constants = all(each.kind == "constant" for each in (*change.assignments, *rivals))
+    if not (rivals and only_constants and isinstance(test.value, Constant)):
+        return True
+    # A rival's value does no harm if it still passes, or if it is the one that the change sets too.
+    others = [each.value for each in rivals if not (own and each.value == own[0].value)]
+    return not all(passes(value, test.operator, test.value.value) for value in others)

@@ -211,7 +211,7 @@ class Gate:
     tests: tuple[Predicate, ...] = ()  # with constants
     compared: tuple[str, ...] = ()  # the columns and nests that must be as they were read
     refuses: bool = False  # If it does not hold, the pattern's `if` has failed. Otherwise a race is lost.
-    leads: bool = True  # It is about the pattern's own record, and so goes before those of related ones.
+    leads: bool = True  # It goes before the others. As a rule it is that of the pattern's own record.
     only_locks: bool = False  # It is a move, which tests no value, and is undone if the leading gate fails.
     recheck: Recheck | None = None
 

@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from harness.plan.effects import changing
 from harness.plan.gate_rows import takes_conditions
 from harness.plan.places import Place
-from harness.plan.record_sets import RecordSet, local
+from harness.plan.record_sets import RecordSet
 from harness.plan.steps import InsertStep, LayoutPlan, WriteStep
+from harness.study.entities import Path
 from harness.study.layouts import Collection
+from harness.study.mutability import Mutability
 from harness.study.patterns import Guard
 
 
@@ -26,10 +28,17 @@ class UniqueClaims:
 
     def by_insert(self, step: WriteStep) -> bool:
         """Whether both would insert a row under the same key."""
-        key = {part.path for part in self._layout.key_of(step.collection)} - {None}
-        alike = {local(self._new.entity, name) for name in self._alike}
-        is_own = isinstance(step, InsertStep) and step.rows == (self._new,)
-        return is_own and takes_conditions(step.collection) and key <= alike
+        if not (isinstance(step, InsertStep) and step.rows == (self._new,)):
+            return False
+        key = [part.path for part in self._layout.key_of(step.collection) if part.path]
+        return takes_conditions(step.collection) and all(map(self._is_alike, key))
+
+    def _is_alike(self, path: Path) -> bool:
+        """One parent gives both the same values, unless those can change in between."""
+        if not path.refs:
+            return path.attribute in self._alike
+        is_lasting = not Mutability(self._layout.study.patterns.values()).changer(path)
+        return is_lasting and self._alike.issuperset(path.refs[0].leaves)
 
     def lists(self) -> Iterator[tuple[Collection, Place]]:
         """Those to which both would add, and which would show the first one's values to the second."""

@@ -160,6 +160,7 @@ layouts:
     [
         ("update: job, where: {status: open}, set: {status: expired}", True),
         ("update: job, where: {status: open}, set: {status: done}", False),  # Rivals write the same.
+        ("update: job, where: {status: done}, set: {status: open}", False),  # What a rival sets still passes.
         ("update: job, where: {status: open}, set: {status: done, tries: {add: 1}}", True),
         ("update: job, where: {status: open}, set: note", False),
         ("delete: job, where: {status: open}", True),
@@ -209,6 +210,36 @@ def test_a_create_is_refused_by_its_own_row_or_by_its_parents_list(target):
         for name, layout in explained.layouts.items()
     }
     assert requests == {"nested": [2, 2], "apart": [1, 1]} and not explained.verdict.disqualified
+
+
+@pytest.mark.parametrize(
+    ("others", "disqualified"), [("", []), ("move: {rate: 1, update: user, set: team}", ["a"])]
+)
+def test_a_key_of_an_ancestor_refuses_a_create_unless_that_can_change(others, disqualified, tmp_path):
+    study = Path(__file__).with_name("tenant-orders.yaml").read_text().replace("by: user.team, ", "")
+    (tmp_path / "study.yaml").write_text(study.replace("patterns:\n", f"patterns:\n  {others}\n"))
+    assert list(harness.explain(tmp_path / "study.yaml").verdict.disqualified) == disqualified
+
+
+def test_a_number_that_a_delete_compares_is_kept_out_of_a_counter(tmp_path):
+    (tmp_path / "study.yaml").write_text("""
+        entities: {page: {count: 30, fields: {title: word, views: {between: 0..9}}}}
+        patterns:
+          view: {rate: 100, update: page, set: {views: {add: 1}}}
+          drop: {rate: 0.1, delete: page, if: unchanged}
+        layouts: {only: {pages: {of: page}}}
+        """)
+    explained = harness.explain(tmp_path / "study.yaml", target="cassandra")
+    assert (
+        list(explained.layouts["only"].design.collections) == ["pages"] and not explained.verdict.disqualified
+    )
+
+
+def test_an_if_cannot_go_first_where_its_row_takes_a_value_that_has_a_gate_of_its_own(tmp_path):
+    study = Path(__file__).with_name("tills.yaml").read_text()
+    (tmp_path / "study.yaml").write_text(study.replace("update: bag,", "update: bag, if: {amount: ..99},"))
+    [reason] = harness.explain(tmp_path / "study.yaml").verdict.disqualified["apart"]
+    assert reason.startswith("`fill` can lose updates")
 
 
 def test_an_unsafe_copy_of_a_name_does_not_waive_a_unique_email(tmp_path):

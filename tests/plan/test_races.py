@@ -228,7 +228,9 @@ def test_rivals_meet_at_one_row_though_only_one_of_them_moves_it(kind, request):
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_a_value_that_goes_to_another_record_is_neither_lost_nor_taken_twice(kind, request):
     rows = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tills", 40)["apart"]["rows"]
-    assert rows["shops"][0]["safe"] + sum(till["cash"] for till in rows["tills"]) == 40
+    in_tills = sum(till["cash"] + till["banked"] for till in rows["tills"])
+    taken = sum(each["amount"] for each in (*rows["receipts"], *rows["bags"]))
+    assert rows["shops"][0]["safe"] + in_tills + taken == 40
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
@@ -243,6 +245,13 @@ def test_only_one_of_the_same_creates_is_accepted(kind, request):
     for passed in (Counter(layout["passed"]) for layout in found.values()):
         assert passed == Counter(found["apart"]["passed"])
         assert 10 <= passed["like"] < 20 and 10 <= passed["order"] < 20
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_a_create_that_is_sent_again_meets_its_row_under_an_ancestors_key(kind, request):
+    found = agreement(request.getfixturevalue(f"{kind}_url"), "racing", "tenant-orders", 20, 3)["a"]
+    orders = [row["id"] for row in found["rows"]["orders"]]
+    assert 5 <= len(found["passed"]) <= 15 and len(orders) == len(set(orders)) == 40 + len(found["passed"])
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])

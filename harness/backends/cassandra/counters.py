@@ -27,6 +27,7 @@ from harness.study.formulas import stored_behind
 from harness.study.layouts import Collection, KeyPart, Layout
 from harness.study.model import Study
 from harness.study.mutability import Mutability
+from harness.study.patterns import Guard
 from harness.study.shapes import Shape
 
 _MOST_CONDITIONAL_ADDS = 1  # a second, to one record; conditional writes that collide must wait and repeat
@@ -108,10 +109,18 @@ def _under_conditions(study: Study, layout: Layout) -> set[tuple[Entity, str]]:
     inputs = map(PatternInputs, study.patterns.values())
     return {
         *((records.entity, str(name)) for each in inputs for records, name in replaced_values(study, each)),
+        *_compared_whole(study),
         *_taken_out_of_totals(study, layout),
         *_behind_stored_formulas(layout),
         *_copied_to_fanned_rows(study, layout),
     }
+
+
+def _compared_whole(study: Study) -> Iterator[tuple[Entity, str]]:
+    """`if: unchanged` covers all of a record's fields if the pattern sets none, as a delete does."""
+    for pattern in study.patterns.values():
+        if pattern.guard == Guard() and not pattern.assigned:
+            yield from ((pattern.entity, name) for name in pattern.entity.fields)
 
 
 def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
