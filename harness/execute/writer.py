@@ -19,6 +19,7 @@ from functools import partial
 from harness.errors import RequestFailed
 from harness.execute.lookups import RIVAL_S, Lookups, read_of
 from harness.execute.mutations import RowMoved
+from harness.execute.remnants import is_remnant
 from harness.execute.requests import (
     MoveRow,
     Mutation,
@@ -32,6 +33,7 @@ from harness.execute.requests import (
 from harness.execute.rewrites import rewrite
 from harness.meter import current_meter, owed_to_a_race
 from harness.plan.effects import deleted
+from harness.plan.gate_rows import takes_conditions
 from harness.plan.steps import Gate, LayoutPlan, table_of
 from harness.retry import with_retries
 from harness.study.entities import Key
@@ -88,14 +90,23 @@ class Writer:
         for _ in retries():
             with owed_to_a_race():
                 renewed, waiting = self._renewed(lost, consistency)
-            if time.monotonic() > moved_by:  # A row that is still missing has been deleted, if any can be.
-                waiting = [each for each in waiting if not self._may_be_deleted(each)]
+            if time.monotonic() > moved_by:  # A rival may have deleted a row that is still missing.
+                waiting = [each for each in waiting if not self._is_deleted(each, consistency)]
             lost = [*waiting, *self._try_again(renewed, consistency)]
             if not lost:
                 return
 
-    def _may_be_deleted(self, mutation: Mutation) -> bool:
-        return isinstance(mutation, RemoveRow) or mutation.collection.entity in deleted(self._layout.study)
+    def _is_deleted(self, mutation: Mutation, consistency: Consistency) -> bool:
+        """Its mover may only have stalled. So a change is dropped only if a row that never moves is gone."""
+        if isinstance(mutation, RemoveRow | PutRow):
+            return isinstance(mutation, RemoveRow)
+        entity, layout = mutation.collection.entity, self._layout
+        own = (each for each in layout.concerning(entity) if each.entity is entity and not each.base)
+        fixed = next((each for each in own if takes_conditions(each) and each not in layout.movable), None)
+        if not (fixed and entity in deleted(layout.study)):
+            return False
+        row = self._lookups.search(fixed, mutation.record, consistency)
+        return not row or is_remnant(fixed, row)
 
     def _try_again(self, changes: list[Mutation | MoveRow], consistency: Consistency) -> list[Mutation]:
         """Returns those that lost. Other writes have been made, so a lost move cannot restart it all."""

@@ -11,6 +11,7 @@ python -m tests.plan.agreement URL racing STUDY EACH [REPEATS]
 python -m tests.plan.agreement URL stalled STUDY
 python -m tests.plan.agreement URL late_deletes
 python -m tests.plan.agreement URL late_updates
+python -m tests.plan.agreement URL stalled_move
 python -m tests.plan.agreement URL last_items
 python -m tests.plan.agreement URL refills
 python -m tests.plan.agreement URL half_deleted STUDY
@@ -42,7 +43,15 @@ from harness.plan.rules import Inexpressible
 from harness.plan.steps import Phase
 from harness.study import find_study, load_study
 from tests.command import CASES
-from tests.plan.overtaking import half_deleted, last_items, late_deletes, late_updates, refills, stalled
+from tests.plan.overtaking import (
+    half_deleted,
+    last_items,
+    late_deletes,
+    late_updates,
+    refills,
+    stalled,
+    stalled_move,
+)
 from tests.plan.racing import broken_moves, contention, deposits, races, racing
 from tests.plan.random_studies import source
 from tests.plan.subjects import loaded, rules_of
@@ -181,6 +190,7 @@ if __name__ == "__main__":
                     "stalled": stalled,
                     "late_deletes": late_deletes,
                     "late_updates": late_updates,
+                    "stalled_move": stalled_move,
                     "last_items": last_items,
                     "refills": refills,
                     "half_deleted": half_deleted,

@@ -11,6 +11,8 @@ from harness.check import audit
 from harness.data import Dataset, Workload
 from harness.execute import rechecks
 from harness.execute.executor import Executor
+from harness.execute.lookups import RIVAL_S
+from harness.execute.requests import PutRow, RemoveRow
 from harness.meter import Meter, current_meter
 from harness.plan.planner import plan_layout
 from tests.plan.subjects import loaded, rules_of, study_named
@@ -106,6 +108,24 @@ def late_updates(database):
         subject = subjects["only"]
         _after_its_reads(subject, replace(retitle, given=retitle.given | {"id": delete.given["id"]}), delete)
         return {each.name: len(list(subject.scan(each))) for each in subject.collections[1:]}
+
+
+def stalled_move(database):
+    """What is adrift after an update, if a rival has its row in hand for longer than a move should take."""
+    study = study_named("late-deletes")
+    dataset = Dataset(study, 1)
+    workload = Workload(dataset)
+    plan = plan_layout(study, study.layouts["only"], rules_of(database))
+    [retitle], by_rank = workload.next_round({"retitle": 1}), plan.collections["by_rank"]
+    [row] = [each for each in dataset.rows(by_rank, 0, 12) if each["id"] == retitle.given["id"]]
+    with loaded(database, dataset, workload, [plan]) as subjects:
+        subject = subjects["only"]
+        key = {part.name: row[part.name] for part in plan.key_of(by_rank)}
+        subject._storage.write([[RemoveRow(by_rank, key)]], "session")
+        rival = gevent.spawn_later(RIVAL_S + 1, subject._storage.write, [[PutRow(by_rank, row)]], "session")
+        subject.write(retitle)
+        rival.get()
+        return list(map(str, audit(subject).examples))
 
 
 def last_items(database):

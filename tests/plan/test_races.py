@@ -164,6 +164,11 @@ def test_an_update_stops_looking_for_a_row_that_a_rival_has_deleted(kind, reques
 
 
 @pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
+def test_an_update_waits_for_a_row_whose_mover_has_stalled(kind, request):
+    assert agreement(request.getfixturevalue(f"{kind}_url"), "stalled_move") == []
+
+
+@pytest.mark.parametrize("kind", ["cosmos", "cassandra"])
 def test_filling_a_capped_list_undoes_no_rivals_change_to_its_members(kind, request):
     found = agreement(request.getfixturevalue(f"{kind}_url"), "refills")
     assert found == {name: {"drift": [], "untouched": 7} for name in ("inline", "deferred")}
