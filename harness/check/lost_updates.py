@@ -50,7 +50,7 @@ def balances(subject: Subject, study: Study) -> Balances:
     found: Balances = {}
     subject = Flattened(subject)
     for collection in (each for each in subject.collections if each.is_complete or each.fan):
-        paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
+        paths = collection.paths
         if any((path.entity, str(path)) in wanted for path in paths):
             for row in subject.scan(collection):
                 for account, value in _numbers(collection.shape, row, {}, wanted):

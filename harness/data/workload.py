@@ -20,7 +20,7 @@ from harness.data.state import State
 from harness.data.values import as_dicts, split
 from harness.errors import BadInput
 from harness.study.entities import Entity, Path, Record
-from harness.study.fields import Aggregate, Snapshot, Value
+from harness.study.fields import Value
 from harness.study.patterns import Assignment, Change
 
 _FRESH_VALUES = 8  # at most, for a change whose records the caller does not know
@@ -181,7 +181,7 @@ def _known(batch: Batch) -> Iterator[tuple[Reached, list[str]]]:
     """The records that the caller sends along, parents first, with the attributes that it knows."""
     for made in batch.created:
         fields = made.entity.fields
-        derived = [name for name, field in fields.items() if isinstance(field.source, Snapshot | Aggregate)]
+        derived = [name for name, field in fields.items() if field.is_derived]
         yield made, [name for name in made.entity.attributes if name not in derived]
     if batch.pattern.kind == "update":
         steps = {  # changes can share the start of their walks

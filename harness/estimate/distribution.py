@@ -110,7 +110,7 @@ class Distribution:
         small = self.values < _EXACT_BELOW
         few, many = self.values[small, None], self.values[~small, None]
         counts = np.broadcast_to(_COUNTS, (len(few), len(_COUNTS)))
-        chances = self.weights[small, None] * few**_COUNTS * np.exp(-few) / _FACTORIALS
+        chances = self.weights[small, None] * _poisson(few)
         return Distribution(
             np.concatenate([counts, many + np.sqrt(many) * _SIGMAS], axis=None),
             np.concatenate([chances * (chances > 1e-15), self.weights[~small, None] * _BELL], axis=None),
@@ -179,5 +179,10 @@ def counts_by_chance(means: Floats) -> Floats:
     """One Poisson count for each mean, at quantiles that are spread evenly. A large mean stays as it is."""
     quantiles = (np.arange(len(means)) * _GOLDEN_RATIO + 0.5) % 1
     few = np.minimum(means, _EXACT_BELOW)[:, None]
-    below = np.cumsum(few**_COUNTS * np.exp(-few) / _FACTORIALS, axis=1)
+    below = np.cumsum(_poisson(few), axis=1)
     return np.where(means < _EXACT_BELOW, (below < quantiles[:, None]).sum(axis=1), means)
+
+
+def _poisson(means: Floats) -> Floats:
+    """For a column of means, a row with the chance of each count."""
+    return np.asarray(means**_COUNTS * np.exp(-means) / _FACTORIALS)

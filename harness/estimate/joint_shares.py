@@ -57,8 +57,8 @@ class JointShares:
     ) -> Distribution | None:
         tests = [*in_order(given), match]
         sample = RelatedSample(self._values, tests, set(settled))
-        picked = [test for test in tests if not test.is_fixed]
-        if picked and sample.support(tests) < _UNSURE:
+        picked, support = [test for test in tests if not test.is_fixed], sample.support(tests)
+        if picked and support < _UNSURE:
             sample = RelatedSample(self._values, tests, set(settled), _MANY_OTHERS)
         before, after = sample.passing(tests[:-1]), sample.passing(tests)
         if match.is_fixed and (picked or settled) and np.count_nonzero(after) < _FEW:
@@ -66,7 +66,7 @@ class JointShares:
             return self._sampled(match, given - set(picked), frozenset(), False)
         is_there = any(original(each.path) == original(match.path) for each in given)
         present = 1 if is_there else 1 - match.path.field.optional
-        if not (picked or settled) and sample.support(tests) < _ENOUGH:
+        if not (picked or settled) and support < _ENOUGH:
             return Distribution(self._rare_share(tests) * present)
         if not before.any() or not (match.is_fixed or after.any()):
             return None
@@ -75,7 +75,7 @@ class JointShares:
         if is_too_rare or not (picked or settled):
             return Distribution(min(mean, 1) * present)
         shares = np.minimum(after / np.where(before > 0, before, 1), 1) * present
-        if not picked and sample.support(tests) < _ENOUGH:
+        if not picked and support < _ENOUGH:
             # The sample shows how the share varies from ancestor to ancestor, but is unsure of its mean.
             shares = np.minimum(shares * self._rare_share(tests) / mean, present)
         if each_once and all(test.kind in ("value", "bucket") for test in picked):

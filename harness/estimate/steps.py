@@ -190,10 +190,10 @@ class StepCardinality:
 
     def _share_before_limit(self, record_set: RecordSet, matches: Matches) -> float:
         """An order by a value of the groups, such as a parent's name, fills its limit from the first few."""
-        selection, entity, tests = record_set.selection, record_set.entity, self.tests(record_set)
+        selection, entity = record_set.selection, record_set.entity
         if not (selection.limit and selection.order):
             return 1
-        first = frozenset({Match(selection.order[0].path)})
+        first, tests = frozenset({Match(selection.order[0].path)}), self.tests(record_set)
         if self.cardinality.choices(entity, first, tests | matches) > 1:
             return 1
         share = self.members(record_set).mean / (self.members(_unlimited(record_set)).mean or 1)

@@ -15,7 +15,6 @@ from harness.execute.writer import Writer
 from harness.plan.places import keyed
 from harness.plan.steps import InsertStep, Plan
 from harness.study.entities import Key, Link, Record
-from harness.study.fields import Aggregate, Snapshot
 from harness.study.shapes import Given, Row, Shape
 
 _Shortcut = Callable[[Operation], Callable[[], bool]]  # like `Executor.run`
@@ -83,7 +82,7 @@ def _written() -> bool:
 def _as_given(shape: Shape) -> bool:
     """Whether a row holds only what the caller gave for a record and its children."""
     for path in shape.columns.values():
-        if path.refs or path.computation or isinstance(path.field.source, Snapshot | Aggregate):
+        if path.refs or path.computation or path.field.is_derived:
             return False
     return all(n.link.back and not n.selection.limit and _as_given(n.shape) for n in shape.nests.values())
 

@@ -39,8 +39,7 @@ def _is_asked_for(value: OldValue, layout: LayoutPlan) -> bool:
     entity, attribute = value.entity, value.attribute
     for collection in layout.collections.values():
         if collection.unsafe:
-            paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
-            held = [each for path in paths for each in stored_behind(path)]
+            held = [each for path in collection.paths for each in stored_behind(path)]
         else:
             counters = collection.counters if collection.increments == "counter" else ()
             held = [collection.shape.columns[name] for name in counters]

@@ -7,7 +7,7 @@
 (True, False)
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from harness.plan.facts import Fact, equivalents, value_of
 from harness.plan.record_sets import RecordSet
@@ -48,15 +48,13 @@ def logged_writes(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
         for write in phase.writes
         if layout.batch_rules[table_of(write.collection)].logged and not write.conditional
     ]
-    partitions = {partition for write in writes for partition in partitions_of(write)}
-    return writes if len(partitions) > 1 or None in partitions else []
+    return writes if _may_span_partitions(writes) else []
 
 
 def gates_sent_first(phase: Phase, layout: LayoutPlan) -> list[WriteStep]:
     """The gates that go before the other writes. None does if one atomic batch takes them all."""
-    partitions = {partition for write in phase.writes for partition in partitions_of(write)}
-    is_atomic = all(layout.batch_rules[table_of(write.collection)].atomic for write in phase.writes)
-    is_one_batch = len(partitions) == 1 and None not in partitions and is_atomic
+    rules = (layout.batch_rules[table_of(write.collection)] for write in phase.writes)
+    is_one_batch = all(rule.atomic for rule in rules) and not _may_span_partitions(phase.writes)
     return [] if is_one_batch else [write for write in phase.writes if write.gate]
 
 
@@ -67,7 +65,11 @@ def is_split_move(write: WriteStep, phase: Phase) -> bool:
     """
     if not (is_move(write) and write.gate):
         return False
-    partitions = {partition for each in phase.writes if each.gate for partition in partitions_of(each)}
+    return _may_span_partitions(each for each in phase.writes if each.gate)
+
+
+def _may_span_partitions(writes: Iterable[WriteStep]) -> bool:
+    partitions = {partition for write in writes for partition in partitions_of(write)}
     return len(partitions) > 1 or None in partitions
 
 

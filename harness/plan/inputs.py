@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from harness.plan.facts import Aspect, Fact, equivalents, value_of
 from harness.plan.record_sets import RecordSet, local
 from harness.study.entities import Entity
-from harness.study.fields import Aggregate, Snapshot
 from harness.study.patterns import Change, Pattern
 from harness.study.shapes import Condition, Given, Selection, Shape
 
@@ -80,7 +79,7 @@ class PatternInputs:
             return False
         if records.new:
             field = records.entity.fields.get(about)
-            is_derived = field and isinstance(field.source, Snapshot | Aggregate)
+            is_derived = field and field.is_derived
             return not (is_derived or about in records.entity.computed)
         if records in self._held and records.link:
             return about in records.entity.identity or about in records.link.leaves

@@ -76,8 +76,7 @@ def _carried_numbers(layout: LayoutPlan) -> set[Attribute]:
 
 def _transactions(layout: LayoutPlan, attribute: Attribute) -> Iterator[str]:
     for collection in filter(follows_gates, layout.concerning(attribute[0])):
-        paths = [path for _, shape in collection.shape.places() for path in shape.columns.values()]
-        if any((path.holder, path.attribute) == attribute for path in paths):
+        if any((path.holder, path.attribute) == attribute for path in collection.paths):
             yield _transaction(layout, collection)
 
 

@@ -200,6 +200,11 @@ class Field:
         """The most values that it may take. Other fields go on past their range to keep a key unique."""
         return len(set(self.source.values)) if isinstance(self.source, OneOf) else self.distinct
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether its value comes from other records, and so not from the caller of a create."""
+        return isinstance(self.source, Snapshot | Aggregate)
+
 
 def unit_seconds(field: Field) -> int:
     """Of a date or a timestamp: the seconds in one unit of `Sequence.step`."""

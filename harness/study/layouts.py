@@ -119,10 +119,15 @@ class Collection:
         return tuple(dict.fromkeys(path for path in paths if path.several or path.optional))
 
     @cached_property
+    def paths(self) -> list[Path]:
+        """Those of all its columns, the nested records' included."""
+        return [path for _, shape in self.shape.places() for path in shape.columns.values()]
+
+    @cached_property
     def entities(self) -> set[Entity]:
         """Those whose records it holds, copies a value from, or passes through on the way to one."""
         shapes = [shape for _, shape in self.shape.places()]
-        paths = [each for shape in shapes for p in shape.columns.values() for each in (p, *stored_behind(p))]
+        paths = [each for p in self.paths for each in (p, *stored_behind(p))]
         return {shape.entity for shape in shapes} | {ref.target for path in paths for ref in path.refs}
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from contextlib import closing
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import gevent
@@ -34,6 +34,18 @@ def timed_out(code, level, last_field):
 
 
 CAS_TIMEOUT = timed_out(0x1100, ConsistencyLevel.LOCAL_SERIAL, b"\0\3CAS")
+
+
+@contextmanager
+def behind_proxy(url, name):
+    """The only layout of a study, loaded, with its workload and the proxy that its requests pass."""
+    study, proxy = study_named(name), Proxy(url)
+    dataset, [layout] = Dataset(study, 1), study.layouts.values()
+    workload = Workload(dataset)
+    with closing(connect(proxy.url)) as database:
+        plan = plan_layout(study, layout, rules_of(database))
+        with loaded(database, dataset, workload, [plan]) as subjects:
+            yield subjects[layout.name], workload, proxy
 
 
 @patched
@@ -104,41 +116,30 @@ def test_a_serial_read_among_too_many_rivals_is_repeated_and_is_no_fault_of_its_
 
 @patched
 def test_a_write_that_only_tests_for_its_row_is_repeated_so_that_no_copy_is_left_behind(cassandra_url):
-    study = study_named("conditional-copies")
-    dataset, proxy = Dataset(study, 1), Proxy(cassandra_url)
-    workload = Workload(dataset)
-    with closing(connect(proxy.url)) as database:
-        plan = plan_layout(study, study.layouts["copied"], rules_of(database))
-        with loaded(database, dataset, workload, [plan]) as subjects:
-            subject = subjects["copied"]
-            new_meter()
-            for pattern in ("open", "rename", "close"):
-                for fault in (CAS_TIMEOUT, "hang up"):
-                    [operation] = workload.next_round({pattern: 1})
-                    proxy.faults = [fault] * 2  # one for each of its tables
-                    subject.write(operation)
-                    assert not proxy.faults
-            assert audit(subject).mismatches == 0
+    with behind_proxy(cassandra_url, "conditional-copies") as (subject, workload, proxy):
+        new_meter()
+        for pattern in ("open", "rename", "close"):
+            for fault in (CAS_TIMEOUT, "hang up"):
+                [operation] = workload.next_round({pattern: 1})
+                proxy.faults = [fault] * 2  # one for each of its tables
+                subject.write(operation)
+                assert not proxy.faults
+        assert audit(subject).mismatches == 0
 
-            [deposit] = workload.next_round({"deposit": 1})
-            proxy.faults = [0, 0, CAS_TIMEOUT]  # Its reads pass.
-            with pytest.raises(RequestFailed, match="timed out"):
-                subject.write(deposit)
+        [deposit] = workload.next_round({"deposit": 1})
+        proxy.faults = [0, 0, CAS_TIMEOUT]  # Its reads pass.
+        with pytest.raises(RequestFailed, match="timed out"):
+            subject.write(deposit)
 
 
 @patched
 def test_a_batch_with_a_conditional_insert_and_an_update_is_not_repeated(cassandra_url):
-    study = study_named("conditional-guests")
-    dataset, proxy = Dataset(study, 1), Proxy(cassandra_url)
-    workload = Workload(dataset)
-    with closing(connect(proxy.url)) as database:
-        plan = plan_layout(study, study.layouts["shared"], rules_of(database))
-        with loaded(database, dataset, workload, [plan]) as subjects:
-            [operation] = workload.next_round({"say": 1})
-            meter, proxy.faults = new_meter(), [CAS_TIMEOUT]
-            with pytest.raises(RequestFailed, match="timed out"):
-                subjects["shared"].write(operation)
-            assert (meter.requests, meter.conflicts) == (1, 0)
+    with behind_proxy(cassandra_url, "conditional-guests") as (subject, workload, proxy):
+        [operation] = workload.next_round({"say": 1})
+        meter, proxy.faults = new_meter(), [CAS_TIMEOUT]
+        with pytest.raises(RequestFailed, match="timed out"):
+            subject.write(operation)
+        assert (meter.requests, meter.conflicts) == (1, 0)
 
 
 @patched

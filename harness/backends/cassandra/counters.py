@@ -126,8 +126,7 @@ def _compared_whole(study: Study) -> Iterator[tuple[Entity, str]]:
 def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity, str]]:
     """The numbers that a write has to take out of a stored sum. That needs a condition on them."""
     collections = layout.collections.values()
-    shapes = [shape for collection in collections for _, shape in collection.shape.places()]
-    stored = {(path.holder, path.attribute) for shape in shapes for path in shape.columns.values()}
+    stored = {(path.holder, path.attribute) for collection in collections for path in collection.paths}
     rolled_up = {
         (collection.entity, str(tally.path))
         for collection in collections
@@ -143,8 +142,7 @@ def _taken_out_of_totals(study: Study, layout: Layout) -> Iterator[tuple[Entity,
 def _behind_stored_formulas(layout: Layout) -> Iterator[tuple[Entity, str]]:
     """An increment of a counter does not tell what it has come to, so no result can be worked out from it."""
     safe = (collection for collection in layout.collections.values() if not collection.unsafe)
-    paths = (path for each in safe for _, shape in each.shape.places() for path in shape.columns.values())
-    for result in (path for path in paths if path.computation):
+    for result in (path for each in safe for path in each.paths if path.computation):
         yield from ((path.holder, path.attribute) for path in stored_behind(result))
 
 

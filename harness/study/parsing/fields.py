@@ -250,7 +250,7 @@ class Declared:
         field = parent.fields.get(name) or parent.computed[name]
         if name in parent.identity:
             raise Fault(word, f"`{word}` never changes, so it needs no snapshot. Use the path itself.")
-        if isinstance(field.source, Snapshot | Aggregate) or name in parent.computed:
+        if field.is_derived or name in parent.computed:
             raise Fault(word, f"`{word}` is itself a snapshot, a count or a sum. Name a plain field.")
         path = Path(self.entity, links, name)
         return Field(str(self.name), field.type, Snapshot(path), 1 - path.present)

@@ -1,7 +1,6 @@
 """Resolves the `if` of a write."""
 
 from harness.study.entities import Entity
-from harness.study.fields import Aggregate, Snapshot
 from harness.study.parsing import forms
 from harness.study.parsing.document import Pairs, YamlNode
 from harness.study.parsing.faults import Fault, listed
@@ -57,7 +56,5 @@ def _repeated(entity: Entity) -> tuple[str, ...]:
     own = [entity.fields[name] for name in entity.identity if name in entity.fields]
     if not any(field.type.name in ("uuid", "timeuuid") for field in own):
         return ()
-    derived = [
-        name for name, field in entity.fields.items() if isinstance(field.source, Snapshot | Aggregate)
-    ]
+    derived = [name for name, field in entity.fields.items() if field.is_derived]
     return tuple(name for name in entity.attributes if name not in (*entity.identity, *derived))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from harness.study.consistency import SERIAL_LEVELS
 from harness.study.entities import Entity, Link, Path
-from harness.study.fields import SCALARS, Aggregate, Snapshot
+from harness.study.fields import SCALARS
 from harness.study.mutability import Mutability
 from harness.study.parsing import forms
 from harness.study.parsing.changes import ordinary, resolve_changes
@@ -106,9 +106,7 @@ def _with_whole_record(pattern: Pattern, mutability: Mutability) -> Pattern:
         path
         for path in own(pattern.entity, tuple(pattern.entity.attributes))
         if path.field.type.name in SCALARS and path.field.type.stored not in ("blob", "duration")
-        if not (
-            path.optional or isinstance(path.field.source, Snapshot | Aggregate) or mutability.changer(path)
-        )
+        if not (path.optional or path.field.is_derived or mutability.changer(path))
     ]
     by = tuple(dict.fromkeys([*pattern.by, *held]))
     return replace(pattern, by=by, selection=Selection(Held(by).conditions))
